@@ -1,0 +1,44 @@
+//! Errors and warnings on standard error, and the one place that maps errors to exit statuses.
+
+use std::io;
+use std::process::ExitCode;
+
+use anstream::eprintln;
+use anstyle::{AnsiColor, Style};
+
+use crate::model::failure::{Failure, FailureKind};
+use crate::store;
+
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const HELP: Style = AnsiColor::Cyan.on_default().bold();
+
+pub fn warn(message: &str) {
+    eprintln!("{WARNING}warning:{WARNING:#} {message}");
+}
+
+pub fn fail(error: &anyhow::Error) -> ExitCode {
+    // `sievert mutant list | head` is no failure.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let failure = match error.downcast_ref::<Failure>() {
+        Some(failure) => failure.clone(),
+        None if store::is_disk_full(error) => Failure::usage("the disk is full")
+            .detail(format!("{error:#}"))
+            .help("free some space, or move the store with --store DIR; finished work is kept"),
+        None => Failure::usage(format!("{error:#}")),
+    };
+    eprintln!("{ERROR}error:{ERROR:#} {}", failure.message);
+    for line in failure.details.iter().flat_map(|detail| detail.lines()) {
+        eprintln!("  {line}");
+    }
+    if let Some(help) = &failure.help {
+        eprintln!("{HELP}help:{HELP:#} {help}");
+    }
+    ExitCode::from(match failure.kind {
+        FailureKind::Usage => 2,
+        FailureKind::Baseline => 3,
+        FailureKind::Interrupted => 130,
+    })
+}

@@ -1,0 +1,1 @@
+//! All that knows class files and JVM build tools.

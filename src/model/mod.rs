@@ -1,0 +1,4 @@
+//! Plain data, with no I/O.
+
+pub mod failure;
+pub mod record;

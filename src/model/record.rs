@@ -1,0 +1,1 @@
+//! What a test depended on when it ran.

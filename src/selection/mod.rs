@@ -1,0 +1,1 @@
+//! Test selection: analyse, execute, collect.

@@ -1,0 +1,1 @@
+-- Test sessions, their mutants and verdicts.
