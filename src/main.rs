@@ -1,10 +1,14 @@
 //! Sievert: test selection and mutation testing. `docs/architecture.md` maps the layers.
 
+mod c;
 mod cli;
 mod jvm;
 mod model;
+mod mutation;
 mod process;
 mod project;
+mod proteum;
+mod report;
 mod selection;
 mod store;
 

@@ -7,6 +7,7 @@ use anstream::eprintln;
 use anstyle::{AnsiColor, Style};
 
 use crate::model::failure::{Failure, FailureKind};
+use crate::report::printable;
 use crate::store;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
@@ -14,7 +15,7 @@ const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const HELP: Style = AnsiColor::Cyan.on_default().bold();
 
 pub fn warn(message: &str) {
-    eprintln!("{WARNING}warning:{WARNING:#} {message}");
+    eprintln!("{WARNING}warning:{WARNING:#} {}", printable(message));
 }
 
 pub fn fail(error: &anyhow::Error) -> ExitCode {
@@ -29,12 +30,12 @@ pub fn fail(error: &anyhow::Error) -> ExitCode {
             .help("free some space, or move the store with --store DIR; finished work is kept"),
         None => Failure::usage(format!("{error:#}")),
     };
-    eprintln!("{ERROR}error:{ERROR:#} {}", failure.message);
+    eprintln!("{ERROR}error:{ERROR:#} {}", printable(&failure.message));
     for line in failure.details.iter().flat_map(|detail| detail.lines()) {
-        eprintln!("  {line}");
+        eprintln!("  {}", printable(line));
     }
     if let Some(help) = &failure.help {
-        eprintln!("{HELP}help:{HELP:#} {help}");
+        eprintln!("{HELP}help:{HELP:#} {}", printable(help));
     }
     ExitCode::from(match failure.kind {
         FailureKind::Usage => 2,

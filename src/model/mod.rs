@@ -1,4 +1,15 @@
 //! Plain data, with no I/O.
 
+pub mod case;
+pub mod event;
 pub mod failure;
+pub mod matrix;
+pub mod mutant;
+pub mod options;
 pub mod record;
+pub mod score;
+pub mod session;
+pub mod source;
+pub mod switch;
+pub mod test;
+pub mod verdict;

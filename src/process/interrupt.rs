@@ -25,3 +25,9 @@ pub fn requested() -> bool {
 pub fn check() -> Result<(), Failure> {
     if requested() { Err(Failure::interrupted()) } else { Ok(()) }
 }
+
+/// Asks one child to end, for when Sievert alone was signalled.
+pub fn pass_on(child_id: u32) {
+    // SAFETY: `kill` takes no pointers. The caller has not yet waited for the child, so the id is still its own.
+    unsafe { libc::kill(child_id as libc::pid_t, libc::SIGTERM) };
+}

@@ -1,3 +1,16 @@
 //! Child processes and their containment. The only module that makes raw system calls.
 
+pub mod control;
+mod copy_view;
+pub mod family;
+pub mod files;
 pub mod interrupt;
+mod landlock;
+mod namespaces;
+mod overlay_view;
+pub mod run;
+pub mod sandbox;
+pub mod server;
+mod sys;
+mod watcher;
+pub mod worker;

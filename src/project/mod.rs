@@ -1,3 +1,12 @@
 //! The user's project: its settings, its build system, its tests and the private copy.
 
+pub mod builder;
+pub mod cases_file;
+pub mod compile;
+pub mod scope;
 pub mod settings;
+pub mod shims;
+pub mod snapshot;
+pub mod systems;
+pub mod workspace;
+pub mod wrapper;

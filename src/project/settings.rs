@@ -6,8 +6,10 @@ use std::{fs, io};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use crate::model::failure::Failure;
+use crate::model::options::Options;
 
 pub const FILE_NAME: &str = "sievert.toml";
 
@@ -33,9 +35,36 @@ impl Settings {
         }
     }
 
-    /// The `[mutate]` table. `T` should deny unknown fields.
-    pub fn mutate<T: DeserializeOwned>(&self) -> Result<T> {
-        Ok(self.mutate.clone().try_into().map_err(|error| explain(&error, Some("mutate")))?)
+    /// The `[mutate]` table, overridden by each of `layers` in turn.
+    pub fn mutate(&self, layers: &[&Options]) -> Result<Options> {
+        let Value::Object(defaults) = serde_json::to_value(Options::default())? else {
+            unreachable!("options are a structure")
+        };
+        let mut merged = Map::new();
+        for (key, value) in &self.mutate {
+            let Some(default) = defaults.get(key) else {
+                let failure = Failure::unknown("setting", key, defaults.keys().map(String::as_str));
+                return Err(failure.detail(format!("in [mutate] of {FILE_NAME}")).into());
+            };
+            // One value may stand for a list of one.
+            let value = serde_json::to_value(value)?;
+            let value = if default.is_array() && !value.is_array() { Value::Array(vec![value]) } else { value };
+            if let Err(error) =
+                serde_json::from_value::<Options>(Value::Object(Map::from_iter([(key.clone(), value.clone())])))
+            {
+                let failure = Failure::usage(format!("the setting `{key}` in [mutate] of {FILE_NAME} is wrong"));
+                return Err(failure
+                    .detail(error.to_string())
+                    .help("`sievert mutate --help` describes each setting")
+                    .into());
+            }
+            merged.insert(key.clone(), value);
+        }
+        for layer in layers {
+            let Value::Object(layer) = serde_json::to_value(layer)? else { unreachable!("options are a structure") };
+            merged.extend(layer.into_iter().filter(|(key, value)| defaults.get(key) != Some(value)));
+        }
+        Ok(serde_json::from_value(Value::Object(merged))?)
     }
 
     /// The `[test]` table. `T` should deny unknown fields.

@@ -1,6 +1,7 @@
 //! The `.sievert/` folder and its SQLite database. The only module that sees SQL.
 
 pub mod records;
+mod sessions;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};

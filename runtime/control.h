@@ -1,0 +1,74 @@
+/* The file that Sievert shares with every process of a test. src/process/control.rs describes the same layout. */
+#include <stdint.h>
+
+enum {
+    VERSION = 1,
+    ORIGINAL = 1,
+    MOST_SITES = 1 << 20,
+    MOST_FOLLOWERS = 1 << 22,
+    /* The plan is read-only, and a page that nothing may touch lies on each side of the notes, so that a mutant's
+     * stray writes cannot forge a result. */
+    PLAN_SIZE = 32 << 20,
+    GUARD_SIZE = 64 << 10,
+    NOTES_SIZE = 32 << 20,
+    MOST_OFFSETS = 16
+};
+
+/* Set in the moment of a follower that was dropped because following it had become too costly. */
+#define GAVE_UP 0x80000000u
+
+/* A site at which the run does more than the original. Its followers are the alternatives whose values are compared
+ * with the leader's. */
+struct watch {
+    uint32_t site;
+    uint32_t leader;
+    uint32_t first_follower;
+    uint32_t followers;
+};
+
+struct offset {
+    int64_t descriptor;
+    int64_t position;
+};
+
+/* Fields named `_at` are byte offsets: of watches and followers in the plan, and of the rest in the notes. */
+struct plan {
+    uint64_t step_limit;
+    /* The step at which a fork server pauses to serve again; 0 for none. */
+    uint64_t pause;
+    uint32_t version;
+    /* A child of this process becomes a fork server on this socket; 0 for none. */
+    int32_t server_parent;
+    int32_t server_socket;
+    uint32_t watches;
+    uint32_t watches_at;
+    uint32_t followers_at;
+    uint32_t dropped_at;
+    uint32_t spent_at;
+    /* 0 if reach is not recorded. */
+    uint32_t reached_at;
+    uint32_t offsets;
+    struct offset offset[MOST_OFFSETS];
+};
+
+struct notes {
+    /* Handed out in chunks. */
+    uint64_t steps;
+    uint32_t overrun;
+    /* How many comparisons are under way. If a run dies in one, a follower may be to blame. */
+    uint32_t comparing;
+    /* 1 if only one module counted steps, and only in the process that the run began with. */
+    uint32_t counters;
+};
+
+enum { HELLO, PAUSED, FINISHED };
+
+/* From the fork server to Sievert. Sievert sends single bytes: 'f' to fork, 'r' to resume. */
+struct message {
+    int32_t kind;
+    int32_t status;
+    int32_t has_leftovers;
+    int32_t has_timer;
+    int64_t cpu_microseconds;
+    int64_t peak_kilobytes;
+};

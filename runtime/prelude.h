@@ -1,0 +1,33 @@
+/* Opens every file that holds a mutant schema. It must be valid in every dialect of C and C++. */
+#if !defined(__SV_ON) && !defined(__ASSEMBLER__)
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(hidden)
+/* By site: 0 if the runtime must be asked, 1 if the original runs unwatched, else the alternative that runs. */
+extern unsigned short __sievert_state[];
+extern long __sievert_steps;
+int __sievert_refill(void);
+int __sievert_choose(unsigned);
+int __sievert_next(unsigned, int, void *, unsigned);
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#define __SV_WATCHED(site) __builtin_expect(__sievert_state[site] != 1, 0)
+#define __SV_ON(site) (__SV_WATCHED(site) && __sievert_choose(site))
+#define __SV_STEP (void)(__builtin_expect(--__sievert_steps < 0, 0) && __sievert_refill())
+
+/* Runs the switch once for each value that the runtime asks for. Afterwards __sv_k is 0 if the original is to run;
+ * otherwise __sv_v[0] holds the mutant's value. */
+#define __SV_EACH(site, type)                                                                                          \
+    type __sv_v[2];                                                                                                    \
+    int __sv_k = 0;                                                                                                    \
+    if (__SV_WATCHED(site))                                                                                            \
+        while ((__sv_k = __sievert_next(site, __sv_k, __sv_v, sizeof(type))) > 0)                                      \
+            switch (__sv_k & 0xffff)
+
+/* A trap inside __SV_EACH. In a follower's turn it only tells the runtime, through a bit of __sv_k. */
+#define __SV_TRAP ((unsigned)(__sv_k >> 16) - 1 < 0x3ffe ? (void)(__sv_k |= 0x40000000) : __builtin_trap())
+#endif

@@ -1,0 +1,14 @@
+//! All that knows C: parsing, mutation operators, their filters, and mutant schemata.
+
+pub mod filters;
+pub mod generate;
+mod lexer;
+pub mod operators;
+pub mod parse;
+mod place;
+pub mod runtime;
+pub mod schema;
+mod symbol;
+mod text;
+mod tree;
+mod types;

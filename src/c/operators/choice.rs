@@ -1,0 +1,93 @@
+//! Reads a list of operators such as `default,OxxN=30,statement`.
+
+use super::{OPERATORS, Operator};
+use crate::model::failure::Failure;
+
+/// The operators whose survivors a developer would act on.
+pub const DEFAULT: [&str; 14] =
+    ["SSDL", "ORRN", "OAAN", "OLLN", "OBBN", "OSSN", "OAAA", "OBBA", "OSSA", "OAEA", "OBEA", "OCNG", "Oido", "CTWD"];
+const GROUPS: [&str; 5] = ["default", "all", "statement", "operator", "constant"];
+
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub operator: &'static Operator,
+    pub percent: f64,
+    /// Only the `default` set is thinned by the filters.
+    pub filtered: bool,
+}
+
+/// Later entries override earlier ones. The result is in the catalogue's order.
+pub fn parse(list: &[String]) -> Result<Vec<Choice>, Failure> {
+    let mut chosen: Vec<Option<Choice>> = vec![None; OPERATORS.len()];
+    for entry in list.iter().flat_map(|entries| entries.split([',', ' '])).filter(|entry| !entry.is_empty()) {
+        let (name, percent) = match entry.split_once('=') {
+            Some((name, percent)) => (name, percentage(entry, percent)?),
+            None => (entry, 100.0),
+        };
+        let wanted = name.to_ascii_lowercase();
+        let wanted = wanted.strip_prefix("u-").unwrap_or(&wanted);
+        let mut matches = OPERATORS.iter().enumerate().filter(|(_, operator)| selects(wanted, operator)).peekable();
+        if matches.peek().is_none() {
+            let known = OPERATORS.iter().map(|operator| operator.name).chain(GROUPS);
+            return Err(Failure::unknown("operator", name, known).detail("`sievert operators` lists them all"));
+        }
+        for (index, operator) in matches {
+            let filtered = wanted == "default" && chosen[index].is_none_or(|earlier| earlier.filtered);
+            chosen[index] = Some(Choice { operator, percent, filtered });
+        }
+    }
+    let chosen: Vec<Choice> = chosen.into_iter().flatten().collect();
+    if chosen.is_empty() {
+        return Err(Failure::usage("the list of operators is empty")
+            .help("name some, or leave --operators out for the default set"));
+    }
+    Ok(chosen)
+}
+
+fn percentage(entry: &str, number: &str) -> Result<f64, Failure> {
+    let percent = number.trim_end_matches('%').parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
+    percent.ok_or_else(|| {
+        Failure::usage(format!("`{entry}` has no percentage from 0 to 100")).help("write it as in ORRN=30")
+    })
+}
+
+/// `wanted` is in lower case. In a pattern, `x` stands for any one letter.
+fn selects(wanted: &str, operator: &Operator) -> bool {
+    let name = operator.name.to_ascii_lowercase();
+    match wanted {
+        "all" => true,
+        "default" => DEFAULT.contains(&operator.name),
+        _ if wanted == operator.class.name() => true,
+        _ => {
+            wanted.len() == name.len()
+                && wanted.bytes().zip(name.bytes()).all(|(want, have)| want == have || want == b'x')
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(list: &str) -> Vec<(&'static str, f64, bool)> {
+        parse(&[list.to_owned()])
+            .unwrap()
+            .iter()
+            .map(|choice| (choice.operator.name, choice.percent, choice.filtered))
+            .collect()
+    }
+
+    #[test]
+    fn names_are_case_blind_and_may_be_patterns() {
+        assert_eq!(chosen("u-orrn=30, OIDO"), [("ORRN", 30.0, false), ("Oido", 100.0, false)]);
+        assert_eq!(chosen("OxxN").len(), 25);
+    }
+
+    #[test]
+    fn naming_an_operator_lifts_its_filters_in_either_order() {
+        for list in ["default,ORRN", "ORRN,default"] {
+            let unfiltered: Vec<_> = chosen(list).into_iter().filter(|choice| !choice.2).collect();
+            assert_eq!(unfiltered, [("ORRN", 100.0, false)]);
+        }
+    }
+}

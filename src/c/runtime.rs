@@ -1,0 +1,42 @@
+//! Compiles the runtime of `runtime/` with the project's own compiler.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+const FILES: [(&str, &str); 4] = [
+    ("control.h", include_str!("../../runtime/control.h")),
+    ("prelude.h", include_str!("../../runtime/prelude.h")),
+    ("runtime.c", include_str!("../../runtime/runtime.c")),
+    ("start.c", include_str!("../../runtime/start.c")),
+];
+
+/// What the links of a schema build must add.
+pub struct Objects {
+    pub everywhere: PathBuf,
+    pub in_programs: PathBuf,
+}
+
+/// `flags` are those of one of the project's compiles; only the choice of target is taken from them.
+pub fn build(compiler: &Path, flags: &[String], control_file: &Path, folder: &Path) -> Result<Objects> {
+    fs::create_dir_all(folder)?;
+    for (name, text) in FILES {
+        fs::write(folder.join(name), text)?;
+    }
+    let is_target = |flag: &&String| {
+        ["-m32", "-m64", "-mx32", "--target=", "--sysroot="].iter().any(|start| flag.starts_with(start))
+    };
+    let octal: String =
+        control_file.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+    let output = Command::new(compiler)
+        .args(flags.iter().filter(is_target))
+        .args(["-O1", "-fPIC", "-pipe", "-w", "-c", "-x", "c", "runtime.c", "start.c"])
+        .arg(format!("-DSIEVERT_CONTROL=\"{octal}\""))
+        .current_dir(folder)
+        .output()
+        .with_context(|| format!("cannot run {}", compiler.display()))?;
+    ensure!(output.status.success(), "Sievert's runtime does not compile: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(Objects { everywhere: folder.join("runtime.o"), in_programs: folder.join("start.o") })
+}

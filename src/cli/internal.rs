@@ -1,0 +1,22 @@
+//! The commands that only Sievert itself runs. They read no settings and open no store.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::mutation::worker;
+use crate::project::{builder, wrapper};
+
+/// `None` if the command line is a user's.
+pub fn run(arguments: &[OsString]) -> Option<Result<ExitCode>> {
+    Some(match (arguments.first()?.to_str()?, &arguments[1..]) {
+        ("__builder", []) => builder::serve().map(|()| ExitCode::SUCCESS),
+        ("__worker", []) => worker::serve().map(|()| ExitCode::SUCCESS),
+        ("__compiler", [home, compiler, rest @ ..]) => {
+            wrapper::run(Path::new(home), Path::new(compiler), rest.to_vec()).map(ExitCode::from)
+        }
+        _ => return None,
+    })
+}

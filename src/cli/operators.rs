@@ -1,0 +1,46 @@
+//! `sievert operators`.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::stdout;
+use crate::c::operators::choice::{self, DEFAULT};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Names, patterns, classes or sets, as for `mutate --operators`
+    #[arg(default_value = "all")]
+    list: Vec<String>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let mut out = stdout();
+    let operators: Vec<_> = choice::parse(&args.list)?.into_iter().map(|choice| choice.operator).collect();
+    let width = operators.iter().map(|operator| operator.name.len()).max().unwrap_or(0);
+    for operator in operators {
+        let (name, class, summary, (original, replacement)) =
+            (operator.name, operator.class.name(), operator.summary(), operator.example);
+        let is_default = DEFAULT.contains(&name);
+        if args.json {
+            writeln!(
+                out,
+                "{}",
+                json!({ "name": name, "class": class, "default": is_default, "summary": summary, "original": original, "replacement": replacement })
+            )?;
+        } else {
+            writeln!(
+                out,
+                "{name:width$}  {class:9}  {:7}  {summary}: `{original}` -> `{replacement}`",
+                if is_default { "default" } else { "" }
+            )?;
+        }
+    }
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}

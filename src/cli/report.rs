@@ -1,0 +1,49 @@
+//! `sievert report`.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstream::{StripStream, eprintln};
+use anyhow::{Context as _, Result};
+
+use super::{Context, stdout};
+use crate::model::score::Tally;
+use crate::report::{Format, Report, text};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    format: Format,
+    /// Write to this file instead of standard output
+    #[arg(long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Exit with status 1 if the score is under this percentage
+    #[arg(long, value_name = "N")]
+    min_score: Option<f64>,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let session = context.results()?;
+    let report = Report::new(&session);
+    let mut out: Box<dyn Write> = match &args.output {
+        Some(path) => Box::new(BufWriter::new(StripStream::new(
+            File::create(path).with_context(|| format!("cannot write {}", path.display()))?,
+        ))),
+        None => Box::new(stdout()),
+    };
+    report.write(args.format, &mut out)?;
+    out.flush()?;
+    Ok(gate(&report.total(), args.min_score))
+}
+
+pub fn gate(total: &Tally, min_score: Option<f64>) -> ExitCode {
+    match min_score.filter(|least| total.is_under(*least)) {
+        Some(least) => {
+            eprintln!("the score of {} is under the required {least}%", text::percentage(total));
+            ExitCode::FAILURE
+        }
+        None => ExitCode::SUCCESS,
+    }
+}

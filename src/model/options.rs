@@ -1,0 +1,149 @@
+//! The settings of mutation testing. Each is a flag, and a key of the same name under `[mutate]` in `sievert.toml`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub subject: Subject,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub recipe: Recipe,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub execution: Execution,
+}
+
+/// What is built and how it is tested.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, rename_all = "kebab-case")]
+#[command(next_help_heading = "Project")]
+pub struct Subject {
+    /// Files or folders to mutate [default: all that is compiled, except test, vendored and generated code]
+    #[arg(value_name = "SOURCE")]
+    pub sources: Vec<String>,
+    /// Leave out the sources that match
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// Run this once in the private copy, before the build
+    #[arg(long, value_name = "CMD")]
+    pub configure: Option<String>,
+    /// Build the private copy with this command
+    #[arg(long, value_name = "CMD")]
+    pub build: Option<String>,
+    /// Take the options of this CMake or Meson build folder
+    #[arg(long, value_name = "DIR")]
+    pub build_dir: Option<PathBuf>,
+    /// A test, which passes with exit status 0; may repeat
+    #[arg(long, value_name = "CMD")]
+    pub test: Vec<String>,
+    /// Leave out a test, by name or glob
+    #[arg(long, value_name = "NAME")]
+    pub skip_test: Vec<String>,
+    /// The program that cases run, such as ./prog
+    #[arg(long, value_name = "PATH")]
+    pub program: Option<String>,
+    /// A file with one case a line: arguments, then optionally `< FILE`
+    #[arg(long, value_name = "FILE")]
+    pub cases: Option<PathBuf>,
+    /// A path outside the copy that builds and tests may write
+    #[arg(long, value_name = "PATH")]
+    pub writable: Vec<PathBuf>,
+    /// Files that the private copy does not need, and whose changes do not matter
+    #[arg(long, value_name = "GLOB")]
+    pub ignore: Vec<String>,
+    /// Let tests use the machine's network instead of a private loopback
+    #[arg(long)]
+    pub share_network: bool,
+}
+
+/// Which mutants are made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, rename_all = "kebab-case")]
+#[command(next_help_heading = "Mutants")]
+pub struct Recipe {
+    /// Names (ORRN), patterns (OxxN), classes or sets, each with an optional percentage (ORRN=30) [default: default]
+    #[arg(long, value_name = "LIST")]
+    pub operators: Vec<String>,
+    /// Mutate only this function; may repeat
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub function: Vec<String>,
+    /// Keep this share of the mutants; a larger sample contains a smaller one
+    #[arg(long, value_name = "N")]
+    pub percent: Option<f64>,
+    /// Keep at most this many of an operator's mutants at one place
+    #[arg(long, value_name = "N")]
+    pub max_per_site: Option<usize>,
+    /// Apply interface operators only to these calls; either name may be `*`
+    #[arg(long, value_name = "CALLER:CALLEE", value_delimiter = ',')]
+    pub connection: Vec<String>,
+    /// Draw another sample [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+}
+
+/// How mutants are run and judged.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, rename_all = "kebab-case")]
+#[command(next_help_heading = "Running")]
+pub struct Execution {
+    /// Run every mutant on every test, instead of stopping at the first kill
+    #[arg(long)]
+    pub research: bool,
+    /// `rebuild` builds each mutant alone: slow, and the definition of a verdict [default: auto]
+    #[arg(long, value_name = "ENGINE")]
+    pub engine: Option<Engine>,
+    /// A run that takes this many times the original's steps or time is a timeout [default: 10]
+    #[arg(long, value_name = "N")]
+    pub timeout_factor: Option<f64>,
+    /// How runs are contained [default: namespaces, where the kernel allows them]
+    #[arg(long, value_name = "KIND")]
+    pub isolation: Option<Isolation>,
+    /// Switch off speed-ups of the default engine, to measure them
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub without: Vec<Technique>,
+    /// Exit with status 1 if the score is under this percentage
+    #[arg(long, value_name = "N")]
+    pub min_score: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    #[default]
+    Auto,
+    Rebuild,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Isolation {
+    /// Mount, process and network namespaces, with an overlay per worker
+    Namespaces,
+    /// A copy per worker, under Landlock where the kernel has it
+    Copies,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Technique {
+    ForkServer,
+    Infection,
+    SharedRuns,
+    SplitStream,
+    EarlyStop,
+    TestOrder,
+}
+
+impl Execution {
+    pub fn uses(&self, technique: Technique) -> bool {
+        !self.without.contains(&technique)
+    }
+
+    pub fn timeout_factor(&self) -> f64 {
+        self.timeout_factor.unwrap_or(10.0)
+    }
+}

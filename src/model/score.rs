@@ -1,0 +1,47 @@
+//! Counts of verdicts, and the mutation score.
+
+use serde::Serialize;
+
+use super::verdict::Status;
+
+/// An inactive mutant counts only in `mutants` and `inactive`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    pub mutants: usize,
+    pub pending: usize,
+    pub killed: usize,
+    pub survived: usize,
+    pub uncovered: usize,
+    pub equivalent: usize,
+    pub anomalous: usize,
+    pub inactive: usize,
+}
+
+impl Tally {
+    pub fn add(&mut self, status: Status, active: bool) {
+        self.mutants += 1;
+        *match status {
+            _ if !active => &mut self.inactive,
+            Status::Pending => &mut self.pending,
+            Status::Killed => &mut self.killed,
+            Status::Survived => &mut self.survived,
+            Status::Uncovered => &mut self.uncovered,
+            Status::Equivalent => &mut self.equivalent,
+            Status::Anomalous => &mut self.anomalous,
+        } += 1;
+    }
+
+    fn judged(&self) -> usize {
+        self.killed + self.survived + self.uncovered
+    }
+
+    /// From 0 to 1; `None` while there is nothing to judge.
+    pub fn score(&self) -> Option<f64> {
+        (self.judged() > 0).then(|| self.killed as f64 / self.judged() as f64)
+    }
+
+    /// Compares without dividing, so that 29 of 100 is not under 29%.
+    pub fn is_under(&self, percent: f64) -> bool {
+        (self.killed as f64) * 100.0 < percent * self.judged() as f64
+    }
+}

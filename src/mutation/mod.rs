@@ -1,0 +1,15 @@
+//! Mutation testing: generate, schedule, judge, score.
+
+mod analysis;
+mod baseline;
+pub mod campaign;
+mod crew;
+mod edit;
+mod generate;
+mod judge;
+mod ledger;
+mod rebuild;
+mod schedule;
+mod schema_build;
+mod schemata;
+pub mod worker;

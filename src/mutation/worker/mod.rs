@@ -1,0 +1,90 @@
+//! The process that runs tests in a sandbox, one of them for each core.
+
+mod calibrate;
+pub mod protocol;
+mod trial;
+mod verdicts;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, to_value};
+
+use self::protocol::{Profile, Request};
+use self::trial::Bench;
+use super::edit::Refresh;
+use crate::model::test::Invocation;
+use crate::process::control::Control;
+use crate::process::run::Limits;
+use crate::process::worker;
+use crate::project::builder::Built;
+
+struct State {
+    bench: Bench,
+    profile: Option<Profile>,
+    /// By test: how many mutants it has killed here.
+    kills: HashMap<String, usize>,
+}
+
+pub fn serve() -> Result<()> {
+    worker::serve(|runner, config| {
+        let back = config.relocations().map(|(_, back)| back);
+        let bench = Bench::new(runner, back, !config.writable.is_empty());
+        let mut state = State { bench, profile: None, kills: HashMap::new() };
+        move |request| state.answer(request)
+    })
+}
+
+impl State {
+    fn answer(&mut self, request: Request) -> Result<Value> {
+        Ok(match request {
+            Request::Prepare { execution, sites, survey } => {
+                self.bench.execution = execution;
+                if let Some(sites) = sites {
+                    self.bench
+                        .control
+                        .insert(Control::create(&self.bench.runner.sandbox.scratch, sites)?)
+                        .set_survey(&survey);
+                }
+                Value::Null
+            }
+            Request::Baseline { test, expected, runs } => {
+                self.profile = None;
+                to_value(calibrate::baseline(&mut self.bench, test, expected, runs)?)?
+            }
+            Request::Run { profile, groups } => {
+                if let Some(profile) = profile {
+                    self.bench.stop_server();
+                    self.profile = Some(*profile);
+                }
+                let profile = self.profile.as_ref().expect("the first run of a test brings its profile");
+                let kills = self.kills.entry(profile.test.name.clone()).or_default();
+                to_value(verdicts::of(&mut self.bench, profile, &groups, kills)?)?
+            }
+            Request::Build { tree, file, text, refresh, steps, limits } => {
+                self.build(&tree, &file, text, &refresh, &steps, &limits)?.into()
+            }
+        })
+    }
+
+    fn build(
+        &mut self,
+        tree: &Path,
+        file: &Path,
+        text: Vec<u8>,
+        refresh: &Refresh,
+        steps: &[Invocation],
+        limits: &Limits,
+    ) -> Result<bool> {
+        self.bench.runner.sandbox.discard()?;
+        refresh.apply(tree, &[(file.to_owned(), text)])?;
+        for step in steps {
+            if !Built::run(&self.bench.runner, step, limits, false)?.succeeded() {
+                return Ok(false);
+            }
+        }
+        self.bench.runner.sandbox.keep()?;
+        Ok(true)
+    }
+}

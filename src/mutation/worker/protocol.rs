@@ -1,0 +1,92 @@
+//! What the engines ask of a worker, and what it answers.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::options::Execution;
+use crate::model::switch::Switch;
+use crate::model::test::{Invocation, Test};
+use crate::model::verdict::Outcome;
+use crate::mutation::edit::Refresh;
+use crate::mutation::judge::Expected;
+use crate::process::control::Watch;
+use crate::process::run::{End, Limits};
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Comes first. `survey` lists the mutants whose values the unmutated runs compare with the original's.
+    Prepare { execution: Execution, sites: Option<u32>, survey: Vec<Watch> },
+    /// Answered by a `Baseline`. A case must print what is `expected`, if that is known.
+    Baseline { test: Test, expected: Option<Expected>, runs: usize },
+    /// Answered by `Verdicts`. With no profile, the last one holds.
+    Run { profile: Option<Box<Profile>>, groups: Vec<Group> },
+    /// Builds one mutant on the pristine tree, for the runs that follow. Answered by whether it compiled.
+    Build { tree: PathBuf, file: PathBuf, text: Vec<u8>, refresh: Refresh, steps: Vec<Invocation>, limits: Limits },
+}
+
+/// A test, and what its unmutated runs showed that a mutant's run is measured against.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profile {
+    pub test: Test,
+    pub limits: Limits,
+    pub step_limit: u64,
+    pub expected: Option<Expected>,
+    /// The time of one run, started in the fastest way.
+    pub cost: Duration,
+    /// Whether a fork server can stand in for starting the command.
+    pub can_serve: bool,
+    /// Whether every run takes the same path, step for step.
+    pub is_steady: bool,
+    /// Whether it is steady, and all its steps are taken by the program that it starts.
+    pub is_one_process: bool,
+    /// Whether a server can pause at any of its steps.
+    pub can_split: bool,
+    pub steps: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Baseline {
+    Passes { profile: Box<Profile>, survey: Survey },
+    Fails(Evidence),
+    Flaky(Evidence),
+    Skips,
+}
+
+/// A moment is the number of steps that a run has taken, plus one; 0 means never.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// By site: when it was first reached.
+    pub reached: Vec<u32>,
+    /// By follower: when its value first differed from the original's. `None` if that could not be learnt.
+    pub infected: Option<Vec<u32>>,
+}
+
+/// A run that failed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Evidence {
+    pub command: String,
+    pub end: End,
+    pub output: Vec<u8>,
+}
+
+/// Mutants of one site, which may share runs. With no switches, it is the mutant that was built last.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Group {
+    pub switches: Vec<Switch>,
+    /// On in every run of the group.
+    pub companion: Option<Switch>,
+    /// None of them changes anything before this moment.
+    pub moment: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Verdicts {
+    /// By group and switch. A worker answers within about a second, leaving the rest unknown.
+    Outcomes(Vec<Vec<Outcome>>),
+    /// The test failed without a mutant, so nothing that it says counts.
+    Flaky(Evidence),
+    /// The test's own command compiles the mutant, and could not.
+    Anomalous,
+}

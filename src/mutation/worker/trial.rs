@@ -1,0 +1,233 @@
+//! One run of one test, started in the fastest way that is faithful, on a clean view.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::protocol::{Evidence, Profile};
+use crate::model::options::{Execution, Technique};
+use crate::model::test::{Oracle, Step};
+use crate::model::verdict::Cause;
+use crate::mutation::judge::{self, Judgement, Patterns};
+use crate::process::control::{Control, Notes, Watching};
+use crate::process::family;
+use crate::process::files::Relocation;
+use crate::process::run::{End, Finished, Launch, Limits, Runner};
+use crate::process::server::Server;
+
+/// Pausing a server costs about as much as this many steps save.
+const WORTH_A_PAUSE: u64 = 4000;
+
+pub struct Bench {
+    pub runner: Runner,
+    /// Absent when the build has no schemata.
+    pub control: Option<Control>,
+    pub execution: Execution,
+    /// Whether tests can write somewhere that is not reset between runs.
+    pub shares_state: bool,
+    /// By program: whether it can be a fork server.
+    pub servers: HashMap<PathBuf, bool>,
+    server: Option<Server>,
+    /// The step from which the present test's forks were found not to be faithful, and how often that has happened.
+    barrier: (u64, usize),
+    patterns: Patterns,
+    /// Undoes this worker's own paths in a case's output.
+    relocation: Option<Relocation>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub watching: Watching<'a>,
+    pub record_reach: bool,
+    /// The run may start at any moment up to this one.
+    pub moment: u32,
+}
+
+impl Setup<'_> {
+    pub const UNMUTATED: Setup<'static> = Setup { watching: Watching::These(&[]), record_reach: false, moment: 0 };
+}
+
+pub struct Trial {
+    pub judgement: Judgement,
+    /// Of the last step that ran, with the usage of them all.
+    pub finished: Finished,
+    /// A case's output files.
+    pub files: Vec<Option<Vec<u8>>>,
+    command: String,
+    pub notes: Notes,
+    pub was_served: bool,
+}
+
+impl Trial {
+    pub fn evidence(&self) -> Evidence {
+        Evidence { command: self.command.clone(), end: self.finished.end, output: self.finished.output.concat() }
+    }
+}
+
+impl Bench {
+    pub fn new(runner: Runner, relocation: Option<Relocation>, shares_state: bool) -> Self {
+        let (execution, servers, patterns) = Default::default();
+        Self {
+            runner,
+            control: None,
+            execution,
+            shares_state,
+            servers,
+            server: None,
+            barrier: (u64::MAX, 0),
+            patterns,
+            relocation,
+        }
+    }
+
+    /// Must be called before the first run of another test.
+    pub fn stop_server(&mut self) {
+        self.barrier = (u64::MAX, 0);
+        self.end_processes();
+    }
+
+    /// The moment from which the present server's children start.
+    pub fn server_moment(&self) -> u32 {
+        self.server.as_ref().map_or(0, |server| server.step as u32 + 1)
+    }
+
+    fn end_processes(&mut self) {
+        self.server = None;
+        family::end_all();
+    }
+
+    pub fn run(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
+        let served = if profile.can_serve { self.run_served(profile, setup)? } else { None };
+        let mut trial = match served {
+            Some(finished) => self.judged(&profile.test.step, profile, finished, true),
+            None => self.run_afresh(profile, setup)?,
+        };
+        trial.notes = self.control.as_mut().map(Control::notes).unwrap_or_default();
+        if trial.notes.overrun != 0 && trial.judgement != Judgement::Failed(Cause::Output) {
+            (trial.judgement, trial.finished.end) = (Judgement::Failed(Cause::Timeout), End::Stopped(Cause::Timeout));
+        }
+        if self.runner.sandbox.reset()? {
+            self.end_processes();
+        }
+        Ok(trial)
+    }
+
+    fn launch<'a>(&self, step: &'a Step, profile: &'a Profile, limits: &'a Limits) -> Launch<'a> {
+        let stops_early = self.execution.uses(Technique::EarlyStop) && self.relocation.is_none();
+        let expected = profile.expected.as_ref().filter(|_| stops_early).map(|expected| &expected.output);
+        Launch {
+            invocation: &step.invocation,
+            limits,
+            separate_stderr: matches!(step.oracle, Oracle::Original(_)),
+            expected,
+        }
+    }
+
+    fn judged(&mut self, step: &Step, profile: &Profile, mut finished: Finished, was_served: bool) -> Trial {
+        let mut files = Vec::new();
+        let judgement = match &step.oracle {
+            Oracle::Suite(rules) => judge::by_rules(&finished, rules, &mut self.patterns),
+            Oracle::Original(comparison) => {
+                let neutral = |bytes: Vec<u8>| {
+                    self.relocation.as_ref().map(|relocation| relocation.apply(&bytes)).unwrap_or(bytes)
+                };
+                let written = comparison.outputs.iter().map(|path| step.invocation.folder.join(path));
+                files.extend(written.map(|path| path.is_file().then(|| fs::read(path).ok().map(neutral)).flatten()));
+                finished.output = finished.output.map(neutral);
+                judge::against_original(&finished, &files, comparison, profile.expected.as_ref())
+            }
+        };
+        let command = if judgement == Judgement::Passed { String::new() } else { step.invocation.display() };
+        Trial { judgement, finished, files, command, notes: Notes::default(), was_served }
+    }
+
+    fn run_afresh(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
+        self.end_processes();
+        if let Some(control) = &mut self.control {
+            control.prepare(setup.watching, profile.step_limit, setup.record_reach, 0);
+        }
+        let mut steps = profile.test.setup.iter().chain([&profile.test.step]).peekable();
+        let (mut cpu, mut wall, mut memory) = (Duration::ZERO, Duration::ZERO, 0);
+        let mut trial = loop {
+            let step = steps.next().expect("the loop ends with the last step");
+            write_inputs(step)?;
+            let finished = self.runner.run(self.launch(step, profile, &limits_of(step, profile)))?;
+            (cpu, wall, memory) = (cpu + finished.cpu, wall + finished.wall, memory.max(finished.memory));
+            let trial = self.judged(step, profile, finished, false);
+            if matches!(trial.judgement, Judgement::Failed(_)) || steps.peek().is_none() {
+                break trial;
+            }
+        };
+        (trial.finished.cpu, trial.finished.wall, trial.finished.memory) = (cpu, wall, memory);
+        for invocation in &profile.test.cleanup {
+            self.runner.run(Launch { invocation, limits: &profile.limits, separate_stderr: false, expected: None })?;
+        }
+        family::end_all();
+        Ok(trial)
+    }
+
+    /// `None` if no server could do it.
+    fn run_served(&mut self, profile: &Profile, setup: Setup) -> Result<Option<Finished>> {
+        let limits = limits_of(&profile.test.step, profile);
+        let launch = self.launch(&profile.test.step, profile, &limits);
+        // A moment falls after that many steps less one, so the server pauses just before the last of them.
+        let latest = if profile.can_split { u64::from(setup.moment).saturating_sub(1) } else { 0 };
+        if self.server.as_ref().is_some_and(|server| server.step > latest || !server.is_alive) {
+            self.end_processes();
+        }
+        while self.server.as_ref().is_none_or(|server| server.step + WORTH_A_PAUSE <= latest && latest < self.barrier.0)
+        {
+            let Some(control) = &mut self.control else { return Ok(None) };
+            control.prepare(Watching::These(&[]), u64::MAX, false, 0);
+            match &mut self.server {
+                None => match Server::start(&self.runner, control, launch)? {
+                    Some(server) => self.server = Some(server),
+                    None => return Ok(None),
+                },
+                Some(server) => {
+                    if !server.advance(&mut self.runner, control, launch, latest)? {
+                        // A file may be open for only a while, so later moments get a few more tries.
+                        self.barrier = (if self.barrier.1 < 3 { u64::MAX } else { latest }, self.barrier.1 + 1);
+                        self.end_processes();
+                        self.runner.sandbox.reset()?;
+                        return self.run_served(profile, Setup { moment: 0, ..setup });
+                    }
+                }
+            }
+        }
+        let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(None) };
+        control.prepare(setup.watching, profile.step_limit, setup.record_reach, server.step);
+        write_inputs(&profile.test.step)?;
+        let finished = server.fork(control, launch)?;
+        if finished.is_none() {
+            self.runner.sandbox.reset()?;
+        }
+        Ok(finished)
+    }
+}
+
+fn write_inputs(step: &Step) -> Result<()> {
+    let Oracle::Original(comparison) = &step.oracle else { return Ok(()) };
+    for (path, bytes) in comparison.inputs.iter().map(|(path, bytes)| (step.invocation.folder.join(path), bytes)) {
+        // Most often the copy already has it, and then the view stays clean.
+        if !fs::read(&path).is_ok_and(|present| present == *bytes) {
+            path.parent().map(fs::create_dir_all).transpose()?;
+            fs::write(path, bytes)?;
+        }
+    }
+    Ok(())
+}
+
+/// A suite's own timeout holds too.
+fn limits_of(step: &Step, profile: &Profile) -> Limits {
+    match &step.oracle {
+        Oracle::Suite(rules) => {
+            let timeout = rules.timeout.unwrap_or(Duration::MAX);
+            Limits { cpu: profile.limits.cpu.min(timeout), idle: profile.limits.idle.min(timeout), ..profile.limits }
+        }
+        Oracle::Original(_) => profile.limits,
+    }
+}

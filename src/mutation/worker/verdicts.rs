@@ -1,0 +1,148 @@
+//! Runs mutants on one test, and makes sure that each kill is the mutant's doing.
+//!
+//! The mutants of a site share runs: one leads, and the others follow for as long as they compute the same values.
+//! Those still following at the end have had the very same run, and so have the leader's verdict.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::protocol::{Evidence, Group, Profile, Verdicts};
+use super::trial::{Bench, Setup, Trial};
+use crate::model::options::Technique;
+use crate::model::verdict::{Cause, Outcome};
+use crate::mutation::judge::Judgement;
+use crate::process::control::{MOST_IN_RUN, Watch, Watching};
+use crate::project::wrapper;
+
+/// After this long a worker hands back what it has, so that it is saved.
+const PATIENCE: Duration = Duration::from_millis(400);
+/// A test's first kills are all run twice; after that, one in this many.
+const CONFIRMED: usize = 8;
+/// One kill in this many is followed by an unmutated run.
+const RECHECKED: usize = 32;
+/// How many unmutated runs look for flakiness once a kill has failed to repeat.
+const INQUIRY: usize = 20;
+
+/// Why a test's verdicts cannot be had.
+enum Halt {
+    Flaky(Evidence),
+    Anomalous,
+    Error(anyhow::Error),
+}
+
+impl From<anyhow::Error> for Halt {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+struct Examiner<'a> {
+    bench: &'a mut Bench,
+    profile: &'a Profile,
+    kills: &'a mut usize,
+    deadline: Instant,
+}
+
+/// `kills` counts this test's kills in this worker.
+pub fn of(bench: &mut Bench, profile: &Profile, groups: &[Group], kills: &mut usize) -> Result<Verdicts> {
+    let mut examiner = Examiner { bench, profile, kills, deadline: Instant::now() + PATIENCE };
+    match groups.iter().map(|group| examiner.group(group)).collect() {
+        Ok(outcomes) => Ok(Verdicts::Outcomes(outcomes)),
+        Err(Halt::Flaky(evidence)) => Ok(Verdicts::Flaky(evidence)),
+        Err(Halt::Anomalous) => Ok(Verdicts::Anomalous),
+        Err(Halt::Error(error)) => Err(error),
+    }
+}
+
+impl Examiner<'_> {
+    fn group(&mut self, group: &Group) -> Result<Vec<Outcome>, Halt> {
+        if group.switches.is_empty() {
+            let trial = self.bench.run(self.profile, Setup::UNMUTATED)?;
+            if wrapper::take_log(&self.bench.runner.sandbox.scratch).iter().any(wrapper::Logged::is_broken_source) {
+                return Err(Halt::Anomalous);
+            }
+            return Ok(vec![self.confirmed(&trial, Setup::UNMUTATED)?]);
+        }
+        let mut outcomes = vec![Outcome::Unknown; group.switches.len()];
+        let most_followers = if self.bench.execution.uses(Technique::SharedRuns) { MOST_IN_RUN } else { 0 };
+        while let Some(leader) =
+            outcomes.iter().position(|outcome| *outcome == Outcome::Unknown).filter(|_| Instant::now() < self.deadline)
+        {
+            let followers: Vec<usize> = (leader + 1..outcomes.len())
+                .filter(|index| outcomes[*index] == Outcome::Unknown)
+                .take(most_followers)
+                .collect();
+            let (site, alternative) = (group.switches[leader].site, group.switches[leader].alternative);
+            let watches = |followers: Vec<u16>| {
+                let companion = group.companion.map(|switch| Watch {
+                    site: switch.site,
+                    leader: switch.alternative,
+                    followers: Vec::new(),
+                });
+                let mut watches: Vec<Watch> =
+                    companion.into_iter().chain([Watch { site, leader: alternative, followers }]).collect();
+                watches.sort_by_key(|watch| watch.site);
+                watches
+            };
+            let (alone, followed) = (
+                watches(Vec::new()),
+                watches(followers.iter().map(|index| group.switches[*index].alternative).collect()),
+            );
+            let setup =
+                |watches| Setup { watching: Watching::These(watches), record_reach: false, moment: group.moment };
+
+            let mut trial = self.bench.run(self.profile, setup(&followed))?;
+            let dropped = self.bench.control.as_mut().map(|control| control.dropped().to_vec()).unwrap_or_default();
+            let mut sharers: Vec<usize> = followers
+                .into_iter()
+                .zip(dropped)
+                .filter(|(_, dropped)| *dropped == 0)
+                .map(|(index, _)| index)
+                .collect();
+            if trial.notes.comparing != 0 {
+                sharers.clear();
+                trial = self.bench.run(self.profile, setup(&alone))?;
+            }
+            let outcome = self.confirmed(&trial, setup(&alone))?;
+            sharers.into_iter().chain([leader]).for_each(|index| outcomes[index] = outcome);
+        }
+        Ok(outcomes)
+    }
+
+    /// The outcome of `trial`, checked as far as the test's record calls for.
+    fn confirmed(&mut self, trial: &Trial, setup: Setup) -> Result<Outcome, Halt> {
+        let Judgement::Failed(cause) = trial.judgement else { return Ok(Outcome::Passed) };
+        *self.kills += 1;
+        let is_doubtful = !self.profile.is_steady || self.bench.shares_state || self.bench.control.is_none();
+        // A timeout is slow to repeat, and has no likeness to a flaky failure.
+        let is_due = cause != Cause::Timeout
+            && (is_doubtful || *self.kills <= CONFIRMED || self.kills.is_multiple_of(CONFIRMED));
+        if is_due && !self.fails(setup)? {
+            self.recheck(INQUIRY)?;
+            // The test is sound, so the mutant itself behaves by chance. The third run decides.
+            return Ok(if self.fails(setup)? { Outcome::Killed(cause) } else { Outcome::Passed });
+        }
+        if self.kills.is_multiple_of(RECHECKED) {
+            self.recheck(1)?;
+        }
+        Ok(Outcome::Killed(cause))
+    }
+
+    fn fails(&mut self, setup: Setup) -> Result<bool> {
+        Ok(matches!(self.bench.run(self.profile, setup)?.judgement, Judgement::Failed(_)))
+    }
+
+    /// Only a schema can be run without its mutant. The rebuild engine checks its tests when it has finished.
+    fn recheck(&mut self, runs: usize) -> Result<(), Halt> {
+        let runs = if self.bench.control.is_some() { runs } else { 0 };
+        for _ in 0..runs {
+            let moment = self.bench.server_moment();
+            let trial = self.bench.run(self.profile, Setup { moment, ..Setup::UNMUTATED })?;
+            if trial.judgement != Judgement::Passed {
+                return Err(Halt::Flaky(trial.evidence()));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,199 @@
+//! Sievert's side of the file that it shares with the runtime. `runtime/control.h` describes the layout.
+
+use std::fs::{self, OpenOptions, Permissions};
+use std::io;
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::sys::sys;
+
+pub const VERSION: u32 = 1;
+pub const MOST_SITES: u32 = 1 << 20;
+pub const MOST_FOLLOWERS: usize = 1 << 22;
+/// The most followers of one site.
+pub const MOST_IN_WATCH: usize = 16_000;
+/// The most followers in a mutant's run, whose plan and notes then fit in a page or two.
+pub const MOST_IN_RUN: usize = 512;
+/// Set in the moment of a follower that was dropped because following it had become too costly.
+pub const GAVE_UP: u32 = 1 << 31;
+pub(super) const MOST_OFFSETS: usize = 16;
+const PLAN_SIZE: usize = 32 << 20;
+const GUARD_SIZE: usize = 64 << 10;
+const NOTES_AT: usize = PLAN_SIZE + GUARD_SIZE;
+const SIZE: usize = NOTES_AT + (32 << 20) + GUARD_SIZE;
+
+/// Where a list of watches and its notes lie. The survey's list is long, so it is written once and kept apart.
+#[derive(Clone, Copy)]
+struct Area {
+    watches_at: u32,
+    followers_at: u32,
+    spent_at: u32,
+    dropped_at: u32,
+}
+
+const RUN: Area = Area { watches_at: 512, followers_at: 1024, spent_at: 64, dropped_at: 256 };
+const SURVEY: Area =
+    Area { watches_at: 4096, followers_at: 4096 + 16 * MOST_SITES, spent_at: 4096, dropped_at: 4096 + 8 * MOST_SITES };
+const REACHED_AT: u32 = 4096 + 4 * MOST_SITES;
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+struct Plan {
+    step_limit: u64,
+    pause: u64,
+    version: u32,
+    server_parent: i32,
+    server_socket: i32,
+    watches: u32,
+    watches_at: u32,
+    followers_at: u32,
+    dropped_at: u32,
+    spent_at: u32,
+    reached_at: u32,
+    offsets: u32,
+    offset: [[i64; 2]; MOST_OFFSETS],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Notes {
+    pub steps: u64,
+    pub overrun: u32,
+    pub comparing: u32,
+    pub counters: u32,
+}
+
+/// At `site`, run the alternative `leader`, and compare the value of each follower with its value.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Watch {
+    pub site: u32,
+    pub leader: u16,
+    pub followers: Vec<u16>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Watching<'a> {
+    /// In order of site.
+    These(&'a [Watch]),
+    /// Those given to `set_survey`.
+    Survey,
+}
+
+pub struct Control {
+    base: *mut u8,
+    plan: Plan,
+    sites: usize,
+    /// How many watches and followers the survey has.
+    survey: (usize, usize),
+    followers: usize,
+}
+
+pub fn path_in(scratch: &Path) -> PathBuf {
+    scratch.join("control")
+}
+
+impl Control {
+    pub fn create(scratch: &Path, sites: u32) -> io::Result<Self> {
+        let path = path_in(scratch);
+        let file = OpenOptions::new().read(true).write(true).create(true).truncate(true).open(&path)?;
+        // A test may run parts of itself as another user.
+        fs::set_permissions(&path, Permissions::from_mode(0o666))?;
+        file.set_len(SIZE as u64)?;
+        let rights = libc::PROT_READ | libc::PROT_WRITE;
+        let base = sys!(libc::mmap(std::ptr::null_mut(), SIZE, rights, libc::MAP_SHARED, file.as_raw_fd(), 0) as isize)?
+            as *mut u8;
+        let plan = Plan { version: VERSION, step_limit: u64::MAX, ..Plan::default() };
+        let mut control = Self { base, plan, sites: sites as usize, survey: (0, 0), followers: 0 };
+        control.publish();
+        Ok(control)
+    }
+
+    fn slice<T: Copy>(&mut self, at: usize, count: usize) -> &mut [T] {
+        assert!(at + count * size_of::<T>() <= SIZE && at.is_multiple_of(align_of::<T>()));
+        // SAFETY: the range lies in the mapping, which lives as long as the process; every `T` here is made of
+        // integers; and no test process is running while Sievert reads or writes it.
+        unsafe { std::slice::from_raw_parts_mut(self.base.add(at).cast(), count) }
+    }
+
+    fn noted(&mut self, at: u32, count: usize) -> &mut [u32] {
+        self.slice(NOTES_AT + at as usize, count)
+    }
+
+    fn publish(&mut self) {
+        self.slice(0, 1)[0] = self.plan;
+    }
+
+    /// Returns how many followers it wrote.
+    fn write_watches(&mut self, area: Area, watches: &[Watch]) -> usize {
+        let mut first = 0;
+        for (index, watch) in watches.iter().enumerate() {
+            let count = watch.followers.len();
+            self.slice(area.watches_at as usize + 16 * index, 1)[0] =
+                [watch.site, watch.leader.into(), first as u32, count as u32];
+            self.slice(area.followers_at as usize + 2 * first, count).copy_from_slice(&watch.followers);
+            first += count;
+        }
+        first
+    }
+
+    pub fn set_survey(&mut self, watches: &[Watch]) {
+        self.survey = (watches.len(), self.write_watches(SURVEY, watches));
+    }
+
+    /// Writes the next run's plan and clears its notes. `steps` is how many the run has already taken.
+    pub fn prepare(&mut self, watching: Watching, step_limit: u64, record_reach: bool, steps: u64) {
+        let (area, (watches, followers)) = match watching {
+            Watching::These(watches) => (RUN, (watches.len(), self.write_watches(RUN, watches))),
+            Watching::Survey => (SURVEY, self.survey),
+        };
+        let Area { watches_at, followers_at, spent_at, dropped_at } = area;
+        let reached_at = if record_reach { REACHED_AT } else { 0 };
+        self.plan = Plan {
+            step_limit,
+            watches: watches as u32,
+            watches_at,
+            followers_at,
+            dropped_at,
+            spent_at,
+            reached_at,
+            ..self.plan
+        };
+        self.followers = followers;
+        self.publish();
+        self.slice(NOTES_AT, 1)[0] = Notes { steps, ..Notes::default() };
+        self.noted(spent_at, watches).fill(0);
+        self.noted(dropped_at, followers).fill(0);
+        self.noted(REACHED_AT, if record_reach { self.sites } else { 0 }).fill(0);
+    }
+
+    /// Asks the worker's next child to be a fork server on `socket`, or with `None` not to be one.
+    pub(super) fn offer_server(&mut self, socket: Option<RawFd>) {
+        self.plan.server_parent = socket.map_or(0, |_| std::process::id() as i32);
+        self.plan.server_socket = socket.unwrap_or(self.plan.server_socket);
+        self.publish();
+    }
+
+    /// Sets the step at which the server pauses next, and the file offsets that it restores for each request.
+    pub(super) fn direct_server(&mut self, pause: u64, offsets: &[[i64; 2]]) {
+        (self.plan.pause, self.plan.offsets) = (pause, offsets.len() as u32);
+        self.plan.offset[..offsets.len()].copy_from_slice(offsets);
+        self.publish();
+    }
+
+    pub fn notes(&mut self) -> Notes {
+        self.slice(NOTES_AT, 1)[0]
+    }
+
+    /// By site: the moment at which it was first reached, or 0. A moment is the number of steps taken, plus one.
+    pub fn reached(&mut self) -> &[u32] {
+        self.noted(REACHED_AT, self.sites)
+    }
+
+    /// By follower, through all watches: the moment at which its value first differed from the leader's, or 0.
+    pub fn dropped(&mut self) -> &[u32] {
+        self.noted(self.plan.dropped_at, self.followers)
+    }
+}

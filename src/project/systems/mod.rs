@@ -1,0 +1,163 @@
+//! Build systems: how each is recognised, configured and built, and how its tests are listed.
+
+mod autotools;
+mod cmake;
+mod ctest;
+mod make;
+mod meson;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::builder::Builder;
+use super::shims::Compilers;
+use super::snapshot::Snapshot;
+use crate::model::failure::Failure;
+use crate::model::options::Subject;
+use crate::model::test::{Invocation, Oracle, Rules, Test};
+
+/// What a build system is asked about.
+pub struct Project<'a> {
+    pub root: &'a Path,
+    /// The root of the private copy.
+    pub tree: &'a Path,
+    pub snapshot: &'a Snapshot,
+    pub subject: &'a Subject,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Plan {
+    pub system: String,
+    /// The user's build folder whose options are used.
+    pub options_from: Option<PathBuf>,
+    pub configure: Vec<Invocation>,
+    pub build: Vec<Invocation>,
+    /// Its generated makefiles know every dependency, so it can be built in parallel and needs no help to rebuild.
+    pub is_exact: bool,
+    /// The programs that it needs, with the Debian package of each.
+    #[serde(skip)]
+    pub tools: Vec<(&'static str, &'static str)>,
+}
+
+type Detect = fn(&Project) -> Result<Option<Plan>>;
+/// `None` if the built copy is not this system's.
+type ListTests = fn(&Path, &mut Builder) -> Result<Option<Vec<Test>>>;
+
+const DETECTORS: [Detect; 4] = [cmake::detect, meson::detect, autotools::detect, make::detect];
+const LISTERS: [ListTests; 3] = [ctest::list, meson::list, make::list];
+
+impl Project<'_> {
+    /// Points the user's text at the private copy wherever it names the project.
+    pub fn redirect(&self, text: &str) -> String {
+        let root = regex::escape(&self.root.to_string_lossy());
+        let pattern =
+            regex::Regex::new(&format!(r#"(^|[^\w./]|-[IL]){root}($|[/\s'";:])"#)).expect("an escaped pattern");
+        pattern
+            .replace_all(text, |found: &regex::Captures| format!("{}{}{}", &found[1], self.tree.display(), &found[2]))
+            .into_owned()
+    }
+
+    pub fn command(&self, text: &str, compilers: &mut Compilers) -> Invocation {
+        Invocation::shell(&self.redirect(&compilers.intercept(text)), self.tree)
+    }
+
+    /// The user's most recent build folder that holds `marker`, unless `--build-dir` names one. With `--build`, only a
+    /// folder that the command names counts.
+    fn build_folder(&self, marker: &str) -> Option<PathBuf> {
+        let modified = |folder: &PathBuf| {
+            self.root.join(folder).join(marker).metadata().and_then(|metadata| metadata.modified()).ok()
+        };
+        let is_used = |folder: &&PathBuf| {
+            self.subject.build.as_ref().is_none_or(|command| command.contains(&*folder.to_string_lossy()))
+        };
+        let found = self.snapshot.build_folders.iter().filter(is_used).cloned().chain([PathBuf::new()]);
+        self.subject
+            .build_dir
+            .clone()
+            .or_else(|| found.max_by_key(modified))
+            .filter(|folder| modified(folder).is_some())
+    }
+
+    /// Where the copy is built: where the user builds, or else in a folder whose name is free.
+    fn private_build_folder(&self, users: Option<&Path>) -> PathBuf {
+        let inside = users.and_then(|folder| {
+            Some(self.root.join(folder).canonicalize().ok()?.strip_prefix(self.root).ok()?.to_owned())
+        });
+        self.tree
+            .join(inside.unwrap_or_else(|| if self.snapshot.has("build") { "sievert-build" } else { "build" }.into()))
+    }
+
+    pub fn plan(&self, compilers: &mut Compilers) -> Result<Plan> {
+        let Subject { configure, build, build_dir, test, .. } = self.subject;
+        let detected = DETECTORS.iter().find_map(|detect| detect(self).transpose()).transpose()?;
+        if let Some(folder) =
+            build_dir.as_ref().filter(|_| detected.as_ref().is_none_or(|plan| plan.options_from.is_none()))
+        {
+            let failure =
+                Failure::usage(format!("{} is no CMake or Meson build folder of this project", folder.display()));
+            return Err(failure.help("give --build-dir the folder that holds CMakeCache.txt or meson-private").into());
+        }
+        let mut plan = match detected {
+            Some(plan) => plan,
+            None if build.is_some() || configure.is_some() || !test.is_empty() => {
+                Plan { system: "your commands".into(), ..Plan::default() }
+            }
+            None => {
+                let failure = Failure::usage(format!(
+                    "found no CMake, Meson, Autotools or Make project in {}",
+                    self.root.display()
+                ));
+                return Err(failure
+                    .help(
+                        "say how to build and test it, as in: sievert mutate --build 'cc *.c -o tests' --test ./tests",
+                    )
+                    .into());
+            }
+        };
+        for word in plan.configure.iter_mut().flat_map(|invocation| &mut invocation.argv) {
+            *word = self.redirect(&compilers.intercept(word));
+        }
+        if let Some(command) = configure {
+            // Only once it has run does the copy show what to build: see `build_after_configure`.
+            (plan.configure, plan.build) = (vec![self.command(command, compilers)], Vec::new());
+            (plan.options_from, plan.is_exact, plan.tools) = (None, false, Vec::new());
+        }
+        if let Some(command) = build {
+            (plan.build, plan.is_exact) = (vec![self.command(command, compilers)], false);
+        }
+        Ok(plan)
+    }
+}
+
+/// The build command for a copy that the user's own `--configure` has set up.
+pub fn build_after_configure(tree: &Path) -> Vec<Invocation> {
+    let cmake = find_folder(tree, "CMakeCache.txt").map(|folder| cmake::build(&folder));
+    cmake
+        .or_else(|| find_folder(tree, "meson-private").map(|folder| meson::build(&folder)))
+        .unwrap_or_else(|| make::build(tree))
+}
+
+/// The tests of a built copy.
+pub fn list_tests(tree: &Path, builder: &mut Builder) -> Result<Vec<Test>> {
+    Ok(LISTERS.iter().find_map(|list| list(tree, builder).transpose()).transpose()?.unwrap_or_default())
+}
+
+pub fn command_test(name: &str, invocation: Invocation) -> Test {
+    Test::new(name, invocation, Oracle::Suite(Rules::default()))
+}
+
+/// The shallowest folder near the top of `tree` that holds `marker`.
+fn find_folder(tree: &Path, marker: &str) -> Option<PathBuf> {
+    let folders = walkdir::WalkDir::new(tree)
+        .max_depth(3)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_dir());
+    folders
+        .filter(|folder| folder.path().join(marker).exists())
+        .min_by_key(walkdir::DirEntry::depth)
+        .map(walkdir::DirEntry::into_path)
+}

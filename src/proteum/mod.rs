@@ -1,0 +1,1 @@
+//! Proteum's files and commands.

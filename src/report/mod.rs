@@ -1,0 +1,83 @@
+//! Reports on a test session, one file per format.
+
+pub mod json;
+pub mod patch;
+pub mod snippet;
+pub mod text;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use crate::model::mutant::Mutant;
+use crate::model::score::Tally;
+use crate::model::session::{Entry, Session, Verdict};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// A listed mutant with its verdict.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub number: usize,
+    pub entry: &'a Entry,
+    pub verdict: Verdict,
+}
+
+pub struct Report<'a> {
+    pub session: &'a Session,
+    /// By file and place.
+    pub rows: Vec<Row<'a>>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(session: &'a Session) -> Self {
+        let verdicts = session.verdicts();
+        Self {
+            session,
+            rows: session
+                .listed()
+                .into_iter()
+                .map(|(number, entry)| Row { number, entry, verdict: verdicts[number] })
+                .collect(),
+        }
+    }
+
+    pub fn total(&self) -> Tally {
+        self.tallies(|_| "").remove("").unwrap_or_default()
+    }
+
+    pub fn tallies(&self, key: impl Fn(&'a Mutant) -> &'a str) -> BTreeMap<&'a str, Tally> {
+        let mut tallies: BTreeMap<&str, Tally> = BTreeMap::new();
+        for row in &self.rows {
+            tallies.entry(key(&row.entry.mutant)).or_default().add(row.verdict.status, row.entry.active);
+        }
+        tallies
+    }
+
+    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        match format {
+            Format::Text => text::write(self, usize::MAX, out),
+            Format::Json => json::write(self, out),
+        }
+    }
+}
+
+/// Users' text, on one line and with nothing that a terminal would obey.
+pub fn one_line(text: &[u8]) -> String {
+    printable(&String::from_utf8_lossy(text).split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// Users' text with its control characters, other than tabs and line ends, made visible.
+pub fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() && c != '\n' && c != '\t' { char::REPLACEMENT_CHARACTER } else { c })
+        .collect()
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,139 @@
+//! The text report: survivors, code that no test runs, a score for each file, and what was left out.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use super::snippet::{self, BOLD};
+use super::{Report, Row, counted, printable};
+use crate::model::score::Tally;
+use crate::model::session::Standing;
+use crate::model::verdict::Status;
+
+/// Shows survivors at no more than `most` places.
+pub fn write(report: &Report, most: usize, out: &mut dyn Write) -> io::Result<()> {
+    let with_status = |status| {
+        report.rows.iter().filter(|row| row.verdict.status == status && row.entry.active).copied().collect::<Vec<Row>>()
+    };
+    let mut survivors = with_status(Status::Survived);
+    survivors.sort_by_key(|row| (&row.entry.mutant.source.path, row.entry.mutant.edit.span));
+    let same_text = |a: &Row, b: &Row| {
+        a.entry.mutant.edit.span == b.entry.mutant.edit.span && a.entry.mutant.source.path == b.entry.mutant.source.path
+    };
+    let mut shown = 0;
+    for rows in survivors.chunk_by(same_text).take(most) {
+        snippet::write(rows, out)?;
+        shown += rows.len();
+    }
+    let uncovered = with_status(Status::Uncovered);
+    let same_function = |a: &Row, b: &Row| {
+        a.entry.mutant.function == b.entry.mutant.function && a.entry.mutant.source.path == b.entry.mutant.source.path
+    };
+    for rows in uncovered.chunk_by(same_function).take(most) {
+        write_uncovered(rows, out)?;
+        shown += rows.len();
+    }
+    if shown < survivors.len() + uncovered.len() {
+        writeln!(out, "... and {} more: `sievert report` shows them all", survivors.len() + uncovered.len() - shown)?;
+    }
+    if shown > 0 {
+        writeln!(out)?;
+    }
+    let files = report.tallies(|mutant| &mutant.source.path);
+    write_table(
+        "File",
+        files
+            .iter()
+            .map(|(path, tally)| (printable(path), *tally))
+            .chain((files.len() != 1).then(|| ("Total".to_owned(), report.total())))
+            .collect(),
+        out,
+    )?;
+    writeln!(out)?;
+    write_left_out(report, out)?;
+    write_score(&report.total(), out)
+}
+
+/// One line for the unreached mutants of a function, since they all need the same thing: a test that gets there.
+fn write_uncovered(rows: &[Row], out: &mut dyn Write) -> io::Result<()> {
+    let (first, status) = (&rows[0].entry.mutant, snippet::style(Status::Uncovered));
+    let mut lines: Vec<u32> = rows.iter().map(|row| first.source.line(row.entry.mutant.edit.span.start)).collect();
+    lines.dedup();
+    let ranges: Vec<String> = lines
+        .chunk_by(|a, b| a + 1 == *b)
+        .map(|run| if run.len() == 1 { run[0].to_string() } else { format!("{}-{}", run[0], run[run.len() - 1]) })
+        .collect();
+    let (place, mutants, noun) =
+        (snippet::place(first), counted(rows.len(), "mutant"), if lines.len() == 1 { "line" } else { "lines" });
+    writeln!(
+        out,
+        "{BOLD}{place}:{BOLD:#} {status}uncovered:{status:#} no test reaches {mutants} in `{}`, on {noun} {}",
+        first.function,
+        ranges.join(", ")
+    )
+}
+
+pub fn percentage(tally: &Tally) -> String {
+    // Rounded down, so that only a perfect score reads 100%.
+    tally.score().map_or("-".to_owned(), |score| format!("{:.1}%", (score * 1000.0 + 1e-9).floor() / 10.0))
+}
+
+pub fn write_table(heading: &str, rows: Vec<(String, Tally)>, out: &mut dyn Write) -> io::Result<()> {
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).max(heading.len());
+    writeln!(out, "{BOLD}{heading:width$}  Mutants   Killed  Survived  Uncovered    Score{BOLD:#}")?;
+    for (name, tally) in &rows {
+        let Tally { mutants, killed, survived, uncovered, .. } = tally;
+        writeln!(
+            out,
+            "{name:width$}  {mutants:>7}  {killed:>7}  {survived:>8}  {uncovered:>9}  {:>7}",
+            percentage(tally)
+        )?;
+    }
+    Ok(())
+}
+
+pub fn write_left_out(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let skipped = &report.session.state.skipped;
+    let files: BTreeMap<String, usize> =
+        skipped.files.iter().map(|(reason, paths)| (reason.clone(), paths.len())).collect();
+    for (noun, reasons) in [("mutant", &skipped.mutants), ("function", &skipped.functions), ("file", &files)] {
+        let parts: Vec<String> = reasons.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
+        if !parts.is_empty() {
+            writeln!(out, "Skipped {}: {}", counted(reasons.values().sum(), noun), parts.join(", "))?;
+        }
+    }
+    for (standing, what) in
+        [(Standing::Flaky, "flaky, so they kill nothing"), (Standing::Skipped, "that skip themselves")]
+    {
+        let names: Vec<String> = report
+            .session
+            .tests
+            .iter()
+            .filter(|test| test.standing == standing)
+            .map(|test| printable(&test.name))
+            .collect();
+        if !names.is_empty() {
+            writeln!(out, "Tests set aside, {what}: {}", names.join(", "))?;
+        }
+    }
+    Ok(())
+}
+
+fn write_score(total: &Tally, out: &mut dyn Write) -> io::Result<()> {
+    let Tally { killed, survived, uncovered, .. } = total;
+    let others = [
+        (total.equivalent, "equivalent"),
+        (total.anomalous, "anomalous"),
+        (total.inactive, "inactive"),
+        (total.pending, "pending"),
+    ];
+    let others: String =
+        others.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!(", {count} {name}")).collect();
+    match total.score() {
+        Some(_) => writeln!(
+            out,
+            "{BOLD}Mutation score {}{BOLD:#}: {killed} killed, {survived} survived, {uncovered} uncovered{others}",
+            percentage(total)
+        ),
+        None => writeln!(out, "No score: {}{others}", counted(total.mutants, "mutant")),
+    }
+}
