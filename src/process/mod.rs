@@ -12,5 +12,6 @@ pub mod run;
 pub mod sandbox;
 pub mod server;
 mod sys;
+pub mod terminal;
 mod watcher;
 pub mod worker;

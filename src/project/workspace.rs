@@ -128,8 +128,12 @@ impl Workspace {
         let sandbox =
             Config { writable, visible, share_network: subject.share_network, env, ..Config::new(home, isolation) };
 
-        let except: Vec<PathBuf> =
-            subject.cases.iter().map(|path| root.join(path)).chain([root.join(settings::FILE_NAME)]).collect();
+        let except: Vec<PathBuf> = subject
+            .cases
+            .iter()
+            .map(|path| root.join(path))
+            .chain([root.join(settings::FILE_NAME), root.join("sievert-equivalents.toml")])
+            .collect();
         let tools: Vec<_> =
             compilers.paths().map(|path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok()).collect();
         let is_incidental =
