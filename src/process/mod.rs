@@ -11,6 +11,7 @@ mod overlay_view;
 pub mod run;
 pub mod sandbox;
 pub mod server;
+mod streams;
 mod sys;
 pub mod terminal;
 mod watcher;

@@ -1,7 +1,7 @@
 //! Runs one command in a worker's sandbox, and watches it until it ends or passes a limit.
 
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Read, Seek, Write};
+use std::io::{self, Read};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::family::{self, Pid, Usage};
 use super::landlock;
 use super::sandbox::Sandbox;
+use super::streams::Streams;
 use super::sys::{blank, owned, sys};
 use crate::model::test::Invocation;
 use crate::model::verdict::Cause;
@@ -96,17 +97,7 @@ pub struct Launch<'a> {
 /// A started process, and the ends of its streams that the worker holds.
 pub(super) struct Child {
     pub pid: Pid,
-    readers: [PipeReader; 2],
-    /// Held so that the pipes never report an end of file: the end of a run is the end of its first process.
-    _writers: [PipeWriter; 2],
-}
-
-impl Child {
-    /// Whether `path`, a link under `/proc`, names one of the run's output pipes.
-    pub fn is_output(&self, path: &std::path::Path) -> bool {
-        let ours = |reader: &PipeReader| std::fs::read_link(format!("/proc/self/fd/{}", reader.as_raw_fd())).ok();
-        self.readers.iter().any(|reader| ours(reader) == std::fs::read_link(path).ok())
-    }
+    pub streams: Streams,
 }
 
 pub struct Runner {
@@ -153,13 +144,10 @@ impl Runner {
 
     /// `inherited` is a descriptor for the child to keep.
     pub(super) fn spawn(&self, launch: Launch, inherited: Option<RawFd>) -> io::Result<Child> {
-        let Invocation { argv, folder, env, stdin: input, .. } = launch.invocation;
+        let Invocation { argv, folder, env, stdin: input, terminal } = launch.invocation;
         let (program, arguments) = argv.split_first().ok_or(io::Error::from_raw_os_error(libc::ENOENT))?;
-        let stdin = sealed(input)?;
-        let ((out_reader, out_writer), (err_reader, err_writer)) = (io::pipe()?, io::pipe()?);
-        for reader in [&out_reader, &err_reader] {
-            sys!(libc::fcntl(reader.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK))?;
-        }
+        let terminal = *terminal;
+        let streams = if terminal { Streams::terminal(input) } else { Streams::piped(input, launch.separate_stderr) }?;
         let mut command = Command::new(program);
         command.args(arguments).current_dir(folder).env("PWD", folder).env("TMPDIR", self.sandbox.temporary_folder());
         for (name, value) in self.sandbox.env.iter().chain(env) {
@@ -168,11 +156,12 @@ impl Runner {
                 None => command.env_remove(name),
             };
         }
-        let stderr = if launch.separate_stderr { &err_writer } else { &out_writer };
-        command.stdin(stdin).stdout(out_writer.try_clone()?).stderr(stderr.try_clone()?);
+        let [stdin, stdout, stderr] = streams.theirs.each_ref().map(File::try_clone);
+        command.stdin(stdin?).stdout(stdout?).stderr(stderr?);
         let (file_size, ruleset) = (launch.limits.file_size, self.sandbox.ruleset.as_ref().map(AsRawFd::as_raw_fd));
         let prepare = move || {
             sys!(libc::setsid())?;
+            terminal.then(|| sys!(libc::ioctl(0, libc::TIOCSCTTY, 0))).transpose()?;
             sys!(libc::sigprocmask(libc::SIG_SETMASK, &blank(), std::ptr::null_mut()))?;
             // It fails only if the user's own limit is lower.
             let _ =
@@ -183,22 +172,8 @@ impl Runner {
         // SAFETY: the worker has one thread, and the closure makes only system calls.
         unsafe { command.pre_exec(prepare) };
         let pid = command.spawn()?.id() as Pid;
-        Ok(Child { pid, readers: [out_reader, err_reader], _writers: [out_writer, err_writer] })
+        Ok(Child { pid, streams })
     }
-}
-
-/// Standard input as a file in memory that no run can change.
-fn sealed(bytes: &[u8]) -> io::Result<File> {
-    let mut file =
-        File::from(owned(sys!(libc::memfd_create(c"stdin".as_ptr(), libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING))?));
-    file.write_all(bytes)?;
-    file.rewind()?;
-    sys!(libc::fcntl(
-        file.as_raw_fd(),
-        libc::F_ADD_SEALS,
-        libc::F_SEAL_WRITE | libc::F_SEAL_GROW | libc::F_SEAL_SHRINK
-    ))?;
-    Ok(file)
 }
 
 /// Collects a run's output, after what `output` already holds, until `ended` reports its end. That is asked whenever
@@ -216,7 +191,9 @@ pub(super) fn supervise(
     let (mut is_wrong, mut checked) = (false, [0, 0]);
     let (end, usage) = loop {
         let watched = |fd, events| libc::pollfd { fd, events, revents: 0 };
-        let [stdout, stderr] = child.readers.each_ref().map(|reader| watched(reader.as_raw_fd(), libc::POLLIN));
+        let [mut stdout, stderr] =
+            child.streams.readers.each_ref().map(|reader| watched(reader.as_raw_fd(), libc::POLLIN));
+        stdout.events |= if child.streams.type_more() { libc::POLLOUT } else { 0 };
         // Requests arrive on standard input; only its closing matters here.
         let mut descriptors = [stdout, stderr, watched(signal, libc::POLLIN), watched(0, 0)];
         let wait = meter.due.saturating_duration_since(Instant::now()).as_millis() as i32 + 1;
@@ -229,7 +206,7 @@ pub(super) fn supervise(
         for stream in (0..2).filter(|stream| descriptors[*stream].revents != 0 || result.is_some()) {
             let room = (launch.limits.output + 1).saturating_sub(output[stream].len());
             // The pipe does not block, so this ends with an error once it is empty.
-            let _ = (&child.readers[stream]).take(room as u64).read_to_end(&mut output[stream]);
+            let _ = (&child.streams.readers[stream]).take(room as u64).read_to_end(&mut output[stream]);
             let fresh = checked[stream]..output[stream].len();
             if !is_wrong
                 && launch

@@ -144,7 +144,7 @@ impl Server {
             let field = |name| info.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
             let is_read_only = i32::from_str_radix(field("flags:")?, 8).ok()? & libc::O_ACCMODE == libc::O_RDONLY;
             match descriptor {
-                1 | 2 if self.child.is_output(&entry.path()) => {}
+                1 | 2 if self.child.streams.is_output(&entry.path()) => {}
                 _ if target.starts_with("socket:") => sockets += 1,
                 _ if field("lock:").is_none()
                     && (is_read_only || target.starts_with("/memfd:stdin"))

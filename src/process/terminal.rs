@@ -1,0 +1,1 @@
+//! Records what a tester types to a program on a terminal.
