@@ -5,6 +5,7 @@ mod baseline;
 pub mod campaign;
 mod crew;
 mod edit;
+mod execute;
 mod generate;
 mod judge;
 mod ledger;
