@@ -4,7 +4,7 @@
 //! is *clean* when nothing beyond that edge comes from the same invocation. A node with two clean edges is exact.
 
 use super::text::Text;
-use super::tree::{Kind, Node, NodeId, Place, Tree};
+use super::tree::{Kind, Node, NodeId, Place, Role, Tree};
 use crate::model::source::Span;
 
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub fn settle(tree: &mut Tree, text: &Text) {
     }
     let written = |offset| text.outermost_invocation(offset).is_none();
     let root = Edges { left: written(outer[0].start), right: written(outer[0].end.saturating_sub(1)) };
-    Placer { text, outer: &outer, shared: Vec::new() }.visit(tree, Tree::ROOT, root);
+    Placer { text, outer: &outer, shared: Vec::new(), ended: Vec::new() }.visit(tree, Tree::ROOT, root);
 }
 
 fn outside_macros(span: Span, text: &Text) -> Span {
@@ -77,6 +77,8 @@ struct Placer<'a> {
     outer: &'a [Span],
     /// Invocations that supply two siblings on the path from the root. No edge in them is clean.
     shared: Vec<Span>,
+    /// Invocations that end with a semicolon of their own. A statement may end in one, but no expression.
+    ended: Vec<Span>,
 }
 
 impl Placer<'_> {
@@ -90,7 +92,9 @@ impl Placer<'_> {
             _ if edges.left && edges.right => (Place::Exact, self.outer(id)),
             node => match self.in_argument(node.span) {
                 // Of the nodes that a macro inside an argument makes, only the outermost has its text.
-                Some(span) if !self.repeats_parent(tree, node, span) => (Place::Argument, span),
+                Some(span) if !self.repeats_parent(tree, node, span) && !self.touches_operand(tree, id, span) => {
+                    (Place::Argument, span)
+                }
                 inner => (Place::Hidden, inner.unwrap_or(self.outer(id))),
             },
         };
@@ -102,6 +106,9 @@ impl Placer<'_> {
             if tree[child].place == Place::Hidden
                 || tree[child].kind == Kind::Empty && self.outer(child).end <= previous_end
             {
+                let before_semicolon =
+                    self.text.before(self.outer(child).start).filter(|_| tree[child].kind == Kind::Empty);
+                self.ended.extend(before_semicolon.and_then(|token| self.text.outermost_invocation(token.span.start)));
                 tree.subtree(child).for_each(|inner| tree.nodes[inner.0 as usize].place = Place::Hidden);
             } else {
                 previous_end = self.outer(child).end;
@@ -144,6 +151,9 @@ impl Placer<'_> {
         let right = match last_macro {
             None => true,
             Some(invocation) if self.shared.contains(&invocation) => false,
+            Some(invocation) if self.ended.contains(&invocation) && tree[children[index]].role != Role::Statement => {
+                false
+            }
             Some(_) if next.is_none() && ends_with_child(kind) => inherited.right,
             Some(invocation) if is_block || span.end > invocation.end => span.end < around.end,
             Some(_) => {
@@ -174,6 +184,15 @@ impl Placer<'_> {
             }
         }
         (depth == 0).then_some(span)
+    }
+
+    /// Whether no token lies between it and the other operand, so that its macro holds the operator too.
+    fn touches_operand(&self, tree: &Tree, id: NodeId, span: Span) -> bool {
+        let operands = tree[id].parent.and_then(|parent| tree.binary(parent));
+        operands.is_some_and(|(left, _, right)| match id == right {
+            true => self.text.before(span.start).is_some_and(|token| token.span.end == tree[left].span.end),
+            false => self.text.after(span.end).is_some_and(|token| token.span.start == tree[right].span.start),
+        }) && self.text.invocation_at(span.start) == Some(span)
     }
 
     fn repeats_parent(&self, tree: &Tree, node: &Node, span: Span) -> bool {

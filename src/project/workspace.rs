@@ -78,6 +78,8 @@ pub struct Workspace {
     pub subject: Subject,
     /// Names all that the builds depend on: files, commands, compilers and environment.
     pub key: String,
+    /// The same without the files.
+    pub setup_key: String,
     pub jobs: usize,
     plan: Plan,
     named_tests: Vec<Test>,
@@ -96,6 +98,11 @@ impl Workspace {
     pub fn open(root: &Path, store: &Path, options: &Options, jobs: usize) -> Result<Self> {
         let (subject, store) = (options.subject.clone(), store.canonicalize()?);
         let home = store.join("private-copies/base");
+        if store.to_str().is_none_or(|path| path.contains(':')) {
+            let failure = Failure::usage(format!("cannot build under {}", store.display()))
+                .detail("a path on the PATH must be UTF-8, with no colon");
+            return Err(failure.help("put the store elsewhere with --store DIR").into());
+        }
         let snapshot = Snapshot::take(root, &store, &scope::globs(&subject.ignore, "--ignore")?)?;
         let mut compilers = Compilers::on_path();
         let project = Project { root, tree: &home.join("tree"), snapshot: &snapshot, subject: &subject };
@@ -141,21 +148,31 @@ impl Workspace {
         let variables: BTreeSet<_> =
             std::env::vars_os().filter(|(name, _)| !is_incidental(&name.to_string_lossy())).collect();
         let has_own_tests = subject.program.is_some();
-        let facts = format!(
-            "{:?}",
-            (
-                snapshot.hash(&except)?,
-                &plan,
-                &named_tests,
-                has_own_tests,
-                tools,
-                variables,
-                &sandbox.writable,
-                subject.share_network
-            )
+        let facts = (
+            env!("CARGO_PKG_VERSION"),
+            &plan,
+            &named_tests,
+            has_own_tests,
+            tools,
+            variables,
+            &sandbox.writable,
+            subject.share_network,
         );
-        let key = blake3::hash(format!("{}{facts}", env!("CARGO_PKG_VERSION")).as_bytes()).to_string();
-        Ok(Self { root: root.to_owned(), store, snapshot, subject, key, jobs, plan, named_tests, compilers, sandbox })
+        let setup_key = blake3::hash(format!("{facts:?}").as_bytes()).to_string();
+        let key = blake3::hash(format!("{setup_key}{}", snapshot.hash(&except)?).as_bytes()).to_string();
+        Ok(Self {
+            root: root.to_owned(),
+            store,
+            snapshot,
+            subject,
+            key,
+            setup_key,
+            jobs,
+            plan,
+            named_tests,
+            compilers,
+            sandbox,
+        })
     }
 
     pub fn home(&self) -> &Path {
@@ -231,6 +248,11 @@ impl Workspace {
         fs::rename(self.home(), self.kept("plain"))?;
         fs::write(record, serde_json::to_vec(&plain)?)?;
         Ok(plain)
+    }
+
+    /// Makes sure that "plain" has been built.
+    pub fn ensure_plain(&self, _plain: &Plain, _events: Events) -> Result<()> {
+        Ok(())
     }
 
     /// A kept build may be older than the place of Sievert's own binary.

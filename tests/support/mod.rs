@@ -73,7 +73,10 @@ pub struct Mutant {
 /// The one mutant that turns `original` into `replacement`.
 #[track_caller]
 pub fn find<'a>(mutants: &'a [Mutant], original: &str, replacement: &str) -> &'a Mutant {
-    let found: Vec<&Mutant> = mutants.iter().filter(|mutant| mutant.original == original && mutant.replacement.trim() == replacement).collect();
+    let found: Vec<&Mutant> = mutants
+        .iter()
+        .filter(|mutant| mutant.original == original && mutant.replacement.trim() == replacement)
+        .collect();
     assert_eq!(found.len(), 1, "`{original}` -> `{replacement}` among {mutants:#?}");
     found[0]
 }
@@ -82,7 +85,11 @@ pub fn find<'a>(mutants: &'a [Mutant], original: &str, replacement: &str) -> &'a
 pub fn disagreements(default: &[Mutant], rebuilt: &[Mutant]) -> Vec<String> {
     assert!(!default.is_empty() && default.iter().map(|mutant| &mutant.id).eq(rebuilt.iter().map(|mutant| &mutant.id)));
     let differing = default.iter().zip(rebuilt).filter(|(a, b)| a.status.replace("uncovered", "survived") != b.status);
-    differing.map(|(a, b)| format!("{}:{} `{}` -> `{}`: {} but {}", a.file, a.line, a.original, a.replacement, a.status, b.status)).collect()
+    differing
+        .map(|(a, b)| {
+            format!("{}:{} `{}` -> `{}`: {} but {}", a.file, a.line, a.original, a.replacement, a.status, b.status)
+        })
+        .collect()
 }
 
 impl Project {
@@ -107,7 +114,13 @@ impl Project {
     }
 
     pub fn add(&self, folder: &str) {
-        Run::of(Command::new("cp").arg("-r").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join(".")).arg(&self.root)).exits(0);
+        Run::of(
+            Command::new("cp")
+                .arg("-r")
+                .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join("."))
+                .arg(&self.root),
+        )
+        .exits(0);
     }
 
     pub fn write(&self, path: &str, text: impl AsRef<[u8]>) {
@@ -170,7 +183,11 @@ impl Project {
 
     /// Every file outside the store, with its bytes.
     pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let entries = walkdir::WalkDir::new(&self.root).into_iter().filter_entry(|entry| entry.file_name() != ".sievert");
-        entries.map(|entry| entry.unwrap().path().to_owned()).map(|path| (path.clone(), fs::read(path).unwrap_or_default())).collect()
+        let entries =
+            walkdir::WalkDir::new(&self.root).into_iter().filter_entry(|entry| entry.file_name() != ".sievert");
+        entries
+            .map(|entry| entry.unwrap().path().to_owned())
+            .map(|path| (path.clone(), fs::read(path).unwrap_or_default()))
+            .collect()
     }
 }

@@ -1,0 +1,20 @@
+//! `sievert mutate`, driven as a user drives it, with real compilers and build tools.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod awkward;
+mod bad_input;
+mod containment;
+mod filters;
+mod front_end;
+mod generated;
+mod output;
+mod projects;
+mod resume;
+
+/// Builds and tests a program of one file, `prog.c`.
+const PROG: &str = "prog.c --build 'cc prog.c -o prog' --test ./prog";
+
+/// Its test kills every arithmetic replacement in `add`.
+const ADD: &str = "int add(int a, int b) { return a + b; }\nint main(void) { return add(2, 3) != 5; }\n";
