@@ -5,9 +5,10 @@ extern "C" {
 #endif
 #pragma GCC visibility push(hidden)
 /* By site: 0 if the runtime must be asked, 1 if the original runs unwatched, else the alternative that runs. */
-extern unsigned short __sievert_state[];
-extern long __sievert_steps;
-int __sievert_refill(void);
+extern volatile unsigned short __sievert_state[];
+/* Both are volatile because the runtime changes them even inside functions that are declared pure. */
+extern volatile long __sievert_steps;
+void __sievert_refill(void);
 int __sievert_choose(unsigned);
 int __sievert_next(unsigned, int, void *, unsigned);
 #pragma GCC visibility pop
@@ -15,9 +16,17 @@ int __sievert_next(unsigned, int, void *, unsigned);
 }
 #endif
 
-#define __SV_WATCHED(site) __builtin_expect(__sievert_state[site] != 1, 0)
+/* Without optimisation the hint only makes more code. */
+#ifdef __OPTIMIZE__
+#define __SV_RARELY(condition) __builtin_expect(condition, 0)
+#else
+#define __SV_RARELY(condition) (condition)
+#endif
+
+#define __SV_WATCHED(site) __SV_RARELY(__sievert_state[site] != 1)
 #define __SV_ON(site) (__SV_WATCHED(site) && __sievert_choose(site))
-#define __SV_STEP (void)(__builtin_expect(--__sievert_steps < 0, 0) && __sievert_refill())
+#define __SV_REACH(site) (__SV_WATCHED(site) ? (void)__sievert_choose(site) : (void)0)
+#define __SV_STEP (__SV_RARELY(--__sievert_steps < 0) ? __sievert_refill() : (void)0)
 
 /* Runs the switch once for each value that the runtime asks for. Afterwards __sv_k is 0 if the original is to run;
  * otherwise __sv_v[0] holds the mutant's value. */

@@ -36,8 +36,8 @@ extern pid_t _Fork(void) __attribute__((weak));
 
 #pragma GCC visibility push(hidden)
 
-unsigned short __sievert_state[MOST_SITES];
-long __sievert_steps;
+volatile unsigned short __sievert_state[MOST_SITES];
+volatile long __sievert_steps;
 
 static const struct plan *plan;
 static struct notes *notes;
@@ -140,13 +140,13 @@ void __sievert_start(void)
     errno = saved;
 }
 
-int __sievert_refill(void)
+void __sievert_refill(void)
 {
     int saved = errno;
     uint64_t chunk = STEP_CHUNK;
     if (!attached()) {
         __sievert_steps = __LONG_MAX__;
-        return 0;
+        return;
     }
     while (is_server && plan->pause == granted + 1)
         serve(PAUSED);
@@ -163,7 +163,6 @@ int __sievert_refill(void)
     granted += chunk;
     __sievert_steps = (long)chunk - 1;
     errno = saved;
-    return 0;
 }
 
 /* Notes that the site is reached, and finds its watch. A site without one is not asked about again. */

@@ -250,11 +250,6 @@ impl Workspace {
         Ok(plain)
     }
 
-    /// Makes sure that "plain" has been built.
-    pub fn ensure_plain(&self, _plain: &Plain, _events: Events) -> Result<()> {
-        Ok(())
-    }
-
     /// A kept build may be older than the place of Sievert's own binary.
     pub fn refresh_shims(&self, name: &str) -> Result<()> {
         self.compilers.write_shims(&self.kept(name), self.home())

@@ -75,7 +75,8 @@ pub fn run(home: &Path, compiler: &Path, mut arguments: Vec<OsString>) -> Result
     if relaxed {
         arguments
             .retain(|argument| !argument.to_string_lossy().starts_with("-Werror") && argument != "-pedantic-errors");
-        arguments.push("-w".into());
+        // No debugger will look at a mutant.
+        arguments.extend(["-w", "-g0"].map(OsString::from));
     }
     if compile.links() && !instructions.link_everywhere.is_empty() {
         arguments.extend(["-x", "none"].map(OsString::from));

@@ -9,6 +9,9 @@ use crate::c::tree::{Kind, NodeId, Place, Role, Tree};
 use crate::c::types::{Floating, Rank, Type};
 use crate::model::source::Span;
 
+/// Up to this many nodes, repeating a whole statement compiles faster than giving a part of it a site of its own.
+const SMALL: u32 = 10;
+
 /// How the host's surroundings use it. Of two hosts with one span, the lesser form goes outside.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Form {
@@ -91,11 +94,28 @@ impl<'a> Hosts<'a> {
         let followable = self.followable(mutation, in_macro);
         let highest =
             tree.upwards(lowest).take_while(|id| followable.is_some_and(|top| tree.encloses(top, *id))).filter(fits);
-        let highest = highest.filter(|id| self.has_comparable_value(*id)).last();
-        let host = highest.unwrap_or(lowest);
+        // A changed literal always differs, so following it tells something only within a larger expression.
+        let is_bare_literal = |id: &NodeId| {
+            tree.subtree(*id).all(|inner| matches!(tree[inner].kind, Kind::Literal(_) | Kind::Parentheses | Kind::Cast))
+        };
+        let highest = highest.filter(|id| self.has_comparable_value(*id)).last().filter(|id| !is_bare_literal(id));
+
+        let is_skippable = |id: &NodeId| tree[*id].role == Role::Statement || self.is_guarded(*id);
+        let is_small = |id: &NodeId| tree[*id].end.0 - id.0 <= SMALL;
+        let outer = tree
+            .upwards(lowest)
+            .take_while(|id| !is_skippable(id))
+            .filter_map(|id| tree[id].parent)
+            .take_while(is_small);
+        let shared = outer
+            .take_while(|id| {
+                tree[*id].role != Role::Statement || matches!(tree[*id].kind, Kind::ExpressionStatement | Kind::Return)
+            })
+            .filter(fits)
+            .last();
+        let host = highest.or(shared).unwrap_or(lowest);
 
         // A changed type can show even where the mutated part is not evaluated, as in the other arm of `?:`.
-        let is_skippable = |id: &NodeId| tree[*id].role == Role::Statement || self.is_guarded(*id);
         let below_host = tree.upwards(settled).take_while(|id| *id != host);
         let reach = below_host.filter(is_skippable).find_map(|id| self.hosts[id.0 as usize].clone());
         Some(Placement {

@@ -71,7 +71,7 @@ impl<'a, I: Iterator<Item = (&'a Host, &'a Site)>> Writer<'a, I> {
     fn statement(&mut self, host: &Host, site: &Site, labels: &[String]) {
         let (number, step) = (site.number, if matches!(host.form, Form::Body(_)) { "__SV_STEP; " } else { "" });
         if site.alternatives.is_empty() {
-            put!(self, "{{ {step}(void) __SV_ON({number}); ");
+            put!(self, "{{ {step}__SV_REACH({number}); ");
         } else {
             // Each copy declares its labels as its own; the original keeps the function's.
             let open =
@@ -95,7 +95,7 @@ impl<'a, I: Iterator<Item = (&'a Host, &'a Site)>> Writer<'a, I> {
         let (number, cast) = (site.number, conversion(&host.form));
         let is_statement = host.form == Form::ExpressionStatement;
         if site.alternatives.is_empty() {
-            put!(self, "((void) __SV_ON({number}), {cast}(");
+            put!(self, "(__SV_REACH({number}), {cast}(");
         } else {
             put!(self, "(__SV_ON({number}) ? ");
             let open = if is_statement { "(void) ({ ".to_owned() } else { format!("{cast}(") };

@@ -20,6 +20,10 @@ use crate::process::server::Server;
 
 /// Pausing a server costs about as much as this many steps save.
 const WORTH_A_PAUSE: u64 = 4000;
+/// Each pause costs a run of the original, so they are spread over the test.
+const MOST_PAUSES: u64 = 12;
+/// A file may be open for only a while, so a test gets a few tries before it is left to the first fork point.
+const MOST_FAILED_PAUSES: usize = 3;
 
 pub struct Bench {
     pub runner: Runner,
@@ -31,8 +35,8 @@ pub struct Bench {
     /// By program: whether it can be a fork server.
     pub servers: HashMap<PathBuf, bool>,
     server: Option<Server>,
-    /// The step from which the present test's forks were found not to be faithful, and how often that has happened.
-    barrier: (u64, usize),
+    /// How many of the present test's pauses were not faithful.
+    failed_pauses: usize,
     patterns: Patterns,
     /// Undoes this worker's own paths in a case's output.
     relocation: Option<Relocation>,
@@ -77,7 +81,7 @@ impl Bench {
             shares_state,
             servers,
             server: None,
-            barrier: (u64::MAX, 0),
+            failed_pauses: 0,
             patterns,
             relocation,
         }
@@ -85,7 +89,7 @@ impl Bench {
 
     /// Must be called before the first run of another test.
     pub fn stop_server(&mut self) {
-        self.barrier = (u64::MAX, 0);
+        self.failed_pauses = 0;
         self.end_processes();
     }
 
@@ -171,31 +175,32 @@ impl Bench {
 
     /// `None` if no server could do it.
     fn run_served(&mut self, profile: &Profile, setup: Setup) -> Result<Option<Finished>> {
-        let limits = limits_of(&profile.test.step, profile);
-        let launch = self.launch(&profile.test.step, profile, &limits);
         // A moment falls after that many steps less one, so the server pauses just before the last of them.
         let latest = if profile.can_split { u64::from(setup.moment).saturating_sub(1) } else { 0 };
-        if self.server.as_ref().is_some_and(|server| server.step > latest || !server.is_alive) {
-            self.end_processes();
-        }
-        while self.server.as_ref().is_none_or(|server| server.step + WORTH_A_PAUSE <= latest && latest < self.barrier.0)
-        {
-            let Some(control) = &mut self.control else { return Ok(None) };
+        self.server.take_if(|server| server.step > latest || !server.is_alive);
+        let limits = limits_of(&profile.test.step, profile);
+        let launch = self.launch(&profile.test.step, profile, &limits);
+        let Some(control) = &mut self.control else { return Ok(None) };
+        if self.server.is_none() {
+            family::end_all();
             control.prepare(Watching::These(&[]), u64::MAX, false, 0);
-            match &mut self.server {
-                None => match Server::start(&self.runner, control, launch)? {
-                    Some(server) => self.server = Some(server),
-                    None => return Ok(None),
-                },
-                Some(server) => {
-                    if !server.advance(&mut self.runner, control, launch, latest)? {
-                        // A file may be open for only a while, so later moments get a few more tries.
-                        self.barrier = (if self.barrier.1 < 3 { u64::MAX } else { latest }, self.barrier.1 + 1);
-                        self.end_processes();
-                        self.runner.sandbox.reset()?;
-                        return self.run_served(profile, Setup { moment: 0, ..setup });
-                    }
-                }
+            self.server = Server::start(&self.runner, control, launch)?;
+        }
+        let Some(server) = &mut self.server else { return Ok(None) };
+        if server.step + WORTH_A_PAUSE.max(profile.steps / MOST_PAUSES) <= latest
+            && self.failed_pauses < MOST_FAILED_PAUSES
+        {
+            control.prepare(Watching::These(&[]), u64::MAX, false, 0);
+            // The checks cannot see all that a fork loses, such as a process id that the program has noted. So the
+            // original must pass from the new pause before any mutant starts there.
+            let is_faithful = server.advance(&mut self.runner, control, launch, latest)?
+                && self.run(profile, Setup { moment: setup.moment, ..Setup::UNMUTATED })?.judgement
+                    == Judgement::Passed;
+            if !is_faithful || self.server_moment() != setup.moment {
+                self.failed_pauses += 1;
+                self.end_processes();
+                self.runner.sandbox.reset()?;
+                return self.run_served(profile, Setup { moment: 0, ..setup });
             }
         }
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(None) };

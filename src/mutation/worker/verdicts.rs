@@ -24,6 +24,9 @@ const RECHECKED: usize = 32;
 /// How many unmutated runs look for flakiness once a kill has failed to repeat.
 const INQUIRY: usize = 20;
 
+/// With fewer runs to come, moving the fork server on costs more than it saves.
+const RUNS_PER_PAUSE: usize = 3;
+
 /// Why a test's verdicts cannot be had.
 enum Halt {
     Flaky(Evidence),
@@ -47,7 +50,7 @@ struct Examiner<'a> {
 /// `kills` counts this test's kills in this worker.
 pub fn of(bench: &mut Bench, profile: &Profile, groups: &[Group], kills: &mut usize) -> Result<Verdicts> {
     let mut examiner = Examiner { bench, profile, kills, deadline: Instant::now() + PATIENCE };
-    match groups.iter().map(|group| examiner.group(group)).collect() {
+    match groups.iter().enumerate().map(|(index, group)| examiner.group(group, groups.len() - index)).collect() {
         Ok(outcomes) => Ok(Verdicts::Outcomes(outcomes)),
         Err(Halt::Flaky(evidence)) => Ok(Verdicts::Flaky(evidence)),
         Err(Halt::Anomalous) => Ok(Verdicts::Anomalous),
@@ -56,7 +59,8 @@ pub fn of(bench: &mut Bench, profile: &Profile, groups: &[Group], kills: &mut us
 }
 
 impl Examiner<'_> {
-    fn group(&mut self, group: &Group) -> Result<Vec<Outcome>, Halt> {
+    /// `left` counts this group and those after it.
+    fn group(&mut self, group: &Group, left: usize) -> Result<Vec<Outcome>, Halt> {
         if group.switches.is_empty() {
             let trial = self.bench.run(self.profile, Setup::UNMUTATED)?;
             if wrapper::take_log(&self.bench.runner.sandbox.scratch).iter().any(wrapper::Logged::is_broken_source) {
@@ -64,6 +68,8 @@ impl Examiner<'_> {
             }
             return Ok(vec![self.confirmed(&trial, Setup::UNMUTATED)?]);
         }
+        let is_worth_a_pause = left + group.switches.len() > RUNS_PER_PAUSE;
+        let moment = if is_worth_a_pause { group.moment } else { group.moment.min(self.bench.server_moment()) };
         let mut outcomes = vec![Outcome::Unknown; group.switches.len()];
         let most_followers = if self.bench.execution.uses(Technique::SharedRuns) { MOST_IN_RUN } else { 0 };
         while let Some(leader) =
@@ -89,8 +95,7 @@ impl Examiner<'_> {
                 watches(Vec::new()),
                 watches(followers.iter().map(|index| group.switches[*index].alternative).collect()),
             );
-            let setup =
-                |watches| Setup { watching: Watching::These(watches), record_reach: false, moment: group.moment };
+            let setup = |watches| Setup { watching: Watching::These(watches), record_reach: false, moment };
 
             let mut trial = self.bench.run(self.profile, setup(&followed))?;
             let dropped = self.bench.control.as_mut().map(|control| control.dropped().to_vec()).unwrap_or_default();

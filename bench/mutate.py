@@ -1,0 +1,174 @@
+#!/usr/bin/env python3
+"""Measures `sievert mutate` on a copy of any project, beside its plain build and the rebuild engine.
+
+Usage: mutate.py PROJECT [options] [-- flags of sievert mutate]
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+TECHNIQUES = ["fork-server", "infection", "shared-runs", "split-stream", "early-stop", "test-order"]
+TICKS = os.sysconf("SC_CLK_TCK")
+
+
+@dataclass
+class Cost:
+    """Seconds, and megabytes. `run_` figures start when the first mutant runs."""
+
+    wall: float
+    cpu: float
+    run_wall: float
+    run_cpu: float
+    memory: float
+
+
+def family(root: int) -> dict[int, list[str]]:
+    """The fields of /proc/PID/stat, from the state on, of a process and its descendants."""
+    stats = {}
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            stats[int(entry.name)] = (entry / "stat").read_text().rpartition(")")[2].split()
+        except OSError:
+            continue
+    found = [root]
+    for parent in found:
+        found += [pid for pid, fields in stats.items() if int(fields[1]) == parent]
+    return {pid: stats[pid] for pid in found if pid in stats}
+
+
+def peak_megabytes(pid: int) -> float:
+    try:
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    except OSError:
+        return 0
+    return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")), 0)
+
+
+def measure(command: list[str], folder: Path) -> Cost:
+    """CPU time counts every descendant. Memory is the peak of the first process: Sievert's own, with libclang."""
+    started = time.monotonic()
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    memory, finished = [0.0], threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(0.05):
+            memory.append(peak_megabytes(process.pid))
+
+    threading.Thread(target=watch, daemon=True).start()
+    assert process.stderr is not None
+    lines, run_start = [], None
+    for line in process.stderr:
+        lines.append(line)
+        if run_start is None and line.startswith(("Running mutants", "Building and running")):
+            ticks = sum(int(field) for fields in family(process.pid).values() for field in fields[11:15])
+            run_start = (time.monotonic(), ticks / TICKS)
+    finished.set()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"{' '.join(command)} failed:\n{''.join(lines)}")
+    ended, cpu = time.monotonic(), usage.ru_utime + usage.ru_stime
+    since, spent = run_start or (ended, cpu)
+    return Cost(ended - started, cpu, ended - since, cpu - spent, max(memory))
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(*(statistics.median(values) for values in zip(*(vars(cost).values() for cost in costs))))
+
+
+@dataclass
+class Subject:
+    project: Path
+    scratch: Path
+    sievert: str
+    flags: list[str]
+
+    def fresh(self) -> Path:
+        copy = self.scratch / "project"
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(self.project, copy, symlinks=True, ignore=shutil.ignore_patterns(".sievert", ".git"))
+        return copy
+
+    def mutate(self, *more: str) -> Cost:
+        return measure([self.sievert, "mutate", *self.flags, *more], self.fresh())
+
+    def ask(self, *arguments: str) -> str:
+        return subprocess.check_output([self.sievert, *arguments], cwd=self.scratch / "project", text=True)
+
+    def mutants(self) -> dict[str, Any]:
+        return {mutant["id"]: mutant for mutant in map(json.loads, self.ask("mutant", "list", "--json").splitlines())}
+
+
+def compare_engines(subject: Subject, ours: dict[str, Any], default: Cost, sample: int) -> None:
+    share = [] if sample >= len(ours) else ["--percent", f"{100 * sample / len(ours):.3f}"]
+    cost = subject.mutate("--engine", "rebuild", *share)
+    rebuilt = subject.mutants()
+    whole = cost.wall + cost.run_wall * (len(ours) / len(rebuilt) - 1)
+    print(f"rebuild engine    {len(rebuilt)} mutants at {1000 * cost.run_cpu / len(rebuilt):.0f} ms CPU each")
+    print(f"                  all would take {whole:.1f} s wall: {whole / default.wall:.0f} times as long")
+    differing = [id for id in rebuilt if rebuilt[id]["status"] != ours[id]["status"].replace("uncovered", "survived")]
+    print(f"engines differ    on {len(differing)} of {len(rebuilt)}")
+    for id in differing:
+        change = "{file}:{line} {original!r} -> {replacement!r}: {status}".format(**ours[id])
+        print(f"  {id} {change}, but {rebuilt[id]['status']} when rebuilt")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("project", type=Path)
+    parser.add_argument("--sievert", default=str(Path(__file__).parent / "../target/release/sievert"))
+    parser.add_argument("--plain", metavar="CMD", help="the project's own configure and build, to measure beside")
+    parser.add_argument("--peer", metavar="CMD", help="another tool's command, to measure beside")
+    parser.add_argument("--runs", type=int, default=3, help="alternating runs to take the median of")
+    parser.add_argument("--sample", type=int, default=20, help="about how many mutants the rebuild engine gets")
+    parser.add_argument("--techniques", action="store_true", help="also run without each speed-up")
+    parser.add_argument("--cores", action="store_true", help="also run on one core")
+    split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    options = parser.parse_args(sys.argv[1:split])
+
+    with tempfile.TemporaryDirectory() as scratch:
+        sievert = os.path.abspath(options.sievert)
+        subject = Subject(options.project, Path(scratch), sievert, sys.argv[split + 1 :])
+
+        def shell(command: str) -> Callable[[], Cost]:
+            return lambda: measure(["sh", "-c", command], subject.fresh())
+
+        def variant(*flags: str) -> Callable[[], Cost]:
+            return lambda: subject.mutate(*flags)
+
+        rivals = {name: shell(cmd) for name, cmd in [("plain build", options.plain), ("peer", options.peer)] if cmd}
+        rivals |= {f"no {name}": variant("--without", name) for name in TECHNIQUES if options.techniques}
+        rivals |= {"one core": variant("-j1")} if options.cores else {}
+        rivals["default"] = variant()
+        rounds = [{name: run() for name, run in rivals.items()} for _ in range(options.runs)]
+        costs = {name: median([round[name] for round in rounds]) for name in rivals}
+
+        print(f"{'':18}{'wall s':>9}{'CPU s':>9}{'run wall':>10}{'run CPU':>9}")
+        for name, cost in costs.items():
+            print(f"{name:18}{cost.wall:9.2f}{cost.cpu:9.2f}{cost.run_wall:10.2f}{cost.run_cpu:9.2f}")
+        report, default = json.loads(subject.ask("report", "--format", "json")), costs["default"]
+        counts = ", ".join(f"{report[name]} {name}" for name in ["killed", "survived", "uncovered", "anomalous"])
+        store = sum(path.stat().st_size for path in Path(scratch).glob("project/.sievert/sievert.db*")) / 2**20
+        print(f"mutants           {report['mutants']}: {counts}; {report['runs']['executed']} pairs run")
+        print(f"run phase         {1000 * default.run_cpu / report['mutants']:.2f} ms CPU a mutant")
+        if plain := costs.get("plain build"):
+            beyond, ratio = 1000 * (default.cpu - plain.cpu) / report["mutants"], default.cpu / plain.cpu
+            print(f"whole run         {beyond:.1f} ms CPU a mutant beyond the plain build; {ratio:.1f} times its CPU")
+        print(f"memory            {default.memory:.0f} MB; database {store:.1f} MB")
+        if options.sample:
+            compare_engines(subject, subject.mutants(), default, options.sample)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Installs the Debian or Ubuntu packages that a job lacks, and says which. Usage: setup.sh demo|test|lint
+set -euo pipefail
+
+job=${1:?usage: setup.sh demo|test|lint}
+as_root=()
+[ "$(id -u)" = 0 ] || as_root=(sudo)
+
+is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+
+install() {
+  local missing=() package
+  for package in "$@"; do is_installed "$package" || missing+=("$package"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+if ! command -v apt-get >/dev/null; then
+  echo "This is not Debian or Ubuntu, so nothing is installed. \`sievert doctor\` names what is missing."
+  exit 0
+fi
+
+packages=(build-essential cmake libclang-19-dev)
+case $job in
+  demo) ;;
+  test) packages+=(clang-19 meson ninja-build autoconf automake libtool libgtest-dev git patch util-linux bsdutils) ;;
+  lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv) ;;
+  *) echo "unknown job: $job" >&2 && exit 2 ;;
+esac
+install "${packages[@]}"
+
+if [ "$job" = lint ]; then
+  for component in clippy fmt; do
+    cargo "$component" --version >/dev/null 2>&1 || rustup component add clippy rustfmt
+  done
+  if [ ! -x target/lint/bin/mypy ]; then
+    echo "Installing ruff and mypy into target/lint"
+    python3 -m venv target/lint
+    target/lint/bin/pip install --quiet ruff mypy
+  fi
+fi
