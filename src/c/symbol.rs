@@ -7,6 +7,7 @@ pub mod precedence {
     pub const COMMA: u8 = 1;
     pub const ASSIGNMENT: u8 = 2;
     pub const CONDITIONAL: u8 = 3;
+    pub const SUM: u8 = 12;
     pub const PREFIX: u8 = 14;
     pub const POSTFIX: u8 = 15;
 }
@@ -37,10 +38,10 @@ const fn row(text: &'static str, family: Family, precedence: u8) -> Binary {
 
 pub const BINARY: [Binary; 30] = {
     use Family::*;
-    use precedence::{ASSIGNMENT, COMMA};
+    use precedence::{ASSIGNMENT, COMMA, SUM};
     [
-        row("+", Arithmetic, 12),
-        row("-", Arithmetic, 12),
+        row("+", Arithmetic, SUM),
+        row("-", Arithmetic, SUM),
         row("*", Arithmetic, 13),
         row("/", Arithmetic, 13),
         row("%", Arithmetic, 13),

@@ -12,6 +12,8 @@ pub struct Text {
     pub tokens: Vec<Token>,
     /// The tokens that reach the compiler.
     code: Vec<Token>,
+    /// Where each token starts that is code in any view.
+    code_starts: Vec<u32>,
     /// The branches that the preprocessor skips.
     skipped: Vec<Span>,
     /// Every use of a macro, with its arguments, in order of its start.
@@ -34,8 +36,17 @@ impl Text {
                 _ => outermost.push(*invocation),
             }
         }
-        let mut text =
-            Self { source, tokens, code: Vec::new(), skipped, invocations, outermost, renumberings: Vec::new() };
+        let code_starts = tokens.iter().filter(|token| token.is_code()).map(|token| token.span.start).collect();
+        let mut text = Self {
+            source,
+            tokens,
+            code: Vec::new(),
+            code_starts,
+            skipped,
+            invocations,
+            outermost,
+            renumberings: Vec::new(),
+        };
         let active: Vec<Token> = text.tokens.iter().copied().filter(|token| text.is_active(token.span.start)).collect();
         text.renumberings = active.iter().filter_map(|token| text.renumbering(*token)).collect();
         text.code = active.into_iter().filter(|token| token.is_code()).collect();
@@ -70,6 +81,11 @@ impl Text {
     /// The tokens of every kind inside `span`.
     pub fn all(&self, span: Span) -> &[Token] {
         within(&self.tokens, span)
+    }
+
+    /// How many tokens of code, compiled or not, start before `offset`.
+    pub fn ordinal(&self, offset: u32) -> usize {
+        self.code_starts.partition_point(|start| *start < offset)
     }
 
     /// The first compiled token that starts at or after `offset`.

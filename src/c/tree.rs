@@ -21,6 +21,8 @@ pub enum Kind {
     Declaration,
     /// Children: array bounds, then any initialiser.
     Declarator(Arc<Variable>),
+    /// What else takes a name in a block: a typedef, an enumeration constant or a function.
+    OtherDeclarator(String),
     /// Children: condition, branch, and any `else` branch.
     If,
     /// Children: condition, body.
@@ -58,6 +60,8 @@ pub enum Kind {
     Member {
         arrow: bool,
         name: String,
+        /// All the members of its structure or union.
+        fields: Arc<[Field]>,
     },
     Cast,
     /// `sizeof` and `_Alignof`.
@@ -85,6 +89,27 @@ pub struct Variable {
     pub ty: Type,
     pub storage: Storage,
     pub initialised: bool,
+    pub read_only: bool,
+    pub volatile: bool,
+    pub register: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+    pub read_only: bool,
+    pub volatile: bool,
+    /// The width of a bit-field.
+    pub bits: Option<u32>,
+}
+
+/// What an expression does with the object that a reference names, or with a part of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    Address,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +161,8 @@ pub struct Node {
     pub used_as: Type,
     /// Reading it is a side effect: it is `volatile` or `_Atomic`.
     pub volatile: bool,
+    /// It is `const`.
+    pub read_only: bool,
     pub parent: Option<NodeId>,
     pub children: Vec<NodeId>,
     /// One past its last descendant: nodes are numbered in preorder.
@@ -149,6 +176,9 @@ pub struct Tree {
     /// The whole definition.
     pub span: Span,
     pub returns: Type,
+    pub parameters: Vec<Arc<Variable>>,
+    /// The variables defined at file scope before it.
+    pub globals: Vec<Arc<Variable>>,
     pub nodes: Vec<Node>,
 }
 
@@ -163,6 +193,16 @@ impl Index<NodeId> for Tree {
 impl Node {
     pub fn is_loop(&self) -> bool {
         matches!(self.kind, Kind::While | Kind::Do | Kind::For)
+    }
+
+    /// Whether it names an object: `v`, `*e`, `e[i]`, `e.m` or `e->m`.
+    pub fn is_reference(&self) -> bool {
+        matches!(self.kind, Kind::Variable(_) | Kind::Unary(Unary::Dereference) | Kind::Index | Kind::Member { .. })
+    }
+
+    /// Whether its parent wants only its value, so that any expression can stand for it.
+    pub fn is_value(&self) -> bool {
+        matches!(self.role, Role::Tested | Role::Discarded | Role::Converted | Role::Operand)
     }
 
     pub fn precedence(&self) -> u8 {
@@ -237,6 +277,43 @@ impl Tree {
         let is_member = matches!(self[self.inside_parentheses(id)].kind, Kind::Member { .. });
         let narrowed = is_member && node.role == Role::Operand && node.used_as == Type::INT && node.ty.is_integer();
         if narrowed { Type::INT } else { node.ty.clone() }
+    }
+
+    pub fn access(&self, id: NodeId) -> Access {
+        let Some((parent, index)) = self.slot(id) else { return Access::Read };
+        let is_array = matches!(self[id].ty, Type::Array(_));
+        match self[parent].kind {
+            Kind::Parentheses | Kind::Member { arrow: false, .. } => self.access(parent),
+            Kind::Index | Kind::Unary(Unary::Dereference) | Kind::Member { .. } if is_array => self.access(parent),
+            Kind::Unary(Unary::Step { .. }) => Access::Write,
+            Kind::Binary(binary) if binary.assigns() && index == 0 => Access::Write,
+            Kind::Unary(Unary::Address) => Access::Address,
+            _ if is_array => Access::Address,
+            _ => Access::Read,
+        }
+    }
+
+    /// Whether evaluating `id` twice could differ from evaluating it once.
+    pub fn has_side_effects(&self, id: NodeId) -> bool {
+        self.subtree(id).any(|inner| match self[inner].kind {
+            Kind::Binary(binary) => binary.assigns(),
+            Kind::Unary(Unary::Step { .. }) | Kind::Call | Kind::StatementExpression | Kind::OtherExpression => true,
+            _ => self[inner].volatile,
+        })
+    }
+
+    pub fn loop_body(&self, id: NodeId) -> Option<NodeId> {
+        match self[id].kind {
+            Kind::Do => self[id].children.first().copied(),
+            Kind::While | Kind::For => self[id].children.last().copied(),
+            _ => None,
+        }
+    }
+
+    /// `id` with the labels before it.
+    pub fn with_labels(&self, id: NodeId) -> NodeId {
+        let is_label = |outer: &NodeId| matches!(self[*outer].kind, Kind::Case | Kind::Label(_));
+        self.upwards(id).skip(1).take_while(is_label).last().unwrap_or(id)
     }
 
     /// Every `goto` to a label, and every use of its address.

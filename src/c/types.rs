@@ -132,6 +132,20 @@ impl Type {
         }
     }
 
+    /// Proteum's notion: both integer, both floating, one structure, or addresses of one type.
+    pub fn is_like(&self, other: &Type) -> bool {
+        match (self, other) {
+            (Self::Integer(_), Self::Integer(_)) | (Self::Floating(_), Self::Floating(_)) => true,
+            (Self::Record(a), Self::Record(b)) => a == b,
+            _ => self.target().zip(other.target()).is_some_and(|(a, b)| a.ty == b.ty && a.ty != Type::Other),
+        }
+    }
+
+    /// Whether 1 can be added to it.
+    pub fn can_step(&self) -> bool {
+        self.is_arithmetic() || self.target().is_some_and(|target| target.complete)
+    }
+
     /// How to write an arithmetic type.
     pub fn spelling(&self) -> Option<&'static str> {
         Some(match self {

@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use super::analysis::Analysis;
 use crate::c::generate::{self, Generated, Request};
 use crate::c::operators::choice::{self, Choice};
+use crate::c::operators::connection::Connections;
 use crate::c::schema::host::Placement;
 use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
-use crate::model::mutant::{Mutant, MutantId};
+use crate::model::mutant::MutantId;
 use crate::model::options::Recipe;
 use crate::model::session::{Entry, Session, Skipped};
 use crate::project::scope::Scope;
@@ -21,6 +22,10 @@ pub fn choices(recipe: &Recipe) -> Result<Vec<Choice>, Failure> {
     if recipe.percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
         return Err(Failure::usage("--percent must be from 0 to 100").help("write it as in --percent 10"));
     }
+    if recipe.max_per_site == Some(0) {
+        return Err(Failure::usage("--max-per-site 0 would leave no mutant").help("give 1 or more, or leave it out"));
+    }
+    Connections::parse(&recipe.connection)?;
     if recipe.operators.is_empty() { choice::parse(&["default".to_owned()]) } else { choice::parse(&recipe.operators) }
 }
 
@@ -38,11 +43,18 @@ pub fn generate(
         .files
         .extend(analysis.skipped.iter().map(|(reason, paths)| (reason.to_string(), paths.iter().cloned().collect())));
     check_coverage(analysis, scope, recipe, &mut skipped, events)?;
+    let connections = Connections::parse(&recipe.connection)?;
+    connections.check(analysis.files.values().flat_map(|subject| &subject.views).flat_map(|view| &view.trees))?;
 
     let harvest = |subject: &super::analysis::Subject| {
         generate::generate(
             &subject.views,
-            &Request { choices: &choices, functions: &recipe.function, has_unseen_views: subject.has_unseen_views },
+            &Request {
+                choices: &choices,
+                recipe,
+                connections: &connections,
+                has_unseen_views: subject.has_unseen_views,
+            },
         )
     };
     let mut mutants: Vec<Generated> = Vec::new();
@@ -53,22 +65,8 @@ pub fn generate(
             .for_each(|(reason, count)| *skipped.mutants.entry(reason.to_owned()).or_default() += count);
         mutants.extend(harvest.mutants);
     }
-    let unsampled = mutants.len();
-    let shares: HashMap<&str, f64> =
-        choices.iter().map(|choice| (choice.operator.name, choice.percent / 100.0)).collect();
-    let share = |mutant: &Mutant| shares[&*mutant.operator] * recipe.percent.unwrap_or(100.0) / 100.0;
-    mutants.retain(|generated| lot(generated.mutant.id, recipe.seed.unwrap_or(0)) < share(&generated.mutant));
-    skipped
-        .mutants
-        .extend((mutants.len() < unsampled).then(|| ("not in the sample".to_owned(), unsampled - mutants.len())));
     session.state.skipped = skipped;
     Ok(reconcile(session, analysis, mutants))
-}
-
-/// A number from 0 up to 1 that depends only on the mutant and the seed, so a larger sample contains a smaller one.
-pub fn lot(id: MutantId, seed: u64) -> f64 {
-    MutantId::from_hash(&blake3::hash(&[id.0.to_le_bytes(), seed.to_le_bytes()].concat())).0 as f64
-        / (1u64 << 48) as f64
 }
 
 fn reconcile(session: &mut Session, analysis: &Analysis, mutants: Vec<Generated>) -> Vec<Option<Placement>> {

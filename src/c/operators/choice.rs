@@ -1,17 +1,21 @@
 //! Reads a list of operators such as `default,OxxN=30,statement`.
 
+use super::catalogue::Set;
 use super::{OPERATORS, Operator};
 use crate::model::failure::Failure;
 
 /// The operators whose survivors a developer would act on.
 pub const DEFAULT: [&str; 14] =
     ["SSDL", "ORRN", "OAAN", "OLLN", "OBBN", "OSSN", "OAAA", "OBBA", "OSSA", "OAEA", "OBEA", "OCNG", "Oido", "CTWD"];
-const GROUPS: [&str; 5] = ["default", "all", "statement", "operator", "constant"];
+const GROUPS: [&str; 9] =
+    ["default", "proteum", "deletion", "interface", "all", "statement", "operator", "variable", "constant"];
 
 #[derive(Clone, Copy)]
 pub struct Choice {
     pub operator: &'static Operator,
     pub percent: f64,
+    /// For the mutants that put in a local variable. It differs from `percent` only if a half such as `VLSR` was named.
+    pub local_percent: f64,
     /// Only the `default` set is thinned by the filters.
     pub filtered: bool,
 }
@@ -25,15 +29,23 @@ pub fn parse(list: &[String]) -> Result<Vec<Choice>, Failure> {
             None => (entry, 100.0),
         };
         let wanted = name.to_ascii_lowercase();
-        let wanted = wanted.strip_prefix("u-").unwrap_or(&wanted);
-        let mut matches = OPERATORS.iter().enumerate().filter(|(_, operator)| selects(wanted, operator)).peekable();
-        if matches.peek().is_none() {
-            let known = OPERATORS.iter().map(|operator| operator.name).chain(GROUPS);
-            return Err(Failure::unknown("operator", name, known).detail("`sievert operators` lists them all"));
+        let (wanted, only_unit) = wanted.strip_prefix("u-").map_or((&*wanted, false), |rest| (rest, true));
+        let mut is_known = false;
+        for (operator, chosen) in OPERATORS.iter().zip(&mut chosen) {
+            let [global, local] = selects(wanted, operator);
+            if !(global || local) || only_unit && operator.set == Set::Interface {
+                continue;
+            }
+            is_known = true;
+            let choice = chosen.get_or_insert(Choice { operator, percent: 0.0, local_percent: 0.0, filtered: true });
+            choice.filtered &= wanted == "default";
+            choice.percent = if global { percent } else { choice.percent };
+            choice.local_percent = if local { percent } else { choice.local_percent };
         }
-        for (index, operator) in matches {
-            let filtered = wanted == "default" && chosen[index].is_none_or(|earlier| earlier.filtered);
-            chosen[index] = Some(Choice { operator, percent, filtered });
+        if !is_known {
+            let halves = OPERATORS.iter().filter_map(Operator::halves).flatten();
+            let known = OPERATORS.iter().map(|operator| operator.name).chain(halves).chain(GROUPS);
+            return Err(Failure::unknown("operator", name, known).detail("`sievert operators` lists them all"));
         }
     }
     let chosen: Vec<Choice> = chosen.into_iter().flatten().collect();
@@ -51,18 +63,23 @@ fn percentage(entry: &str, number: &str) -> Result<f64, Failure> {
     })
 }
 
-/// `wanted` is in lower case. In a pattern, `x` stands for any one letter.
-fn selects(wanted: &str, operator: &Operator) -> bool {
-    let name = operator.name.to_ascii_lowercase();
-    match wanted {
+/// Whether `wanted`, which is in lower case, selects each half of the operator's mutants.
+fn selects(wanted: &str, operator: &Operator) -> [bool; 2] {
+    let whole = match wanted {
         "all" => true,
         "default" => DEFAULT.contains(&operator.name),
-        _ if wanted == operator.class.name() => true,
-        _ => {
-            wanted.len() == name.len()
-                && wanted.bytes().zip(name.bytes()).all(|(want, have)| want == have || want == b'x')
-        }
-    }
+        "proteum" => operator.set == Set::Proteum,
+        "deletion" => operator.set == Set::Deletion,
+        _ => wanted == operator.class.name() || matches(wanted, operator.name),
+    };
+    operator.halves().map_or([whole; 2], |halves| halves.map(|half| whole || matches(wanted, half)))
+}
+
+/// In a pattern, `x` stands for any one character and a final `*` for any ending.
+fn matches(pattern: &str, name: &str) -> bool {
+    let (start, is_open) = pattern.strip_suffix('*').map_or((pattern, false), |start| (start, true));
+    (start.len() == name.len() || is_open && start.len() < name.len())
+        && start.bytes().zip(name.bytes()).all(|(want, have)| want == have.to_ascii_lowercase() || want == b'x')
 }
 
 #[cfg(test)]

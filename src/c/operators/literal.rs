@@ -2,7 +2,7 @@
 
 use super::rewrite::join;
 use super::{Effect, Mutation, Site};
-use crate::c::symbol::{Binary, precedence};
+use crate::c::symbol::precedence;
 use crate::c::tree::{Kind, Literal, Place};
 use crate::c::types::Type;
 
@@ -45,17 +45,15 @@ pub fn off_by_one(site: Site, out: &mut Vec<Mutation>) {
         return;
     };
     for up in [true, false] {
-        let text = site
-            .written()
-            .map(|written| respelt(site, literal, written, up).unwrap_or_else(|| stepped(site, written, up)));
+        let text = site.written().and_then(|written| respelt(site, literal, written, up)).or_else(|| stepped(site, up));
         out.push(Mutation { step: if up { 1 } else { -1 }, ..site.becomes(text, Effect::Value) });
     }
 }
 
-/// `written + 1` or `written - 1`, made fit to stand at the site.
-pub fn stepped(site: Site, written: &[u8], up: bool) -> Vec<u8> {
-    let sum = Binary::written("+").expect("a row of the table");
-    site.fitted(&join(&[written, if up { b" + 1" } else { b" - 1" }]), sum.precedence)
+/// The node's text plus or minus 1, made fit to stand where the node does.
+pub fn stepped(site: Site, up: bool) -> Option<Vec<u8>> {
+    let operand = site.operand(precedence::SUM)?;
+    Some(site.fitted(&join(&[&operand, if up { b" + 1" } else { b" - 1" }]), precedence::SUM))
 }
 
 /// The neighbouring integer in the literal's own base and with its suffix, if it has the same type.

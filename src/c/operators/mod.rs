@@ -1,16 +1,28 @@
 //! The mutation operators. Each looks at one node and proposes replacements for its text.
 
 mod binary;
+mod call;
+mod callee;
+mod cast;
 mod catalogue;
 pub mod choice;
+pub mod connection;
+mod constant;
+mod deletion;
 mod increment;
+mod jump;
 mod literal;
+mod loops;
 mod negation;
+mod pools;
 mod rewrite;
 mod statement;
+mod trap;
 pub mod typing;
+mod variable;
 
-pub use self::catalogue::{OPERATORS, Operator};
+pub use self::catalogue::{OPERATORS, Operator, Reach};
+pub use self::pools::Pools;
 use super::symbol::Binary;
 use super::text::Text;
 use super::tree::{Node, NodeId, Place, Tree};
@@ -23,6 +35,7 @@ use crate::model::source::Span;
 pub struct Site<'a> {
     pub text: &'a Text,
     pub tree: &'a Tree,
+    pub pools: &'a Pools,
     pub id: NodeId,
 }
 
@@ -50,6 +63,8 @@ pub struct Mutation {
     /// For the filters: the binary operator that it puts in, or the amount that it adds to a literal.
     pub symbol: Option<Binary>,
     pub step: i8,
+    /// It puts in a parameter or a variable of a block, not one of the file.
+    pub is_local: bool,
 }
 
 impl<'a> Site<'a> {
@@ -81,7 +96,16 @@ impl<'a> Site<'a> {
     /// Replaces the whole node by `text`.
     pub fn becomes(self, text: Option<Vec<u8>>, effect: Effect) -> Mutation {
         let edit = self.span().zip(text).map(|(span, text)| rewrite::spaced(self.text, span, &text));
-        Mutation { node: self.id, edit, ty: None, effect, symbol: None, step: 0 }
+        Mutation { node: self.id, edit, ty: None, effect, symbol: None, step: 0, is_local: false }
+    }
+
+    /// Makes `edits`, which are in order and inside the node. Reports show the text from the first to the last.
+    pub fn changes(self, edits: Option<&[(Span, &[u8])]>, effect: Effect) -> Mutation {
+        let edit = edits.filter(|_| self.span().is_some()).and_then(|edits| {
+            let span = Span::new(edits.first()?.0.start, edits.last()?.0.end);
+            Some(rewrite::spaced(self.text, span, &rewrite::edited(self.text, span, edits)?))
+        });
+        Mutation { edit, ..self.becomes(None, effect) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Builds replacement text that keeps the grouping, the tokens around it and the line numbers.
 
 use super::Site;
-use crate::c::lexer::{TokenKind, is_word_byte};
+use crate::c::lexer::{self, TokenKind, is_word_byte};
 use crate::c::symbol::precedence;
 use crate::c::text::Text;
 use crate::model::mutant::Edit;
@@ -51,6 +51,9 @@ pub fn grouped(text: &[u8], has: u8, needs: u8) -> Vec<u8> {
 /// What must stay of `span` when its code goes: line ends, directives and inactive branches.
 pub fn remains(text: &Text, span: Span) -> Vec<u8> {
     let mut kept = Vec::new();
+    if !text.slice(span).contains(&b'\n') {
+        return kept;
+    }
     let mut done = span.start;
     let line_ends =
         |from, to| text.slice(Span::new(from, to)).iter().copied().filter(|byte| matches!(byte, b'\r' | b'\n'));
@@ -68,6 +71,39 @@ pub fn remains(text: &Text, span: Span) -> Vec<u8> {
     }
     kept.extend(line_ends(done, span.end));
     kept
+}
+
+/// The text of `span` with `edits`, which are in order and inside it.
+pub fn edited(text: &Text, span: Span, edits: &[(Span, &[u8])]) -> Option<Vec<u8>> {
+    let mut pieces = Vec::new();
+    let mut done = span.start;
+    for (replaced, replacement) in edits {
+        if replaced.start < done || replaced.end > span.end {
+            return None;
+        }
+        pieces.extend([text.slice(Span::new(done, replaced.start)), replacement]);
+        done = replaced.end;
+    }
+    pieces.push(text.slice(Span::new(done, span.end)));
+    Some(join(&pieces))
+}
+
+/// `code` without its line ends. `None` if it needs them, as a directive does.
+pub fn one_line(code: &[u8]) -> Option<Vec<u8>> {
+    if !code.contains(&b'\n') {
+        return Some(code.to_vec());
+    }
+    let (mut line, mut done) = (Vec::new(), 0);
+    for token in lexer::tokens(code).into_iter().filter(|token| token.kind != TokenKind::Comment) {
+        let written = &code[token.span.range()];
+        if token.kind == TokenKind::Directive || written.contains(&b'\n') {
+            return None;
+        }
+        line.extend((token.span.start > done).then_some(b' '));
+        line.extend_from_slice(written);
+        done = token.span.end;
+    }
+    Some(line)
 }
 
 impl Site<'_> {
@@ -88,18 +124,23 @@ impl Site<'_> {
 
     /// The node's text with `edits`, which are in order and inside it.
     pub fn edited(self, edits: &[(Span, &[u8])]) -> Option<Vec<u8>> {
-        let span = self.span()?;
-        let mut pieces = Vec::new();
-        let mut done = span.start;
-        for (replaced, text) in edits {
-            if replaced.start < done || replaced.end > span.end {
-                return None;
-            }
-            pieces.extend([self.text.slice(Span::new(done, replaced.start)), text]);
-            done = replaced.end;
-        }
-        pieces.push(self.text.slice(Span::new(done, span.end)));
-        Some(join(&pieces))
+        edited(self.text, self.span()?, edits)
+    }
+
+    /// The node's text on one line, so that it can be repeated or moved.
+    pub fn flat(self) -> Option<Vec<u8>> {
+        one_line(self.written()?)
+    }
+
+    /// `text`, which binds with precedence `has`, and the lines of the expression that it replaces.
+    pub fn displaced_by(self, text: &[u8], has: u8) -> Option<Vec<u8>> {
+        Some([self.fitted(text, has), remains(self.text, self.span()?)].concat())
+    }
+
+    /// Whether the node's text starts with this token.
+    pub fn starts_with(self, token: &str) -> bool {
+        let first = self.span().and_then(|span| self.text.code(span).first());
+        first.is_some_and(|first| self.text.slice(first.span) == token.as_bytes())
     }
 
     /// Where the node's operator is written, if `between` holds that token and no other.

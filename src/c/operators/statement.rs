@@ -1,8 +1,10 @@
 //! Operators that replace a whole statement.
 
+use super::pools::Point;
 use super::rewrite::remains;
 use super::{Effect, Mutation, Site};
 use crate::c::tree::{Kind, Place, Role};
+use crate::c::types::Type;
 use crate::model::source::Span;
 
 impl Site<'_> {
@@ -57,5 +59,25 @@ pub fn delete(site: Site, out: &mut Vec<Mutation>) {
         site.node().kind == Kind::Empty || site.node().kind == Kind::Block && site.node().children.is_empty();
     if site.is_statement() && !is_empty {
         out.push(site.becomes(site.replaced_by(b";"), Effect::Opaque));
+    }
+}
+
+/// SRSR: each different `return` of the function in place of each statement.
+pub fn return_instead(site: Site, out: &mut Vec<Mutation>) {
+    if !site.is_statement() {
+        return;
+    }
+    let returns = &site.pools.returns;
+    // A function that has a value needs one, in C as it now is.
+    let fallback: Option<&[u8]> = match &site.tree.returns {
+        _ if !returns.is_empty() => None,
+        Type::Void => Some(b"return;"),
+        ty => ty.is_scalar().then_some(b"return 0;"),
+    };
+    let usable = returns.iter().filter(|other| {
+        !other.nodes.contains(&site.id) && other.nodes.iter().any(|id| site.at(*id).can_move(Point::before(site.id)))
+    });
+    for text in usable.map(|other| &other.text[..]).chain(fallback) {
+        out.push(site.becomes(site.replaced_by(text), Effect::Opaque));
     }
 }

@@ -23,15 +23,18 @@ impl<'u> Converter<'_, 'u> {
     /// The tree of a function's definition, or of any other declaration at file scope.
     pub fn definition(mut self, cursor: Cursor<'u>) -> Option<Tree> {
         let span = self.span(cursor)?;
+        let (mut parameters, mut globals) = (Vec::new(), Vec::new());
         let (name, returns) = if cursor.kind() == CXCursor_FunctionDecl {
             let body = cursor.children().pop().filter(|body| body.kind() == CXCursor_CompoundStmt)?;
             self.node(body, None, Role::Statement);
+            parameters.extend(cursor.parameters().map(|parameter| self.types.variable(parameter)));
+            globals = self.types.globals(cursor);
             (cursor.name(), self.types.get(cursor.result_type()))
         } else {
             self.node(cursor, None, Role::Constant);
             (String::new(), Type::Void)
         };
-        let mut tree = Tree { name: name.into(), span, returns, nodes: self.nodes };
+        let mut tree = Tree { name: name.into(), span, returns, parameters, globals, nodes: self.nodes };
         place::settle(&mut tree, self.text);
         Some(tree)
     }
@@ -73,6 +76,10 @@ impl<'u> Converter<'_, 'u> {
             Kind::Variable(variable) if variable.storage == Storage::Parameter => variable.ty.clone(),
             _ => self.types.get(cursor.ty()),
         };
+        let read_only = match &kind {
+            Kind::Variable(variable) => variable.read_only,
+            _ => cursor.ty().is_const(),
+        };
         self.nodes.push(Node {
             kind,
             span: span.unwrap_or_default(),
@@ -81,6 +88,7 @@ impl<'u> Converter<'_, 'u> {
             ty,
             used_as: self.types.get(outer.ty()),
             volatile: cursor.is_expression() && cursor.ty().is_volatile(),
+            read_only,
             parent,
             children: Vec::new(),
             end: id,
@@ -101,6 +109,9 @@ impl<'u> Converter<'_, 'u> {
             CXCursor_CompoundStmt => Kind::Block,
             CXCursor_DeclStmt => Kind::Declaration,
             CXCursor_VarDecl => Kind::Declarator(self.types.variable(cursor)),
+            CXCursor_TypedefDecl | CXCursor_EnumConstantDecl | CXCursor_FunctionDecl => {
+                Kind::OtherDeclarator(cursor.name())
+            }
             CXCursor_IfStmt => Kind::If,
             CXCursor_WhileStmt => Kind::While,
             CXCursor_DoStmt => Kind::Do,
@@ -130,7 +141,7 @@ impl<'u> Converter<'_, 'u> {
             CXCursor_ArraySubscriptExpr => Kind::Index,
             CXCursor_MemberRefExpr => {
                 let arrow = children.first().is_some_and(|base| self.types.get(base.ty()).is_address());
-                Kind::Member { arrow, name: cursor.name() }
+                Kind::Member { arrow, name: cursor.name(), fields: self.types.fields(cursor) }
             }
             CXCursor_CStyleCastExpr => Kind::Cast,
             CXCursor_UnaryExpr => Kind::Size,

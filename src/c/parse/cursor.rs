@@ -237,6 +237,33 @@ impl<'u> Cursor<'u> {
         clang!(clang_Cursor_hasVarDeclGlobalStorage(self.0)) == 1
     }
 
+    pub fn storage_class(self) -> CX_StorageClass {
+        clang!(clang_Cursor_getStorageClass(self.0))
+    }
+
+    /// What it is declared in: a member's structure, or a function's translation unit.
+    pub fn owner(self) -> Option<Self> {
+        Self::wrap(clang!(clang_getCursorSemanticParent(self.0)))
+    }
+
+    pub fn parameters(self) -> impl Iterator<Item = Self> {
+        let count = clang!(clang_Cursor_getNumArguments(self.0)).max(0) as u32;
+        (0..count).filter_map(move |index| Self::wrap(clang!(clang_Cursor_getArgument(self.0, index))))
+    }
+
+    /// `None` unless it declares a bit-field.
+    pub fn bit_width(self) -> Option<u32> {
+        clang!(clang_getFieldDeclBitWidth(self.0)).try_into().ok()
+    }
+
+    pub fn is_in_system_header(self) -> bool {
+        clang!(clang_Location_isInSystemHeader(clang_getCursorLocation(self.0))) != 0
+    }
+
+    pub fn is_in_main_file(self) -> bool {
+        clang!(clang_Location_isFromMainFile(clang_getCursorLocation(self.0))) != 0
+    }
+
     pub fn binary_operator(self) -> String {
         owned_string(clang!(clang_getBinaryOperatorKindSpelling(clang_getCursorBinaryOperatorKind(self.0))))
     }

@@ -1,19 +1,28 @@
 //! Turns libclang's types and variables into Sievert's, each only once.
 #![expect(non_upper_case_globals, reason = "libclang's constants are matched by their own names")]
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use clang_sys::*;
 
 use super::cursor::{ClangType, Cursor};
-use crate::c::tree::{Storage, Variable};
+use crate::c::tree::{Field, Storage, Variable};
 use crate::c::types::{Floating, Integer, Rank, Target, Type};
 
 #[derive(Default)]
 pub struct Types {
     types: HashMap<usize, Type>,
     variables: HashMap<usize, Arc<Variable>>,
+    fields: HashMap<usize, Arc<[Field]>>,
+    file_scope: Option<FileScope>,
+}
+
+/// The variables that a translation unit defines, and how many of them precede each function's definition.
+#[derive(Default)]
+struct FileScope {
+    variables: Vec<Arc<Variable>>,
+    preceding: HashMap<usize, usize>,
 }
 
 impl Types {
@@ -38,9 +47,71 @@ impl Types {
             (_, ty) => (Storage::Automatic, ty),
         };
         let initialised = storage != Storage::Automatic || declaration.initialiser().is_some();
-        let variable = Arc::new(Variable { name: declaration.name(), ty, storage, initialised });
+        // The qualifiers of an array are those of its elements.
+        let is_array = matches!(self.get(declaration.ty()), Type::Array(_));
+        let variable = Arc::new(Variable {
+            name: declaration.name(),
+            ty,
+            storage,
+            initialised,
+            read_only: !is_array && declaration.ty().is_const(),
+            volatile: declaration.ty().is_volatile(),
+            register: declaration.storage_class() == CX_SC_Register,
+        });
         self.variables.insert(declaration.identity(), variable.clone());
         variable
+    }
+
+    /// The named members of the structure or union that `member` belongs to.
+    pub fn fields(&mut self, member: Cursor) -> Arc<[Field]> {
+        let Some(record) = member.referenced().and_then(Cursor::owner) else { return Arc::default() };
+        if let Some(known) = self.fields.get(&record.identity()) {
+            return known.clone();
+        }
+        let declarations = record.children().into_iter().filter(|child| child.kind() == CXCursor_FieldDecl);
+        let fields: Arc<[Field]> = declarations
+            .map(|field| Field {
+                name: field.name(),
+                ty: self.get(field.ty()),
+                read_only: field.ty().is_const(),
+                volatile: field.ty().is_volatile(),
+                bits: field.bit_width(),
+            })
+            .filter(|field| !field.name.is_empty() && !field.name.contains(' '))
+            .collect();
+        self.fields.insert(record.identity(), fields.clone());
+        fields
+    }
+
+    /// The variables defined at file scope before `function`.
+    pub fn globals(&mut self, function: Cursor) -> Vec<Arc<Variable>> {
+        let scope = self.file_scope.take().unwrap_or_else(|| self.read_file_scope(function));
+        let globals = scope.variables[..scope.preceding.get(&function.identity()).copied().unwrap_or(0)].to_vec();
+        self.file_scope = Some(scope);
+        globals
+    }
+
+    fn read_file_scope(&mut self, function: Cursor) -> FileScope {
+        // A header's functions must compile wherever it is included, so they can count only on its own variables.
+        let (file, is_main) = (function.location().file, function.is_in_main_file());
+        let is_visible = |cursor: Cursor| cursor.location().file == file || is_main && !cursor.is_in_system_header();
+        let (mut scope, mut seen) = (FileScope::default(), HashSet::new());
+        for cursor in function.owner().map(Cursor::children).unwrap_or_default() {
+            match cursor.kind() {
+                CXCursor_FunctionDecl if cursor.is_definition() => {
+                    scope.preceding.insert(cursor.identity(), scope.variables.len());
+                }
+                CXCursor_VarDecl
+                    if cursor.storage_class() != CX_SC_Extern
+                        && is_visible(cursor)
+                        && seen.insert(cursor.identity()) =>
+                {
+                    scope.variables.push(self.variable(cursor))
+                }
+                _ => {}
+            }
+        }
+        scope
     }
 
     fn convert(&mut self, ty: ClangType) -> Type {
