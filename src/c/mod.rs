@@ -2,7 +2,7 @@
 
 pub mod filters;
 pub mod generate;
-mod lexer;
+pub mod lexer;
 pub mod operators;
 pub mod parse;
 mod place;
