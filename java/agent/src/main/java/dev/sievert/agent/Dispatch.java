@@ -1,0 +1,74 @@
+package dev.sievert.agent;
+
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+
+/** Hands each event to its handler, and keeps the agent's own work out of the trace. */
+final class Dispatch {
+  private static final Event[] EVENTS = Event.values();
+  private static final ThreadLocal<Boolean> muted = new ThreadLocal<>();
+
+  private Dispatch() {}
+
+  /** Loads what runs before a thread is muted, since loading it inside a hook would reach the hook again. */
+  static void prepare() {
+    Inputs.properties = System.getProperties();
+    isRelevant(Event.ACCESS_FIELD, Event.class.getFields()[0]);
+    Caller.find();
+    mute(false);
+  }
+
+  /** Returns the earlier setting. */
+  static boolean mute(boolean mute) {
+    boolean earlier = muted.get() == Boolean.TRUE;
+    muted.set(mute);
+    return earlier;
+  }
+
+  static void dispatch(int ordinal, Object first, Object second) {
+    Event event = EVENTS[ordinal];
+    if (!isRelevant(event, first) || mute(true)) {
+      return;
+    }
+    try {
+      if (ordinal < Event.LOOK_UP.ordinal()) {
+        FileAccess.handle(event, first, second);
+      } else if (ordinal < Event.BUILD_RUNNER.ordinal()) {
+        Inputs.handle(event, first, second);
+      } else if (ordinal < Event.PLAN.ordinal()) {
+        JunitRunners.handle(event, first, second);
+      } else if (ordinal < Event.TESTNG_STARTED.ordinal()) {
+        JunitPlatform.handle(event, first, second);
+      } else {
+        TestNg.handle(event, first);
+      }
+    } catch (StackOverflowError overflow) {
+      // The hooked operation does not happen either, so nothing is lost.
+      throw overflow;
+    } catch (Throwable fault) {
+      Trace.fault = fault;
+    } finally {
+      mute(false);
+    }
+  }
+
+  /** The quick way out of the hooks that lie on hot paths. */
+  private static boolean isRelevant(Event event, Object subject) {
+    switch (event) {
+      case GET_PROPERTY:
+      case SET_PROPERTY:
+      case LIST_PROPERTIES:
+        return subject == Inputs.properties;
+      case ACCESS_FIELD:
+        return Modifier.isStatic(((Field) subject).getModifiers());
+      case LOOK_UP:
+        return subject != null && !((String) subject).startsWith("java.");
+      case REFLECT:
+        return !((Class<?>) subject).getName().startsWith("java.");
+      case RUNNER_BUILT:
+        return true;
+      default:
+        return subject != null;
+    }
+  }
+}

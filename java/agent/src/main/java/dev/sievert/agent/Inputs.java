@@ -1,0 +1,131 @@
+package dev.sievert.agent;
+
+import java.lang.reflect.Field;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.SocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Writes down what a test takes from the JVM: classes by name, resources, properties, variables, the outside. */
+final class Inputs {
+  private static final String EVERY = "*";
+  private static final String[] JDK_BUNDLES = {"sun.", "com.sun.", "jdk."};
+  private static final Set<Integer> ownPorts = ConcurrentHashMap.newKeySet();
+  private static volatile boolean variablesListed;
+
+  /** The system properties, to tell them from any other table. */
+  static volatile Object properties;
+
+  private Inputs() {}
+
+  static void handle(Event event, Object first, Object second) throws Exception {
+    switch (event) {
+      case LOOK_UP:
+        noteClass("lookup", (String) first);
+        break;
+      case REFLECT:
+        noteClass("reflect", ((Class<?>) first).getName());
+        break;
+      case ACCESS_FIELD:
+        Field field = (Field) first;
+        if (!field.getDeclaringClass().getName().startsWith("java.")) {
+          noteClass("field", field.getDeclaringClass().getName() + "#" + field.getName());
+        }
+        break;
+      case READ_LINE_NUMBER:
+        note("lines", (String) Reflection.call(first, "getClassName"));
+        break;
+      case RESOURCE:
+        note("resource", (String) first);
+        break;
+      case BUNDLE:
+        if (!Caller.startsWithAny((String) first, JDK_BUNDLES)) {
+          note("bundle", (String) first);
+        }
+        break;
+      case GET_PROPERTY:
+        note("property", second);
+        break;
+      case SET_PROPERTY:
+        note("set-property", second);
+        break;
+      case LIST_PROPERTIES:
+        note("property", EVERY);
+        break;
+      case REPLACE_PROPERTIES:
+        properties = first;
+        break;
+      case GET_VARIABLE:
+        note("variable", first);
+        break;
+      case LIST_VARIABLES:
+        variablesListed |= Caller.find() != Caller.TOOL;
+        note("variable", EVERY);
+        break;
+      case GET_ENVIRONMENT:
+        // The map caches its views, so only the first listing is seen.
+        if (variablesListed) {
+          note("variable", EVERY);
+        }
+        break;
+      case START_PROCESS:
+        String[] command = (String[]) first;
+        note("untraced", "starts the process " + (command.length == 0 ? "" : command[0]));
+        break;
+      case LOAD_LIBRARY:
+        if (!Transformer.isJdkLoader(((Class<?>) first).getClassLoader())) {
+          note("native", String.valueOf(second));
+        }
+        break;
+      case LINK_NATIVE:
+        note("untraced", "calls native code");
+        break;
+      case LISTEN:
+        listen(first);
+        break;
+      default:
+        connect((SocketAddress) first);
+    }
+  }
+
+  static void note(String event, Object name) {
+    if (name instanceof String && !Trace.has(event, (String) name)) {
+      Trace.touch(event, (String) name, Caller.find());
+    }
+  }
+
+  /** Between tests, frameworks look at every test class; that makes none depend on another. */
+  private static void noteClass(String event, String name) {
+    if (!Trace.has(event, name)) {
+      boolean forTest = Scopes.isAnyOpen() || Caller.isProjectRunning();
+      if (forTest || event.equals("lookup")) {
+        Trace.touch(event, name, forTest ? Caller.TEST : Caller.LOADER);
+      }
+    }
+  }
+
+  private static void listen(Object server) throws Exception {
+    SocketAddress address =
+        server instanceof ServerSocket
+            ? ((ServerSocket) server).getLocalSocketAddress()
+            : ((ServerSocketChannel) server).getLocalAddress();
+    if (address instanceof InetSocketAddress) {
+      ownPorts.add(((InetSocketAddress) address).getPort());
+    }
+  }
+
+  /** A server inside this JVM is traced like any other code. */
+  private static void connect(SocketAddress address) {
+    if (address instanceof InetSocketAddress) {
+      InetAddress host = ((InetSocketAddress) address).getAddress();
+      boolean local = host != null && (host.isLoopbackAddress() || host.isAnyLocalAddress());
+      if (local && ownPorts.contains(((InetSocketAddress) address).getPort())) {
+        return;
+      }
+    }
+    note("untraced", "connects to a server outside the JVM");
+  }
+}

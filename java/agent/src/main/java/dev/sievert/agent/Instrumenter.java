@@ -1,0 +1,174 @@
+package dev.sievert.agent;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.objectweb.asm.ClassReader;
+import org.objectweb.asm.ClassVisitor;
+import org.objectweb.asm.ClassWriter;
+import org.objectweb.asm.FieldVisitor;
+import org.objectweb.asm.MethodVisitor;
+import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.Type;
+
+/** Plants probes and hooks. It adds no member, branch or handler, so stack map frames stay as they are. */
+final class Instrumenter extends ClassVisitor {
+  private static final String PROBES = "dev/sievert/agent/Probes";
+
+  private final List<Hook> hooks;
+  private final Integer placeholder;
+  private final Map<String, String> fields = new HashMap<>();
+  private final StringBuilder outline = new StringBuilder();
+  private String owner;
+  private int methodCount;
+
+  private Instrumenter(ClassWriter writer, List<Hook> hooks, Integer placeholder) {
+    super(Opcodes.ASM9, writer);
+    this.hooks = hooks;
+    this.placeholder = placeholder;
+  }
+
+  static Instrumented instrument(byte[] original, List<Hook> hooks, boolean probes) {
+    ClassReader reader = new ClassReader(original);
+    ClassWriter writer = new ClassWriter(reader, 0);
+    // The constant is overwritten later, so it must be one that the class does not use itself.
+    int placeholder = Integer.MIN_VALUE / 3;
+    while (probes && writer.newConst(placeholder) < reader.getItemCount()) {
+      placeholder++;
+    }
+    Instrumenter instrumenter = new Instrumenter(writer, hooks, probes ? placeholder : null);
+    reader.accept(instrumenter, 0);
+    int constant = probes ? writer.newConst(placeholder) : 0;
+    byte[] bytes = writer.toByteArray();
+    int offset = probes ? new ClassReader(bytes).getItem(constant) : 0;
+    return new Instrumented(bytes, offset, instrumenter.methodCount, instrumenter.outline.toString());
+  }
+
+  @Override
+  public void visit(int version, int access, String name, String signature, String parent, String[] interfaces) {
+    owner = name;
+    outline.append(parent);
+    super.visit(version, access, name, signature, parent, interfaces);
+  }
+
+  @Override
+  public FieldVisitor visitField(int access, String name, String descriptor, String signature, Object value) {
+    fields.put("." + name, descriptor);
+    return super.visitField(access, name, descriptor, signature, value);
+  }
+
+  @Override
+  public MethodVisitor visitMethod(int access, String name, String descriptor, String signature, String[] thrown) {
+    MethodVisitor next = super.visitMethod(access, name, descriptor, signature, thrown);
+    if ((access & (Opcodes.ACC_ABSTRACT | Opcodes.ACC_NATIVE)) != 0) {
+      return next;
+    }
+    String method = name.concat(descriptor);
+    boolean isStatic = (access & Opcodes.ACC_STATIC) != 0;
+    List<Hook> matching = new ArrayList<>(0);
+    for (Hook hook : hooks) {
+      boolean fieldIsMissing = hook.operands[0].startsWith(".") && !fields.containsKey(hook.operands[0]);
+      boolean needsRunner = hook.event == Event.RUN || hook.event == Event.RAN;
+      if (method.startsWith(hook.method) && !fieldIsMissing && !(needsRunner && isStatic)) {
+        matching.add(hook);
+      }
+    }
+    if (placeholder == null) {
+      return matching.isEmpty() ? next : new Planter(next, matching, -1, false, descriptor, isStatic);
+    }
+    outline.append('.').append(method);
+    return new Planter(next, matching, methodCount++, name.equals("<clinit>"), descriptor, isStatic);
+  }
+
+  private final class Planter extends MethodVisitor {
+    private final List<Hook> matching;
+    private final int index;
+    private final boolean initialiser;
+    private final String descriptor;
+    private final boolean isStatic;
+
+    Planter(MethodVisitor next, List<Hook> matching, int index, boolean initialiser, String descriptor, boolean isStatic) {
+      super(Opcodes.ASM9, next);
+      this.matching = matching;
+      this.index = index;
+      this.initialiser = initialiser;
+      this.descriptor = descriptor;
+      this.isStatic = isStatic;
+    }
+
+    @Override
+    public void visitCode() {
+      super.visitCode();
+      plant(false, "initialising");
+      if (index >= 0) {
+        mv.visitLdcInsn(placeholder);
+        push(index);
+        mv.visitMethodInsn(Opcodes.INVOKESTATIC, PROBES, "enter", "(II)V", false);
+      }
+    }
+
+    @Override
+    public void visitInsn(int opcode) {
+      if (opcode >= Opcodes.IRETURN && opcode <= Opcodes.RETURN) {
+        plant(true, "initialised");
+      }
+      super.visitInsn(opcode);
+    }
+
+    @Override
+    public void visitMaxs(int stack, int locals) {
+      super.visitMaxs(initialiser || !matching.isEmpty() ? stack + 3 : Math.max(stack, 2), locals);
+    }
+
+    private void plant(boolean atReturn, String initialiserProbe) {
+      if (initialiser) {
+        load(Hook.OWNER);
+        mv.visitMethodInsn(Opcodes.INVOKESTATIC, PROBES, initialiserProbe, "(Ljava/lang/String;)V", false);
+      }
+      for (Hook hook : matching) {
+        if (hook.atReturn == atReturn) {
+          load(hook.operands[0]);
+          load(hook.operands.length > 1 ? hook.operands[1] : null);
+          push(hook.event.ordinal());
+          mv.visitMethodInsn(Opcodes.INVOKESTATIC, PROBES, "event", "(Ljava/lang/Object;Ljava/lang/Object;I)V", false);
+        }
+      }
+    }
+
+    private void load(String operand) {
+      if (operand == null) {
+        mv.visitInsn(Opcodes.ACONST_NULL);
+      } else if (operand.equals(Hook.RESULT)) {
+        mv.visitInsn(Opcodes.DUP);
+      } else if (operand.equals(Hook.OWNER)) {
+        mv.visitLdcInsn(owner.replace('/', '.'));
+      } else if (operand.startsWith(".")) {
+        mv.visitVarInsn(Opcodes.ALOAD, 0);
+        mv.visitFieldInsn(Opcodes.GETFIELD, owner, operand.substring(1), fields.get(operand));
+      } else {
+        loadSlot(Integer.parseInt(operand));
+      }
+    }
+
+    private void loadSlot(int slot) {
+      int parameter = isStatic ? slot : slot - 1;
+      if (parameter >= 0 && Type.getArgumentTypes(descriptor)[parameter] == Type.BOOLEAN_TYPE) {
+        mv.visitVarInsn(Opcodes.ILOAD, slot);
+        mv.visitMethodInsn(Opcodes.INVOKESTATIC, "java/lang/Boolean", "valueOf", "(Z)Ljava/lang/Boolean;", false);
+      } else {
+        mv.visitVarInsn(Opcodes.ALOAD, slot);
+      }
+    }
+
+    private void push(int value) {
+      if (value <= 5) {
+        mv.visitInsn(Opcodes.ICONST_0 + value);
+      } else if (value <= Short.MAX_VALUE) {
+        mv.visitIntInsn(value <= Byte.MAX_VALUE ? Opcodes.BIPUSH : Opcodes.SIPUSH, value);
+      } else {
+        mv.visitLdcInsn(value);
+      }
+    }
+  }
+}

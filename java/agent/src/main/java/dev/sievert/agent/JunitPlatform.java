@@ -1,0 +1,100 @@
+package dev.sievert.agent;
+
+import java.util.Collection;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/** Follows the JUnit Platform, whatever the engine. A node belongs to the outermost class above it. */
+final class JunitPlatform {
+  private static final Map<Object, String> running = Collections.synchronizedMap(new IdentityHashMap<Object, String>());
+
+  private JunitPlatform() {}
+
+  static void handle(Event event, Object first, Object second) throws ReflectiveOperationException {
+    switch (event) {
+      case PLAN:
+        if (Scopes.reporter() == null) {
+          plan(first, (Collection<?>) Reflection.call(first, "getRoots"));
+        }
+        break;
+      case NODE_STARTED:
+        start(first, second);
+        break;
+      case NODE_SKIPPED:
+        start(first, second);
+        end(first);
+        break;
+      case NODE_FINISHED:
+        finish(first, second);
+        break;
+      default:
+        if (outermostClass(first) == first) {
+          if (event == Event.NODE_WORK) {
+            Scopes.work(className(first));
+          } else {
+            Scopes.rest(className(first));
+          }
+        }
+    }
+  }
+
+  /** A class can run in parts: once for each engine, and once for each static nested class. */
+  private static void plan(Object plan, Collection<?> nodes) throws ReflectiveOperationException {
+    for (Object node : nodes) {
+      if (className(node) != null) {
+        Trace.write("plan", className(node));
+      } else {
+        plan(plan, (Collection<?>) Reflection.call(plan, "getChildren", node));
+      }
+    }
+  }
+
+  private static void start(Object node, Object launcher) throws ReflectiveOperationException {
+    // A worker that waits for one class may take up another of the same launcher.
+    if (Scopes.reporter() != null && Scopes.reporter() != launcher) {
+      return;
+    }
+    Object owner = outermostClass(node);
+    if (owner == node) {
+      running.put(node, className(node));
+      Scopes.begin(className(node), launcher);
+    } else if (owner == null && (Boolean) Reflection.call(node, "isTest")) {
+      Scopes.stray();
+    }
+  }
+
+  private static void finish(Object node, Object result) throws ReflectiveOperationException {
+    if (Reflection.call(result, "getStatus").toString().equals("FAILED")) {
+      Object owner = outermostClass(node);
+      if (running.containsKey(owner)) {
+        Scopes.fail(running.get(owner));
+      } else if (Scopes.reporter() == null) {
+        Scopes.failAll();
+      }
+    }
+    end(node);
+  }
+
+  private static void end(Object node) {
+    String test = running.remove(node);
+    if (test != null) {
+      Scopes.end(test);
+    }
+  }
+
+  private static Object outermostClass(Object node) throws ReflectiveOperationException {
+    Object outermost = null;
+    for (Object at = node; at != null; at = ((Optional<?>) Reflection.call(at, "getParent")).orElse(null)) {
+      outermost = className(at) == null ? outermost : at;
+    }
+    return outermost;
+  }
+
+  private static String className(Object node) throws ReflectiveOperationException {
+    Object source = ((Optional<?>) Reflection.call(node, "getSource")).orElse(null);
+    boolean isClass = source != null && source.getClass().getName().endsWith(".descriptor.ClassSource");
+    return isClass ? (String) Reflection.call(source, "getClassName") : null;
+  }
+}

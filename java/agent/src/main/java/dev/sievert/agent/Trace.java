@@ -1,0 +1,142 @@
+package dev.sievert.agent;
+
+import java.io.File;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * The trace: one line of tab-separated fields for each event, read by src/jvm/trace.rs.
+ *
+ * <p>Boundaries cut time into segments, and a segment lists each thing touched in it once. The reader gives a
+ * segment to every test that is open, so concurrent tests can gain dependencies but never lose one.
+ */
+final class Trace {
+  private static final int FLUSH_AT = 1 << 16;
+  private static final StringBuilder pending = new StringBuilder("sievert-trace\t1\n");
+  private static final Set<String> touched = ConcurrentHashMap.newKeySet();
+  private static int[] entered = new int[1024];
+  private static int enteredCount;
+  private static File file;
+  // A stream, since interrupting a thread would close a channel.
+  private static FileOutputStream out;
+
+  /** Set by plain assignment, which works even when the stack or the heap is exhausted. */
+  static volatile Throwable fault;
+
+  private Trace() {}
+
+  static synchronized void open(File folder) throws IOException {
+    long number = System.nanoTime();
+    do {
+      file = new File(folder, "sievert-" + number++ + ".trace");
+    } while (!file.createNewFile());
+    out = new FileOutputStream(file);
+    flush();
+  }
+
+  static synchronized File file() {
+    return file;
+  }
+
+  static synchronized void entered(int method) {
+    if (Probes.ENTERED[method]) {
+      return;
+    }
+    if (enteredCount == entered.length) {
+      entered = Arrays.copyOf(entered, enteredCount * 2);
+    }
+    entered[enteredCount++] = method;
+    Probes.ENTERED[method] = true;
+  }
+
+  /** Whether this segment already lists {@code name}. */
+  static boolean has(String event, String name) {
+    return touched.contains(event.concat(name));
+  }
+
+  /** Lists {@code name} in this segment. */
+  static synchronized void touch(String event, String name, Caller caller) {
+    if (caller != Caller.TOOL) {
+      write(event, name, caller.label);
+    }
+    // Only what was listed for the test in full need not be listed again.
+    if (caller == Caller.TEST || caller == Caller.FRAMEWORK) {
+      touched.add(event.concat(name));
+    }
+  }
+
+  /** Ends the segment. */
+  @SuppressWarnings("deprecation") // Thread.threadId came with Java 19.
+  static void boundary(String event, String name) {
+    String thread = Long.toString(Thread.currentThread().getId());
+    synchronized (Trace.class) {
+      endSegment();
+      write(event, name, thread, Long.toString(System.nanoTime() / 1_000_000));
+    }
+  }
+
+  private static void endSegment() {
+    if (enteredCount > 0) {
+      StringBuilder line = new StringBuilder("enter");
+      for (int i = 0; i < enteredCount; i++) {
+        line.append('\t').append(entered[i]);
+        Probes.ENTERED[entered[i]] = false;
+      }
+      pending.append(line.append('\n'));
+      enteredCount = 0;
+    }
+    touched.clear();
+  }
+
+  static synchronized void write(String... fields) {
+    StringBuilder line = new StringBuilder();
+    for (String field : fields) {
+      line.append(escape(field)).append('\t');
+    }
+    line.setCharAt(line.length() - 1, '\n');
+    pending.append(line);
+    if (pending.length() > FLUSH_AT) {
+      flush();
+    }
+  }
+
+  private static String escape(String text) {
+    if (text.indexOf('\\') < 0 && text.indexOf('\t') < 0 && text.indexOf('\n') < 0) {
+      return text;
+    }
+    return text.replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n");
+  }
+
+  /** Makes the whole trace unusable: something was not written down. */
+  static void fault(Throwable cause) {
+    fault = cause;
+    flush();
+  }
+
+  static synchronized void flush() {
+    if (fault != null) {
+      pending.append("fault\t").append(escape(fault.toString())).append('\n');
+      fault = null;
+    }
+    try {
+      if (out != null) {
+        out.write(pending.toString().getBytes(StandardCharsets.UTF_8));
+      }
+    } catch (IOException e) {
+      // A trace that stops here is that of a crash, which the reader treats safely. One with a gap is not.
+      out = null;
+    }
+    pending.setLength(0);
+  }
+
+  static synchronized void close() {
+    endSegment();
+    write("exit");
+    flush();
+    out = null;
+  }
+}

@@ -1,0 +1,62 @@
+package dev.sievert.ant;
+
+import dev.sievert.client.Launch;
+import dev.sievert.client.Members;
+import dev.sievert.client.Step;
+import java.io.File;
+import java.util.Collections;
+import java.util.Enumeration;
+import java.util.List;
+import org.apache.tools.ant.types.CommandlineJava;
+import org.apache.tools.ant.types.EnumeratedAttribute;
+
+/** Narrows a configured {@code junit} task, whose classes may come from another class loader. */
+final class Junit {
+  private Junit() {}
+
+  static void narrow(Object task, Selection selection) throws ReflectiveOperationException {
+    List<Object> tests = Collections.list(Members.<Enumeration<Object>>call(task, "getIndividualTests"));
+    CommandlineJava command = Members.call(task, "getCommandline");
+    EnumeratedAttribute forkMode = Members.get(task, "forkMode");
+    boolean forks = false;
+    for (Object test : tests) {
+      forks |= Members.<Boolean>call(test, "getFork");
+    }
+    File folder = forks ? Members.get(task, "dir") : new File("").getAbsoluteFile();
+    Launch launch = selection.describe(command, command.getClasspath(), Members.get(task, "env"), folder);
+    launch.flag("isolated", forks && forkMode.getValue().equals("perTest"));
+    for (Object test : tests) {
+      if (Members.<Boolean>call(test, "shouldRun", selection.project())) {
+        launch.add("test", nameOf(test)).flag("partial", Members.call(test, "getMethods") != null);
+      }
+    }
+    Step step = selection.analyse(launch);
+
+    List<Object> kept = Members.get(task, "tests");
+    kept.clear();
+    Members.<List<?>>get(task, "batchTests").clear();
+    for (Object test : tests) {
+      if (!step.isDry() && !step.skipped().contains(nameOf(test))) {
+        kept.add(test);
+      }
+    }
+    if (step.agent() != null) {
+      // The agent needs a JVM of its own. Tests that shared Ant's still share one, in the same folder.
+      command.createVmArgument().setValue(step.agent());
+      for (Object test : kept) {
+        Members.call(test, "setFork", true);
+      }
+      if (!forks) {
+        forkMode.setValue("once");
+        Members.set(task, "dir", folder);
+      }
+    }
+    if (step.isolates()) {
+      forkMode.setValue("perTest");
+    }
+  }
+
+  private static String nameOf(Object test) throws ReflectiveOperationException {
+    return Members.call(test, "getName");
+  }
+}

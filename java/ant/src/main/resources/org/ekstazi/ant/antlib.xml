@@ -1,0 +1,5 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<antlib>
+  <taskdef name="select" classname="dev.sievert.ant.SelectTask"/>
+  <taskdef name="selection" classname="dev.sievert.ant.SelectTask"/>
+</antlib>
