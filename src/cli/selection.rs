@@ -1,14 +1,92 @@
 //! The commands of test selection.
 
+mod affected;
+mod deps;
+mod jvm;
+mod test;
+mod why;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use super::Context;
+use crate::model::failure::Failure;
+use crate::model::record::{Records, Suite};
+use crate::selection::ekstazi;
+use crate::selection::options::{Options, Setup};
+use crate::store::{DATABASE, Store};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Run the tests that a change can affect, and record what they touch
+    Test(test::Args),
+    /// Build, then say which tests would run and why
+    Affected(affected::Args),
+    /// Say why a test runs or is skipped
+    Why(why::Args),
+    /// List what a test depends on
+    Deps(deps::Args),
+    /// Manage Sievert's Java agent, Maven plugin, Ant task and API
+    #[command(subcommand)]
+    Jvm(jvm::Command),
+}
 
-pub fn run(command: Command, _context: &Context) -> Result<ExitCode> {
-    match command {}
+pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
+    rayon::ThreadPoolBuilder::new().num_threads(context.jobs).build_global()?;
+    match command {
+        Command::Test(args) => test::run(args, context),
+        Command::Affected(args) => affected::run(args, context),
+        Command::Why(args) => why::run(args, context),
+        Command::Deps(args) => deps::run(args, context),
+        Command::Jvm(command) => jvm::run(command, context),
+    }
+}
+
+/// Joins `.ekstazirc`, `sievert.toml` and the flags.
+fn setup(context: &Context, flags: Options) -> Result<Setup> {
+    let mut setup = Setup {
+        root: context.root.clone(),
+        store_dir: context.store_dir.clone(),
+        options: context.settings.test::<Options>()?.with_flags(flags),
+        ekstazi: ekstazi::Rules::default(),
+        jars: None,
+        dry: false,
+    };
+    setup.options.patterns()?;
+    ekstazi::configure(&mut setup, context.store_dir == context.root.join(".sievert"))?;
+    setup.store_dir = setup.store_dir.components().collect();
+    Ok(setup)
+}
+
+/// The records of every suite; an error if there are none.
+fn all_records(setup: &Setup) -> Result<Vec<(Suite, Records)>> {
+    let mut all = Vec::new();
+    if setup.store_dir.join(DATABASE).exists() {
+        let store = Store::open(&setup.store_dir)?;
+        for suite in store.suites()? {
+            let records = store.records(&suite)?;
+            all.push((suite, records));
+        }
+    }
+    if all.is_empty() {
+        return Err(Failure::usage("no test has a record yet").help("run `sievert test` first").into());
+    }
+    Ok(all)
+}
+
+/// The full name of the test among `known` that the user means, who may leave out its package.
+fn full_name<'a>(wanted: &str, known: impl Iterator<Item = &'a String>) -> Result<String> {
+    let known: std::collections::BTreeSet<_> = known.map(String::as_str).collect();
+    let is_short_for = |name: &&str| name.strip_suffix(wanted).is_some_and(|rest| rest.ends_with(['.', ':']));
+    match known.iter().copied().filter(is_short_for).collect::<Vec<_>>()[..] {
+        _ if known.contains(wanted) => Ok(wanted.into()),
+        [name] => Ok(name.into()),
+        [] if wanted.contains('.') => Err(Failure::unknown("test", wanted, known).into()),
+        [] => Err(Failure::unknown("test", wanted, known.iter().filter_map(|name| name.rsplit('.').next())).into()),
+        ref several => Err(Failure::usage(format!("several tests are called `{wanted}`"))
+            .detail(several.join("\n"))
+            .help("give its package too")
+            .into()),
+    }
 }

@@ -1,1 +1,16 @@
 //! All that knows class files and JVM build tools.
+
+pub mod candidates;
+pub mod checksums;
+mod classfile;
+pub mod classpath;
+mod effects;
+pub mod files;
+pub mod jars;
+mod jdk;
+pub mod launch;
+mod lines;
+pub mod observe;
+mod statics;
+pub mod tools;
+pub mod trace;

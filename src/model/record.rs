@@ -1,1 +1,273 @@
 //! What a test depended on when it ran.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::hash::Hash;
+
+use serde::{Deserialize, Serialize};
+
+/// The tests that one step of a build launches together, such as a module's Surefire execution.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Suite {
+    /// The module's folder, relative to the root; `.` for the root itself.
+    pub module: String,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// What a class does and what reflection sees of it, wherever on the class path it lies.
+    Class,
+    /// A class with its line numbers.
+    Lines,
+    /// Everything of that name on the class path.
+    Resource,
+    /// The content of a file.
+    File,
+    /// Whether a path exists, and its type and size.
+    Presence,
+    /// The names in a folder.
+    Listing,
+    Property,
+    Variable,
+    /// The whole jar that holds the named class: a test framework, a logging or a mocking library.
+    Library,
+    /// A part of how the tests were launched, such as the JDK.
+    Toolchain,
+    /// Something that has no checksum, so the test always runs. The name says what the test does.
+    Untraced,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Dependency {
+    pub kind: Kind,
+    /// Paths are relative to the root where they lie under it.
+    pub name: String,
+}
+
+/// The name of a property or variable that stands for all of them.
+pub const EVERY: &str = "*";
+
+impl Dependency {
+    pub fn new(kind: Kind, name: impl Into<String>) -> Self {
+        Self { kind, name: name.into() }
+    }
+}
+
+impl fmt::Display for Dependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = &self.name;
+        match self.kind {
+            Kind::Class => write!(f, "class {name}"),
+            Kind::Lines => write!(f, "the line numbering of class {name}"),
+            Kind::Resource => write!(f, "resource {name}"),
+            Kind::File | Kind::Presence => write!(f, "file {name}"),
+            Kind::Listing => write!(f, "the listing of folder {name}"),
+            Kind::Property if name == EVERY => write!(f, "the set of system properties"),
+            Kind::Property => write!(f, "system property {name}"),
+            Kind::Variable if name == EVERY => write!(f, "the set of environment variables"),
+            Kind::Variable => write!(f, "environment variable {name}"),
+            Kind::Library => write!(f, "the library of {name}"),
+            Kind::Toolchain => write!(f, "the {name}"),
+            Kind::Untraced => write!(f, "it {name}"),
+        }
+    }
+}
+
+/// The first half of a BLAKE3 hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Checksum(pub [u8; 16]);
+
+impl Checksum {
+    pub const ABSENT: Self = Self([0; 16]);
+
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        blake3::hash(bytes.as_ref()).into()
+    }
+
+    /// Of a sequence, in which it matters where each part ends.
+    pub fn of_parts<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for part in parts {
+            hasher.update(&(part.as_ref().len() as u64).to_le_bytes()).update(part.as_ref());
+        }
+        hasher.finalize().into()
+    }
+}
+
+impl From<blake3::Hash> for Checksum {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(std::array::from_fn(|index| hash.as_bytes()[index]))
+    }
+}
+
+impl AsRef<[u8]> for Checksum {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Display for Checksum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Self::ABSENT { f.pad("absent") } else { f.pad(&hex::encode(self.0)) }
+    }
+}
+
+/// A dependency as it was at some time. Records share their facts, so each is checked once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fact {
+    pub dependency: Dependency,
+    pub checksum: Checksum,
+}
+
+/// How a test came to depend on something.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Route {
+    Direct,
+    /// Used outside any test, in the process that ran this one.
+    Setup,
+    Launch,
+    /// Used by the static initialiser of this class.
+    Initialiser(String),
+    /// Used by an earlier test that may have changed some state which this one reads.
+    Inherited {
+        test: String,
+        state: String,
+    },
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Direct => write!(f, "used by the test"),
+            Self::Setup => write!(f, "used in setting up all the tests"),
+            Self::Launch => write!(f, "part of how the tests are launched"),
+            Self::Initialiser(class) => write!(f, "used by the static initialiser of {class}"),
+            Self::Inherited { test, state } => write!(f, "used by {test}, with which it shares {state}"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// The build tool offered it, but it holds no test that runs.
+    Empty,
+    Passed,
+    /// It started and never ended.
+    Unfinished,
+    Failed,
+}
+
+/// Indices into [`Records::facts`] and [`Records::routes`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub fact: u32,
+    pub route: u32,
+}
+
+/// A test's use of something that outlives it in its process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StateUse {
+    /// An index into [`Records::states`].
+    pub state: u32,
+    pub reads: bool,
+    pub writes: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub test: String,
+    pub outcome: Outcome,
+    pub millis: u64,
+    /// What it inherited is included.
+    pub entries: Vec<Entry>,
+    pub state: Vec<StateUse>,
+    /// The tests that it inherits from, as indices into [`Records::tests`].
+    pub providers: Vec<u32>,
+}
+
+/// The records of one suite.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Records {
+    pub facts: Vec<Fact>,
+    pub routes: Vec<Route>,
+    pub states: Vec<String>,
+    pub tests: Vec<Record>,
+}
+
+/// What one run of one test touched, before checksums and inheritance.
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub test: String,
+    pub outcome: Outcome,
+    pub millis: u64,
+    /// Tests with the same number ran in one process, and their times can be compared.
+    pub process: usize,
+    pub ended_at: u32,
+    /// Indices into [`Observations::dependencies`] and [`Observations::routes`].
+    pub dependencies: Vec<(u32, u32)>,
+    pub state: Vec<ObservedState>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ObservedState {
+    pub name: String,
+    pub reads: bool,
+    /// The earliest time at which the test may have changed it.
+    pub written_at: Option<u32>,
+}
+
+#[derive(Debug, Default)]
+pub struct Observations {
+    pub dependencies: Interner<Dependency>,
+    pub routes: Interner<Route>,
+    pub tests: Vec<Observation>,
+}
+
+/// Numbers distinct values from 0.
+#[derive(Debug)]
+pub struct Interner<T> {
+    values: Vec<T>,
+    numbers: HashMap<T, u32>,
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), numbers: HashMap::new() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Interner<T> {
+    pub fn intern(&mut self, value: T) -> u32 {
+        *self.numbers.entry(value).or_insert_with_key(|value| {
+            self.values.push(value.clone());
+            self.values.len() as u32 - 1
+        })
+    }
+
+    pub fn number_of(&self, value: &T) -> Option<u32> {
+        self.numbers.get(value).copied()
+    }
+
+    pub fn values(&self) -> &[T] {
+        &self.values
+    }
+}
+
+/// The values must be distinct; they keep their positions.
+impl<T: Clone + Eq + Hash> From<Vec<T>> for Interner<T> {
+    fn from(values: Vec<T>) -> Self {
+        Self { numbers: values.iter().cloned().zip(0..).collect(), values }
+    }
+}
+
+impl<T> std::ops::Index<u32> for Interner<T> {
+    type Output = T;
+
+    fn index(&self, number: u32) -> &T {
+        &self.values[number as usize]
+    }
+}

@@ -1,0 +1,186 @@
+//! The present checksums of the dependencies that only a JVM has.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use globset::GlobSet;
+
+use super::classpath::{ClassPath, Place, class_file};
+use super::launch::Launch;
+use super::{classfile, jdk};
+use crate::model::record::{Checksum, Dependency, EVERY, Kind};
+
+const JDK: &str = "JDK";
+const OPTIONS: &str = "JVM's command line";
+const LOCALE: &str = "locale or time zone";
+const RUNNER: &str = "test runner's configuration";
+const MODULES: &str = "module graph";
+
+/// What every test of a launch depends on.
+pub const TOOLCHAIN: [&str; 5] = [JDK, OPTIONS, LOCALE, RUNNER, MODULES];
+
+/// The JDK reads properties of these names before the agent starts, or once for all tests.
+const JDK_PROPERTIES: &[&str] = &[
+    "java.",
+    "javax.",
+    "jdk.",
+    "sun.",
+    "com.sun.",
+    "user.",
+    "file.",
+    "os.",
+    "line.separator",
+    "path.separator",
+    "native.encoding",
+    "stdout.",
+    "stderr.",
+    "stdin.",
+    "http.",
+    "https.",
+    "networkaddress.",
+    "jdbc.drivers",
+];
+
+/// Which of these are on the class path decides which tests a build tool finds.
+const FRAMEWORKS: &[&str] =
+    &["junit.framework.Test", "org.junit.Test", "org.junit.platform.commons.JUnitException", "org.testng.TestNG"];
+const ENGINES: &str = "META-INF/services/org.junit.platform.engine.TestEngine";
+
+pub struct Jvm<'a> {
+    pub root: &'a Path,
+    pub launch: &'a Launch,
+    pub class_path: ClassPath,
+    pub line_numbers: bool,
+    /// Variables that do not count for a test that lists them all.
+    pub ignored_variables: &'a GlobSet,
+}
+
+impl Jvm<'_> {
+    /// None for a kind that is not the JVM's.
+    pub fn checksum(&self, Dependency { kind, name }: &Dependency) -> Result<Option<Checksum>> {
+        Ok(Some(match kind {
+            Kind::Class => self.class(name, self.line_numbers)?,
+            Kind::Lines => self.class(name, true)?,
+            Kind::Resource => self.resource(name)?,
+            Kind::Library => match self.class_path.place_of(name) {
+                Some(place) => place.jar_checksum()?,
+                None => Checksum::ABSENT,
+            },
+            Kind::Property => self.property(name),
+            Kind::Variable if name == EVERY => {
+                of_matching(&self.launch.variables, |name| !self.ignored_variables.is_match(name))
+            }
+            Kind::Variable => self.variable(name),
+            Kind::Toolchain => return self.toolchain(name),
+            Kind::File | Kind::Presence | Kind::Listing | Kind::Untraced => return Ok(None),
+        }))
+    }
+
+    /// The files on disk behind a class or a resource.
+    pub fn files_of(&self, Dependency { kind, name }: &Dependency) -> Vec<std::path::PathBuf> {
+        match kind {
+            Kind::Class | Kind::Lines | Kind::Library => {
+                Vec::from_iter(self.class_path.place_of(name).map(|place| place.file_of(&class_file(name))))
+            }
+            Kind::Resource => (self.class_path.places().iter())
+                .filter(|place| !place.variants(name).is_empty())
+                .map(|place| place.file_of(name))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn class(&self, name: &str, as_it_is: bool) -> Result<Checksum> {
+        let checksum = |bytes: &Vec<u8>| if as_it_is { Ok(Checksum::of(bytes)) } else { classfile::checksum(bytes) };
+        let versions = self.class_path.class_files(name)?.iter().map(checksum).collect::<Result<Vec<_>>>();
+        Ok(of_found(versions.with_context(|| format!("cannot read class {name}"))?))
+    }
+
+    fn resource(&self, name: &str) -> Result<Checksum> {
+        let mut found = Vec::new();
+        for place in self.class_path.places() {
+            for variant in place.variants(name) {
+                let hash = |reader: &mut dyn std::io::Read| Ok(blake3::Hasher::new().update_reader(reader)?.finalize());
+                found.push(place.with_content(&variant, hash)?.into());
+            }
+            // A folder on disk is then listed, which is seen. One in a jar is searched in ways that are not.
+            if place.has_folder(name) {
+                found.push(place.jar_checksum()?);
+            }
+        }
+        Ok(of_found(found))
+    }
+
+    fn property(&self, name: &str) -> Checksum {
+        match (name, self.launch.properties.get(name)) {
+            (EVERY, _) => of_matching(&self.launch.properties, |_| true),
+            (_, Some(given)) => *given,
+            ("user.home", None) => self.variable("HOME"),
+            ("user.name", None) => self.variable("USER"),
+            (_, None) => Checksum::ABSENT,
+        }
+    }
+
+    fn variable(&self, name: &str) -> Checksum {
+        self.launch.variables.get(name).copied().unwrap_or(Checksum::ABSENT)
+    }
+
+    fn toolchain(&self, part: &str) -> Result<Option<Checksum>> {
+        let launch = self.launch;
+        let parts = match part {
+            JDK => vec![jdk::checksum(&launch.jdk)],
+            OPTIONS => {
+                let is_jdks =
+                    |name: &str| name != "java.class.path" && JDK_PROPERTIES.iter().any(|it| name.starts_with(it));
+                let files = launch
+                    .preloaded
+                    .iter()
+                    .flat_map(|path| walkdir::WalkDir::new(self.root.join(path)).sort_by_file_name());
+                let preloaded = Checksum::of_parts(files.flatten().filter_map(|file| fs::read(file.path()).ok()));
+                let dir = Checksum::of(launch.dir.as_os_str().as_encoded_bytes());
+                vec![launch.options, of_matching(&launch.properties, is_jdks), preloaded, dir]
+            }
+            LOCALE => {
+                let is_locale = |name: &str| ["LANG", "LANGUAGE", "TZ"].contains(&name) || name.starts_with("LC_");
+                let zone = Checksum::of(fs::read("/etc/localtime").unwrap_or_default());
+                vec![of_matching(&launch.variables, is_locale), zone]
+            }
+            RUNNER => {
+                let present = FRAMEWORKS.iter().map(|class| self.class_path.place_of(class).is_some());
+                let flags: Vec<u8> = present.chain([launch.offer.isolated]).map(u8::from).collect();
+                vec![launch.settings, Checksum::of(flags), self.resource(ENGINES)?]
+            }
+            MODULES => self.module_descriptors()?,
+            _ => return Ok(None),
+        };
+        Ok(Some(Checksum::of_parts(parts)))
+    }
+
+    /// Build tools use the module path when the project's own classes have a descriptor.
+    fn module_descriptors(&self) -> Result<Vec<Checksum>> {
+        const DESCRIPTOR: &str = "module-info.class";
+        let is_own =
+            |place: &&Place| !place.is_jar() || place.path.starts_with(self.root.join(&self.launch.dir).join("target"));
+        let places = self.class_path.places();
+        let mut checksums = Vec::new();
+        if self.launch.modular || places.iter().filter(is_own).any(|place| !place.variants(DESCRIPTOR).is_empty()) {
+            for place in places {
+                for descriptor in place.read_variants(DESCRIPTOR)? {
+                    checksums.push(classfile::checksum(&descriptor).context("cannot read a module descriptor")?);
+                }
+            }
+        }
+        Ok(checksums)
+    }
+}
+
+fn of_found(checksums: Vec<Checksum>) -> Checksum {
+    if checksums.is_empty() { Checksum::ABSENT } else { Checksum::of_parts(checksums) }
+}
+
+fn of_matching(values: &BTreeMap<String, Checksum>, matches: impl Fn(&str) -> bool) -> Checksum {
+    let matching = values.iter().filter(|(name, _)| matches(name));
+    Checksum::of_parts(matching.flat_map(|(name, value)| [name.as_bytes(), value.as_ref()]))
+}

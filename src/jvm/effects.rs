@@ -1,0 +1,364 @@
+//! What each touch in a trace means: the probes say which methods ran, and their bytecode says the rest.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use globset::GlobSet;
+
+use super::checksums::Jvm;
+use super::classfile::outline::{Access, MemberName, Method, Outline, Reference};
+use super::classfile::{NATIVE, STATIC};
+use super::classpath::{ClassPath, MANIFEST, class_file};
+use super::files::{FileAccess, Files};
+use super::statics::{self, Sharing, Statics};
+use super::trace::{Caller, LoadedClass, Touch, Trace};
+use crate::model::record::{Dependency, Kind};
+
+#[derive(Debug, Default)]
+pub struct Effect {
+    pub dependencies: BTreeSet<Dependency>,
+    /// Classes whose static initialisers count for whoever has this effect.
+    pub initialised: BTreeSet<String>,
+    pub state: BTreeSet<(State, bool)>,
+}
+
+/// Something that outlives a test. It comes with whether the test may change it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum State {
+    /// All the static fields of a class: one may be a view of another.
+    Statics(String),
+    Global(String),
+    /// A test that makes its own takes none from another.
+    Handed(String),
+}
+
+/// What the project's settings leave out.
+#[derive(Clone, Copy)]
+pub struct Exemptions<'a> {
+    pub started: SystemTime,
+    pub folders: &'a [PathBuf],
+    /// Classes whose static fields link no tests.
+    pub state: &'a GlobSet,
+}
+
+pub struct Interpreter<'a> {
+    trace: &'a Trace,
+    class_path: &'a ClassPath,
+    /// Where the JVM found classes that are not on the class path.
+    elsewhere: ClassPath,
+    loaded: HashMap<&'a str, Vec<&'a LoadedClass>>,
+    library_jars: HashSet<PathBuf>,
+    statics: Statics<'a>,
+    files: Files<'a>,
+    exempt_state: &'a GlobSet,
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn new(trace: &'a Trace, jvm: &'a Jvm, exemptions: Exemptions<'a>) -> Result<Self> {
+        let places = jvm.class_path.places().iter().map(|place| &place.path);
+        let files = Files {
+            root: jvm.root,
+            started: exemptions.started,
+            ignored: (["/proc", "/sys", "/dev"].map(PathBuf::from).iter())
+                .chain(exemptions.folders)
+                .chain(&jvm.launch.tool_dirs)
+                .chain([&jvm.launch.jdk])
+                .cloned()
+                .collect(),
+            class_path: (jvm.launch.paths.iter().map(|path| jvm.root.join(path)))
+                .chain(places.flat_map(|path| [path.clone(), real(path)]))
+                .collect(),
+            changes: &trace.changes,
+        };
+        let (mut loaded, mut subclasses) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut locations = BTreeSet::new();
+        for class in trace.classes.iter().chain(&trace.unprobed) {
+            loaded.entry(class.name.as_str()).or_default().push(class);
+            subclasses.entry(class.parent.as_str()).or_default().push(class.name.as_str());
+            locations.extend(&class.location);
+        }
+        let is_foreign = |path: &&PathBuf| {
+            !files.class_path.contains(&real(path)) && !files.ignored.iter().any(|folder| path.starts_with(folder))
+        };
+        Ok(Self {
+            trace,
+            class_path: &jvm.class_path,
+            elsewhere: ClassPath::open(&locations.into_iter().filter(is_foreign).cloned().collect::<Vec<_>>())?,
+            loaded,
+            library_jars: (trace.libraries.iter())
+                .filter_map(|(class, _)| jvm.class_path.place_of(class).filter(|place| place.is_jar()))
+                .map(|place| place.path.clone())
+                .collect(),
+            statics: Statics { class_path: &jvm.class_path, subclasses },
+            files,
+            exempt_state: exemptions.state,
+        })
+    }
+
+    /// A class that cannot be read makes the test one that always runs.
+    pub fn effect(&self, touch: &Touch) -> Effect {
+        settle(|effect| self.interpret(touch, effect))
+    }
+
+    /// What a framework looks at in deciding which tests a class has.
+    pub fn effect_of_discovery(&self, test: &str) -> Effect {
+        settle(|effect| {
+            let (mut pending, mut seen) = (vec![test.to_owned()], HashSet::new());
+            while let Some(class) = pending.pop() {
+                if seen.insert(class.clone()) {
+                    self.reflect(&class, effect)?;
+                    for outline in self.hierarchy(&class)?.iter().filter(|it| !self.is_library(&it.name)) {
+                        pending.extend(outline.members.iter().chain(&outline.annotations).cloned());
+                    }
+                }
+            }
+            // Looking at a class does not initialise it.
+            effect.initialised.clear();
+            Ok(())
+        })
+    }
+
+    /// Without probes, any test may have run any part of these.
+    pub fn effect_of_unprobed(&self) -> Effect {
+        settle(|effect| {
+            for (class, jar) in &self.trace.libraries {
+                if self.files.class_path.contains(&real(jar)) {
+                    effect.add(Kind::Library, class);
+                } else {
+                    effect.dependencies.extend(self.files.dependency(FileAccess::Read, jar, Caller::Loader));
+                }
+            }
+            for class in &self.trace.unprobed {
+                self.reflect(&class.name, effect)?;
+                if let Some(outline) = self.outline(&class.name)? {
+                    outline.methods.iter().try_for_each(|method| self.run(&outline, method, effect))?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn interpret(&self, touch: &Touch, effect: &mut Effect) -> Result<()> {
+        match touch {
+            Touch::Method(class, method) => {
+                let class = &self.trace.classes[*class];
+                self.enter(class, &class.methods[*method], effect)?;
+            }
+            Touch::Initialiser(class) => drop(effect.initialised.insert(class.clone())),
+            Touch::Search(class) if self.loaded.contains_key(class.as_str()) || self.outline(class)?.is_some() => {}
+            Touch::Lookup(class) | Touch::Search(class) => self.class(element_class(class), effect)?,
+            Touch::Reflection(class) => self.reflect(element_class(class), effect)?,
+            Touch::Field(class, field) => {
+                self.static_field(class, field, Access::Get, None, effect)?;
+                let assignable = |it: &Arc<Outline>| {
+                    it.fields.iter().any(|it| it.name == *field && it.access & super::classfile::FINAL == 0)
+                };
+                if self.outline(class)?.as_ref().is_some_and(assignable) {
+                    self.static_field(class, field, Access::Put, None, effect)?;
+                }
+            }
+            Touch::File { access, path, by } => {
+                effect.dependencies.extend(self.files.dependency(*access, path, *by));
+                // A jar that is opened by its path stays in the repository after an upgrade.
+                if *by != Caller::Loader && *access == FileAccess::Read && self.files.class_path.contains(path) {
+                    effect.add(Kind::Property, "java.class.path");
+                }
+            }
+            Touch::Handed { what, made } => drop(effect.state.insert((State::Handed(what.clone()), *made))),
+            Touch::Bundle(name) => {
+                drop(effect.state.insert((State::Global(format!("the resource bundle {name}")), true)))
+            }
+            Touch::NativeLibrary(name) => {
+                let file = Path::new(name).file_name().unwrap_or_default();
+                effect.add(Kind::Untraced, &format!("loads the native library {}", file.display()));
+            }
+            Touch::Plain(dependency) if dependency.kind == Kind::Lines && self.is_library(&dependency.name) => {}
+            Touch::Plain(dependency) => drop(effect.dependencies.insert(dependency.clone())),
+        }
+        Ok(())
+    }
+
+    fn enter(&self, class: &LoadedClass, key: &str, effect: &mut Effect) -> Result<()> {
+        if class.location.as_ref().is_some_and(|path| self.files.ignored.iter().any(|folder| path.starts_with(folder)))
+        {
+            return Ok(());
+        }
+        self.class(&class.name, effect)?;
+        let Some(outline) = self.outline(&class.name)? else {
+            // Generated classes have a `$` in their names, and often the location of the class that they extend.
+            if class.location.as_ref().is_some_and(|path| self.files.class_path.contains(path))
+                && !class.name.contains('$')
+            {
+                effect.add(Kind::Untraced, &format!("uses class {}, which is no longer there", class.name));
+            }
+            return self.class(&class.parent, effect);
+        };
+        // Another agent may have added or renamed the method; JaCoCo's are known to do nothing.
+        let is_known =
+            key.starts_with("$jacoco") || key.starts_with("<clinit>") || outline.methods.iter().any(|it| it.key == key);
+        for method in outline.methods.iter().filter(|method| !is_known || method.key == key) {
+            self.run(&outline, method, effect)?;
+            if method.access & STATIC == 0 && !self.exempt_state.is_match(&class.name) {
+                effect
+                    .state
+                    .insert((State::Handed(format!("an instance of {}", class.name)), key.starts_with("<init>")));
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&self, class: &Outline, method: &Method, effect: &mut Effect) -> Result<()> {
+        let initialising = method.key.starts_with("<clinit>").then_some(class.name.as_str());
+        for reference in &method.references {
+            match reference {
+                Reference::Class(name) => self.class(name, effect)?,
+                Reference::Static { field, access } => {
+                    self.static_field(&field.owner, &field.name, *access, initialising, effect)?;
+                }
+                Reference::Call { method, is_static } => self.call(method, *is_static, effect)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A callee's own probe tells whether it ran. This adds the cases in which no probe can.
+    fn call(&self, callee: &MemberName, is_static: bool, effect: &mut Effect) -> Result<()> {
+        if let Some((state, writes)) = statics::state_behind(callee) {
+            effect.state.insert((State::Global(state.into()), writes));
+        }
+        if callee.owner == "java.lang.Package"
+            && ["getImplementation", "getSpecification"].iter().any(|it| callee.name.starts_with(it))
+        {
+            effect.add(Kind::Resource, MANIFEST);
+        }
+        if callee.owner.starts_with("java.") || callee.owner.starts_with('[') {
+            return Ok(());
+        }
+        let hierarchy = self.hierarchy(&callee.owner)?;
+        let is_callee = |method: &&Method| method.key.strip_prefix(&callee.name) == Some(&callee.descriptor);
+        let found = hierarchy.iter().find_map(|class| Some((class, class.methods.iter().find(is_callee)?)));
+        match found {
+            Some((class, method)) if method.access & NATIVE != 0 => {
+                effect.add(Kind::Untraced, &format!("calls the native method {}.{}", class.name, callee.name));
+            }
+            Some((class, _)) if !is_static || class.name == callee.owner => {}
+            // Missing, or inherited through a class that could come to hide it.
+            _ => self.class(&callee.owner, effect)?,
+        }
+        Ok(())
+    }
+
+    fn static_field(
+        &self,
+        owner: &str,
+        name: &str,
+        access: Access,
+        initialising: Option<&str>,
+        effect: &mut Effect,
+    ) -> Result<()> {
+        self.class(owner, effect)?;
+        for class in self.hierarchy(owner)? {
+            if initialising == Some(&class.name)
+                || self.is_library(&class.name)
+                || self.exempt_state.is_match(&class.name)
+            {
+                continue;
+            }
+            for field in class.fields.iter().filter(|field| field.name == name && field.access & STATIC != 0) {
+                let sharing = self.statics.sharing(field, access)?;
+                if sharing != Sharing::None {
+                    effect.state.insert((State::Statics(class.name.clone()), sharing == Sharing::Writes));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Reflection hands out other classes, of which native methods such as `isInterface` tell no probe.
+    fn reflect(&self, class: &str, effect: &mut Effect) -> Result<()> {
+        self.class(class, effect)?;
+        let initialised = effect.initialised.clone();
+        for outline in self.hierarchy(class)?.iter().filter(|outline| !self.is_library(&outline.name)) {
+            outline.described.iter().chain(&outline.members).try_for_each(|name| self.class(name, effect))?;
+            if let Some((package, _)) = outline.name.rsplit_once('.') {
+                self.class(&format!("{package}.package-info"), effect)?;
+            }
+        }
+        effect.initialised = initialised;
+        Ok(())
+    }
+
+    /// The class, present or absent, with its supertypes.
+    fn class(&self, name: &str, effect: &mut Effect) -> Result<()> {
+        if name.is_empty() || name.starts_with("java.") {
+            return Ok(());
+        }
+        let hierarchy = self.hierarchy(name)?;
+        let is_generated = hierarchy.is_empty() && self.loaded.contains_key(name);
+        let supertypes = hierarchy.iter().flat_map(|outline| outline.supertypes()).map(String::as_str);
+        for class in supertypes.chain([name]).filter(|class| !class.starts_with("java.") && !self.is_library(class)) {
+            effect.initialised.insert(class.to_owned());
+            if !is_generated {
+                effect.add(Kind::Class, class);
+            }
+            for location in self.loaded.get(class).into_iter().flatten().filter_map(|loaded| loaded.location.as_ref()) {
+                if let Some(place) = self.elsewhere.places().iter().find(|place| place.path == *location) {
+                    let file = place.file_of(&class_file(class));
+                    effect.dependencies.extend(self.files.dependency(FileAccess::Read, &file, Caller::Loader));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn outline(&self, class: &str) -> Result<Option<Arc<Outline>>> {
+        self.class_path.outline(class)?.map_or_else(|| self.elsewhere.outline(class), |outline| Ok(Some(outline)))
+    }
+
+    fn hierarchy(&self, class: &str) -> Result<Vec<Arc<Outline>>> {
+        let mut hierarchy = self.class_path.hierarchy(class)?;
+        if hierarchy.is_empty() {
+            hierarchy = self.elsewhere.hierarchy(class)?;
+            for supertype in hierarchy.clone().iter().flat_map(|outline| outline.supertypes()) {
+                hierarchy.extend(self.class_path.hierarchy(supertype)?);
+            }
+        }
+        Ok(hierarchy)
+    }
+
+    /// Whether it had no probes because its whole jar counts.
+    fn is_library(&self, class: &str) -> bool {
+        !self.loaded.contains_key(class)
+            && self.class_path.place_of(class).is_some_and(|place| self.library_jars.contains(&place.path))
+    }
+}
+
+impl Effect {
+    fn add(&mut self, kind: Kind, name: &str) {
+        self.dependencies.insert(Dependency::new(kind, name));
+    }
+}
+
+fn settle(fill: impl FnOnce(&mut Effect) -> Result<()>) -> Effect {
+    let mut effect = Effect::default();
+    if let Err(error) = fill(&mut effect) {
+        effect.add(Kind::Untraced, &format!("uses a class that Sievert cannot follow ({error:#})"));
+    }
+    effect
+}
+
+/// `a.B` for `[[La.B;`, and nothing for an array of a primitive type.
+fn element_class(name: &str) -> &str {
+    match name.strip_prefix('[') {
+        Some(array) => array.trim_start_matches('[').strip_prefix('L').unwrap_or_default().trim_end_matches(';'),
+        None => name,
+    }
+}
+
+fn real(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}

@@ -1,0 +1,23 @@
+//! The format in which Java code talks to the binary: a line of tab-separated fields, with `\t`, `\n` and `\\`.
+
+use std::borrow::Cow;
+
+pub fn fields(line: &str) -> Vec<Cow<'_, str>> {
+    line.split('\t').map(unescape).collect()
+}
+
+fn unescape(field: &str) -> Cow<'_, str> {
+    if !field.contains('\\') {
+        return field.into();
+    }
+    let pieces = field.split("\\\\").map(|piece| piece.replace("\\t", "\t").replace("\\n", "\n"));
+    pieces.collect::<Vec<_>>().join("\\").into()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_escaped_backslash_starts_no_escape() {
+        assert_eq!(super::fields("a\\tb\tc\\\\n\\\\\\n"), ["a\tb", "c\\n\\\n"]);
+    }
+}

@@ -1,0 +1,356 @@
+//! Reads what the agent wrote in one JVM, and sorts it by whom it was done for.
+//!
+//! A trace is a sequence of boundaries, with what was touched between them. That goes to the static initialisers
+//! which are running, or else to every test that is open, or else to the set-up that all tests share.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::files::{FileAccess, FileChanges};
+use super::lines;
+use crate::model::record::{Dependency, EVERY, Interner, Kind, Outcome};
+
+const HEADER: &str = "sievert-trace\t1";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Touch {
+    /// Indices into [`Trace::classes`] and the class's methods.
+    Method(usize, usize),
+    /// The static initialiser of this class ran meanwhile.
+    Initialiser(String),
+    Lookup(String),
+    /// A look-up by a framework in search of tests, which matters only if it failed.
+    Search(String),
+    Reflection(String),
+    /// A static field, by reflection.
+    Field(String, String),
+    File {
+        access: FileAccess,
+        path: PathBuf,
+        by: Caller,
+    },
+    /// Something that passes from one test to another if only the first makes it: a file, a property.
+    Handed {
+        what: String,
+        made: bool,
+    },
+    Bundle(String),
+    NativeLibrary(String),
+    Plain(Dependency),
+}
+
+/// See `Caller.java`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Caller {
+    Test,
+    Framework,
+    Loader,
+    Setup,
+}
+
+/// The number of each touch, with the line at which it first came.
+pub type Touches = HashMap<u32, u32>;
+
+#[derive(Debug)]
+pub struct LoadedClass {
+    pub name: String,
+    /// The jar or folder, if it came from one.
+    pub location: Option<PathBuf>,
+    pub parent: String,
+    /// Names and descriptors.
+    pub methods: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct TestTrace {
+    pub touches: Touches,
+    pub millis: u64,
+    pub ended_at: u32,
+    /// The classes that ran as part of it: itself, and those nested in it.
+    pub parts: BTreeSet<String>,
+    planned: u32,
+    begun: u32,
+    ended: u32,
+    failed: bool,
+    open: u32,
+    opened_at_millis: i64,
+}
+
+impl TestTrace {
+    /// None if it was only prepared.
+    pub fn outcome(&self) -> Option<Outcome> {
+        match self {
+            Self { failed: true, .. } => Some(Outcome::Failed),
+            Self { begun: 0, open: 0, .. } => None,
+            _ if self.open > 0 || self.ended < self.begun.max(self.planned) => Some(Outcome::Unfinished),
+            _ => Some(Outcome::Passed),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Trace {
+    pub classes: Vec<LoadedClass>,
+    /// Classes that ran without probes.
+    pub unprobed: Vec<LoadedClass>,
+    /// One class of each jar that counts as a whole, and the jar.
+    pub libraries: Vec<(String, PathBuf)>,
+    pub touches: Interner<Touch>,
+    pub tests: BTreeMap<String, TestTrace>,
+    pub initialisers: HashMap<String, Touches>,
+    pub setup: Touches,
+    pub changes: FileChanges,
+    /// The JVM shut down in order.
+    pub exited: bool,
+    /// A test ran outside every known class.
+    pub strays: bool,
+    /// Something failed outside every known class.
+    pub failed_outside: bool,
+    pub used_api: bool,
+    /// The agent missed something.
+    pub fault: Option<String>,
+}
+
+/// How to read a trace.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    /// Take the intervals of the Java API as the tests, rather than what frameworks ran.
+    pub api: bool,
+    /// The test that a class is part of.
+    pub owner: &'a dyn Fn(&str) -> String,
+}
+
+impl Trace {
+    pub fn parse(text: &str, reading: Reading) -> Result<Self> {
+        // A JVM that was killed may have written half a line, or nothing.
+        let mut lines = text[..text.rfind('\n').map_or(0, |end| end + 1)].split_terminator('\n');
+        ensure!(lines.next().is_none_or(|header| header == HEADER), "the agent is of another version");
+        let mut parser = Parser {
+            trace: Self::default(),
+            reading,
+            now: 0,
+            methods: BTreeMap::new(),
+            open: BTreeSet::new(),
+            initialising: BTreeMap::new(),
+        };
+        for line in lines {
+            parser.now += 1;
+            let fields = lines::fields(line);
+            let fields: Vec<&str> = fields.iter().map(AsRef::as_ref).collect();
+            parser.event(&fields).with_context(|| format!("line {} of a trace is damaged", parser.now + 1))?;
+        }
+        Ok(parser.trace)
+    }
+}
+
+struct Parser<'a> {
+    trace: Trace,
+    reading: Reading<'a>,
+    now: u32,
+    /// The class whose methods are numbered from each key on.
+    methods: BTreeMap<usize, usize>,
+    open: BTreeSet<String>,
+    /// For each thread, the classes that it is initialising, outermost first.
+    initialising: BTreeMap<String, Vec<String>>,
+}
+
+impl Parser<'_> {
+    fn event(&mut self, fields: &[&str]) -> Result<()> {
+        let event = match (fields[0].strip_prefix("api-"), self.reading.api) {
+            (Some(event), true) => event,
+            (Some(_), false) => {
+                self.trace.used_api = true;
+                return Ok(());
+            }
+            (None, true) if ["begin", "end", "work", "rest", "plan", "fail"].contains(&fields[0]) => return Ok(()),
+            (None, _) => fields[0],
+        };
+        match (event, &fields[1..]) {
+            ("enter", numbers) => {
+                for number in numbers {
+                    let number: usize = number.parse()?;
+                    let (first, &class) = self.methods.range(..=number).next_back().context("no such method")?;
+                    ensure!(number - first < self.trace.classes[class].methods.len(), "no such method");
+                    self.touch(Touch::Method(class, number - first));
+                }
+            }
+            ("class", [name, location, first, outline]) => {
+                let class = loaded(name, location, outline);
+                if !class.methods.is_empty() {
+                    self.methods.insert(first.parse()?, self.trace.classes.len());
+                }
+                self.trace.classes.push(class);
+            }
+            ("unprobed", [name, location]) => self.trace.unprobed.push(loaded(name, location, "")),
+            ("library", [name, location]) => self.trace.libraries.push((name.to_string(), location.into())),
+            ("init", [class, thread, _]) => self.start_initialiser(class, thread),
+            ("ready", [class, thread, _]) => {
+                let stack = self.initialising.entry(thread.to_string()).or_default();
+                // Those above it ended with an exception.
+                stack.truncate(stack.iter().rposition(|open| open == class).unwrap_or(stack.len()));
+                self.initialising.retain(|_, stack| !stack.is_empty());
+            }
+            ("begin" | "work", [class, _, millis]) => self.open(class, event == "begin", millis.parse()?),
+            ("end" | "rest", [class, thread, millis]) => {
+                self.initialising.remove(*thread);
+                self.close(class, event == "end", millis.parse()?)?;
+            }
+            ("plan", [class]) => self.test(class).planned += 1,
+            ("fail", [EVERY]) => self.trace.failed_outside = true,
+            ("fail", [class]) => self.test(class).failed = true,
+            ("stray", []) => self.trace.strays = true,
+            ("fault", [cause]) => self.trace.fault = Some(cause.to_string()),
+            ("exit", []) => self.trace.exited = true,
+            ("create" | "write", [path]) => {
+                self.trace.changes.note(path.into(), event == "create");
+                self.touch(Touch::Handed { what: format!("the file {path}"), made: true });
+            }
+            (_, [name, caller]) => self.input(event, name, caller)?,
+            _ => bail!("unknown event"),
+        }
+        Ok(())
+    }
+
+    fn input(&mut self, event: &str, name: &str, caller: &str) -> Result<()> {
+        let by = match caller {
+            "test" => Caller::Test,
+            "framework" => Caller::Framework,
+            "loader" => Caller::Loader,
+            "setup" => Caller::Setup,
+            _ => bail!("unknown caller"),
+        };
+        let plain = |kind| Touch::Plain(Dependency::new(kind, name));
+        let property = |name: &str, made| Touch::Handed { what: format!("the system property {name}"), made };
+        let touch = match event {
+            "lookup" if by == Caller::Loader => Touch::Search(name.into()),
+            "lookup" => Touch::Lookup(name.into()),
+            "reflect" => Touch::Reflection(name.into()),
+            "field" => name
+                .rsplit_once('#')
+                .map(|(class, field)| Touch::Field(class.into(), field.into()))
+                .context("no field")?,
+            "lines" if by == Caller::Framework => return Ok(()),
+            "lines" => plain(Kind::Lines),
+            "resource" => plain(Kind::Resource),
+            "variable" => plain(Kind::Variable),
+            "untraced" => plain(Kind::Untraced),
+            "bundle" => Touch::Bundle(name.into()),
+            "native" => Touch::NativeLibrary(name.into()),
+            "property" => {
+                self.touch(property(name, false));
+                plain(Kind::Property)
+            }
+            // The JDK notes the zone there when it is first asked for it.
+            "set-property" if name == "user.timezone" || by != Caller::Test => return Ok(()),
+            "set-property" => {
+                self.touch(property(EVERY, true));
+                property(name, true)
+            }
+            _ => {
+                let (access, path) = (FileAccess::named(event).context("unknown event")?, PathBuf::from(name));
+                match self.trace.changes.origin(&path, access) {
+                    Some(made) => Touch::Handed { what: format!("the file {}", made.display()), made: false },
+                    None => Touch::File { access, path, by },
+                }
+            }
+        };
+        // Mocking libraries read the class of each mock, and logging ones the line of each call, for one test.
+        let is_for_one_test = event == "lines" || name.ends_with(".class");
+        let is_jdk_service = event == "resource" && name.starts_with("META-INF/services/java");
+        if is_jdk_service || by == Caller::Setup && !is_for_one_test && !matches!(touch, Touch::Handed { .. }) {
+            let number = self.trace.touches.intern(touch);
+            self.trace.setup.entry(number).or_insert(self.now);
+        } else {
+            self.touch(touch);
+        }
+        Ok(())
+    }
+
+    fn touch(&mut self, touch: Touch) {
+        let (trace, now) = (&mut self.trace, self.now);
+        let number = trace.touches.intern(touch);
+        if self.initialising.is_empty() {
+            return self.give_to_tests(number);
+        }
+        for class in self.initialising.values().filter_map(|stack| stack.last()) {
+            if let Some(touches) = trace.initialisers.get_mut(class) {
+                touches.entry(number).or_insert(now);
+            }
+        }
+    }
+
+    fn give_to_tests(&mut self, touch: u32) {
+        if self.open.is_empty() {
+            self.trace.setup.entry(touch).or_insert(self.now);
+        }
+        for name in &self.open {
+            if let Some(test) = self.trace.tests.get_mut(name) {
+                test.touches.entry(touch).or_insert(self.now);
+            }
+        }
+    }
+
+    /// While an initialiser runs it takes all that is touched, so whoever else is at work must depend on it.
+    fn start_initialiser(&mut self, class: &str, thread: &str) {
+        let touch = Touch::Initialiser(class.into());
+        self.trace.initialisers.entry(class.into()).or_default();
+        if !self.initialising.is_empty() {
+            self.touch(touch.clone());
+        }
+        if !self.initialising.contains_key(thread) {
+            let number = self.trace.touches.intern(touch);
+            self.give_to_tests(number);
+        }
+        self.initialising.entry(thread.into()).or_default().push(class.into());
+    }
+
+    fn open(&mut self, class: &str, runs: bool, millis: i64) {
+        let test = self.test(class);
+        if runs {
+            test.begun += 1;
+            test.parts.insert(class.into());
+        }
+        if test.open == 0 {
+            test.opened_at_millis = millis;
+        }
+        test.open += 1;
+        self.open.insert((self.reading.owner)(class));
+        for running in self.initialising.values().filter_map(|stack| stack.first()).cloned().collect::<Vec<_>>() {
+            let number = self.trace.touches.intern(Touch::Initialiser(running));
+            self.give_to_tests(number);
+        }
+    }
+
+    fn close(&mut self, class: &str, ran: bool, millis: i64) -> Result<()> {
+        let (now, api) = (self.now, self.reading.api);
+        let test = self.test(class);
+        if test.open == 0 {
+            ensure!(api, "the end of a test that never began");
+            return Ok(());
+        }
+        test.open -= 1;
+        test.ended += u32::from(ran);
+        test.ended_at = now;
+        if test.open == 0 {
+            test.millis += millis.abs_diff(test.opened_at_millis);
+            self.open.remove(&(self.reading.owner)(class));
+        }
+        Ok(())
+    }
+
+    fn test(&mut self, class: &str) -> &mut TestTrace {
+        self.trace.tests.entry((self.reading.owner)(class)).or_default()
+    }
+}
+
+fn loaded(name: &str, location: &str, outline: &str) -> LoadedClass {
+    let mut parts = outline.split('.');
+    LoadedClass {
+        name: name.into(),
+        location: (!location.is_empty()).then(|| location.into()),
+        parent: parts.next().unwrap_or_default().replace('/', "."),
+        methods: parts.map(Into::into).collect(),
+    }
+}

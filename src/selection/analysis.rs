@@ -1,0 +1,171 @@
+//! The first phase: which tests must run, and why.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::model::record::{Checksum, Dependency, Kind, Outcome, Record, Records, Route};
+
+/// How many of a test's changed dependencies are named.
+const NAMED_CHANGES: usize = 5;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Decision {
+    pub test: String,
+    pub reason: Reason,
+    /// False for a class that is offered but holds no test, which is not worth a mention.
+    pub is_test: bool,
+    /// How long it took when it last ran.
+    pub millis: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reason {
+    Unaffected,
+    New,
+    Failed,
+    Unfinished,
+    Changed {
+        changes: Vec<Change>,
+        count: usize,
+    },
+    /// This selected test needs it to run too.
+    NeededBy(String),
+    Forced(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub dependency: Dependency,
+    pub difference: Difference,
+    pub route: Route,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Difference {
+    Changed,
+    Appeared,
+    Vanished,
+    Unknowable,
+}
+
+impl Decision {
+    pub fn is_selected(&self) -> bool {
+        self.reason != Reason::Unaffected
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.difference {
+            Difference::Changed => write!(f, "{} changed", self.dependency),
+            Difference::Appeared => write!(f, "{} appeared", self.dependency),
+            Difference::Vanished => write!(f, "{} is gone", self.dependency),
+            Difference::Unknowable => write!(f, "{}, so it always runs", self.dependency),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unaffected => write!(f, "nothing that it depends on has changed"),
+            Self::New => write!(f, "it has no record yet"),
+            Self::Failed => write!(f, "it failed last time"),
+            Self::Unfinished => write!(f, "it did not finish last time"),
+            Self::Changed { changes, count } => {
+                changes.iter().take(1).try_for_each(|change| write!(f, "{change}"))?;
+                if *count > 1 { write!(f, " (and {} more)", count - 1) } else { Ok(()) }
+            }
+            Self::NeededBy(test) => write!(f, "{test} runs, and may rely on it"),
+            Self::Forced(cause) => write!(f, "{cause}"),
+        }
+    }
+}
+
+/// Decides on each of `tests`. Each dependency is hashed once.
+pub fn analyse(
+    records: &Records,
+    tests: &[&str],
+    checksum: impl Fn(&Dependency) -> Result<Checksum> + Sync,
+) -> Result<Vec<Decision>> {
+    let by_name: HashMap<_, _> = records.tests.iter().map(|record| (record.test.as_str(), record)).collect();
+    let mut wanted = vec![false; records.facts.len()];
+    for entry in tests.iter().filter_map(|test| by_name.get(test)).flat_map(|record| &record.entries) {
+        wanted[entry.fact as usize] = true;
+    }
+    let mut dependencies: Vec<_> =
+        records.facts.iter().zip(&wanted).filter(|it| *it.1).map(|it| &it.0.dependency).collect();
+    dependencies.sort_unstable();
+    dependencies.dedup();
+    let present: HashMap<_, _> =
+        dependencies.into_par_iter().map(|it| Ok((it, checksum(it)?))).collect::<Result<_>>()?;
+    let differences: Vec<_> = (records.facts.iter())
+        .map(|fact| match (fact.checksum, *present.get(&fact.dependency)?) {
+            _ if fact.dependency.kind == Kind::Untraced => Some(Difference::Unknowable),
+            (then, now) if then == now => None,
+            (Checksum::ABSENT, _) if fact.dependency.kind != Kind::Toolchain => Some(Difference::Appeared),
+            (_, Checksum::ABSENT) if fact.dependency.kind != Kind::Toolchain => Some(Difference::Vanished),
+            _ => Some(Difference::Changed),
+        })
+        .collect();
+
+    let decide = |test: &&str| {
+        let record = by_name.get(test);
+        Decision {
+            test: test.to_string(),
+            reason: record.map_or(Reason::New, |record| reason(records, record, &differences)),
+            is_test: record.is_none_or(|record| record.outcome != Outcome::Empty),
+            millis: record.map_or(0, |record| record.millis),
+        }
+    };
+    let mut decisions: Vec<_> = tests.par_iter().map(decide).collect();
+
+    // Alone, a test that failed on what an earlier one left behind could pass and hide the failure.
+    let mut needed = BTreeMap::new();
+    let mut pending: Vec<_> = (tests.iter().filter_map(|test| by_name.get(test)))
+        .filter(|record| record.outcome >= Outcome::Unfinished)
+        .map(|record| (*record, &record.test))
+        .collect();
+    while let Some((record, failed)) = pending.pop() {
+        let providers = record.providers.iter().map(|&provider| &records.tests[provider as usize]);
+        pending.extend(
+            providers.filter(|provider| needed.insert(&provider.test, failed).is_none()).map(|it| (it, failed)),
+        );
+    }
+    for decision in decisions.iter_mut().filter(|decision| !decision.is_selected()) {
+        if let Some(failed) = needed.get(&decision.test) {
+            decision.reason = Reason::NeededBy(failed.to_string());
+        }
+    }
+    Ok(decisions)
+}
+
+fn reason(records: &Records, record: &Record, differences: &[Option<Difference>]) -> Reason {
+    match record.outcome {
+        Outcome::Failed => return Reason::Failed,
+        Outcome::Unfinished => return Reason::Unfinished,
+        Outcome::Passed | Outcome::Empty => {}
+    }
+    let mut changed: Vec<_> = (record.entries.iter())
+        .filter_map(|entry| {
+            let difference = differences[entry.fact as usize]?;
+            Some((&records.facts[entry.fact as usize].dependency, difference, &records.routes[entry.route as usize]))
+        })
+        .collect();
+    if changed.is_empty() {
+        return Reason::Unaffected;
+    }
+    // A new JDK explains more than the classes that it recompiled, and the test's own use more than another's.
+    changed.sort_by_key(|&(dependency, _, route)| (*route != Route::Launch, *route != Route::Direct, dependency));
+    changed.dedup_by_key(|(dependency, ..)| &dependency.name);
+    let change = |&(dependency, difference, route): &(&Dependency, _, &Route)| Change {
+        dependency: dependency.clone(),
+        difference,
+        route: route.clone(),
+    };
+    Reason::Changed { changes: changed.iter().take(NAMED_CHANGES).map(change).collect(), count: changed.len() }
+}

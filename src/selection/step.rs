@@ -1,0 +1,127 @@
+//! One launch of JVM tests, from its analysis to its collection.
+//!
+//! The two happen in different processes, so a step lives in a folder: `step.json`, the agent's orders, a trace
+//! from each JVM, and at last `summary.json`.
+
+mod analyse;
+mod collect;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::analysis::Decision;
+use super::options::Setup;
+use super::summary::Summary;
+pub use super::verdicts::Ending;
+use crate::jvm::candidates::Candidates;
+use crate::jvm::classpath::ClassPath;
+use crate::jvm::launch::Launch;
+use crate::model::record::{Checksum, Suite};
+use crate::store::{self, Store};
+
+const STEP_FILE: &str = "step.json";
+const LATEST_DIR: &str = "cache/launches";
+const SUMMARY_FILE: &str = "summary.json";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Step {
+    #[serde(skip)]
+    pub dir: PathBuf,
+    pub setup: Setup,
+    pub suite: Suite,
+    /// None if Sievert cannot follow it: everything runs, and nothing is recorded.
+    pub launch: Option<Launch>,
+    pub decisions: Vec<Decision>,
+    pub warnings: Vec<String>,
+    /// By the file system's clock. What changes later may not be what the tests saw.
+    started: SystemTime,
+}
+
+impl Step {
+    pub fn load(dir: &Path) -> Result<Self> {
+        Ok(Self { dir: dir.to_owned(), ..read_json(&dir.join(STEP_FILE))? })
+    }
+
+    /// The latest step of a suite, with the settings that it had, as seen from the root of `setup`.
+    pub fn latest(setup: &Setup, suite: &Suite) -> Option<Self> {
+        Self::read_latest(setup, &latest_path(setup, suite))
+    }
+
+    /// That of every suite.
+    pub fn all_latest(setup: &Setup) -> Vec<Self> {
+        let entries = fs::read_dir(setup.store_dir.join(LATEST_DIR)).into_iter().flatten().flatten();
+        let mut steps: Vec<_> = entries.filter_map(|entry| Self::read_latest(setup, &entry.path())).collect();
+        steps.sort_by(|a, b| a.suite.cmp(&b.suite));
+        steps
+    }
+
+    fn read_latest(setup: &Setup, path: &Path) -> Option<Self> {
+        let step: Self = read_json(path).ok()?;
+        let setup = Setup { root: setup.root.clone(), store_dir: setup.store_dir.clone(), ..step.setup };
+        Some(Self { setup, ..step })
+    }
+
+    /// The option that has a JVM trace into this step.
+    pub fn agent(&self) -> Option<String> {
+        let jars = self.setup.jars.as_ref().filter(|_| self.launch.is_some() && !self.setup.dry)?;
+        Some(format!("-javaagent:{}={}", jars.jar("agent").display(), self.dir.display()))
+    }
+
+    /// The classes to leave out, nested ones included.
+    pub fn skipped(&self) -> Vec<String> {
+        let candidates = self.candidates();
+        let skipped = self.decisions.iter().filter(|decision| !decision.is_selected());
+        skipped.flat_map(|decision| candidates.classes_of(&decision.test)).cloned().collect()
+    }
+
+    pub fn candidates(&self) -> Candidates {
+        match self.launch.as_ref().and_then(|launch| launch.offer.classes.as_ref()) {
+            Some(classes) => Candidates::new(classes),
+            None => Candidates::flat(self.decisions.iter().map(|decision| decision.test.clone())),
+        }
+    }
+
+    pub fn class_path(&self) -> Result<ClassPath> {
+        let paths = self.launch.iter().flat_map(|launch| &launch.paths);
+        ClassPath::open(&paths.map(|path| self.setup.root.join(path)).collect::<Vec<_>>())
+    }
+
+    /// None until the step is collected.
+    pub fn summary(&self) -> Option<Summary> {
+        read_json(&self.dir.join(SUMMARY_FILE)).ok()
+    }
+
+    fn save(&self) -> Result<()> {
+        Ok(fs::write(self.dir.join(STEP_FILE), serde_json::to_vec(self)?)?)
+    }
+
+    /// For `why` and `deps`, which start no build.
+    fn save_as_latest(&self) -> Result<()> {
+        let path = latest_path(&self.setup, &self.suite);
+        fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        Ok(fs::write(path, serde_json::to_vec(self)?)?)
+    }
+}
+
+fn latest_path(setup: &Setup, suite: &Suite) -> PathBuf {
+    setup.store_dir.join(LATEST_DIR).join(format!("{}.json", Checksum::of_parts([&suite.module, &suite.name])))
+}
+
+/// Uses the store. One whose file is damaged is set aside, so that the next use starts afresh.
+fn with_store<T>(dir: &Path, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+    Store::open(dir).and_then(|mut store| work(&mut store)).map_err(|error| match store::records::set_aside_if_damaged(
+        dir, &error,
+    ) {
+        Some(kept) => anyhow::anyhow!("the store is damaged ({}); it is now {}", error.root_cause(), kept.display()),
+        None => error.context("cannot use the store"),
+    })
+}
+
+pub(super) fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}

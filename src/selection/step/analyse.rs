@@ -1,0 +1,147 @@
+//! Decides on the tests of one launch. Whatever goes wrong, the answer is to run them.
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+
+use super::{Step, with_store};
+use crate::jvm::candidates::{self, Candidates};
+use crate::jvm::launch::{Launch, Request};
+use crate::jvm::{files, jars};
+use crate::model::record::Records;
+use crate::selection::analysis::{self, Decision, Reason};
+use crate::selection::checksums::Checksums;
+use crate::selection::ekstazi;
+use crate::selection::options::Setup;
+
+impl Step {
+    /// Makes the step's folder in `parent`.
+    pub fn analyse(mut setup: Setup, mut request: Request, parent: &Path) -> Result<Self> {
+        let dir = tempfile::Builder::new().prefix("step-").tempdir_in(parent)?.keep();
+        let started = match request.offer.api_since {
+            Some(millis) => SystemTime::UNIX_EPOCH + Duration::from_millis(millis),
+            None => files::changed_at(&dir).context("the store's file system keeps no times")?,
+        };
+        ekstazi::configure_from_list(&mut setup, &request.ekstazi)?;
+        setup.options.all |= request.all;
+        setup.dry |= request.predict;
+        request.offer.isolated |= setup.options.isolate && request.offer.api_since.is_none();
+        let (suite, offered) = (request.suite(&setup.root), request.offer.classes.clone().unwrap_or_default());
+        let (is_off, is_prediction) = (request.off, request.predict);
+        let launch = match request.unsupported.take() {
+            Some(cause) => Err(anyhow::anyhow!(cause)),
+            None => request.resolve(&setup.root),
+        };
+        let mut step = Self { dir, setup, suite, launch: None, decisions: Vec::new(), warnings: Vec::new(), started };
+        let decided = launch.and_then(|launch| {
+            let decided = step.decide(&launch);
+            step.launch = Some(launch).filter(|_| !is_off);
+            decided
+        });
+        let run_all = |cause: &str| {
+            let forced = |test: &String| Decision {
+                test: test.clone(),
+                reason: Reason::Forced(cause.into()),
+                is_test: true,
+                millis: 0,
+            };
+            Candidates::new(&offered).tests().map(forced).collect()
+        };
+        step.decisions = match decided {
+            _ if is_off => run_all("the build turns selection off"),
+            Ok(decisions) => decisions,
+            Err(error) => {
+                step.warnings.push(format!("running every test{}: {error:#}", step.place()));
+                run_all(&format!("{error:#}"))
+            }
+        };
+        step.write_orders()?;
+        step.save()?;
+        if !is_prediction && step.launch.is_some() {
+            step.save_as_latest()?;
+        }
+        Ok(step)
+    }
+
+    /// The decisions that the same launch would get now.
+    pub fn decide_again(&self) -> Result<Vec<Decision>> {
+        let mut launch = self.launch.clone().context("Sievert could not follow the last run")?;
+        launch.offer.filters.clear();
+        launch.offer.classes = None;
+        let mut setup = self.setup.clone();
+        setup.options.all = false;
+        decide(&setup, &launch, &self.records()?)
+    }
+
+    pub fn records(&self) -> Result<Records> {
+        with_store(&self.setup.store_dir, |store| store.records(&self.suite))
+    }
+
+    fn decide(&self, launch: &Launch) -> Result<Vec<Decision>> {
+        decide(&self.setup, launch, &self.records()?)
+    }
+
+    /// Names the module in a message, unless it is the root.
+    pub(super) fn place(&self) -> String {
+        if self.suite.module == "." { String::new() } else { format!(" of {}", self.suite.module) }
+    }
+
+    /// See `Agent.java`.
+    fn write_orders(&self) -> Result<()> {
+        let cache = self.setup.store_dir.join("cache/probes");
+        let own = cache.join(jars::VERSION);
+        if !own.is_dir() {
+            fs::remove_dir_all(&cache).ok();
+            fs::create_dir_all(&own)?;
+        }
+        let mut orders = vec![format!("cache\t{}", own.display())];
+        orders.extend(self.setup.options.no_collect.then(|| "outcomes-only".into()));
+        if self.launch.as_ref().is_some_and(|launch| launch.offer.classes.is_none()) {
+            orders.extend(self.skipped().iter().map(|class| format!("skip\t{class}")));
+        }
+        Ok(fs::write(self.dir.join("agent"), orders.join("\n"))?)
+    }
+}
+
+fn decide(setup: &Setup, launch: &Launch, records: &Records) -> Result<Vec<Decision>> {
+    let patterns = setup.options.patterns()?;
+    let checksums = Checksums::new(setup, &patterns, launch)?;
+    let (class_path, offer) = (&checksums.jvm.class_path, &launch.offer);
+    let candidates = match &offer.classes {
+        Some(classes) => Candidates::new(classes),
+        None => Candidates::flat(records.tests.iter().map(|record| record.test.clone())),
+    };
+    let tests: Vec<_> = candidates.tests().map(String::as_str).collect();
+    let mut decisions = analysis::analyse(records, &tests, |dependency| checksums.of(dependency))?;
+    for decision in &mut decisions {
+        let test = &decision.test;
+        if offer.scanned && decision.reason == Reason::New || !decision.is_test && decision.is_selected() {
+            decision.is_test = candidates::may_hold_tests(class_path, test);
+        }
+        let cause = if setup.options.all {
+            "every test was asked for"
+        } else if !offer.filters.is_empty() || offer.partial {
+            "the command asks for tests by name"
+        } else if patterns.always_run.is_match(test) || setup.ekstazi.always_runs(test) {
+            "the settings say that it always runs"
+        } else {
+            continue;
+        };
+        if !decision.is_selected() {
+            decision.reason = Reason::Forced(cause.into());
+        }
+    }
+
+    let names = |selected: bool| -> Vec<&str> {
+        tests.iter().zip(&decisions).filter(|(_, it)| it.is_selected() == selected).map(|(test, _)| *test).collect()
+    };
+    let needed = candidates::testng_prerequisites(class_path, &names(true), &names(false))?;
+    for (test, by) in needed {
+        if let Ok(position) = tests.binary_search(&test) {
+            decisions[position].reason = Reason::NeededBy(by.into());
+        }
+    }
+    Ok(decisions)
+}
