@@ -132,15 +132,13 @@ impl Jvm<'_> {
         let parts = match part {
             JDK => vec![jdk::checksum(&launch.jdk)],
             OPTIONS => {
-                let is_jdks =
-                    |name: &str| name != "java.class.path" && JDK_PROPERTIES.iter().any(|it| name.starts_with(it));
-                let files = launch
+                                let files = launch
                     .preloaded
                     .iter()
                     .flat_map(|path| walkdir::WalkDir::new(self.root.join(path)).sort_by_file_name());
                 let preloaded = Checksum::of_parts(files.flatten().filter_map(|file| fs::read(file.path()).ok()));
                 let dir = Checksum::of(launch.dir.as_os_str().as_encoded_bytes());
-                vec![launch.options, of_matching(&launch.properties, is_jdks), preloaded, dir]
+                vec![launch.options, of_matching(&launch.properties, is_jdk_property), preloaded, dir]
             }
             LOCALE => {
                 let is_locale = |name: &str| ["LANG", "LANGUAGE", "TZ"].contains(&name) || name.starts_with("LC_");
@@ -174,6 +172,11 @@ impl Jvm<'_> {
         }
         Ok(checksums)
     }
+}
+
+/// Whether the property is part of every record, through the JVM's command line.
+pub fn is_jdk_property(name: &str) -> bool {
+    !["java.class.path", "user.home", "user.name"].contains(&name) && JDK_PROPERTIES.iter().any(|it| name.starts_with(it))
 }
 
 fn of_found(checksums: Vec<Checksum>) -> Checksum {

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use globset::GlobSet;
 
-use super::checksums::Jvm;
+use super::checksums::{Jvm, is_jdk_property};
 use super::classfile::outline::{Access, MemberName, Method, Outline, Reference};
 use super::classfile::{NATIVE, STATIC};
 use super::classpath::{ClassPath, MANIFEST, class_file};
@@ -169,14 +169,15 @@ impl<'a> Interpreter<'a> {
                 }
             }
             Touch::Handed { what, made } => drop(effect.state.insert((State::Handed(what.clone()), *made))),
-            Touch::Bundle(name) => {
-                drop(effect.state.insert((State::Global(format!("the resource bundle {name}")), true)))
+            Touch::Shared(name) => {
+                drop(effect.state.insert((State::Global(name.clone()), true)))
             }
             Touch::NativeLibrary(name) => {
                 let file = Path::new(name).file_name().unwrap_or_default();
                 effect.add(Kind::Untraced, &format!("loads the native library {}", file.display()));
             }
             Touch::Plain(dependency) if dependency.kind == Kind::Lines && self.is_library(&dependency.name) => {}
+            Touch::Plain(Dependency { kind: Kind::Property, name }) if is_jdk_property(name) => {}
             Touch::Plain(dependency) => drop(effect.dependencies.insert(dependency.clone())),
         }
         Ok(())

@@ -69,7 +69,8 @@ impl Files<'_> {
     pub fn dependency(&self, access: FileAccess, path: &Path, by: Caller) -> Option<Dependency> {
         // What a loader finds on the class path counts by name, wherever it lies.
         let by_name = by == Caller::Loader && path.ancestors().any(|place| self.class_path.contains(place));
-        if by_name || self.ignored.iter().any(|folder| path.starts_with(folder)) {
+        let is_probe = by == Caller::Loader && access == FileAccess::Stat;
+        if by_name || is_probe || self.ignored.iter().any(|folder| path.starts_with(folder)) {
             return None;
         }
         let name = relative(self.root, path).to_string_lossy().into_owned();

@@ -36,7 +36,8 @@ pub enum Touch {
         what: String,
         made: bool,
     },
-    Bundle(String),
+    /// Something in the JDK that the test both uses and may change.
+Shared(String),
     NativeLibrary(String),
     Plain(Dependency),
 }
@@ -236,7 +237,7 @@ impl Parser<'_> {
             "resource" => plain(Kind::Resource),
             "variable" => plain(Kind::Variable),
             "untraced" => plain(Kind::Untraced),
-            "bundle" => Touch::Bundle(name.into()),
+            "shared" => Touch::Shared(name.into()),
             "native" => Touch::NativeLibrary(name.into()),
             "property" => {
                 self.touch(property(name, false));
@@ -259,7 +260,7 @@ impl Parser<'_> {
         // Mocking libraries read the class of each mock, and logging ones the line of each call, for one test.
         let is_for_one_test = event == "lines" || name.ends_with(".class");
         let is_jdk_service = event == "resource" && name.starts_with("META-INF/services/java");
-        if is_jdk_service || by == Caller::Setup && !is_for_one_test && !matches!(touch, Touch::Handed { .. }) {
+        if is_jdk_service || by == Caller::Setup && !is_for_one_test && !matches!(touch, Touch::Handed { .. } | Touch::Shared(_)) {
             let number = self.trace.touches.intern(touch);
             self.trace.setup.entry(number).or_insert(self.now);
         } else {

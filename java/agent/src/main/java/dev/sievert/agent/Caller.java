@@ -18,6 +18,7 @@ enum Caller {
     "jdk.internal.loader.", "jdk.internal.module.", "sun.misc.URLClassPath", "sun.misc.Launcher",
     "java.net.URLClassLoader", "java.lang.ClassLoader", "sun.net.www.protocol.jar."
   };
+  private static final String[] INTERNALS = {"jdk.internal.", "sun.", "dev.sievert.agent."};
   private static final String[] AGENTS = {"org.jacoco.agent.", "net.bytebuddy.agent."};
   private static final String[] TOOLS = {
     "org.apache.maven.surefire.", "org.apache.maven.plugin.surefire.", "org.gradle.", "worker.org.gradle.",
@@ -43,6 +44,16 @@ enum Caller {
         || startsWithAny(className, TOOLS)
         || startsWithAny(className, AGENTS)
         || startsWithAny(className, SET_UP_ONCE);
+  }
+
+  /** Whether the class is internal to the JDK or to the agent, whose versions every test depends on anyway. */
+  static boolean isInternal(String className) {
+    return startsWithAny(className, INTERNALS);
+  }
+
+  /** Whether the class belongs to a build tool's runner. */
+  static boolean isRunner(String className) {
+    return startsWithAny(className, TOOLS);
   }
 
   static Caller find() {

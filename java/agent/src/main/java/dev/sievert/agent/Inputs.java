@@ -43,7 +43,7 @@ final class Inputs {
         break;
       case BUNDLE:
         if (!Caller.startsWithAny((String) first, JDK_BUNDLES)) {
-          note("bundle", (String) first);
+          note("shared", "the resource bundle " + first);
         }
         break;
       case GET_PROPERTY:
@@ -71,7 +71,10 @@ final class Inputs {
           note("variable", EVERY);
         }
         break;
-      case START_PROCESS:
+      case SET_DEFAULT:
+ Defaults.beforeChange();
+ break;
+ case START_PROCESS:
         String[] command = (String[]) first;
         note("untraced", "starts the process " + (command.length == 0 ? "" : command[0]));
         break;
@@ -100,8 +103,11 @@ final class Inputs {
   /** Between tests, frameworks look at every test class; that makes none depend on another. */
   private static void noteClass(String event, String name) {
     if (!Trace.has(event, name)) {
+      if (Caller.isInternal(name)) {
+        return;
+      }
       boolean forTest = Scopes.isAnyOpen() || Caller.isProjectRunning();
-      if (forTest || event.equals("lookup")) {
+      if (forTest || event.equals("lookup") && !Caller.isRunner(name)) {
         Trace.touch(event, name, forTest ? Caller.TEST : Caller.LOADER);
       }
     }

@@ -27,11 +27,13 @@ final class Scopes {
     running.incrementAndGet();
     reporter.set(reportedBy);
     Trace.boundary("begin", test);
+Defaults.check();
     Trace.flush();
   }
 
   static void end(String test) {
-    Trace.boundary("end", test);
+    Defaults.check();
+Trace.boundary("end", test);
     Trace.flush();
     reporter.remove();
     running.decrementAndGet();

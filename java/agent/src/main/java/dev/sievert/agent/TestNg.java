@@ -46,7 +46,9 @@ final class TestNg {
       for (String test : tests) {
         if (event == Event.TESTNG_WORK) {
           Scopes.work(test);
-        } else {
+Defaults.check();
+} else {
+Defaults.check();
           Scopes.rest(test);
         }
       }

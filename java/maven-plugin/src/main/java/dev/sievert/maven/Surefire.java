@@ -88,6 +88,8 @@ final class Surefire {
         .add("java", java())
         .add("dir", this.<File>get("workingDirectory") == null ? project.getBasedir() : get("workingDirectory"))
         .each("path", classPath())
+        .add("tool-dir", Members.<File>call(mojo, "getSurefireTempDir"))
+        .add("tool-dir", new File(session.getLocalRepository().getBasedir(), "org/apache/maven/surefire"))
         .add("arg-line", argLine())
         .entries("variable", System.getenv())
         .entries("variable", get("environmentVariables"))

@@ -1,0 +1,28 @@
+package dev.sievert.agent;
+
+import java.util.Locale;
+import java.util.TimeZone;
+
+/** The default locale and time zone. Many tests set them, but only those that leave them set affect others. */
+final class Defaults {
+  private static volatile String original;
+
+  private Defaults() {}
+
+  static void beforeChange() {
+    if (original == null) {
+      original = describe();
+    }
+  }
+
+  /** Called as a test starts and as it ends. */
+  static void check() {
+    if (original != null && !original.equals(describe())) {
+      Trace.touch("shared", "the default locale or time zone", Caller.TEST);
+    }
+  }
+
+  private static String describe() {
+    return Locale.getDefault() + " " + Locale.getDefault(Locale.Category.FORMAT) + " " + TimeZone.getDefault().getID();
+  }
+}
