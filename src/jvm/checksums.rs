@@ -132,7 +132,7 @@ impl Jvm<'_> {
         let parts = match part {
             JDK => vec![jdk::checksum(&launch.jdk)],
             OPTIONS => {
-                                let files = launch
+                let files = launch
                     .preloaded
                     .iter()
                     .flat_map(|path| walkdir::WalkDir::new(self.root.join(path)).sort_by_file_name());
@@ -176,7 +176,8 @@ impl Jvm<'_> {
 
 /// Whether the property is part of every record, through the JVM's command line.
 pub fn is_jdk_property(name: &str) -> bool {
-    !["java.class.path", "user.home", "user.name"].contains(&name) && JDK_PROPERTIES.iter().any(|it| name.starts_with(it))
+    !["java.class.path", "user.home", "user.name"].contains(&name)
+        && JDK_PROPERTIES.iter().any(|it| name.starts_with(it))
 }
 
 fn of_found(checksums: Vec<Checksum>) -> Checksum {

@@ -169,9 +169,7 @@ impl<'a> Interpreter<'a> {
                 }
             }
             Touch::Handed { what, made } => drop(effect.state.insert((State::Handed(what.clone()), *made))),
-            Touch::Shared(name) => {
-                drop(effect.state.insert((State::Global(name.clone()), true)))
-            }
+            Touch::Shared(name) => drop(effect.state.insert((State::Global(name.clone()), true))),
             Touch::NativeLibrary(name) => {
                 let file = Path::new(name).file_name().unwrap_or_default();
                 effect.add(Kind::Untraced, &format!("loads the native library {}", file.display()));

@@ -37,7 +37,7 @@ pub enum Touch {
         made: bool,
     },
     /// Something in the JDK that the test both uses and may change.
-Shared(String),
+    Shared(String),
     NativeLibrary(String),
     Plain(Dependency),
 }
@@ -260,7 +260,9 @@ impl Parser<'_> {
         // Mocking libraries read the class of each mock, and logging ones the line of each call, for one test.
         let is_for_one_test = event == "lines" || name.ends_with(".class");
         let is_jdk_service = event == "resource" && name.starts_with("META-INF/services/java");
-        if is_jdk_service || by == Caller::Setup && !is_for_one_test && !matches!(touch, Touch::Handed { .. } | Touch::Shared(_)) {
+        if is_jdk_service
+            || by == Caller::Setup && !is_for_one_test && !matches!(touch, Touch::Handed { .. } | Touch::Shared(_))
+        {
             let number = self.trace.touches.intern(touch);
             self.trace.setup.entry(number).or_insert(self.now);
         } else {

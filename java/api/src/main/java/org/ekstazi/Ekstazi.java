@@ -3,10 +3,12 @@ package org.ekstazi;
 import dev.sievert.client.Intervals;
 
 /**
- * Test selection for programs that run their own tests, under the names that code written for Ekstazi uses.
+ * Test selection for programs that run their own tests, under the names that code written for
+ * Ekstazi uses.
  *
- * <p>Records are saved when the JVM exits, and answers hold for the state of the project at the first call.
- * Intervals may nest and overlap. Without the agent or the binary, everything counts as affected.
+ * <p>Records are saved when the JVM exits, and answers hold for the state of the project at the
+ * first call. Intervals may nest and overlap. Without the agent or the binary, everything counts as
+ * affected.
  */
 public final class Ekstazi {
   /** Keeps a free-form name apart from a class of the same name. */
@@ -26,7 +28,10 @@ public final class Ekstazi {
     return instance;
   }
 
-  /** Whether the interval has no record, did not finish last time, or depends on something that changed. */
+  /**
+   * Whether the interval has no record, did not finish last time, or depends on something that
+   * changed.
+   */
   public boolean checkIfAffected(String name) {
     return intervals.isAffected(INTERVAL + name);
   }
@@ -41,7 +46,9 @@ public final class Ekstazi {
     intervals.end(INTERVAL + name, false);
   }
 
-  /** Whether the test class has no record, failed last time, or depends on something that changed. */
+  /**
+   * Whether the test class has no record, failed last time, or depends on something that changed.
+   */
   public boolean isClassAffected(String className) {
     return intervals.isAffected(className);
   }

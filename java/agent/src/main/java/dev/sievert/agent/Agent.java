@@ -8,7 +8,8 @@ import java.util.HashSet;
 import java.util.Set;
 
 /**
- * The entry point. The agent decides nothing: it writes a trace, from which the binary makes records.
+ * The entry point. The agent decides nothing: it writes a trace, from which the binary makes
+ * records.
  *
  * <p>No code of the agent uses a lambda, whose first use costs a JVM tens of milliseconds.
  */
@@ -20,7 +21,8 @@ public final class Agent {
     try {
       start(options == null ? null : new File(options), instrumentation);
     } catch (Throwable fault) {
-      System.err.println("warning: Sievert's agent could not start, so nothing is recorded: " + fault);
+      System.err.println(
+          "warning: Sievert's agent could not start, so nothing is recorded: " + fault);
       Trace.fault(fault);
     }
   }
@@ -51,7 +53,8 @@ public final class Agent {
     Trace.open(inStep ? step : new File(System.getProperty("java.io.tmpdir")));
     TestNg.skipped = skipped;
     Dispatch.prepare();
-    final Transformer transformer = new Transformer(instrumentation, new ClassCache(cache), collect);
+    final Transformer transformer =
+        new Transformer(instrumentation, new ClassCache(cache), collect);
     transformer.install();
     Api.transformer = transformer;
     final boolean temporary = !inStep;

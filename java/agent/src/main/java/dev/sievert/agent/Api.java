@@ -9,7 +9,10 @@ public final class Api {
 
   private Api() {}
 
-  /** Has {@code action} run once the trace is complete, and returns the trace, or null if there is none. */
+  /**
+   * Has {@code action} run once the trace is complete, and returns the trace, or null if there is
+   * none.
+   */
   public static File collectWith(Runnable action) {
     collector = action;
     return transformer == null ? null : Trace.file();

@@ -13,23 +13,40 @@ enum Caller {
   /** The build tool's runner or another agent is at its own business. */
   TOOL("tool");
 
-  private static final String[] JDK = {"java.", "javax.", "jdk.", "sun.", "com.sun.", "dev.sievert.agent."};
+  private static final String[] JDK = {
+    "java.", "javax.", "jdk.", "sun.", "com.sun.", "dev.sievert.agent."
+  };
   private static final String[] LOADERS = {
-    "jdk.internal.loader.", "jdk.internal.module.", "sun.misc.URLClassPath", "sun.misc.Launcher",
-    "java.net.URLClassLoader", "java.lang.ClassLoader", "sun.net.www.protocol.jar."
+    "jdk.internal.loader.",
+    "jdk.internal.module.",
+    "sun.misc.URLClassPath",
+    "sun.misc.Launcher",
+    "java.net.URLClassLoader",
+    "java.lang.ClassLoader",
+    "sun.net.www.protocol.jar."
   };
   private static final String[] INTERNALS = {"jdk.internal.", "sun.", "dev.sievert.agent."};
   private static final String[] AGENTS = {"org.jacoco.agent.", "net.bytebuddy.agent."};
   private static final String[] TOOLS = {
-    "org.apache.maven.surefire.", "org.apache.maven.plugin.surefire.", "org.gradle.", "worker.org.gradle.",
-    "net.rubygrapefruit.", "org.apache.tools.ant.", "org.junit.platform.console."
+    "org.apache.maven.surefire.",
+    "org.apache.maven.plugin.surefire.",
+    "org.gradle.",
+    "worker.org.gradle.",
+    "net.rubygrapefruit.",
+    "org.apache.tools.ant.",
+    "org.junit.platform.console."
   };
   private static final String[] FRAMEWORKS = {
     "org.junit.", "junit.", "org.opentest4j.", "org.testng.", "com.beust.jcommander."
   };
   private static final String[] SET_UP_ONCE = {
-    "org.slf4j.", "ch.qos.logback.", "org.apache.logging.", "org.apache.log4j.",
-    "org.apache.commons.logging.", "org.mockito.", "net.bytebuddy."
+    "org.slf4j.",
+    "ch.qos.logback.",
+    "org.apache.logging.",
+    "org.apache.log4j.",
+    "org.apache.commons.logging.",
+    "org.mockito.",
+    "net.bytebuddy."
   };
 
   final String label;
@@ -38,7 +55,10 @@ enum Caller {
     this.label = label;
   }
 
-  /** Whether the class belongs to a library that all tests depend on as a whole, and that gets no probes. */
+  /**
+   * Whether the class belongs to a library that all tests depend on as a whole, and that gets no
+   * probes.
+   */
   static boolean isInfrastructure(String className) {
     return startsWithAny(className, FRAMEWORKS)
         || startsWithAny(className, TOOLS)
@@ -46,7 +66,10 @@ enum Caller {
         || startsWithAny(className, SET_UP_ONCE);
   }
 
-  /** Whether the class is internal to the JDK or to the agent, whose versions every test depends on anyway. */
+  /**
+   * Whether the class is internal to the JDK or to the agent, whose versions every test depends on
+   * anyway.
+   */
   static boolean isInternal(String className) {
     return startsWithAny(className, INTERNALS);
   }
@@ -73,7 +96,9 @@ enum Caller {
         }
       } else if (nearest == null) {
         loading |= startsWithAny(name, LOADERS);
-        settingUp |= frame.getMethodName().equals("<clinit>") || name.startsWith("java.util.logging.LogManager");
+        settingUp |=
+            frame.getMethodName().equals("<clinit>")
+                || name.startsWith("java.util.logging.LogManager");
       }
     }
     if (nearest == null) {

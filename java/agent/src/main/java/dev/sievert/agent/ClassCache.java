@@ -10,8 +10,9 @@ import java.util.Arrays;
 import java.util.zip.CRC32;
 
 /**
- * Instrumented classes from earlier runs, one file a class. An entry holds the original too, and is used only
- * if that is equal byte for byte. A checksum guards against damage and against concurrent writers.
+ * Instrumented classes from earlier runs, one file a class. An entry holds the original too, and is
+ * used only if that is equal byte for byte. A checksum guards against damage and against concurrent
+ * writers.
  */
 final class ClassCache {
   private final File folder;
@@ -33,10 +34,16 @@ final class ClassCache {
       return null;
     }
     ByteBuffer entry = ByteBuffer.wrap(content);
-    if (content.length < 4 || entry.getInt() != checksum(content) || !Arrays.equals(take(entry), original)) {
+    if (content.length < 4
+        || entry.getInt() != checksum(content)
+        || !Arrays.equals(take(entry), original)) {
       return null;
     }
-    return new Instrumented(take(entry), entry.getInt(), entry.getInt(), new String(take(entry), StandardCharsets.UTF_8));
+    return new Instrumented(
+        take(entry),
+        entry.getInt(),
+        entry.getInt(),
+        new String(take(entry), StandardCharsets.UTF_8));
   }
 
   void put(String key, byte[] original, Instrumented result) {
@@ -44,9 +51,19 @@ final class ClassCache {
       return;
     }
     byte[] outline = result.outline.getBytes(StandardCharsets.UTF_8);
-    ByteBuffer entry = ByteBuffer.allocate(24 + original.length + result.bytes.length + outline.length);
-    entry.putInt(0).putInt(original.length).put(original).putInt(result.bytes.length).put(result.bytes);
-    entry.putInt(result.numberOffset).putInt(result.methodCount).putInt(outline.length).put(outline);
+    ByteBuffer entry =
+        ByteBuffer.allocate(24 + original.length + result.bytes.length + outline.length);
+    entry
+        .putInt(0)
+        .putInt(original.length)
+        .put(original)
+        .putInt(result.bytes.length)
+        .put(result.bytes);
+    entry
+        .putInt(result.numberOffset)
+        .putInt(result.methodCount)
+        .putInt(outline.length)
+        .put(outline);
     entry.putInt(0, checksum(entry.array()));
     try (FileOutputStream out = new FileOutputStream(fileOf(key))) {
       out.write(entry.array());

@@ -3,7 +3,10 @@ package dev.sievert.agent;
 import java.util.Locale;
 import java.util.TimeZone;
 
-/** The default locale and time zone. Many tests set them, but only those that leave them set affect others. */
+/**
+ * The default locale and time zone. Many tests set them, but only those that leave them set affect
+ * others.
+ */
 final class Defaults {
   private static volatile String original;
 
@@ -23,6 +26,10 @@ final class Defaults {
   }
 
   private static String describe() {
-    return Locale.getDefault() + " " + Locale.getDefault(Locale.Category.FORMAT) + " " + TimeZone.getDefault().getID();
+    return Locale.getDefault()
+        + " "
+        + Locale.getDefault(Locale.Category.FORMAT)
+        + " "
+        + TimeZone.getDefault().getID();
   }
 }

@@ -10,7 +10,10 @@ final class Dispatch {
 
   private Dispatch() {}
 
-  /** Loads what runs before a thread is muted, since loading it inside a hook would reach the hook again. */
+  /**
+   * Loads what runs before a thread is muted, since loading it inside a hook would reach the hook
+   * again.
+   */
   static void prepare() {
     Inputs.properties = System.getProperties();
     isRelevant(Event.ACCESS_FIELD, Event.class.getFields()[0]);

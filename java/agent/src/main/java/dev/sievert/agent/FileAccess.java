@@ -67,7 +67,8 @@ final class FileAccess {
 
   private static void openWith(File file, Set<?> options) {
     if (options != null) {
-      boolean writes = options.contains(StandardOpenOption.WRITE) || options.contains(StandardOpenOption.APPEND);
+      boolean writes =
+          options.contains(StandardOpenOption.WRITE) || options.contains(StandardOpenOption.APPEND);
       boolean reads = !writes || options.contains(StandardOpenOption.READ);
       open(file, reads, writes, options.contains(StandardOpenOption.TRUNCATE_EXISTING));
     }
@@ -141,7 +142,8 @@ final class FileAccess {
       String path = ((File) subject).getPath();
       return path == null || path.indexOf(0) >= 0 ? null : new File(path);
     }
-    boolean onDisk = subject instanceof Path && ((Path) subject).getFileSystem() == FileSystems.getDefault();
+    boolean onDisk =
+        subject instanceof Path && ((Path) subject).getFileSystem() == FileSystems.getDefault();
     return onDisk ? new File(subject.toString()) : null;
   }
 }

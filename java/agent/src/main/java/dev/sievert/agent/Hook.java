@@ -2,7 +2,10 @@ package dev.sievert.agent;
 
 /** A place in a method at which an event is reported. */
 final class Hook {
-  /** An operand: the value being returned. Others are a local variable's slot, or a field as {@code .name}. */
+  /**
+   * An operand: the value being returned. Others are a local variable's slot, or a field as {@code
+   * .name}.
+   */
   static final String RESULT = "result";
 
   /** An operand: the name of the hooked class. */
@@ -11,7 +14,10 @@ final class Hook {
   /** The start of a method's name and descriptor. */
   final String method;
 
-  /** Whether the event comes at a normal return. An exception leaves a scope open, which marks it unfinished. */
+  /**
+   * Whether the event comes at a normal return. An exception leaves a scope open, which marks it
+   * unfinished.
+   */
   final boolean atReturn;
 
   final Event event;

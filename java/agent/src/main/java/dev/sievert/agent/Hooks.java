@@ -45,19 +45,32 @@ final class Hooks {
 
   private void files() {
     in("java/io/FileInputStream").entry("<init>(Ljava/io/File;)", Event.READ, "1");
-    in("java/io/FileOutputStream").entry("<init>(Ljava/io/File;Z)", Event.OPEN_FOR_OUTPUT, "1", "2");
-    in("java/io/RandomAccessFile").entry("<init>(Ljava/io/File;Ljava/lang/String;", Event.OPEN_WITH_MODE, "1", "2");
+    in("java/io/FileOutputStream")
+        .entry("<init>(Ljava/io/File;Z)", Event.OPEN_FOR_OUTPUT, "1", "2");
+    in("java/io/RandomAccessFile")
+        .entry("<init>(Ljava/io/File;Ljava/lang/String;", Event.OPEN_WITH_MODE, "1", "2");
     in("java/io/File")
-        .entry("exists( isFile( isDirectory( canRead( canWrite( canExecute( length( lastModified(", Event.STAT, "0")
+        .entry(
+            "exists( isFile( isDirectory( canRead( canWrite( canExecute( length( lastModified(",
+            Event.STAT,
+            "0")
         .entry("list( listFiles(", Event.LIST, "0")
         .entry("createNewFile( mkdir(", Event.MAKE, "0")
         .entry("delete(", Event.WRITE, "0")
         .entry("renameTo(", Event.MOVE, "0", "1")
         .exit("createTempFile(", Event.MADE, RESULT);
     in("sun/nio/fs/UnixFileSystemProvider")
-        .entry("newByteChannel( newFileChannel( newAsynchronousFileChannel(", Event.OPEN_WITH_OPTIONS, "1", "2")
-        .entry("checkAccess( exists( isDirectory( isRegularFile( isReadable( isWritable(", Event.STAT, "1")
-        .entry("isExecutable( readAttributes getFileAttributeView( readSymbolicLink(", Event.STAT, "1")
+        .entry(
+            "newByteChannel( newFileChannel( newAsynchronousFileChannel(",
+            Event.OPEN_WITH_OPTIONS,
+            "1",
+            "2")
+        .entry(
+            "checkAccess( exists( isDirectory( isRegularFile( isReadable( isWritable(",
+            Event.STAT,
+            "1")
+        .entry(
+            "isExecutable( readAttributes getFileAttributeView( readSymbolicLink(", Event.STAT, "1")
         .entry("newDirectoryStream(", Event.LIST, "1")
         .entry("createDirectory( createSymbolicLink(", Event.MAKE, "1")
         .entry("createLink(", Event.COPY, "2", "1")
@@ -68,23 +81,37 @@ final class Hooks {
     in("java/util/zip/ZipFile")
         .entry("<init>(Ljava/io/File;ILjava/nio/charset/Charset;)", Event.READ, "1")
         .entry("entries( stream( jarEntries( jarStream( entryNameStream(", Event.READ_ARCHIVE, "0");
-    in("sun/net/www/protocol/jar/JarURLConnection").entry("connect(", Event.READ_ARCHIVE_ENTRY, "0");
+    in("sun/net/www/protocol/jar/JarURLConnection")
+        .entry("connect(", Event.READ_ARCHIVE_ENTRY, "0");
   }
 
   private void classes() {
     in("java/lang/Class")
         .entry("forName(Ljava/lang/String;", Event.LOOK_UP, "0")
         .entry("forName(Ljava/lang/Module;", Event.LOOK_UP, "1")
-        .entry("privateGetDeclared privateGetPublic annotationData( getGenericInfo(", Event.REFLECT, "0")
-        .entry("getDeclaredClasses( getDeclaringClass( getEnclosingClass( getRecordComponents(", Event.REFLECT, "0")
-        .entry("getPermittedSubclasses( getAnnotatedSuperclass( getAnnotatedInterfaces(", Event.REFLECT, "0")
+        .entry(
+            "privateGetDeclared privateGetPublic annotationData( getGenericInfo(",
+            Event.REFLECT,
+            "0")
+        .entry(
+            "getDeclaredClasses( getDeclaringClass( getEnclosingClass( getRecordComponents(",
+            Event.REFLECT,
+            "0")
+        .entry(
+            "getPermittedSubclasses( getAnnotatedSuperclass( getAnnotatedInterfaces(",
+            Event.REFLECT,
+            "0")
         .entry("getEnumConstantsShared( enumConstantDirectory(", Event.REFLECT, "0");
-    in("java/lang/reflect/Field").entry("getFieldAccessor( getOverrideFieldAccessor(", Event.ACCESS_FIELD, "0");
+    in("java/lang/reflect/Field")
+        .entry("getFieldAccessor( getOverrideFieldAccessor(", Event.ACCESS_FIELD, "0");
     in("java/lang/ClassLoader")
         .entry("loadClass(Ljava/lang/String;)", Event.LOOK_UP, "1")
         .entry("getResource( getResources(", Event.RESOURCE, "1");
     in("jdk/internal/loader/BuiltinClassLoader")
-        .entry("findResource(Ljava/lang/String;Ljava/lang/String;) findResourceAsStream(", Event.RESOURCE, "2");
+        .entry(
+            "findResource(Ljava/lang/String;Ljava/lang/String;) findResourceAsStream(",
+            Event.RESOURCE,
+            "2");
     in("java/util/ResourceBundle").entry("getBundle(", Event.BUNDLE, "0");
     in("java/lang/StackTraceElement").entry("getLineNumber(", Event.READ_LINE_NUMBER, "0");
   }
@@ -95,8 +122,12 @@ final class Hooks {
     in(java8 ? "java/util/Hashtable" : "java/util/Properties")
         .entry("get( getOrDefault( containsKey(", Event.GET_PROPERTY, "0", "1")
         .entry("put( putIfAbsent( remove( replace( compute merge(", Event.SET_PROPERTY, "0", "1")
-        .entry("keys( keySet( entrySet( values( elements( forEach( clone( toString(", Event.LIST_PROPERTIES, "0");
-    in("java/util/Properties").entry("getProperty(Ljava/lang/String;)", Event.GET_PROPERTY, "0", "1");
+        .entry(
+            "keys( keySet( entrySet( values( elements( forEach( clone( toString(",
+            Event.LIST_PROPERTIES,
+            "0");
+    in("java/util/Properties")
+        .entry("getProperty(Ljava/lang/String;)", Event.GET_PROPERTY, "0", "1");
     in("java/lang/System")
         .entry("setProperties(", Event.REPLACE_PROPERTIES, "0")
         .entry("getenv()", Event.GET_ENVIRONMENT, OWNER);
@@ -104,8 +135,8 @@ final class Hooks {
         .entry("get( containsKey(", Event.GET_VARIABLE, "1")
         .entry("entrySet( keySet( values( size( containsValue(", Event.LIST_VARIABLES, "0");
     in("java/util/Locale").entry("setDefault(", Event.SET_DEFAULT, OWNER);
- in("java/util/TimeZone").entry("setDefault(", Event.SET_DEFAULT, OWNER);
- in("java/lang/ProcessImpl").entry("start(", Event.START_PROCESS, "0");
+    in("java/util/TimeZone").entry("setDefault(", Event.SET_DEFAULT, OWNER);
+    in("java/lang/ProcessImpl").entry("start(", Event.START_PROCESS, "0");
     in("java/lang/Runtime").entry("load0( loadLibrary0(", Event.LOAD_LIBRARY, "1", "2");
     in("jdk/internal/foreign/abi/AbstractLinker").entry("downcallHandle(", Event.LINK_NATIVE, "0");
     in("java/net/ServerSocket").exit("bind(", Event.LISTEN, "0");
@@ -118,10 +149,12 @@ final class Hooks {
   private void junit() {
     String runners =
         "org/junit/runners/ParentRunner org/junit/internal/runners/JUnit38ClassRunner"
-            + " org/junit/internal/runners/JUnit4ClassRunner org/junit/internal/runners/ErrorReportingRunner"
+            + " org/junit/internal/runners/JUnit4ClassRunner"
+            + " org/junit/internal/runners/ErrorReportingRunner"
             + " org/junit/internal/builders/IgnoredClassRunner org/mockito/junit/MockitoJUnitRunner"
             + " org/mockito/runners/MockitoJUnitRunner org/junit/platform/runner/JUnitPlatform"
-            + " junit/framework/TestSuite junit/framework/JUnit4TestAdapter junit/extensions/TestSetup";
+            + " junit/framework/TestSuite junit/framework/JUnit4TestAdapter"
+            + " junit/extensions/TestSetup";
     for (String runner : runners.split(" ")) {
       in(runner).current.addAll(RUNNERS);
     }
@@ -153,9 +186,11 @@ final class Hooks {
     in("org/testng/TestRunner")
         .entry("initMethods()", Event.TESTNG_FIND_CLASSES, ".m_testClassesFromXml")
         .entry("run()V", Event.TESTNG_TEST_RAN, "0");
-    in("org/testng/internal/ClassImpl").around("getDefaultInstance(", Event.WORK, Event.REST, ".m_class");
+    in("org/testng/internal/ClassImpl")
+        .around("getDefaultInstance(", Event.WORK, Event.REST, ".m_class");
     for (String folder : new String[] {"org/testng/internal/", "org/testng/internal/invokers/"}) {
-      in(folder + "TestMethodWorker").around("run()V", Event.TESTNG_WORK, Event.TESTNG_REST, ".m_methodInstances");
+      in(folder + "TestMethodWorker")
+          .around("run()V", Event.TESTNG_WORK, Event.TESTNG_REST, ".m_methodInstances");
     }
   }
 

@@ -9,7 +9,10 @@ import java.nio.channels.ServerSocketChannel;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Writes down what a test takes from the JVM: classes by name, resources, properties, variables, the outside. */
+/**
+ * Writes down what a test takes from the JVM: classes by name, resources, properties, variables,
+ * the outside.
+ */
 final class Inputs {
   private static final String EVERY = "*";
   private static final String[] JDK_BUNDLES = {"sun.", "com.sun.", "jdk."};
@@ -72,9 +75,9 @@ final class Inputs {
         }
         break;
       case SET_DEFAULT:
- Defaults.beforeChange();
- break;
- case START_PROCESS:
+        Defaults.beforeChange();
+        break;
+      case START_PROCESS:
         String[] command = (String[]) first;
         note("untraced", "starts the process " + (command.length == 0 ? "" : command[0]));
         break;

@@ -1,15 +1,24 @@
 package dev.sievert.agent;
 
-/** A class with its probes planted, but its methods not yet numbered: the same for every JVM, and so cacheable. */
+/**
+ * A class with its probes planted, but its methods not yet numbered: the same for every JVM, and so
+ * cacheable.
+ */
 final class Instrumented {
   final byte[] bytes;
 
-  /** Where the constant lies that holds the number of the first method, or 0 for a class without probes. */
+  /**
+   * Where the constant lies that holds the number of the first method, or 0 for a class without
+   * probes.
+   */
   final int numberOffset;
 
   final int methodCount;
 
-  /** The superclass, then each probed method's name and descriptor, separated by dots, which no name holds. */
+  /**
+   * The superclass, then each probed method's name and descriptor, separated by dots, which no name
+   * holds.
+   */
   final String outline;
 
   Instrumented(byte[] bytes, int numberOffset, int methodCount, String outline) {

@@ -12,7 +12,10 @@ import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 
-/** Plants probes and hooks. It adds no member, branch or handler, so stack map frames stay as they are. */
+/**
+ * Plants probes and hooks. It adds no member, branch or handler, so stack map frames stay as they
+ * are.
+ */
 final class Instrumenter extends ClassVisitor {
   private static final String PROBES = "dev/sievert/agent/Probes";
 
@@ -42,24 +45,28 @@ final class Instrumenter extends ClassVisitor {
     int constant = probes ? writer.newConst(placeholder) : 0;
     byte[] bytes = writer.toByteArray();
     int offset = probes ? new ClassReader(bytes).getItem(constant) : 0;
-    return new Instrumented(bytes, offset, instrumenter.methodCount, instrumenter.outline.toString());
+    return new Instrumented(
+        bytes, offset, instrumenter.methodCount, instrumenter.outline.toString());
   }
 
   @Override
-  public void visit(int version, int access, String name, String signature, String parent, String[] interfaces) {
+  public void visit(
+      int version, int access, String name, String signature, String parent, String[] interfaces) {
     owner = name;
     outline.append(parent);
     super.visit(version, access, name, signature, parent, interfaces);
   }
 
   @Override
-  public FieldVisitor visitField(int access, String name, String descriptor, String signature, Object value) {
+  public FieldVisitor visitField(
+      int access, String name, String descriptor, String signature, Object value) {
     fields.put("." + name, descriptor);
     return super.visitField(access, name, descriptor, signature, value);
   }
 
   @Override
-  public MethodVisitor visitMethod(int access, String name, String descriptor, String signature, String[] thrown) {
+  public MethodVisitor visitMethod(
+      int access, String name, String descriptor, String signature, String[] thrown) {
     MethodVisitor next = super.visitMethod(access, name, descriptor, signature, thrown);
     if ((access & (Opcodes.ACC_ABSTRACT | Opcodes.ACC_NATIVE)) != 0) {
       return next;
@@ -68,17 +75,21 @@ final class Instrumenter extends ClassVisitor {
     boolean isStatic = (access & Opcodes.ACC_STATIC) != 0;
     List<Hook> matching = new ArrayList<>(0);
     for (Hook hook : hooks) {
-      boolean fieldIsMissing = hook.operands[0].startsWith(".") && !fields.containsKey(hook.operands[0]);
+      boolean fieldIsMissing =
+          hook.operands[0].startsWith(".") && !fields.containsKey(hook.operands[0]);
       boolean needsRunner = hook.event == Event.RUN || hook.event == Event.RAN;
       if (method.startsWith(hook.method) && !fieldIsMissing && !(needsRunner && isStatic)) {
         matching.add(hook);
       }
     }
     if (placeholder == null) {
-      return matching.isEmpty() ? next : new Planter(next, matching, -1, false, descriptor, isStatic);
+      return matching.isEmpty()
+          ? next
+          : new Planter(next, matching, -1, false, descriptor, isStatic);
     }
     outline.append('.').append(method);
-    return new Planter(next, matching, methodCount++, name.equals("<clinit>"), descriptor, isStatic);
+    return new Planter(
+        next, matching, methodCount++, name.equals("<clinit>"), descriptor, isStatic);
   }
 
   private final class Planter extends MethodVisitor {
@@ -88,7 +99,13 @@ final class Instrumenter extends ClassVisitor {
     private final String descriptor;
     private final boolean isStatic;
 
-    Planter(MethodVisitor next, List<Hook> matching, int index, boolean initialiser, String descriptor, boolean isStatic) {
+    Planter(
+        MethodVisitor next,
+        List<Hook> matching,
+        int index,
+        boolean initialiser,
+        String descriptor,
+        boolean isStatic) {
       super(Opcodes.ASM9, next);
       this.matching = matching;
       this.index = index;
@@ -124,14 +141,20 @@ final class Instrumenter extends ClassVisitor {
     private void plant(boolean atReturn, String initialiserProbe) {
       if (initialiser) {
         load(Hook.OWNER);
-        mv.visitMethodInsn(Opcodes.INVOKESTATIC, PROBES, initialiserProbe, "(Ljava/lang/String;)V", false);
+        mv.visitMethodInsn(
+            Opcodes.INVOKESTATIC, PROBES, initialiserProbe, "(Ljava/lang/String;)V", false);
       }
       for (Hook hook : matching) {
         if (hook.atReturn == atReturn) {
           load(hook.operands[0]);
           load(hook.operands.length > 1 ? hook.operands[1] : null);
           push(hook.event.ordinal());
-          mv.visitMethodInsn(Opcodes.INVOKESTATIC, PROBES, "event", "(Ljava/lang/Object;Ljava/lang/Object;I)V", false);
+          mv.visitMethodInsn(
+              Opcodes.INVOKESTATIC,
+              PROBES,
+              "event",
+              "(Ljava/lang/Object;Ljava/lang/Object;I)V",
+              false);
         }
       }
     }
@@ -155,7 +178,8 @@ final class Instrumenter extends ClassVisitor {
       int parameter = isStatic ? slot : slot - 1;
       if (parameter >= 0 && Type.getArgumentTypes(descriptor)[parameter] == Type.BOOLEAN_TYPE) {
         mv.visitVarInsn(Opcodes.ILOAD, slot);
-        mv.visitMethodInsn(Opcodes.INVOKESTATIC, "java/lang/Boolean", "valueOf", "(Z)Ljava/lang/Boolean;", false);
+        mv.visitMethodInsn(
+            Opcodes.INVOKESTATIC, "java/lang/Boolean", "valueOf", "(Z)Ljava/lang/Boolean;", false);
       } else {
         mv.visitVarInsn(Opcodes.ALOAD, slot);
       }

@@ -6,9 +6,12 @@ import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** Follows the JUnit Platform, whatever the engine. A node belongs to the outermost class above it. */
+/**
+ * Follows the JUnit Platform, whatever the engine. A node belongs to the outermost class above it.
+ */
 final class JunitPlatform {
-  private static final Map<Object, String> running = Collections.synchronizedMap(new IdentityHashMap<Object, String>());
+  private static final Map<Object, String> running =
+      Collections.synchronizedMap(new IdentityHashMap<Object, String>());
 
   private JunitPlatform() {}
 
@@ -86,7 +89,9 @@ final class JunitPlatform {
 
   private static Object outermostClass(Object node) throws ReflectiveOperationException {
     Object outermost = null;
-    for (Object at = node; at != null; at = ((Optional<?>) Reflection.call(at, "getParent")).orElse(null)) {
+    for (Object at = node;
+        at != null;
+        at = ((Optional<?>) Reflection.call(at, "getParent")).orElse(null)) {
       outermost = className(at) == null ? outermost : at;
     }
     return outermost;
@@ -94,7 +99,8 @@ final class JunitPlatform {
 
   private static String className(Object node) throws ReflectiveOperationException {
     Object source = ((Optional<?>) Reflection.call(node, "getSource")).orElse(null);
-    boolean isClass = source != null && source.getClass().getName().endsWith(".descriptor.ClassSource");
+    boolean isClass =
+        source != null && source.getClass().getName().endsWith(".descriptor.ClassSource");
     return isClass ? (String) Reflection.call(source, "getClassName") : null;
   }
 }

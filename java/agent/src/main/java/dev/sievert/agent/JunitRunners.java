@@ -9,8 +9,9 @@ import java.util.Map;
 import java.util.WeakHashMap;
 
 /**
- * Follows JUnit 3 and 4. Both build an object for a class (a suite, a runner) and later run it with a reporter
- * (a result, a notifier). What is built inside another, as a suite's members are, is part of the outer class.
+ * Follows JUnit 3 and 4. Both build an object for a class (a suite, a runner) and later run it with
+ * a reporter (a result, a notifier). What is built inside another, as a suite's members are, is
+ * part of the outer class.
  */
 final class JunitRunners {
   private static final ThreadLocal<Deque<String>> building = new ThreadLocal<>();
@@ -51,7 +52,11 @@ final class JunitRunners {
         }
         break;
       case TEST_FAILED:
-        fail(first, second == null ? null : Reflection.call(Reflection.call(second, "getDescription"), "getClassName"));
+        fail(
+            first,
+            second == null
+                ? null
+                : Reflection.call(Reflection.call(second, "getDescription"), "getClassName"));
         break;
       case WORK:
         Scopes.work(nameOf(first));

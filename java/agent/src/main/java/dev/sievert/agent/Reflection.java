@@ -17,8 +17,11 @@ final class Reflection {
 
   private Reflection() {}
 
-  /** Calls the public method that has this name and takes exactly the classes of these arguments. */
-  static Object call(Object target, String name, Object... arguments) throws ReflectiveOperationException {
+  /**
+   * Calls the public method that has this name and takes exactly the classes of these arguments.
+   */
+  static Object call(Object target, String name, Object... arguments)
+      throws ReflectiveOperationException {
     Map<String, Method> known = METHODS.get(target.getClass());
     Method method = known.get(name);
     if (method == null) {

@@ -18,7 +18,10 @@ final class Scopes {
     return running.get() > 0;
   }
 
-  /** What reports the results of the class that this thread is running, or null. A test may run tests itself. */
+  /**
+   * What reports the results of the class that this thread is running, or null. A test may run
+   * tests itself.
+   */
   static Object reporter() {
     return reporter.get();
   }
@@ -27,13 +30,13 @@ final class Scopes {
     running.incrementAndGet();
     reporter.set(reportedBy);
     Trace.boundary("begin", test);
-Defaults.check();
+    Defaults.check();
     Trace.flush();
   }
 
   static void end(String test) {
     Defaults.check();
-Trace.boundary("end", test);
+    Trace.boundary("end", test);
     Trace.flush();
     reporter.remove();
     running.decrementAndGet();

@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** Follows TestNG, which interleaves the methods of its classes: none is finished before the whole run is. */
+/**
+ * Follows TestNG, which interleaves the methods of its classes: none is finished before the whole
+ * run is.
+ */
 final class TestNg {
   private static final List<Object> contexts = new ArrayList<>();
   private static int depth;
@@ -46,9 +49,9 @@ final class TestNg {
       for (String test : tests) {
         if (event == Event.TESTNG_WORK) {
           Scopes.work(test);
-Defaults.check();
-} else {
-Defaults.check();
+          Defaults.check();
+        } else {
+          Defaults.check();
           Scopes.rest(test);
         }
       }
@@ -83,12 +86,15 @@ Defaults.check();
 
   private static void addClasses(Object context, String results, Set<String> classes)
       throws ReflectiveOperationException {
-    for (Object result : (Collection<?>) Reflection.call(Reflection.call(context, results), "getAllResults")) {
+    for (Object result :
+        (Collection<?>) Reflection.call(Reflection.call(context, results), "getAllResults")) {
       classes.add(classOf(result));
     }
   }
 
   private static String classOf(Object methodOrResult) throws ReflectiveOperationException {
-    return ((Class<?>) Reflection.call(Reflection.call(methodOrResult, "getTestClass"), "getRealClass")).getName();
+    return ((Class<?>)
+            Reflection.call(Reflection.call(methodOrResult, "getTestClass"), "getRealClass"))
+        .getName();
   }
 }

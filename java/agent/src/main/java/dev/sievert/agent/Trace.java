@@ -11,8 +11,9 @@ import java.util.concurrent.ConcurrentHashMap;
 /**
  * The trace: one line of tab-separated fields for each event, read by src/jvm/trace.rs.
  *
- * <p>Boundaries cut time into segments, and a segment lists each thing touched in it once. The reader gives a
- * segment to every test that is open, so concurrent tests can gain dependencies but never lose one.
+ * <p>Boundaries cut time into segments, and a segment lists each thing touched in it once. The
+ * reader gives a segment to every test that is open, so concurrent tests can gain dependencies but
+ * never lose one.
  */
 final class Trace {
   private static final int FLUSH_AT = 1 << 16;
@@ -127,7 +128,8 @@ final class Trace {
         out.write(pending.toString().getBytes(StandardCharsets.UTF_8));
       }
     } catch (IOException e) {
-      // A trace that stops here is that of a crash, which the reader treats safely. One with a gap is not.
+      // A trace that stops here is that of a crash, which the reader treats safely. One with a gap
+      // is not.
       out = null;
     }
     pending.setLength(0);

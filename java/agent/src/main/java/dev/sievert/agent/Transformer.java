@@ -16,11 +16,18 @@ import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Decides what each class gets: probes, hooks, or only a line saying that every test depends on it. */
+/**
+ * Decides what each class gets: probes, hooks, or only a line saying that every test depends on it.
+ */
 final class Transformer implements ClassFileTransformer {
   private static final ClassLoader PLATFORM = platformLoader();
   private static final String[] UNTRACED = {
-    "dev.sievert.client.", "org.ekstazi.Ekstazi", "jdk.internal.reflect.", "sun.reflect.", "jdk.proxy", "com.sun.proxy."
+    "dev.sievert.client.",
+    "org.ekstazi.Ekstazi",
+    "jdk.internal.reflect.",
+    "sun.reflect.",
+    "jdk.proxy",
+    "com.sun.proxy."
   };
 
   private final Instrumentation instrumentation;
@@ -30,8 +37,10 @@ final class Transformer implements ClassFileTransformer {
   private final AtomicInteger nextMethod = new AtomicInteger();
   private final Set<String> seen = ConcurrentHashMap.newKeySet();
   private final Set<String> libraries = ConcurrentHashMap.newKeySet();
-  private final Map<ClassLoader, Boolean> seesProbes = Collections.synchronizedMap(new WeakHashMap<ClassLoader, Boolean>());
-  private final Map<ProtectionDomain, String> locations = Collections.synchronizedMap(new WeakHashMap<ProtectionDomain, String>());
+  private final Map<ClassLoader, Boolean> seesProbes =
+      Collections.synchronizedMap(new WeakHashMap<ClassLoader, Boolean>());
+  private final Map<ProtectionDomain, String> locations =
+      Collections.synchronizedMap(new WeakHashMap<ProtectionDomain, String>());
 
   Transformer(Instrumentation instrumentation, ClassCache cache, boolean collect) {
     this.instrumentation = instrumentation;
@@ -42,7 +51,8 @@ final class Transformer implements ClassFileTransformer {
 
   void install() throws UnmodifiableClassException {
     boolean muted = Dispatch.mute(true);
-    // Classes loaded from inside a transformer are not transformed, so load those that it needs first.
+    // Classes loaded from inside a transformer are not transformed, so load those that it needs
+    // first.
     cache.get("", new byte[0]);
     // Retransforming transformers run last, so JaCoCo still sees the class as it is on disk.
     instrumentation.addTransformer(this, true);
@@ -59,7 +69,8 @@ final class Transformer implements ClassFileTransformer {
   }
 
   @Override
-  public byte[] transform(ClassLoader loader, String name, Class<?> redefined, ProtectionDomain domain, byte[] bytes) {
+  public byte[] transform(
+      ClassLoader loader, String name, Class<?> redefined, ProtectionDomain domain, byte[] bytes) {
     if (name == null || isJdkLoader(loader) && hooks.of(name) == null) {
       return null;
     }
@@ -76,7 +87,8 @@ final class Transformer implements ClassFileTransformer {
     }
   }
 
-  private byte[] transformApplicationClass(ClassLoader loader, String name, String location, byte[] bytes) {
+  private byte[] transformApplicationClass(
+      ClassLoader loader, String name, String location, byte[] bytes) {
     String className = name.replace('/', '.');
     seen.add(className);
     if (Caller.startsWithAny(className, UNTRACED)) {
@@ -117,11 +129,15 @@ final class Transformer implements ClassFileTransformer {
     return result;
   }
 
-  /** Notes the classes that never came by: loaded before the agent, or while it was transforming another. */
+  /**
+   * Notes the classes that never came by: loaded before the agent, or while it was transforming
+   * another.
+   */
   void reportUnseen() {
     for (Class<?> type : instrumentation.getAllLoadedClasses()) {
       String name = type.getName();
-      boolean generated = type.isArray() || name.indexOf('/') >= 0 || Caller.startsWithAny(name, UNTRACED);
+      boolean generated =
+          type.isArray() || name.indexOf('/') >= 0 || Caller.startsWithAny(name, UNTRACED);
       if (!isJdkLoader(type.getClassLoader()) && !generated && !seen.contains(name)) {
         String location = locationOf(type.getProtectionDomain());
         if (isLibrary(name, location)) {
@@ -172,7 +188,10 @@ final class Transformer implements ClassFileTransformer {
   private String locationOf(ProtectionDomain domain) {
     String location = locations.get(domain);
     if (location == null) {
-      File file = domain == null || domain.getCodeSource() == null ? null : toFile(domain.getCodeSource().getLocation());
+      File file =
+          domain == null || domain.getCodeSource() == null
+              ? null
+              : toFile(domain.getCodeSource().getLocation());
       location = file == null ? "" : file.getAbsolutePath();
       locations.put(domain, location);
     }

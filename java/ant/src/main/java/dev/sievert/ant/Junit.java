@@ -15,7 +15,8 @@ final class Junit {
   private Junit() {}
 
   static void narrow(Object task, Selection selection) throws ReflectiveOperationException {
-    List<Object> tests = Collections.list(Members.<Enumeration<Object>>call(task, "getIndividualTests"));
+    List<Object> tests =
+        Collections.list(Members.<Enumeration<Object>>call(task, "getIndividualTests"));
     CommandlineJava command = Members.call(task, "getCommandline");
     EnumeratedAttribute forkMode = Members.get(task, "forkMode");
     boolean forks = false;
@@ -23,7 +24,8 @@ final class Junit {
       forks |= Members.<Boolean>call(test, "getFork");
     }
     File folder = forks ? Members.get(task, "dir") : new File("").getAbsoluteFile();
-    Launch launch = selection.describe(command, command.getClasspath(), Members.get(task, "env"), folder);
+    Launch launch =
+        selection.describe(command, command.getClasspath(), Members.get(task, "env"), folder);
     launch.flag("isolated", forks && forkMode.getValue().equals("perTest"));
     for (Object test : tests) {
       if (Members.<Boolean>call(test, "shouldRun", selection.project())) {
@@ -41,7 +43,8 @@ final class Junit {
       }
     }
     if (step.agent() != null) {
-      // The agent needs a JVM of its own. Tests that shared Ant's still share one, in the same folder.
+      // The agent needs a JVM of its own. Tests that shared Ant's still share one, in the same
+      // folder.
       command.createVmArgument().setValue(step.agent());
       for (Object test : kept) {
         Members.call(test, "setFork", true);

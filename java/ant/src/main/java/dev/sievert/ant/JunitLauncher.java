@@ -13,7 +13,10 @@ import org.apache.tools.ant.types.CommandlineJava;
 import org.apache.tools.ant.types.Resource;
 import org.apache.tools.ant.types.resources.Resources;
 
-/** Narrows a configured {@code junitlauncher} task. Each {@code test} or {@code testclasses} in it is a launch. */
+/**
+ * Narrows a configured {@code junitlauncher} task. Each {@code test} or {@code testclasses} in it
+ * is a launch.
+ */
 final class JunitLauncher {
   private JunitLauncher() {}
 
@@ -30,7 +33,8 @@ final class JunitLauncher {
       definitions.addAll(kept);
       return;
     }
-    // With no definition left the task would still need the JUnit Platform, so one stays that never runs.
+    // With no definition left the task would still need the JUnit Platform, so one stays that never
+    // runs.
     for (Object definition : definitions) {
       Members.set(definition, "unlessProperty", "ant.version");
     }
@@ -45,17 +49,27 @@ final class JunitLauncher {
                 ? Collections.singletonList(Members.<String>get(definition, "testClass"))
                 : Members.<List<String>>call(definition, "getTestClassNames"));
     boolean forked = Members.get(definition, "forkDefinition") != null;
-    Object fork = forked ? Members.get(definition, "forkDefinition") : Members.call(definition, "createFork");
+    Object fork =
+        forked ? Members.get(definition, "forkDefinition") : Members.call(definition, "createFork");
     if (!forked) {
       Members.set(fork, "dir", new File("").getAbsolutePath());
     }
     CommandlineJava command = Members.get(fork, "commandLineJava");
     String dir = Members.get(fork, "dir");
     File folder = dir == null ? null : new File(dir).getAbsoluteFile();
-    Launch launch = selection.describe(command, Members.get(task, "classPath"), Members.get(fork, "env"), folder);
-    launch.each("test", names).flag("scanned", !single).flag("partial", Members.get(definition, "testMethods") != null);
-    for (String setting : new String[] {"includeTags", "excludeTags", "includeEngines", "excludeEngines"}) {
-      launch.add("setting", setting, Members.<Object>get(setting.endsWith("Tags") ? task : definition, setting));
+    Launch launch =
+        selection.describe(
+            command, Members.get(task, "classPath"), Members.get(fork, "env"), folder);
+    launch
+        .each("test", names)
+        .flag("scanned", !single)
+        .flag("partial", Members.get(definition, "testMethods") != null);
+    for (String setting :
+        new String[] {"includeTags", "excludeTags", "includeEngines", "excludeEngines"}) {
+      launch.add(
+          "setting",
+          setting,
+          Members.<Object>get(setting.endsWith("Tags") ? task : definition, setting));
     }
     Step step = selection.analyse(launch);
 
@@ -78,7 +92,8 @@ final class JunitLauncher {
     return kept;
   }
 
-  private static Object copyFor(Object definition, List<String> names) throws ReflectiveOperationException {
+  private static Object copyFor(Object definition, List<String> names)
+      throws ReflectiveOperationException {
     Object copy = definition.getClass().getConstructor().newInstance();
     copyFields(definition, copy, definition.getClass().getSuperclass());
     Resources classes = Members.get(copy, "resources");
@@ -91,12 +106,14 @@ final class JunitLauncher {
       Members.set(copy, "forkDefinition", null);
       Object forkCopy = Members.call(copy, "createFork");
       copyFields(fork, forkCopy, fork.getClass());
-      Members.set(forkCopy, "commandLineJava", Members.call(Members.get(fork, "commandLineJava"), "clone"));
+      Members.set(
+          forkCopy, "commandLineJava", Members.call(Members.get(fork, "commandLineJava"), "clone"));
     }
     return copy;
   }
 
-  private static void copyFields(Object from, Object to, Class<?> declaring) throws ReflectiveOperationException {
+  private static void copyFields(Object from, Object to, Class<?> declaring)
+      throws ReflectiveOperationException {
     for (Field field : declaring.getDeclaredFields()) {
       if (!Modifier.isStatic(field.getModifiers())) {
         Members.set(to, field.getName(), Members.get(from, field.getName()));

@@ -5,7 +5,9 @@ import java.util.List;
 import org.apache.tools.ant.Task;
 import org.apache.tools.ant.TaskContainer;
 
-/** Runs the tasks inside it, {@code junit} and {@code junitlauncher} with only their affected tests. */
+/**
+ * Runs the tasks inside it, {@code junit} and {@code junitlauncher} with only their affected tests.
+ */
 public final class SelectTask extends Task implements TaskContainer {
   private final List<Task> tasks = new ArrayList<>();
   private boolean skipme;
@@ -33,7 +35,9 @@ public final class SelectTask extends Task implements TaskContainer {
   public void execute() {
     boolean listened =
         getProject().getBuildListeners().stream()
-            .anyMatch(listener -> listener.getClass().getName().equals(SelectingListener.class.getName()));
+            .anyMatch(
+                listener ->
+                    listener.getClass().getName().equals(SelectingListener.class.getName()));
     for (Task task : tasks) {
       if (skipme || listened) {
         task.perform();

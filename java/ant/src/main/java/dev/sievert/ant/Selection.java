@@ -32,7 +32,8 @@ final class Selection {
   /** Configures the task and narrows it, if it runs tests. */
   static Selection prepare(Task task, boolean all) {
     Selection selection = new Selection(task, all);
-    if (task instanceof UnknownElement && Arrays.asList("junit", "junitlauncher").contains(task.getTaskType())) {
+    if (task instanceof UnknownElement
+        && Arrays.asList("junit", "junitlauncher").contains(task.getTaskType())) {
       task.maybeConfigure();
       Object real = ((UnknownElement) task).getRealThing();
       try {
@@ -67,7 +68,10 @@ final class Selection {
     if (command.getModulepath() != null) {
       launch.add("option", "--module-path=" + command.getModulepath());
     }
-    launch.add("path", classPath).add("path", System.getenv("CLASSPATH")).entries("variable", System.getenv());
+    launch
+        .add("path", classPath)
+        .add("path", System.getenv("CLASSPATH"))
+        .entries("variable", System.getenv());
     for (String variable : listOf(environment.getVariables())) {
       launch.add("variable", (Object[]) variable.split("=", 2));
     }

@@ -32,7 +32,10 @@ public final class Binary {
     System.err.println("warning: Sievert: " + message);
   }
 
-  /** Runs {@code sievert jvm ARGUMENTS}, shows its messages, and returns its other lines as key and value. */
+  /**
+   * Runs {@code sievert jvm ARGUMENTS}, shows its messages, and returns its other lines as key and
+   * value.
+   */
   public List<String[]> call(String input, String... arguments) throws IOException {
     List<String> line = new ArrayList<>(command);
     line.addAll(Arrays.asList(arguments));
@@ -40,7 +43,8 @@ public final class Binary {
     try {
       process = new ProcessBuilder(line).redirectErrorStream(true).start();
     } catch (IOException missing) {
-      throw new IOException("no `sievert` binary was found; put it on the PATH or set SIEVERT_BINARY", missing);
+      throw new IOException(
+          "no `sievert` binary was found; put it on the PATH or set SIEVERT_BINARY", missing);
     }
     try (OutputStream in = process.getOutputStream()) {
       in.write(input.getBytes(StandardCharsets.UTF_8));
@@ -49,7 +53,9 @@ public final class Binary {
     }
     List<String[]> reply = new ArrayList<>();
     StringBuilder complaint = new StringBuilder();
-    try (BufferedReader out = new BufferedReader(new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8))) {
+    try (BufferedReader out =
+        new BufferedReader(
+            new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8))) {
       for (String text = out.readLine(); text != null; text = out.readLine()) {
         String[] field = text.split("\t", 2);
         if (field.length < 2) {
@@ -63,7 +69,8 @@ public final class Binary {
         }
       }
       if (process.waitFor() != 0) {
-        throw new IOException(complaint.length() == 0 ? "the binary failed" : complaint.toString().trim());
+        throw new IOException(
+            complaint.length() == 0 ? "the binary failed" : complaint.toString().trim());
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();

@@ -19,12 +19,17 @@ public final class Intervals {
     try {
       agent = Class.forName("dev.sievert.agent.Api", true, null);
     } catch (ClassNotFoundException absent) {
-      Binary.warn("running everything: start this JVM with `sievert test -- java ...` or -javaagent:sievert-agent.jar");
+      Binary.warn(
+          "running everything: start this JVM with `sievert test -- java ...` or"
+              + " -javaagent:sievert-agent.jar");
       return;
     }
     callAgent("mute", new Class<?>[] {boolean.class}, true);
     try {
-      step = Step.analyse(new Binary(new File("").getAbsoluteFile(), null, System.err::println), describeThisJvm());
+      step =
+          Step.analyse(
+              new Binary(new File("").getAbsoluteFile(), null, System.err::println),
+              describeThisJvm());
       unaffected.addAll(step.skipped());
       Runnable collect = () -> step.collect(trace);
       trace = (File) callAgent("collectWith", new Class<?>[] {Runnable.class}, collect);

@@ -22,7 +22,8 @@ public final class Launch {
       if (value == null) {
         return this;
       }
-      line.append('\t').append(value.toString().replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n"));
+      line.append('\t')
+          .append(value.toString().replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n"));
     }
     lines.append(line).append('\n');
     return this;

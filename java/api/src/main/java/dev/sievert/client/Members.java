@@ -15,7 +15,8 @@ public final class Members {
   }
 
   /** Sets a field, which must exist. */
-  public static void set(Object target, String name, Object value) throws ReflectiveOperationException {
+  public static void set(Object target, String name, Object value)
+      throws ReflectiveOperationException {
     Field field = field(target, name);
     if (field == null) {
       throw new NoSuchFieldException(name);
@@ -25,7 +26,8 @@ public final class Members {
 
   /** Calls the method that has this name and this many parameters, which must exist. */
   @SuppressWarnings("unchecked")
-  public static <T> T call(Object target, String name, Object... arguments) throws ReflectiveOperationException {
+  public static <T> T call(Object target, String name, Object... arguments)
+      throws ReflectiveOperationException {
     for (Class<?> type = target.getClass(); type != null; type = type.getSuperclass()) {
       for (Method method : type.getDeclaredMethods()) {
         if (method.getName().equals(name) && method.getParameterCount() == arguments.length) {

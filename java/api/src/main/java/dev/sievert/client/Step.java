@@ -5,7 +5,9 @@ import java.io.IOException;
 import java.util.LinkedHashSet;
 import java.util.Set;
 
-/** One launch of tests, from the analysis to the collection. After any fault, it has every test run. */
+/**
+ * One launch of tests, from the analysis to the collection. After any fault, it has every test run.
+ */
 public final class Step {
   private final Binary binary;
   private final Set<String> skipped = new LinkedHashSet<>();

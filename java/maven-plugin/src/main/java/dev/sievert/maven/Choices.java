@@ -9,8 +9,8 @@ import org.apache.maven.execution.MavenSession;
 import org.apache.maven.project.MavenProject;
 
 /**
- * The plugin's parameters for one project. They travel as properties, because the plugin and the extension
- * have a class loader each; a project without the plugin has the command line's.
+ * The plugin's parameters for one project. They travel as properties, because the plugin and the
+ * extension have a class loader each; a project without the plugin has the command line's.
  */
 final class Choices {
   private static final String KEY = "dev.sievert.choices";
@@ -20,7 +20,8 @@ final class Choices {
 
   Choices(MavenSession session, MavenProject project) {
     this.session = session;
-    this.values = isMade(project) ? (Properties) project.getContextValue(KEY) : session.getUserProperties();
+    this.values =
+        isMade(project) ? (Properties) project.getContextValue(KEY) : session.getUserProperties();
   }
 
   static void make(MavenProject project, Properties values) {

@@ -23,10 +23,15 @@ public final class PredictMojo extends SievertMojo {
     Choices choices = choose();
     try {
       LifecycleExecutor lifecycle = session.getContainer().lookup(LifecycleExecutor.class);
-      for (MojoExecution execution : lifecycle.calculateExecutionPlan(session, "test").getMojoExecutions()) {
-        Launch launch = Surefire.runsTests(execution) ? new Surefire(session, project, execution).describe() : null;
+      for (MojoExecution execution :
+          lifecycle.calculateExecutionPlan(session, "test").getMojoExecutions()) {
+        Launch launch =
+            Surefire.runsTests(execution)
+                ? new Surefire(session, project, execution).describe()
+                : null;
         if (launch != null && !choices.isOff()) {
-          Step step = Step.analyse(choices.binary(getLog()::info), choices.addTo(launch).add("predict"));
+          Step step =
+              Step.analyse(choices.binary(getLog()::info), choices.addTo(launch).add("predict"));
           for (String test : step.skipped()) {
             getLog().info("NonAffected:: " + test.replace('.', '/') + ".java");
           }

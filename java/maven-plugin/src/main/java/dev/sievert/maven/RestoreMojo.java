@@ -10,7 +10,10 @@ import org.apache.maven.plugins.annotations.LifecyclePhase;
 import org.apache.maven.plugins.annotations.Mojo;
 import org.codehaus.plexus.util.xml.Xpp3Dom;
 
-/** Strips the lines that Ekstazi left in Surefire's {@code excludesFile}. Sievert never writes to that file. */
+/**
+ * Strips the lines that Ekstazi left in Surefire's {@code excludesFile}. Sievert never writes to
+ * that file.
+ */
 @Mojo(name = "restore", defaultPhase = LifecyclePhase.TEST, threadSafe = true)
 public final class RestoreMojo extends SievertMojo {
   private static final String MARKER = "# Ekstazi excluded";

@@ -17,7 +17,9 @@ import org.apache.maven.plugin.MojoExecution;
 import org.apache.maven.project.MavenProject;
 import org.slf4j.LoggerFactory;
 
-/** Listens to the build: analyses before each Surefire or Failsafe execution, and collects after it. */
+/**
+ * Listens to the build: analyses before each Surefire or Failsafe execution, and collects after it.
+ */
 final class Selector implements InvocationHandler {
   private static final String INSTALLED = "dev.sievert.selector";
 
@@ -39,7 +41,8 @@ final class Selector implements InvocationHandler {
         Selector selector = new Selector(request.getExecutionListener(), everyProject);
         Class<?>[] listener = {ExecutionListener.class};
         request.setExecutionListener(
-            (ExecutionListener) Proxy.newProxyInstance(Selector.class.getClassLoader(), listener, selector));
+            (ExecutionListener)
+                Proxy.newProxyInstance(Selector.class.getClassLoader(), listener, selector));
       }
     }
   }
@@ -86,13 +89,16 @@ final class Selector implements InvocationHandler {
       Step step = Step.analyse(binary, choices.addTo(launch).flag("off", choices.isOff()));
       surefire.apply(step);
       running.put(project, step);
-      if (Surefire.is(execution, "failsafe", "integration-test") && (step.isDry() || !step.skipped().isEmpty())) {
+      if (Surefire.is(execution, "failsafe", "integration-test")
+          && (step.isDry() || !step.skipped().isEmpty())) {
         unverified.put(project, step);
       }
     } catch (Exception | LinkageError e) {
       String plugin = execution.getArtifactId() + " " + execution.getVersion();
-      Launch unknown = new Launch(project.getBasedir(), execution.getGoal() + "@" + execution.getExecutionId());
-      if (Step.analyse(binary, unknown.add("unsupported", "cannot follow " + plugin + ": " + e)).isDry()) {
+      Launch unknown =
+          new Launch(project.getBasedir(), execution.getGoal() + "@" + execution.getExecutionId());
+      if (Step.analyse(binary, unknown.add("unsupported", "cannot follow " + plugin + ": " + e))
+          .isDry()) {
         Surefire.configure(execution, "skipTests", "true");
       }
     }

@@ -25,15 +25,27 @@ import org.apache.maven.toolchain.Toolchain;
 import org.codehaus.plexus.util.xml.Xpp3Dom;
 
 /**
- * One execution of Surefire or Failsafe that is about to start. It is read from a configured spare copy of the
- * mojo, so that every default and expression is Maven's own, and changed through its XML configuration.
+ * One execution of Surefire or Failsafe that is about to start. It is read from a configured spare
+ * copy of the mojo, so that every default and expression is Maven's own, and changed through its
+ * XML configuration.
  */
 final class Surefire {
   /** Parameters that decide which methods of a class run, or how. */
   private static final String[] SETTINGS = {
-    "groups", "excludedGroups", "includeJUnit5Engines", "excludeJUnit5Engines", "properties", "parallel",
-    "enableAssertions", "childDelegation", "useSystemClassLoader", "useManifestOnlyJar", "useModulePath",
-    "objectFactory", "excludedEnvironmentVariables", "forkedProcessTimeoutInSeconds"
+    "groups",
+    "excludedGroups",
+    "includeJUnit5Engines",
+    "excludeJUnit5Engines",
+    "properties",
+    "parallel",
+    "enableAssertions",
+    "childDelegation",
+    "useSystemClassLoader",
+    "useManifestOnlyJar",
+    "useModulePath",
+    "objectFactory",
+    "excludedEnvironmentVariables",
+    "forkedProcessTimeoutInSeconds"
   };
 
   private final MavenSession session;
@@ -45,7 +57,8 @@ final class Surefire {
     this.session = session;
     this.project = project;
     this.execution = execution;
-    component(BuildPluginManager.class).getPluginRealm(session, execution.getMojoDescriptor().getPluginDescriptor());
+    component(BuildPluginManager.class)
+        .getPluginRealm(session, execution.getMojoDescriptor().getPluginDescriptor());
     MavenPluginManager plugins = component(MavenPluginManager.class);
     mojo = plugins.getConfiguredMojo(Mojo.class, session, execution);
     plugins.releaseMojo(mojo, execution);
@@ -56,7 +69,8 @@ final class Surefire {
   }
 
   static boolean is(MojoExecution execution, String plugin, String goal) {
-    return execution.getArtifactId().equals("maven-" + plugin + "-plugin") && execution.getGoal().equals(goal);
+    return execution.getArtifactId().equals("maven-" + plugin + "-plugin")
+        && execution.getGoal().equals(goal);
   }
 
   /** Returns null if there is no test to run anyway. */
@@ -74,22 +88,32 @@ final class Surefire {
     if (candidates.isEmpty() && !usesSuiteFiles()) {
       return null;
     }
-    Launch launch = new Launch(project.getBasedir(), execution.getGoal() + "@" + execution.getExecutionId());
+    Launch launch =
+        new Launch(project.getBasedir(), execution.getGoal() + "@" + execution.getExecutionId());
     if (!usesSuiteFiles()) {
       launch.add("listed").add("scanned").each("test", candidates);
     }
-    if ("0".equals(get("forkCount")) || "never".equals(get("forkMode")) || "none".equals(get("forkMode"))) {
+    if ("0".equals(get("forkCount"))
+        || "never".equals(get("forkMode"))
+        || "none".equals(get("forkMode"))) {
       launch.add("unsupported", "with forkCount=0 there is no JVM to watch; set it to 1 or more");
     }
     launch
         .add("filter", this.<String>get("test"))
-        .flag("isolated", Boolean.FALSE.equals(get("reuseForks")) || "always".equals(get("forkMode")))
+        .flag(
+            "isolated", Boolean.FALSE.equals(get("reuseForks")) || "always".equals(get("forkMode")))
         .flag("stops-early", !"0".equals(String.valueOf(this.<Object>get("skipAfterFailureCount"))))
         .add("java", java())
-        .add("dir", this.<File>get("workingDirectory") == null ? project.getBasedir() : get("workingDirectory"))
+        .add(
+            "dir",
+            this.<File>get("workingDirectory") == null
+                ? project.getBasedir()
+                : get("workingDirectory"))
         .each("path", classPath())
         .add("tool-dir", Members.<File>call(mojo, "getSurefireTempDir"))
-        .add("tool-dir", new File(session.getLocalRepository().getBasedir(), "org/apache/maven/surefire"))
+        .add(
+            "tool-dir",
+            new File(session.getLocalRepository().getBasedir(), "org/apache/maven/surefire"))
         .add("arg-line", argLine())
         .entries("variable", System.getenv())
         .entries("variable", get("environmentVariables"))
@@ -121,7 +145,8 @@ final class Surefire {
   private void describeSettings(Launch launch) throws Exception {
     for (String name : SETTINGS) {
       Object value = get(name);
-      launch.add("setting", name, value instanceof Object[] ? Arrays.toString((Object[]) value) : value);
+      launch.add(
+          "setting", name, value instanceof Object[] ? Arrays.toString((Object[]) value) : value);
     }
     for (String name : new String[] {"includes", "excludes"}) {
       List<String> patterns = new ArrayList<>();
@@ -149,7 +174,10 @@ final class Surefire {
     }
     if (step.agent() != null) {
       // The text as written, so that Maven evaluates it once.
-      String own = get("argLine") == null ? "" : execution.getConfiguration().getChild("argLine").getValue() + " ";
+      String own =
+          get("argLine") == null
+              ? ""
+              : execution.getConfiguration().getChild("argLine").getValue() + " ";
       configure(execution, "argLine", own + '"' + step.agent() + '"');
     }
     if (!step.skipped().isEmpty()) {

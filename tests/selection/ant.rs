@@ -1,0 +1,35 @@
+//! Ant, wrapped and with the task in the build file.
+
+use crate::project::{BOTH, Project, SIEVERT, words};
+
+#[test]
+fn the_junit_task_is_narrowed_with_no_change_to_the_build_file() {
+    for framework in ["junit3", "junit4"] {
+        let project = Project::compiled(framework, "junit4", &[]);
+        let command = words(&format!("ant '-Djars={}' test", project.jars));
+        project.assert_selects(|| {
+            project.compile();
+            project.test(&command)
+        });
+        project.test(&command).failed().ran(&["LeftTest"]);
+        project.wrap("affected", &command).passed().ran(&[]).says("app.LeftTest: it failed last time");
+    }
+}
+
+#[test]
+fn the_select_task_narrows_junitlauncher() {
+    let mut project = Project::compiled("junit5", "junit5", &[]);
+    let jars = project.sievert("jvm path").passed().stdout;
+    let command = words(&format!("ant -lib '{}/sievert-ant.jar' '-Djars={}' launcher", jars.trim(), project.jars));
+    project.variables = vec![("SIEVERT_BINARY", SIEVERT.into())];
+    project.assert_selects(|| {
+        project.compile();
+        project.run(&command)
+    });
+
+    project.mend_left();
+    project.compile();
+    project.wrap("test --isolate", &command).passed().ran(BOTH).says("ran 2 test classes");
+    project.variables = vec![("SIEVERT_BINARY", "no-such-binary".into())];
+    project.run(&command).passed().ran(BOTH).says("no `sievert` binary was found");
+}

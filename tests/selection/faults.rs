@@ -1,0 +1,96 @@
+//! Whatever is wrong with Sievert's own input, there is a warning and every test runs.
+
+use std::fs;
+
+use walkdir::WalkDir;
+
+use crate::project::{BOTH, Project, words};
+
+fn recorded() -> (Project, Vec<String>) {
+    let project = Project::compiled("junit4", "junit4", &[]);
+    let command = project.junit(BOTH);
+    project.test(&command).passed();
+    (project, command)
+}
+
+#[test]
+fn a_damaged_store_is_set_aside() {
+    let (project, command) = recorded();
+    project.write(".sievert/sievert.db", "not a database, but long enough to be taken for one".repeat(20));
+    project.test(&command).passed().ran(BOTH).says("warning: running every test: the store is damaged");
+    assert!(project.path(".sievert/damaged-1.db").exists());
+    project.test(&command).passed().ran(&[]);
+}
+
+#[test]
+fn records_that_lost_a_dependency_are_not_believed() {
+    let (project, command) = recorded();
+    let db = rusqlite::Connection::open(project.path(".sievert/sievert.db")).unwrap();
+    db.execute("UPDATE records SET entries = substr(entries, 9)", []).unwrap();
+    project.test(&command).passed().ran(BOTH).says("do not match their checksum");
+    project.test(&command).passed().ran(&[]);
+}
+
+#[test]
+fn a_damaged_cache_of_instrumented_classes_changes_nothing() {
+    let (project, command) = recorded();
+    for entry in WalkDir::new(project.path(".sievert/cache/probes")).min_depth(2) {
+        let path = entry.unwrap().into_path();
+        let mut content = fs::read(&path).unwrap();
+        *content.last_mut().unwrap() ^= 1;
+        fs::write(path, content).unwrap();
+    }
+    project.wrap("test --all", &command).passed().ran(BOTH).lacks("warning");
+    project.break_left();
+    project.compile();
+    project.test(&command).failed().ran(&["LeftTest"]);
+}
+
+#[test]
+fn an_unreadable_class_or_jar_runs_everything() {
+    let (project, command) = recorded();
+    project.write("broken.jar", "PK");
+    let mut with_jar = command.clone();
+    with_jar[4] += ":broken.jar";
+    project.test(&with_jar).passed().ran(BOTH).says("warning: running every test: cannot read").says("broken.jar");
+
+    let class = fs::read(project.path("classes/app/Right.class")).unwrap();
+    project.write("classes/app/Right.class", &class[..class.len() / 2]);
+    project.test(&command).failed().ran(BOTH).says("warning: running every test: cannot read class app.Right");
+}
+
+#[test]
+fn a_store_that_cannot_be_made_runs_everything() {
+    let project = Project::compiled("junit4", "junit4", &[]);
+    project.write("file", "");
+    project
+        .wrap("--store file/store test", &project.junit(BOTH))
+        .passed()
+        .ran(BOTH)
+        .says("warning: running every test");
+}
+
+#[test]
+fn an_agent_that_cannot_start_records_nothing() {
+    let mut project = Project::compiled("junit4", "junit4", &[]);
+    let jars = project.sievert("jvm path").passed().stdout;
+    // Under another name, the agent cannot put itself on the boot class path.
+    fs::copy(format!("{}/sievert-agent.jar", jars.trim()), project.path("renamed.jar")).unwrap();
+    project.jars += &format!(":{}/sievert-api.jar", jars.trim());
+    let command = project.java("-javaagent:renamed.jar org.junit.runner.JUnitCore app.LeftTest app.RightTest");
+    project.run(&command).passed().ran(BOTH).says("warning: Sievert's agent could not start");
+}
+
+#[test]
+fn an_unknown_command_runs_as_it_is() {
+    let project = Project::new("sample");
+    project.test(&words("sh -c 'echo ran LeftTest; exit 7'")).exited(7).ran(&["LeftTest"]).says("does not know `sh`");
+    project.test(&words("no-such-program")).exited(2).says("cannot run `no-such-program`");
+}
+
+#[test]
+fn without_maven_the_first_use_says_so() {
+    let mut project = Project::new("sample");
+    project.variables = vec![("PATH", String::new()), ("XDG_CACHE_HOME", project.path("cache").display().to_string())];
+    project.sievert("jvm path").exited(2).says("Maven is needed once");
+}

@@ -1,0 +1,132 @@
+//! Maven, wrapped and with the plugin in the POM.
+
+use std::fs;
+
+use crate::project::{BOTH, Project, SIEVERT, words};
+use crate::tools::fixtures;
+
+fn mvn(arguments: &str) -> Vec<String> {
+    words(&format!("mvn --batch-mode {arguments}"))
+}
+
+#[test]
+fn surefire_2_22_is_narrowed_beside_a_literal_arg_line() {
+    let project = Project::sample("junit4");
+    let command = mvn("-P junit4 -Dsurefire.version=2.22.2 -DfailIfNoTests test");
+    project.assert_selects(|| project.test(&command));
+}
+
+#[test]
+fn bare_sievert_test_finds_maven_and_forks_no_jvm_for_nothing() {
+    let project = Project::sample("junit5");
+    project.write(".mvn/maven.config", "-Pjunit5");
+    project.write("src/test/java/TestData.java", "class TestData {}");
+    project.sievert("test").passed().ran(BOTH).says("T E S T S");
+    project.sievert("test").passed().ran(&[]).lacks("T E S T S");
+    project.break_left();
+    let affected = project.sievert("affected").passed().ran(&[]);
+    assert_eq!(affected.stdout, "app.LeftTest: class app.Left changed\n");
+}
+
+#[test]
+fn junit_3_is_followed_in_a_jvm_for_each_class() {
+    let project = Project::sample("junit3");
+    project.assert_selects(|| project.wrap("test --isolate", &mvn("-P junit3 test")));
+}
+
+#[test]
+fn testng_is_followed_in_several_forks() {
+    let project = Project::sample("testng");
+    project.assert_selects(|| project.test(&mvn("-P testng -DforkCount=2 test")));
+}
+
+#[test]
+fn a_run_of_one_method_does_not_stand_for_its_class() {
+    let project = Project::sample("junit4");
+    project.test(&mvn("-P junit4 -Dtest=RightTest#value test")).passed().ran(&["RightTest"]).lacks("RightTest.other");
+    project.test(&mvn("-P junit4 -Dtest=LeftTest test")).passed().ran(&["LeftTest"]);
+    project.test(&mvn("-P junit4 test")).passed().ran(&["RightTest"]).says("ran RightTest.other");
+}
+
+#[test]
+fn what_cannot_be_followed_runs_in_full_with_a_warning() {
+    let project = Project::sample("junit4");
+    project
+        .test(&mvn("-P junit4 -DforkCount=0 test"))
+        .passed()
+        .ran(BOTH)
+        .says("warning: running every test: with forkCount=0");
+    project
+        .test(&mvn("-P junit4 -Dsurefire.version=2.10 test"))
+        .passed()
+        .ran(BOTH)
+        .says("cannot follow maven-surefire-plugin 2.10");
+
+    let project = Project::new("sample");
+    project.add("PojoTest.java");
+    for _ in 0..2 {
+        project.test(&mvn("test")).passed().ran(&["PojoTest"]).says("not test classes of JUnit or TestNG");
+    }
+}
+
+#[test]
+fn modules_are_selected_in_parallel_whether_they_are_folders_or_jars() {
+    let project = Project::new("modules");
+    let (test, verify) = (mvn("-T 2 test"), mvn("-T 2 verify"));
+    project.test(&test).passed().ran(&["LeftTest", "SecretTest", "OtherTest"]);
+    project.test(&verify).passed().ran(&["OtherIT"]);
+
+    let left = "core/src/main/java/app/Left.java";
+    project.edit(left, "return 1", "return 2");
+    let lines = project.wrap("affected --json", &verify).passed().ran(&[]).json_lines();
+    let modules = Vec::from_iter(lines.iter().map(|it| (it["module"].as_str().unwrap(), it["selected"] == true)));
+    assert_eq!(modules, [("client", true), ("client", true), ("other", false), ("other", false)]);
+    project.test(&verify).failed().ran(&["LeftTest", "SecretTest"]);
+
+    project.edit(left, "return 2", "return 1");
+    project.test(&verify).passed().ran(&["LeftTest", "SecretTest"]);
+    project.edit("core/src/main/java/module-info.java", "opens app;", "");
+    project.test(&test).failed().ran(&["LeftTest", "SecretTest"]).says("InaccessibleObjectException");
+}
+
+#[test]
+fn jacoco_and_mockito_work_and_a_coverage_gate_holds_when_tests_are_skipped() {
+    let project = Project::sample("junit5");
+    project.copy(&fixtures().join("company"), "");
+    let command = mvn("test");
+    project
+        .test(&command)
+        .passed()
+        .ran(&["LeftTest", "MockingTest", "RightTest"])
+        .says("All coverage checks have been met");
+    project.edit("src/main/java/app/Left.java", "return 1", "return Math.abs(1)");
+    project.test(&command).passed().ran(&["LeftTest"]).says("All coverage checks have been met");
+    // Mockito has transformed this class a second time.
+    project.edit("src/main/java/app/Right.java", "return 1", "return 2");
+    project.test(&command).failed().ran(&["MockingTest", "RightTest"]);
+}
+
+#[test]
+fn the_plugin_has_the_goals_and_properties_of_ekstazi() {
+    let mut project = Project::sample("junit4");
+    project.sievert("jvm install").passed().says("installed dev.sievert:sievert-maven-plugin");
+    project.variables = vec![("SIEVERT_BINARY", SIEVERT.into())];
+    let run = |project: &Project, arguments: &str| project.run(&mvn(&format!("-P junit4 {arguments}")));
+    let plugin = format!("dev.sievert:sievert-maven-plugin:{}", env!("CARGO_PKG_VERSION"));
+
+    run(&project, &format!("{plugin}:ekstazi")).passed().ran(BOTH);
+    project.break_left();
+    run(&project, "-P plugin test").failed().ran(&["LeftTest"]).says("ran 1 test class (1 failed), skipped 1");
+    run(&project, "-P plugin sievert:predict").passed().says("NonAffected:: app/RightTest.java").lacks("LeftTest");
+    project.mend_left();
+    run(&project, "-P plugin -Dekstazi.forceall test").passed().ran(BOTH).says("ran 2 test classes");
+    run(&project, "-P plugin -Dekstazi.skipme test").passed().ran(BOTH).lacks("sievert: ran");
+
+    project.edit("pom.xml", "<argLine>", "<excludesFile>excludes.txt</excludesFile><argLine>");
+    project.write("excludes.txt", "**/Own.java\n# Ekstazi excluded\n**/Stale.java\n");
+    run(&project, "-P plugin sievert:clean test").passed().ran(BOTH);
+    assert_eq!(fs::read_to_string(project.path("excludes.txt")).unwrap(), "**/Own.java\n");
+
+    project.variables = vec![("SIEVERT_BINARY", "no-such-binary".into())];
+    run(&project, "-P plugin test").passed().ran(BOTH).says("no `sievert` binary was found");
+}

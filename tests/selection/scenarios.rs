@@ -1,0 +1,131 @@
+//! Ways in which a change can reach a test, and ways in which it only seems to.
+//!
+//! Each package of `fixtures/scenarios` has a `BTest` that passes, often after an `ATest`. Its comments give the
+//! change and the reason that Sievert must give; `after/` has the changes to other files. All the scenarios
+//! share each JVM, and the reason shows that none is selected on account of another.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::project::{Project, words};
+use crate::tools::{QUICK_JVM, fixtures, library};
+
+/// For each test class that ran, whether it passed.
+type Outcomes = BTreeMap<String, bool>;
+
+struct Runs {
+    plain: Outcomes,
+    first: Outcomes,
+    unchanged: Outcomes,
+    plain_after: Outcomes,
+    selected_after: Outcomes,
+    reasons: BTreeMap<String, String>,
+}
+
+static RUNS: LazyLock<Runs> = LazyLock::new(|| {
+    let mut project = Project::new("scenarios/before");
+    project.jars = library("junit5");
+    let command = words(&format!(
+        "java {QUICK_JVM} -jar '{}' execute -cp first-classes:classes:resources --scan-classpath classes \
+         --reports-dir reports --config junit.jupiter.testclass.order.default=org.junit.jupiter.api.ClassOrderer$ClassName",
+        project.jars
+    ));
+    project.javac("src", "classes", &[]);
+    let plain = outcomes(&project, || project.run(&command).passed());
+    let first = outcomes(&project, || project.test(&command).passed().lacks("warning: "));
+    let unchanged = outcomes(&project, || project.test(&command).passed());
+
+    for entry in fs::read_dir(project.path("src")).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        if let Some(change) = directive(&name, "change") {
+            let (old, new) = change.split_once(" => ").unwrap();
+            let file = format!("src/{name}/Scenario.java");
+            project.edit(&file, &change, "");
+            project.edit(&file, old, &new.replace("\\n", "\n"));
+        }
+    }
+    project.copy(&fixtures().join("scenarios/after"), "");
+    project.javac("src", "classes", &[]);
+    project.javac("first", "first-classes", &[]);
+    let text = |line: &serde_json::Value, key: &str| line[key].as_str().unwrap().to_owned();
+    let reasons = project.wrap("affected --json", &command).passed().json_lines();
+    let reasons = reasons.iter().map(|line| (text(line, "test"), text(line, "reason"))).collect();
+    let selected_after = outcomes(&project, || project.test(&command).failed());
+    let plain_after = outcomes(&project, || project.run(&command).failed());
+    Runs { plain, first, unchanged, plain_after, selected_after, reasons }
+});
+
+/// From JUnit's own report.
+fn outcomes<T>(project: &Project, run: impl FnOnce() -> T) -> Outcomes {
+    fs::remove_dir_all(project.path("reports")).ok();
+    run();
+    let report = fs::read_to_string(project.path("reports/TEST-junit-jupiter.xml")).unwrap_or_default();
+    let case = Regex::new(r#"<testcase [^>]*classname="([\w.]+)[^>]*>\s*<(\w+)"#).unwrap();
+    case.captures_iter(&report).map(|case| (case[1].to_owned(), !["failure", "error"].contains(&&case[2]))).collect()
+}
+
+fn directive(scenario: &str, key: &str) -> Option<String> {
+    let source = fs::read_to_string(fixtures().join(format!("scenarios/before/src/{scenario}/Scenario.java"))).unwrap();
+    source.lines().find_map(|line| line.strip_prefix(&format!("// {key}: "))).map(Into::into)
+}
+
+fn test_of(scenario: &str) -> &'static String {
+    RUNS.plain.keys().find(|test| test.trim_start_matches("javax.") == format!("{scenario}.BTest")).unwrap()
+}
+
+fn assert_caught(scenario: &str) {
+    let test = test_of(scenario);
+    assert_eq!((RUNS.plain[test], RUNS.plain_after[test]), (true, false), "the change must break the test");
+    assert_eq!(RUNS.selected_after.get(test), Some(&false), "it must be selected, and fail");
+    let (expected, reason) = (directive(scenario, "because").unwrap(), &RUNS.reasons[test]);
+    assert!(reason.contains(&expected), "expected `{expected}`, found `{reason}`");
+}
+
+fn assert_skipped(scenario: &str) {
+    let test = test_of(scenario);
+    assert!(RUNS.plain_after[test]);
+    assert!(!RUNS.selected_after.contains_key(test), "{}", RUNS.reasons[test]);
+}
+
+macro_rules! scenarios {
+    ($module:ident, $check:ident: $($name:ident),*) => {
+        mod $module {
+            $(#[test] fn $name() { super::$check(stringify!($name)) })*
+        }
+    };
+}
+
+scenarios!(catches, assert_caught:
+    static_initialiser, lazy_cache, object_of_earlier_test, superclass_of_singleton, inherited_static_field,
+    lambda_body, cached_resource, array_cache, field_of_enum_constant, view_of_collection, chain_of_tests,
+    field_set_by_reflection, object_kept_by_the_jdk, root_store_of_junit, property_of_earlier_test,
+    file_of_earlier_test, cached_bundle, default_method, hierarchy, new_override, hidden_static_method,
+    inlined_constant, annotation_array, type_annotation, generic_superclass, parameter_names, type_of_reflected_field,
+    line_numbers, class_named_in_text, name_under_javax, data_file, absent_file, folder_listing, linked_file,
+    new_class, service_loader, class_path_order, loader_of_its_own, child_process, nested_test, inherited_test,
+    parameter_source, other_thread, failing_initialiser
+);
+
+scenarios!(skips, assert_skipped:
+    comment_and_local_name, compile_time_annotation, shared_constants, restored_locale, later_writer,
+    own_files_and_sockets, invisible_instrumentation
+);
+
+#[test]
+fn the_first_run_is_a_plain_run() {
+    assert_eq!(RUNS.first, RUNS.plain);
+}
+
+#[test]
+fn with_nothing_changed_only_what_cannot_be_traced_runs() {
+    assert_eq!(Vec::from_iter(RUNS.unchanged.keys()), ["child_process.BTest"]);
+}
+
+#[test]
+fn a_selected_run_shows_every_failure_of_a_full_run() {
+    let failures = |outcomes: &'static Outcomes| Vec::from_iter(outcomes.iter().filter(|(_, passed)| !**passed));
+    assert_eq!(failures(&RUNS.selected_after), failures(&RUNS.plain_after));
+}
