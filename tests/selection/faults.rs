@@ -71,14 +71,13 @@ fn a_store_that_cannot_be_made_runs_everything() {
 }
 
 #[test]
-fn an_agent_that_cannot_start_records_nothing() {
-    let mut project = Project::compiled("junit4", "junit4", &[]);
-    let jars = project.sievert("jvm path").passed().stdout;
-    // Under another name, the agent cannot put itself on the boot class path.
-    fs::copy(format!("{}/sievert-agent.jar", jars.trim()), project.path("renamed.jar")).unwrap();
-    project.jars += &format!(":{}/sievert-api.jar", jars.trim());
-    let command = project.java("-javaagent:renamed.jar org.junit.runner.JUnitCore app.LeftTest app.RightTest");
-    project.run(&command).passed().ran(BOTH).says("warning: Sievert's agent could not start");
+fn after_a_fault_in_the_agent_no_pass_is_recorded() {
+    let project = Project::compiled("junit4", "junit4", &["GuardedTest.java"]);
+    let mut command = project.junit(&["RightTest", "GuardedTest"]);
+    command[0] = crate::tools::installed("jdk8/bin/java");
+    for _ in 0..2 {
+        project.test(&command).passed().ran(&["RightTest", "GuardedTest"]).says("the agent met a fault");
+    }
 }
 
 #[test]

@@ -15,6 +15,7 @@ use crate::model::failure::Failure;
 use crate::process::interrupt;
 
 #[derive(Debug, clap::Args)]
+#[group(skip)]
 pub struct Args {
     /// Print one JSON object for each test, skipped ones too
     #[arg(long)]
