@@ -85,7 +85,7 @@ class Replay:
         for tree in self.trees:
             git(scratch, "clone", "--quiet", "--shared", str(project), str(tree))
         self.sievert = str(sievert)
-        self.maven = ["mvn", "--batch-mode", "-Dmaven.test.failure.ignore", *maven, "test"]
+        self.maven = ["mvn", "--batch-mode", "-Dmaven.test.failure.ignore", *maven]
 
     def check_out(self, commit: str) -> None:
         for tree in self.trees:
@@ -148,12 +148,14 @@ def main() -> int:
     parser.add_argument("--faults", type=int, default=0, help="how many faults to seed into FROM")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--maven", action="append", default=[], metavar="ARG", help="as in --maven=-Drat.skip")
+    parser.add_argument("--goals", default="test", help="what Maven is to run [default: test]")
     options = parser.parse_args()
     first = git(options.project, "rev-parse", options.range.split("..")[0]).strip()
     commits = git(options.project, "rev-list", "--first-parent", "--reverse", options.range, "--", "*.java").split()
 
     with tempfile.TemporaryDirectory() as scratch:
-        replay = Replay(options.project.resolve(), Path(scratch), options.sievert.resolve(), options.maven)
+        replay = Replay(options.project.resolve(), Path(scratch), options.sievert.resolve(),
+                        options.maven + options.goals.split())
         replay.check_out(first)
         start = Pair(replay.run_full(), replay.run_selected())
         if not start.full.ran:

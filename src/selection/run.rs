@@ -8,7 +8,9 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
@@ -163,18 +165,19 @@ fn wait(command: &mut Command) -> Result<u8> {
         Failure::usage(format!("cannot run `{}`: {error}", command.get_program().display()))
             .help("install it, or give the command that runs your tests after `--`")
     })?;
-    // Ctrl-C reaches the command too, and it gets time to end its JVMs. A signal to Sievert alone does not.
-    let mut deadline = None;
-    let mut pause = Duration::from_millis(1);
+    // Ctrl-C reaches the command too, but a signal to Sievert alone has to be passed on.
+    let (id, (ended, waiting)) = (child.id(), mpsc::channel());
+    thread::spawn(move || ended.send(child.wait()));
+    let mut passed_on = false;
     loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(shell_status(status));
+        match waiting.recv_timeout(Duration::from_millis(100)) {
+            Err(RecvTimeoutError::Timeout) if interrupt::requested() && !passed_on => {
+                interrupt::pass_on(id);
+                passed_on = true;
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+            status => return Ok(shell_status(status??)),
         }
-        if interrupt::requested() && *deadline.get_or_insert(Instant::now() + Duration::from_secs(3)) < Instant::now() {
-            child.kill()?;
-        }
-        std::thread::sleep(pause);
-        pause = Duration::from_millis(20).min(2 * pause);
     }
 }
 

@@ -43,10 +43,11 @@ fn deps_lists_names_and_checksums_and_writes_ekstazi_files() {
     project.sievert("deps LeftTest").exited(2).says("no test has a record yet");
     project.test(&project.junit(BOTH)).passed();
     let lines = project.sievert("deps --json LeftTest").passed().json_lines();
-    let own: Vec<_> = lines.iter().filter(|it| it["kind"] == "class" && it["name"].as_str().unwrap().starts_with("app.L")).collect();
+    let own: Vec<_> =
+        lines.iter().filter(|it| it["kind"] == "class" && it["name"].as_str().unwrap().starts_with("app.L")).collect();
     assert_eq!(Vec::from_iter(own.iter().map(|it| &it["name"])), ["app.Left", "app.LeftTest"]);
     assert!(lines.iter().all(|it| it["name"] != "app.Right"));
-let checksum = own[0]["checksum"].as_str().unwrap();
+    let checksum = own[0]["checksum"].as_str().unwrap();
     project.sievert("deps LeftTest").passed().says(&format!("{checksum}  class      app.Left\n"));
 
     project.sievert("deps --ekstazi out").passed();
