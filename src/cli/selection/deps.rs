@@ -82,7 +82,7 @@ fn export(setup: &Setup, suite: &Suite, records: &Records, wanted: &[&Record], f
     let step =
         Step::latest(setup, suite).context("the class path of the last run is not known; run `sievert affected`")?;
     let class_path = step.class_path()?;
-    let folder = folder.join(suite.module.trim_start_matches('/'));
+    let folder: PathBuf = folder.join(suite.module.trim_start_matches('/')).components().collect();
     for record in wanted {
         let name = match record.test.strip_prefix("interval:") {
             Some(interval) => format!("{}.cov", interval.replace('/', "%2F")),
