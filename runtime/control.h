@@ -4,14 +4,24 @@
 enum {
     VERSION = 1,
     ORIGINAL = 1,
-    MOST_SITES = 1 << 20,
-    MOST_FOLLOWERS = 1 << 22,
     /* The plan is read-only, and a page that nothing may touch lies on each side of the notes, so that a mutant's
      * stray writes cannot forge a result. */
     PLAN_SIZE = 32 << 20,
     GUARD_SIZE = 64 << 10,
     NOTES_SIZE = 32 << 20,
-    MOST_OFFSETS = 16
+    MOST_OFFSETS = 16,
+
+    /* For runs without a fork. In the plan: two watches for each. In the notes: their results and two output streams. */
+    REPLAYS_AT = 28 << 20,
+    RESULTS_AT = 25 << 20,
+    OUTPUT_AT = 26 << 20,
+    OUTPUT_SIZE = 3 << 20,
+    MOST_REGIONS = 48,
+    MOST_SAVED = 1 << 20,
+    NEEDS_FORK = -1,
+    OVERRAN = -2,
+    /* No process has this id. A library asks for its group, and during a replay is told where the plan is. */
+    ASK_FOR_PLAN = 0x7fff51e7
 };
 
 /* Set in the moment of a follower that was dropped because following it had become too costly. */
@@ -24,6 +34,17 @@ struct watch {
     uint32_t leader;
     uint32_t first_follower;
     uint32_t followers;
+};
+
+struct region {
+    uint64_t start;
+    uint64_t end;
+};
+
+struct result {
+    /* As from wait, or NEEDS_FORK or OVERRAN. */
+    int32_t status;
+    uint32_t written[2];
 };
 
 struct offset {
@@ -48,7 +69,13 @@ struct plan {
     /* 0 if reach is not recorded. */
     uint32_t reached_at;
     uint32_t offsets;
+    /* How many runs the next child replays; 0 for one ordinary run. */
+    uint32_t replays;
+    uint32_t separate_stderr;
+    uint32_t regions;
+    uint32_t unused;
     struct offset offset[MOST_OFFSETS];
+    struct region region[MOST_REGIONS];
 };
 
 struct notes {
@@ -59,6 +86,9 @@ struct notes {
     uint32_t comparing;
     /* 1 if only one module counted steps, and only in the process that the run began with. */
     uint32_t counters;
+    /* How many replays have ended, and what is switched on in the present one. */
+    uint32_t replayed;
+    struct watch replaying[2];
 };
 
 enum { HELLO, PAUSED, FINISHED };

@@ -36,7 +36,10 @@ extern pid_t _Fork(void) __attribute__((weak));
 
 #pragma GCC visibility push(hidden)
 
-volatile unsigned short __sievert_state[MOST_SITES];
+/* Absent in libraries, and on processors for which it is not written. */
+extern void __sievert_replay(const struct plan *plan, struct notes *notes) __attribute__((weak));
+
+volatile unsigned short __sievert_state[SIEVERT_SITES];
 volatile long __sievert_steps;
 
 static const struct plan *plan;
@@ -69,7 +72,13 @@ static int attached(void)
 {
     if (!plan && !is_alone) {
         int saved = errno;
-        map_control();
+        long mapped = syscall(SYS_getpgid, ASK_FOR_PLAN);
+        if (mapped == -1) {
+            map_control();
+        } else {
+            plan = (const struct plan *)mapped;
+            notes = (struct notes *)(mapped + PLAN_SIZE + GUARD_SIZE);
+        }
         is_alone = !plan;
         errno = saved;
     }
@@ -115,6 +124,8 @@ static void serve(int kind)
             syscall(SYS_setpgid, 0, 0);
             for (i = 0; kind == PAUSED && i < plan->watches; i++)
                 __sievert_state[IN_PLAN(struct watch, watches_at)[i].site] = 0;
+            if (plan->replays && __sievert_replay)
+                __sievert_replay(plan, notes);
             return;
         }
         if (child < 0 || syscall(SYS_wait4, child, &message.status, 0, &usage) < 0)
@@ -170,14 +181,14 @@ static const struct watch *visit(unsigned site)
 {
     static const struct watch *latest;
     const struct watch *watch = latest;
-    uint32_t low = 0, high = attached() ? plan->watches : 0;
+    uint32_t low = 0, high = !attached() ? 0 : plan->replays ? 2 : plan->watches;
     if (watch && watch->site == site && __sievert_state[site] != 0)
         return watch;
     if (plan && plan->reached_at && !IN_NOTES(reached_at)[site])
         IN_NOTES(reached_at)[site] = moment();
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        watch = IN_PLAN(struct watch, watches_at) + middle;
+        watch = (plan->replays ? notes->replaying : IN_PLAN(struct watch, watches_at)) + middle;
         if (watch->site == site) {
             __sievert_state[site] = watch->leader == ORIGINAL ? UINT16_MAX : (unsigned short)watch->leader;
             return latest = watch;
@@ -206,8 +217,11 @@ static uint32_t next_follower(const struct watch *watch, uint32_t index)
 
 static int has_followers(const struct watch *watch)
 {
-    uint32_t *spent = IN_NOTES(spent_at) + (watch - IN_PLAN(struct watch, watches_at)), index;
-    if (watch->followers == 0 || *spent == UINT32_MAX)
+    uint32_t *spent, index;
+    if (watch->followers == 0)
+        return 0;
+    spent = IN_NOTES(spent_at) + (watch - IN_PLAN(struct watch, watches_at));
+    if (*spent == UINT32_MAX)
         return 0;
     *spent += watch->followers;
     if (*spent <= FOLLOWING_BUDGET && next_follower(watch, 0) < watch->followers)

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
 const FILES: [(&str, &str); 4] = [
     ("control.h", include_str!("../../runtime/control.h")),
     ("prelude.h", include_str!("../../runtime/prelude.h")),
     ("runtime.c", include_str!("../../runtime/runtime.c")),
-    ("start.c", include_str!("../../runtime/start.c")),
+    ("replay.c", include_str!("../../runtime/replay.c")),
 ];
 
 /// What the links of a schema build must add.
@@ -20,7 +21,7 @@ pub struct Objects {
 }
 
 /// `flags` are those of one of the project's compiles; only the choice of target is taken from them.
-pub fn build(compiler: &Path, flags: &[String], control_file: &Path, folder: &Path) -> Result<Objects> {
+pub fn build(compiler: &Path, flags: &[String], sites: u32, control_file: &Path, folder: &Path) -> Result<Objects> {
     fs::create_dir_all(folder)?;
     for (name, text) in FILES {
         fs::write(folder.join(name), text)?;
@@ -30,13 +31,21 @@ pub fn build(compiler: &Path, flags: &[String], control_file: &Path, folder: &Pa
     };
     let octal: String =
         control_file.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
-    let output = Command::new(compiler)
-        .args(flags.iter().filter(is_target))
-        .args(["-O1", "-fPIC", "-pipe", "-w", "-c", "-x", "c", "runtime.c", "start.c"])
-        .arg(format!("-DSIEVERT_CONTROL=\"{octal}\""))
-        .current_dir(folder)
-        .output()
-        .with_context(|| format!("cannot run {}", compiler.display()))?;
-    ensure!(output.status.success(), "Sievert's runtime does not compile: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(Objects { everywhere: folder.join("runtime.o"), in_programs: folder.join("start.o") })
+    let compile = |source: &&str| {
+        let output = Command::new(compiler)
+            .args(flags.iter().filter(is_target))
+            .args(["-std=gnu99", "-O1", "-fPIC", "-fno-stack-protector", "-pipe", "-w", "-c", "-x", "c", source])
+            .args([format!("-DSIEVERT_CONTROL=\"{octal}\""), format!("-DSIEVERT_SITES={}", sites.max(1))])
+            .current_dir(folder)
+            .output()
+            .with_context(|| format!("cannot run {}", compiler.display()))?;
+        ensure!(
+            output.status.success(),
+            "Sievert's runtime does not compile: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(())
+    };
+    ["runtime.c", "replay.c"].par_iter().try_for_each(compile)?;
+    Ok(Objects { everywhere: folder.join("runtime.o"), in_programs: folder.join("replay.o") })
 }

@@ -131,6 +131,7 @@ pub enum Isolation {
 #[serde(rename_all = "kebab-case")]
 pub enum Technique {
     ForkServer,
+    Replay,
     Infection,
     SharedRuns,
     SplitStream,

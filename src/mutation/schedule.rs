@@ -9,7 +9,7 @@ use super::ledger::Ledger;
 /// How many of a mutant's cheapest untried tests compete with those that have killed its neighbours.
 const WINDOW: usize = 24;
 /// About how long a worker is kept busy by one batch.
-const BATCH: Duration = Duration::from_millis(100);
+const BATCH: Duration = Duration::from_millis(300);
 
 /// Chooses the likeliest killer for its cost, from what has happened to the mutants of the same function.
 pub struct Ranking {
@@ -127,7 +127,7 @@ impl Scheduler {
         let share = if self.sweep.as_ref().is_some_and(|rest| !rest.is_empty()) {
             queue.len()
         } else {
-            queue.len().div_ceil(self.workers).max(16)
+            queue.len().div_ceil(self.workers).max(affordable / 8)
         };
         let parties: Vec<usize> =
             queue.drain(queue.len() - affordable.min(share).clamp(1, queue.len())..).rev().collect();

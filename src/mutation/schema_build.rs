@@ -125,6 +125,7 @@ impl Inputs<'_> {
             let objects = match runtime::build(
                 &first.compiler,
                 &first.flags,
+                layout.schemata.sites,
                 &control::path_in(&scratch_of(home)),
                 &home.join("runtime"),
             ) {

@@ -211,8 +211,10 @@ impl Dispatch<'_> {
                 Verdicts::Anomalous => unreachable!("only a mutant that is built alone can fail to compile"),
             };
             let (mut scheduler, mut ledger) = (self.scheduler.lock().expect("no thread panicked"), self.job.ledger());
-            for (mutants, outcomes) in
-                members.iter().zip(outcomes).filter(|(_, outcomes)| outcomes[0] != Outcome::Unknown)
+            for (mutants, outcomes) in members
+                .iter()
+                .zip(outcomes)
+                .filter(|(_, outcomes)| outcomes.iter().any(|outcome| *outcome != Outcome::Unknown))
             {
                 let function = ledger.session.entries[mutants[0]].mutant.function.clone();
                 scheduler.ranking.learn(

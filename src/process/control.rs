@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::sys::sys;
+use crate::model::switch::Switch;
 
 pub const VERSION: u32 = 1;
 pub const MOST_SITES: u32 = 1 << 20;
@@ -20,6 +21,13 @@ pub const MOST_IN_RUN: usize = 512;
 /// Set in the moment of a follower that was dropped because following it had become too costly.
 pub const GAVE_UP: u32 = 1 << 31;
 pub(super) const MOST_OFFSETS: usize = 16;
+pub const MOST_REPLAYS: usize = 4096;
+pub(super) const MOST_REGIONS: usize = 48;
+pub(super) const MOST_SAVED: u64 = 1 << 20;
+const REPLAYS_AT: usize = 28 << 20;
+const RESULTS_AT: usize = NOTES_AT + (25 << 20);
+const OUTPUT_AT: usize = NOTES_AT + (26 << 20);
+const OUTPUT_SIZE: usize = 3 << 20;
 const PLAN_SIZE: usize = 32 << 20;
 const GUARD_SIZE: usize = 64 << 10;
 const NOTES_AT: usize = PLAN_SIZE + GUARD_SIZE;
@@ -34,7 +42,7 @@ struct Area {
     dropped_at: u32,
 }
 
-const RUN: Area = Area { watches_at: 512, followers_at: 1024, spent_at: 64, dropped_at: 256 };
+const RUN: Area = Area { watches_at: 1536, followers_at: 2048, spent_at: 64, dropped_at: 256 };
 const SURVEY: Area =
     Area { watches_at: 4096, followers_at: 4096 + 16 * MOST_SITES, spent_at: 4096, dropped_at: 4096 + 8 * MOST_SITES };
 const REACHED_AT: u32 = 4096 + 4 * MOST_SITES;
@@ -54,7 +62,12 @@ struct Plan {
     spent_at: u32,
     reached_at: u32,
     offsets: u32,
+    replays: u32,
+    separate_stderr: u32,
+    regions: u32,
+    unused: u32,
     offset: [[i64; 2]; MOST_OFFSETS],
+    // The regions follow.
 }
 
 #[repr(C)]
@@ -64,6 +77,7 @@ pub struct Notes {
     pub overrun: u32,
     pub comparing: u32,
     pub counters: u32,
+    replayed: u32,
 }
 
 /// At `site`, run the alternative `leader`, and compare the value of each follower with its value.
@@ -159,6 +173,7 @@ impl Control {
             dropped_at,
             spent_at,
             reached_at,
+            replays: 0,
             ..self.plan
         };
         self.followers = followers;
@@ -181,6 +196,42 @@ impl Control {
         (self.plan.pause, self.plan.offsets) = (pause, offsets.len() as u32);
         self.plan.offset[..offsets.len()].copy_from_slice(offsets);
         self.publish();
+    }
+
+    /// Asks the server's next child to make all of `runs`, each with up to two switches on.
+    pub(super) fn prepare_replays(
+        &mut self,
+        runs: &[[Option<Switch>; 2]],
+        regions: &[[u64; 2]],
+        step_limit: u64,
+        separate_stderr: bool,
+    ) {
+        self.prepare(Watching::These(&[]), step_limit, false, 0);
+        let watch = |switch: Option<Switch>| {
+            switch.map_or([u32::MAX, 0, 0, 0], |switch| [switch.site, switch.alternative.into(), 0, 0])
+        };
+        for (slot, run) in self.slice::<[[u32; 4]; 2]>(REPLAYS_AT, runs.len()).iter_mut().zip(runs) {
+            *slot = run.map(watch);
+            slot.sort_unstable();
+        }
+        self.slice(size_of::<Plan>(), regions.len()).copy_from_slice(regions);
+        self.plan = Plan {
+            replays: runs.len() as u32,
+            regions: regions.len() as u32,
+            separate_stderr: separate_stderr.into(),
+            ..self.plan
+        };
+        self.publish();
+    }
+
+    /// For each replay that ended: its status, and how much it wrote to each stream.
+    pub(super) fn replayed(&mut self) -> &[[u32; 3]] {
+        let count = self.notes().replayed.min(self.plan.replays);
+        self.slice(RESULTS_AT, count as usize)
+    }
+
+    pub(super) fn replay_output(&mut self, stream: usize) -> &[u8] {
+        self.slice(OUTPUT_AT + stream * OUTPUT_SIZE, OUTPUT_SIZE)
     }
 
     pub fn notes(&mut self) -> Notes {

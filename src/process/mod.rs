@@ -8,6 +8,7 @@ pub mod interrupt;
 mod landlock;
 mod namespaces;
 mod overlay_view;
+mod replay;
 pub mod run;
 pub mod sandbox;
 pub mod server;

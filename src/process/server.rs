@@ -3,6 +3,7 @@
 //! It pauses first before any of the program's code has run. It can then be sent on, unmutated, to a later step, so
 //! that its children skip the part of the test in which their mutants change nothing.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
@@ -11,7 +12,9 @@ use std::time::Duration;
 
 use super::control::{self, Control, MOST_OFFSETS};
 use super::family::{self, Usage};
+use super::replay;
 use super::run::{Child, End, Finished, Launch, Output, Runner, supervise};
+use crate::model::switch::Switch;
 
 const FINISHED: i32 = 2;
 
@@ -32,6 +35,7 @@ pub struct Server {
     output: Output,
     /// Each open file's descriptor and position at the present pause.
     offsets: Vec<[i64; 2]>,
+    regions: OnceCell<Option<Vec<[u64; 2]>>>,
     /// The step before which it is paused; 0 at the start.
     pub step: u64,
     /// Whether it can serve another request.
@@ -46,8 +50,15 @@ impl Server {
         control.offer_server(Some(theirs.as_raw_fd()));
         let child = runner.spawn(launch, Some(theirs.as_raw_fd()))?;
         drop(theirs);
-        let mut server =
-            Self { child, socket, output: Output::default(), offsets: vec![[0, 0]], step: 0, is_alive: true };
+        let mut server = Self {
+            child,
+            socket,
+            output: Output::default(),
+            offsets: vec![[0, 0]],
+            regions: OnceCell::new(),
+            step: 0,
+            is_alive: true,
+        };
         let hello = server.wait(launch)?;
         control.offer_server(None);
         Ok(hello
@@ -60,6 +71,24 @@ impl Server {
         control.direct_server(0, &self.offsets);
         self.request(b'f');
         Ok(self.wait(launch)?.map(|(finished, _)| finished))
+    }
+
+    /// Makes `runs` in one child. The result is shorter if that child ended early, and empty if the program is too large.
+    pub fn replay(
+        &mut self,
+        control: &mut Control,
+        launch: Launch,
+        runs: &[[Option<Switch>; 2]],
+        step_limit: u64,
+    ) -> io::Result<Vec<Option<Finished>>> {
+        let maps = self.proc("maps");
+        let Some(regions) = self.regions.get_or_init(|| replay::writable_regions(&fs::read_to_string(maps).ok()?))
+        else {
+            return Ok(Vec::new());
+        };
+        control.prepare_replays(runs, regions, step_limit, launch.separate_stderr);
+        self.fork(control, launch)?;
+        Ok(replay::results(control))
     }
 
     /// Runs on until just before `step`. Returns whether forks from there behave as the process itself would.

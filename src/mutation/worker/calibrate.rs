@@ -58,10 +58,10 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
     if first.trial.judgement == Judgement::Skipped {
         return Ok(Baseline::Skips);
     } else if first.trial.finished.end == End::Stopped(Cause::Timeout) {
-        return Ok(Baseline::Fails(first.trial.evidence()));
+        return Ok(Baseline::Fails(first.trial.evidence(&profile.test)));
     } else if first.trial.judgement != Judgement::Passed {
         // Is it the cap, or chance, or does the test always fail?
-        let failure = first.trial.evidence();
+        let failure = first.trial.evidence(&profile.test);
         let mut passes =
             |profile: &Profile| anyhow::Ok(bench.run(profile, Setup::UNMUTATED)?.judgement == Judgement::Passed);
         if passes(&profile)? {
@@ -70,7 +70,7 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
         profile.limits.file_size = FILE_SIZES[1];
         first = observe(bench, &profile, Watching::These(&[]))?;
         if first.trial.judgement != Judgement::Passed {
-            return Ok(Baseline::Fails(first.trial.evidence()));
+            return Ok(Baseline::Fails(first.trial.evidence(&profile.test)));
         }
     }
     if let (true, End::Exited(status)) = (profile.test.is_case(), first.trial.finished.end) {
@@ -96,7 +96,7 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
             }
         }
         if next.trial.judgement != Judgement::Passed {
-            return Ok(Baseline::Flaky(next.trial.evidence()));
+            return Ok(Baseline::Flaky(next.trial.evidence(&profile.test)));
         }
         profile.can_serve &= next.trial.was_served;
         observations.push(next);

@@ -2,6 +2,7 @@
 
 mod calibrate;
 pub mod protocol;
+mod replays;
 mod trial;
 mod verdicts;
 
@@ -23,15 +24,15 @@ use crate::project::builder::Built;
 struct State {
     bench: Bench,
     profile: Option<Profile>,
-    /// By test: how many mutants it has killed here.
-    kills: HashMap<String, usize>,
+    /// By test.
+    experience: HashMap<String, verdicts::Experience>,
 }
 
 pub fn serve() -> Result<()> {
     worker::serve(|runner, config| {
         let back = config.relocations().map(|(_, back)| back);
         let bench = Bench::new(runner, back, !config.writable.is_empty());
-        let mut state = State { bench, profile: None, kills: HashMap::new() };
+        let mut state = State { bench, profile: None, experience: HashMap::new() };
         move |request| state.answer(request)
     })
 }
@@ -59,8 +60,8 @@ impl State {
                     self.profile = Some(*profile);
                 }
                 let profile = self.profile.as_ref().expect("the first run of a test brings its profile");
-                let kills = self.kills.entry(profile.test.name.clone()).or_default();
-                to_value(verdicts::of(&mut self.bench, profile, &groups, kills)?)?
+                let experience = self.experience.entry(profile.test.name.clone()).or_default();
+                to_value(verdicts::of(&mut self.bench, profile, &groups, experience)?)?
             }
             Request::Build { tree, file, text, refresh, steps, limits } => {
                 self.build(&tree, &file, text, &refresh, &steps, &limits)?.into()

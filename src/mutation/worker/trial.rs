@@ -9,7 +9,8 @@ use anyhow::Result;
 
 use super::protocol::{Evidence, Profile};
 use crate::model::options::{Execution, Technique};
-use crate::model::test::{Oracle, Step};
+use crate::model::switch::Switch;
+use crate::model::test::{Oracle, Step, Test};
 use crate::model::verdict::Cause;
 use crate::mutation::judge::{self, Judgement, Patterns};
 use crate::process::control::{Control, Notes, Watching};
@@ -60,14 +61,16 @@ pub struct Trial {
     pub finished: Finished,
     /// A case's output files.
     pub files: Vec<Option<Vec<u8>>>,
+    /// Empty if a server ran the test's own command.
     command: String,
     pub notes: Notes,
     pub was_served: bool,
 }
 
 impl Trial {
-    pub fn evidence(&self) -> Evidence {
-        Evidence { command: self.command.clone(), end: self.finished.end, output: self.finished.output.concat() }
+    pub fn evidence(&self, test: &Test) -> Evidence {
+        let command = if self.was_served { test.step.invocation.display() } else { self.command.clone() };
+        Evidence { command, end: self.finished.end, output: self.finished.output.concat() }
     }
 }
 
@@ -144,7 +147,7 @@ impl Bench {
                 judge::against_original(&finished, &files, comparison, profile.expected.as_ref())
             }
         };
-        let command = if judgement == Judgement::Passed { String::new() } else { step.invocation.display() };
+        let command = if was_served { String::new() } else { step.invocation.display() };
         Trial { judgement, finished, files, command, notes: Notes::default(), was_served }
     }
 
@@ -173,19 +176,44 @@ impl Bench {
         Ok(trial)
     }
 
-    /// `None` if no server could do it.
-    fn run_served(&mut self, profile: &Profile, setup: Setup) -> Result<Option<Finished>> {
-        // A moment falls after that many steps less one, so the server pauses just before the last of them.
-        let latest = if profile.can_split { u64::from(setup.moment).saturating_sub(1) } else { 0 };
+    /// Makes sure, if it can, that there is a server which has not passed the step `latest`.
+    fn start_server(&mut self, profile: &Profile, latest: u64) -> Result<()> {
         self.server.take_if(|server| server.step > latest || !server.is_alive);
         let limits = limits_of(&profile.test.step, profile);
         let launch = self.launch(&profile.test.step, profile, &limits);
-        let Some(control) = &mut self.control else { return Ok(None) };
-        if self.server.is_none() {
+        if let (None, Some(control)) = (&self.server, &mut self.control) {
             family::end_all();
             control.prepare(Watching::These(&[]), u64::MAX, false, 0);
             self.server = Server::start(&self.runner, control, launch)?;
         }
+        Ok(())
+    }
+
+    /// Makes `runs` without a fork each. The result stops at the first that was not made, and holds `None` for one that
+    /// needs a process of its own.
+    pub fn replay(&mut self, profile: &Profile, runs: &[[Option<Switch>; 2]]) -> Result<Vec<Option<Judgement>>> {
+        self.start_server(profile, 0)?;
+        let (step, limits) = (&profile.test.step, limits_of(&profile.test.step, profile));
+        let launch = self.launch(step, profile, &limits);
+        let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(Vec::new()) };
+        write_inputs(step)?;
+        let finished = server.replay(control, launch, runs, profile.step_limit)?;
+        let judgements =
+            finished.into_iter().map(|finished| Some(self.judged(step, profile, finished?, true).judgement)).collect();
+        if self.runner.sandbox.reset()? {
+            self.end_processes();
+        }
+        Ok(judgements)
+    }
+
+    /// `None` if no server could do it.
+    fn run_served(&mut self, profile: &Profile, setup: Setup) -> Result<Option<Finished>> {
+        // A moment falls after that many steps less one, so the server pauses just before the last of them.
+        let latest = if profile.can_split { u64::from(setup.moment).saturating_sub(1) } else { 0 };
+        self.start_server(profile, latest)?;
+        let limits = limits_of(&profile.test.step, profile);
+        let launch = self.launch(&profile.test.step, profile, &limits);
+        let Some(control) = &mut self.control else { return Ok(None) };
         let Some(server) = &mut self.server else { return Ok(None) };
         if server.step + WORTH_A_PAUSE.max(profile.steps / MOST_PAUSES) <= latest
             && self.failed_pauses < MOST_FAILED_PAUSES

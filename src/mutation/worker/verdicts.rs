@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::protocol::{Evidence, Group, Profile, Verdicts};
+use super::replays;
 use super::trial::{Bench, Setup, Trial};
 use crate::model::options::Technique;
 use crate::model::verdict::{Cause, Outcome};
@@ -47,10 +48,23 @@ struct Examiner<'a> {
     deadline: Instant,
 }
 
-/// `kills` counts this test's kills in this worker.
-pub fn of(bench: &mut Bench, profile: &Profile, groups: &[Group], kills: &mut usize) -> Result<Verdicts> {
-    let mut examiner = Examiner { bench, profile, kills, deadline: Instant::now() + PATIENCE };
-    match groups.iter().enumerate().map(|(index, group)| examiner.group(group, groups.len() - index)).collect() {
+/// What a worker has learnt about one test.
+#[derive(Default)]
+pub struct Experience {
+    kills: usize,
+    /// The original did not pass without a fork.
+    needs_forks: bool,
+}
+
+pub fn of(bench: &mut Bench, profile: &Profile, groups: &[Group], experience: &mut Experience) -> Result<Verdicts> {
+    let mut outcomes: Vec<Vec<Outcome>> =
+        groups.iter().map(|group| vec![Outcome::Unknown; group.switches.len()]).collect();
+    if !experience.needs_forks {
+        experience.needs_forks = !replays::fill(bench, profile, groups, &mut outcomes)?;
+    }
+    let mut examiner = Examiner { bench, profile, kills: &mut experience.kills, deadline: Instant::now() + PATIENCE };
+    let numbered = groups.iter().zip(outcomes).enumerate();
+    match numbered.map(|(index, (group, outcomes))| examiner.group(group, outcomes, groups.len() - index)).collect() {
         Ok(outcomes) => Ok(Verdicts::Outcomes(outcomes)),
         Err(Halt::Flaky(evidence)) => Ok(Verdicts::Flaky(evidence)),
         Err(Halt::Anomalous) => Ok(Verdicts::Anomalous),
@@ -59,8 +73,8 @@ pub fn of(bench: &mut Bench, profile: &Profile, groups: &[Group], kills: &mut us
 }
 
 impl Examiner<'_> {
-    /// `left` counts this group and those after it.
-    fn group(&mut self, group: &Group, left: usize) -> Result<Vec<Outcome>, Halt> {
+    /// Fills in the `outcomes` that are unknown. `left` counts this group and those after it.
+    fn group(&mut self, group: &Group, mut outcomes: Vec<Outcome>, left: usize) -> Result<Vec<Outcome>, Halt> {
         if group.switches.is_empty() {
             let trial = self.bench.run(self.profile, Setup::UNMUTATED)?;
             if wrapper::take_log(&self.bench.runner.sandbox.scratch).iter().any(wrapper::Logged::is_broken_source) {
@@ -70,7 +84,6 @@ impl Examiner<'_> {
         }
         let is_worth_a_pause = left + group.switches.len() > RUNS_PER_PAUSE;
         let moment = if is_worth_a_pause { group.moment } else { group.moment.min(self.bench.server_moment()) };
-        let mut outcomes = vec![Outcome::Unknown; group.switches.len()];
         let most_followers = if self.bench.execution.uses(Technique::SharedRuns) { MOST_IN_RUN } else { 0 };
         while let Some(leader) =
             outcomes.iter().position(|outcome| *outcome == Outcome::Unknown).filter(|_| Instant::now() < self.deadline)
@@ -145,7 +158,7 @@ impl Examiner<'_> {
             let moment = self.bench.server_moment();
             let trial = self.bench.run(self.profile, Setup { moment, ..Setup::UNMUTATED })?;
             if trial.judgement != Judgement::Passed {
-                return Err(Halt::Flaky(trial.evidence()));
+                return Err(Halt::Flaky(trial.evidence(&self.profile.test)));
             }
         }
         Ok(())

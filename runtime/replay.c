@@ -1,0 +1,274 @@
+/* Runs many mutants in one process, by putting its memory and registers back after each. Linked into programs only.
+ *
+ * That is safe because no system call reaches the kernel unseen. Those that only read are passed on, a few are imitated,
+ * and any other ends the run before it is made, so that Sievert repeats that mutant in a fork.
+ *
+ * A mutant may have overwritten any writable memory of the program, so the handler trusts none: it calls nothing in
+ * libc, and finds its state through its own stack. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/ucontext.h>
+#include <sys/uio.h>
+
+#include "control.h"
+
+#pragma GCC visibility push(hidden)
+
+void __sievert_start(void);
+
+/* Offers a fork server before any constructor has run. */
+__attribute__((section(".preinit_array"), used)) static void (*const start)(void) = __sievert_start;
+
+#if defined __x86_64__ && defined __LP64__
+
+enum {
+    PAGE = 4096,
+    HANDLER_STACK = 64 << 10,
+    /* How much of the stack below its pointer is put back too, so that stale values do not pass from run to run. */
+    STACK_MARGIN = 12 << 10,
+    HEAP = 4 << 20,
+    LONGEST_OUTPUT = 256 << 10,
+    SET_SYSCALL_DISPATCH = 59,
+    HAS_RESTORER = 0x04000000
+};
+
+struct replay {
+    const struct plan *plan;
+    struct notes *notes;
+    struct region regions[MOST_REGIONS];
+    char *saved;
+    greg_t registers[NGREG];
+    /* The x87 and SSE control words and stack. */
+    char float_state[160];
+    char *heap, *heap_end;
+    char *output[2];
+    /* The descriptors that this run has opened, by bit. */
+    unsigned long opened;
+    int has_read, has_begun;
+};
+
+/* The only code from which system calls reach the kernel. */
+long __sievert_call(long a, long b, long c, long d, long e, long number);
+void __sievert_return(void);
+extern const char __sievert_calls_end[];
+__asm__(".pushsection .text\n"
+        "__sievert_call: mov %r9, %rax; mov %rcx, %r10; xor %r9d, %r9d; syscall; ret\n"
+        "__sievert_return: mov $15, %eax; syscall; ud2\n"
+        "__sievert_calls_end:\n"
+        ".popsection");
+
+#define CALL(number, a, b, c, d, e) __sievert_call((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), number)
+#define RESULTS(replay) ((struct result *)((char *)(replay)->notes + RESULTS_AT))
+#define OUTPUT(replay, stream) ((char *)(replay)->notes + OUTPUT_AT + (long)(stream) * OUTPUT_SIZE)
+
+static void copy(void *to, const void *from, unsigned long size)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+static void clear(char *from, const char *to)
+{
+    unsigned long size = to > from ? (unsigned long)(to - from) : 0;
+    __asm__ volatile("rep stosb" : "+D"(from), "+c"(size) : "a"(0) : "memory");
+}
+
+/* Copies every region to its saved place, or back. */
+static void transfer(struct replay *replay, int restores)
+{
+    char *saved = replay->saved;
+    for (uint32_t i = 0; i < replay->plan->regions; i++) {
+        char *start = (char *)replay->regions[i].start;
+        unsigned long size = replay->regions[i].end - replay->regions[i].start;
+        copy(restores ? start : saved, restores ? saved : start, size);
+        saved += size;
+    }
+}
+
+static void save(struct replay *replay, mcontext_t *context)
+{
+    uint64_t stack = (uint64_t)context->gregs[REG_RSP];
+    for (uint32_t i = 0; i < replay->plan->regions; i++) {
+        struct region *region = &replay->regions[i];
+        *region = replay->plan->region[i];
+        if (region->start + STACK_MARGIN < stack && stack < region->end)
+            region->start = stack - STACK_MARGIN;
+    }
+    transfer(replay, 0);
+    CALL(SYS_mprotect, replay->saved, MOST_SAVED, PROT_READ, 0, 0);
+    copy(replay->registers, context->gregs, sizeof replay->registers);
+    copy(replay->float_state, context->fpregs, sizeof replay->float_state);
+}
+
+static void restore(struct replay *replay, mcontext_t *context)
+{
+    transfer(replay, 1);
+    clear(replay->heap, replay->heap_end);
+    replay->heap_end = replay->heap;
+    copy(context->gregs, replay->registers, sizeof replay->registers);
+    copy(context->fpregs, replay->float_state, sizeof replay->float_state);
+    for (; replay->opened; replay->opened &= replay->opened - 1)
+        CALL(SYS_close, __builtin_ctzl(replay->opened), 0, 0, 0, 0);
+    if (replay->has_read)
+        CALL(SYS_lseek, 0, 0, SEEK_SET, 0, 0);
+    replay->has_read = 0;
+}
+
+/* Switches the next mutant on, or ends the process when none is left or its output might not fit. */
+static void begin(struct replay *replay)
+{
+    struct notes *notes = replay->notes;
+    const struct watch *next = (const struct watch *)((const char *)replay->plan + REPLAYS_AT) + 2L * notes->replayed;
+    for (int stream = 0; stream < 2; stream++)
+        if (notes->replayed >= replay->plan->replays ||
+            replay->output[stream] + LONGEST_OUTPUT > OUTPUT(replay, stream + 1))
+            CALL(SYS_exit_group, 0, 0, 0, 0, 0);
+    copy(notes->replaying, next, sizeof notes->replaying);
+    RESULTS(replay)[notes->replayed].written[0] = RESULTS(replay)[notes->replayed].written[1] = 0;
+    notes->steps = notes->overrun = 0;
+}
+
+static void finish(struct replay *replay, mcontext_t *context, int status)
+{
+    RESULTS(replay)[replay->notes->replayed++].status = status;
+    restore(replay, context);
+    begin(replay);
+}
+
+static int write_out(struct replay *replay, long descriptor, const struct iovec *pieces, long count, long *total)
+{
+    int stream = descriptor == 2 && replay->plan->separate_stderr;
+    uint32_t *written = &RESULTS(replay)[replay->notes->replayed].written[stream];
+    for (*total = 0; count > 0; count--, pieces++) {
+        if ((descriptor != 1 && descriptor != 2) || pieces->iov_len > LONGEST_OUTPUT - *written)
+            return 0;
+        copy(replay->output[stream], pieces->iov_base, pieces->iov_len);
+        replay->output[stream] += pieces->iov_len;
+        *written += pieces->iov_len;
+        *total += (long)pieces->iov_len;
+    }
+    return 1;
+}
+
+/* Makes or imitates one system call. Returns 0 if its effect could not be undone. */
+static int answer(struct replay *replay, const greg_t *registers, long *result)
+{
+    long number = registers[REG_RAX], a = registers[REG_RDI], b = registers[REG_RSI], c = registers[REG_RDX];
+    struct iovec piece = {(void *)b, (size_t)c};
+    switch (number) {
+    case SYS_write:
+        return write_out(replay, (int)a, &piece, 1, result);
+    case SYS_writev:
+        return write_out(replay, (int)a, (const struct iovec *)b, c, result);
+    case SYS_brk:
+        if ((char *)a > replay->heap + HEAP)
+            return 0;
+        if ((char *)a >= replay->heap) {
+            clear((char *)a, replay->heap_end);
+            replay->heap_end = (char *)a;
+        }
+        *result = (long)replay->heap_end;
+        return a == 0 || (char *)a >= replay->heap;
+    case SYS_getpgid:
+        *result = (long)replay->plan;
+        return (int)a == ASK_FOR_PLAN;
+    case SYS_openat:
+        if ((c & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY)
+            return 0;
+        break;
+    case SYS_close:
+        if ((unsigned)a >= 64 || !(replay->opened >> (unsigned)a & 1))
+            return 0;
+        replay->opened &= ~(1UL << (unsigned)a);
+        break;
+    case SYS_ioctl:
+    case SYS_futex:
+        if ((int)b != (number == SYS_ioctl ? TCGETS : FUTEX_WAKE_PRIVATE))
+            return 0;
+        break;
+    case SYS_read:
+    case SYS_lseek:
+        replay->has_read = 1;
+        break;
+    case SYS_fstat:
+    case SYS_newfstatat:
+    case SYS_access:
+    case SYS_getrandom:
+    case SYS_clock_gettime:
+        break;
+    default:
+        return 0;
+    }
+    *result = CALL(number, a, b, c, registers[REG_R10], registers[REG_R8]);
+    if (number == SYS_openat && *result >= 64)
+        CALL(SYS_exit_group, 0, 0, 0, 0, 0);
+    if (number == SYS_openat && *result >= 0)
+        replay->opened |= 1UL << *result;
+    return 1;
+}
+
+/* All signals are blocked in here, so a fault of its own ends the process, and the run counts as not made. */
+static void handle(int signal, siginfo_t *information, void *pointer)
+{
+    ucontext_t *context = pointer;
+    struct replay *replay = (struct replay *)((char *)context->uc_stack.ss_sp + HANDLER_STACK);
+    greg_t *registers = context->uc_mcontext.gregs;
+    long result = 0;
+    (void)information;
+    if (!replay->has_begun) {
+        replay->has_begun = 1;
+        save(replay, &context->uc_mcontext);
+        begin(replay);
+    } else if (signal != SIGSYS || replay->notes->overrun) {
+        finish(replay, &context->uc_mcontext, signal != SIGSYS ? signal : OVERRAN);
+    } else if (registers[REG_RAX] == SYS_exit_group) {
+        finish(replay, &context->uc_mcontext, (int)(registers[REG_RDI] & 0xff) << 8);
+    } else if (answer(replay, registers, &result)) {
+        registers[REG_RAX] = result;
+    } else {
+        finish(replay, &context->uc_mcontext, NEEDS_FORK);
+    }
+}
+
+/* Returns once for each mutant. */
+void __sievert_replay(const struct plan *plan, struct notes *notes)
+{
+    static const int signals[] = {SIGSYS, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    struct {
+        void (*handler)(int, siginfo_t *, void *);
+        unsigned long flags;
+        void (*restorer)(void);
+        unsigned long mask;
+    } action = {handle, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER, __sievert_return, ~0UL};
+    /* A guard, the handler's stack and state, another guard, and the saved memory. */
+    long size = GUARD_SIZE + HANDLER_STACK + PAGE + GUARD_SIZE + MOST_SAVED, number = SYS_getpid;
+    char *area = (char *)CALL(SYS_mmap, 0, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1) + GUARD_SIZE;
+    struct replay *replay = (struct replay *)(area + HANDLER_STACK);
+    stack_t stack = {area, 0, HANDLER_STACK};
+    long failed = CALL(SYS_mprotect, area, HANDLER_STACK + PAGE, PROT_READ | PROT_WRITE, 0, 0);
+    if (!failed) {
+        replay->plan = plan;
+        replay->notes = notes;
+        replay->saved = (char *)replay + PAGE + GUARD_SIZE;
+        replay->heap = replay->heap_end = (char *)CALL(SYS_brk, 0, 0, 0, 0, 0);
+        replay->output[0] = OUTPUT(replay, 0);
+        replay->output[1] = OUTPUT(replay, 1);
+        failed = CALL(SYS_brk, replay->heap + HEAP, 0, 0, 0, 0) != (long)(replay->heap + HEAP);
+        failed |= CALL(SYS_mprotect, replay->saved, MOST_SAVED, PROT_READ | PROT_WRITE, 0, 0);
+    }
+    failed |= CALL(SYS_sigaltstack, &stack, 0, 0, 0, 0);
+    for (unsigned i = 0; i < sizeof signals / sizeof *signals; i++)
+        failed |= CALL(SYS_rt_sigaction, signals[i], &action, 0, sizeof action.mask, 0);
+    if (failed ||
+        CALL(SYS_prctl, SET_SYSCALL_DISPATCH, 1, __sievert_call, __sievert_calls_end - (const char *)__sievert_call, 0))
+        CALL(SYS_exit_group, 0, 0, 0, 0, 0);
+    /* The handler takes this first call as its cue to save everything. */
+    __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11", "memory", "xmm0", "xmm1", "xmm2", "xmm3");
+}
+
+#endif

@@ -1,0 +1,63 @@
+//! Judges as many of a batch's mutants as it can without a fork for each.
+
+use anyhow::Result;
+
+use super::protocol::{Group, Profile};
+use super::trial::Bench;
+use crate::model::options::Technique;
+use crate::model::verdict::{Cause, Outcome};
+use crate::mutation::judge::Judgement;
+use crate::process::control::MOST_REPLAYS;
+
+/// Setting a process up for replays costs about as much as this many forks.
+const WORTH_REPLAYING: usize = 4;
+/// In a longer test the fork is a small part of a run, and sharing runs or starting late saves more.
+const MOST_STEPS: u64 = 100_000;
+
+/// Enters what it learns into `outcomes`. Returns false if this test cannot be run in this way.
+pub fn fill(bench: &mut Bench, profile: &Profile, groups: &[Group], outcomes: &mut [Vec<Outcome>]) -> Result<bool> {
+    let places = groups
+        .iter()
+        .enumerate()
+        .flat_map(|(index, group)| (0..group.switches.len()).map(move |member| (index, member)));
+    let mut places: Vec<(usize, usize)> = places.take(MOST_REPLAYS - 2).collect();
+    if !profile.can_serve || profile.steps > MOST_STEPS || !bench.execution.uses(Technique::Replay) {
+        return Ok(false);
+    }
+    if places.len() < WORTH_REPLAYING {
+        return Ok(true);
+    }
+    // Every kill is made twice. The original runs before and after the mutants, to show that nothing was carried over.
+    let mut first_kills: Vec<Judgement> = Vec::new();
+    for is_second_round in [false, true] {
+        let mutants =
+            places.iter().map(|(index, member)| [Some(groups[*index].switches[*member]), groups[*index].companion]);
+        let runs: Vec<_> = [[None; 2]].into_iter().chain(mutants).chain([[None; 2]]).collect();
+        let judgements = bench.replay(profile, &runs)?;
+        let passes = |index: usize| judgements.get(index).map(|judgement| *judgement == Some(Judgement::Passed));
+        if passes(0) != Some(true) || passes(runs.len() - 1) == Some(false) {
+            outcomes.iter_mut().flatten().for_each(|outcome| *outcome = Outcome::Unknown);
+            return Ok(false);
+        }
+        let mut killed = Vec::new();
+        for (position, (place, judgement)) in places.iter().zip(&judgements[1..]).enumerate() {
+            let outcome = &mut outcomes[place.0][place.1];
+            match *judgement {
+                Some(Judgement::Failed(cause))
+                    if cause == Cause::Timeout
+                        || is_second_round && first_kills[position] == Judgement::Failed(cause) =>
+                {
+                    *outcome = Outcome::Killed(cause);
+                }
+                Some(failure @ Judgement::Failed(_)) => killed.push((*place, failure)),
+                Some(_) if !is_second_round => *outcome = Outcome::Passed,
+                _ => {}
+            }
+        }
+        (places, first_kills) = killed.into_iter().unzip();
+        if places.is_empty() {
+            break;
+        }
+    }
+    Ok(true)
+}
