@@ -84,7 +84,7 @@ struct notes {
     uint32_t overrun;
     /* How many comparisons are under way. If a run dies in one, a follower may be to blame. */
     uint32_t comparing;
-    /* 1 if only one module counted steps, and only in the process that the run began with. */
+    /* 1 if only one module counted steps, and only in the thread that the run began with. */
     uint32_t counters;
     /* How many replays have ended, and what is switched on in the present one. */
     uint32_t replayed;

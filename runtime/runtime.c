@@ -46,7 +46,7 @@ static const struct plan *plan;
 static struct notes *notes;
 static int is_alone;
 static uint64_t granted;
-static long counting_process;
+static long counting_thread;
 static int is_server;
 
 #define IN_PLAN(type, field) ((const type *)((const char *)plan + plan->field))
@@ -163,9 +163,9 @@ void __sievert_refill(void)
         serve(PAUSED);
     if (is_server && plan->pause > granted + 1 && plan->pause - (granted + 1) < chunk)
         chunk = plan->pause - (granted + 1);
-    if (plan->reached_at && counting_process != syscall(SYS_getpid)) {
-        counting_process = syscall(SYS_getpid);
-        __atomic_add_fetch(&notes->counters, counting_process == syscall(SYS_getpgid, 0) ? 1 : 2, __ATOMIC_RELAXED);
+    if (plan->reached_at && counting_thread != syscall(SYS_gettid)) {
+        counting_thread = syscall(SYS_gettid);
+        __atomic_add_fetch(&notes->counters, counting_thread == syscall(SYS_getpgid, 0) ? 1 : 2, __ATOMIC_RELAXED);
     }
     if (__atomic_add_fetch(&notes->steps, chunk, __ATOMIC_RELAXED) > plan->step_limit) {
         notes->overrun = 1;

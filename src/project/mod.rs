@@ -3,10 +3,12 @@
 pub mod builder;
 pub mod cases_file;
 pub mod compile;
+mod plain;
 pub mod scope;
 pub mod settings;
 pub mod shims;
 pub mod snapshot;
+mod surroundings;
 pub mod systems;
 pub mod workspace;
 pub mod wrapper;

@@ -74,7 +74,11 @@ fn check(seed: u64, share: usize) {
     project.write("prog.c", project.read("prog.c").replace("/* body */", &body));
     project.write("cases.txt", cases);
     // With wrapping arithmetic, only a division can be undefined, and a compiler may drop one whose value is unused.
-    let build = format!("{} -w -fwrapv prog.c -o prog", random.pick(&["gcc", "gcc -O2", "clang-19 -O1"]));
+    let build = format!(
+        "{} -w -fwrapv -DIDLING={} prog.c -o prog",
+        ["gcc", "gcc -O2", "clang-19 -O1"][seed as usize % 3],
+        seed % 2 * 50_000
+    );
     let arguments = format!(
         "--build '{build}' --program ./prog --cases cases.txt --function step --research --operators default,ORRN,OLNG,STRI,STRP,VDTR,VTWD,Vsrr=10,SWDD,SBRC,SCRB --percent {share}"
     );

@@ -12,6 +12,7 @@ mod generated;
 mod output;
 mod projects;
 mod resume;
+mod techniques;
 
 /// Builds and tests a program of one file, `prog.c`.
 const PROG: &str = "prog.c --build 'cc prog.c -o prog' --test ./prog";

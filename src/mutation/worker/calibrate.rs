@@ -17,6 +17,8 @@ use crate::project::workspace::FIRST_RUN;
 
 /// What every run may use beyond the timeout factor times the original's.
 const SPARE_STEPS: u64 = 1_000_000;
+/// Where one thread or process may spin until another has run, the number of steps depends on the machine's load.
+const SPARE_RACING_STEPS: u64 = 300_000_000;
 const SPARE_CPU: Duration = Duration::from_secs(1);
 const SPARE_IDLE: Duration = Duration::from_secs(2);
 const SPARE_MEMORY: u64 = 256 << 20;
@@ -140,7 +142,6 @@ fn conclude(
         Duration::try_from_secs_f64(factor * most(&|trial| measure(trial).as_secs_f64())).unwrap_or(Duration::MAX)
     };
     profile.steps = trials().map(|trial| trial.notes.steps).max().unwrap_or(0);
-    profile.step_limit = SPARE_STEPS.saturating_add((factor * profile.steps as f64) as u64);
     profile.limits = Limits {
         cpu: SPARE_CPU.saturating_add(scaled(&|trial| trial.finished.cpu)),
         idle: SPARE_IDLE.saturating_add(scaled(&|trial| trial.finished.wall)),
@@ -154,6 +155,9 @@ fn conclude(
     profile.is_steady = observations
         .iter()
         .all(|other| other.reached == first.reached && other.trial.notes.steps == first.trial.notes.steps);
+    let is_racing = !profile.is_steady && trials().any(|trial| trial.notes.counters > 1);
+    let spare = if is_racing { SPARE_RACING_STEPS } else { SPARE_STEPS };
+    profile.step_limit = spare.saturating_add((factor * profile.steps as f64) as u64);
     profile.is_one_process = profile.can_serve && profile.is_steady && trials().all(|trial| trial.notes.counters == 1);
     let has_inputs = matches!(&profile.test.step.oracle, Oracle::Original(comparison) if !comparison.inputs.is_empty());
     profile.can_split = profile.is_one_process

@@ -26,14 +26,7 @@ pub fn detect(project: &Project) -> Result<Option<Plan>> {
         ));
     }
     let (configure, tools) = (vec![Invocation::new(argv, project.tree)], vec![("cmake", "cmake")]);
-    Ok(Some(Plan {
-        system: "CMake".into(),
-        options_from: users,
-        configure,
-        build: build(&folder),
-        is_exact: true,
-        tools,
-    }))
+    Ok(Some(Plan { system: "CMake".into(), options_from: users, configure, build: build(&folder), tools }))
 }
 
 pub fn build(folder: &Path) -> Vec<Invocation> {

@@ -32,14 +32,7 @@ pub fn detect(project: &Project) -> Result<Option<Plan>> {
     }
     let (configure, tools) =
         (vec![Invocation::new(argv, project.tree)], vec![("meson", "meson"), ("ninja", "ninja-build")]);
-    Ok(Some(Plan {
-        system: "Meson".into(),
-        options_from: users,
-        configure,
-        build: build(&folder),
-        is_exact: true,
-        tools,
-    }))
+    Ok(Some(Plan { system: "Meson".into(), options_from: users, configure, build: build(&folder), tools }))
 }
 
 pub fn build(folder: &Path) -> Vec<Invocation> {

@@ -34,8 +34,6 @@ pub struct Plan {
     pub options_from: Option<PathBuf>,
     pub configure: Vec<Invocation>,
     pub build: Vec<Invocation>,
-    /// Its generated makefiles know every dependency, so it can be built in parallel and needs no help to rebuild.
-    pub is_exact: bool,
     /// The programs that it needs, with the Debian package of each.
     #[serde(skip)]
     pub tools: Vec<(&'static str, &'static str)>,
@@ -122,10 +120,10 @@ impl Project<'_> {
         if let Some(command) = configure {
             // Only once it has run does the copy show what to build: see `build_after_configure`.
             (plan.configure, plan.build) = (vec![self.command(command, compilers)], Vec::new());
-            (plan.options_from, plan.is_exact, plan.tools) = (None, false, Vec::new());
+            (plan.options_from, plan.tools) = (None, Vec::new());
         }
         if let Some(command) = build {
-            (plan.build, plan.is_exact) = (vec![self.command(command, compilers)], false);
+            plan.build = vec![self.command(command, compilers)];
         }
         Ok(plan)
     }
@@ -137,6 +135,12 @@ pub fn build_after_configure(tree: &Path) -> Vec<Invocation> {
     cmake
         .or_else(|| find_folder(tree, "meson-private").map(|folder| meson::build(&folder)))
         .unwrap_or_else(|| make::build(tree))
+}
+
+/// Whether CMake or Meson generated the copy's build. It then knows every dependency, so it can run in parallel and needs
+/// no help to see what is stale.
+pub fn is_exact(tree: &Path) -> bool {
+    ["CMakeCache.txt", "meson-private"].iter().any(|marker| find_folder(tree, marker).is_some())
 }
 
 /// The tests of a built copy.

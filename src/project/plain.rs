@@ -1,0 +1,164 @@
+//! The project's own build of the private copy: made once, and brought up to date after edits.
+
+use std::collections::HashSet;
+use std::fs;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::builder::Builder;
+use super::compile::Compile;
+use super::systems;
+use super::workspace::Workspace;
+use super::wrapper::Instructions;
+use crate::model::event::{Event, Events};
+use crate::model::test::{Invocation, Test};
+use crate::process::files;
+use crate::process::run::Limits;
+
+/// How long a test may take before anything is known about it.
+pub const FIRST_RUN: Limits =
+    Limits { cpu: Duration::from_secs(1500), idle: Duration::from_secs(1500), ..Limits::NONE };
+
+/// What the unmutated build showed. It is kept beside that build.
+#[derive(Serialize, Deserialize)]
+pub struct Plain {
+    key: String,
+    pub build: Vec<Invocation>,
+    pub is_exact: bool,
+    pub duration: Duration,
+    pub compiles: Vec<Compile>,
+    pub tests: Vec<Test>,
+    /// Whether the tests' commands compile things themselves, as `make check` does.
+    tests_compile: bool,
+}
+
+impl Workspace {
+    pub fn instructions(&self, plain: &Plain) -> Instructions {
+        let relaxed =
+            plain.compiles.iter().flat_map(|compile| &compile.sources).map(|(path, _)| path.clone()).collect();
+        Instructions { root: self.root.clone(), store: self.store.clone(), relaxed, ..Instructions::default() }
+    }
+
+    /// The unmutated build, kept as "plain". It is made again only if the project has changed.
+    pub fn plain(&self, events: Events) -> Result<Plain> {
+        let record = self.kept("plain.json");
+        let known = fs::read(&record).ok().and_then(|json| serde_json::from_slice::<Plain>(&json).ok());
+        if let Some(plain) = known.filter(|plain| plain.key == self.key && self.kept("plain").exists()) {
+            self.refresh_shims("plain")?;
+            return Ok(plain);
+        }
+        files::remove(&record)?;
+        files::remove(&self.store.join("private-copies"))?;
+        files::remove(&self.logs())?;
+        self.snapshot.copy_to(&self.tree())?;
+        self.compilers.write_shims(self.home(), self.home())?;
+        Instructions { root: self.root.clone(), store: self.store.clone(), ..Instructions::default() }
+            .write(self.home())?;
+        let plain = self.build_plain(events)?;
+        self.instructions(&plain).write(self.home())?;
+        fs::rename(self.home(), self.kept("plain"))?;
+        fs::write(record, serde_json::to_vec(&plain)?)?;
+        Ok(plain)
+    }
+
+    fn build_plain(&self, events: Events) -> Result<Plain> {
+        let (mut builder, tree) = (self.builder()?, self.tree());
+        if !self.plan.configure.is_empty() {
+            let from = self
+                .plan
+                .options_from
+                .as_ref()
+                .map(|folder| format!(", with the options of {}", folder.join("").display()));
+            events(Event::Stage(format!(
+                "Configuring a private copy ({}{})",
+                self.plan.system,
+                from.unwrap_or_default()
+            )));
+        }
+        for step in &self.plan.configure {
+            builder.require(step, "configure", "does not configure")?;
+        }
+        builder.compiles.clear();
+
+        events(Event::Stage("Building".into()));
+        let started = Instant::now();
+        let is_open = self.subject.configure.is_some() && self.subject.build.is_none();
+        let build = if is_open { systems::build_after_configure(&tree) } else { self.plan.build.clone() };
+        for step in &build {
+            builder.require(&self.in_parallel(step, systems::is_exact(&tree)), "build", "does not build")?;
+        }
+        let duration = started.elapsed();
+
+        let is_listed = self.named_tests.is_empty() && self.subject.program.is_none();
+        let mut tests = if is_listed { systems::list_tests(&tree, &mut builder)? } else { self.named_tests.clone() };
+        let mut names = HashSet::new();
+        for test in &mut tests {
+            let name = test.name.clone();
+            test.name = (1..)
+                .map(|count| if count == 1 { name.clone() } else { format!("{name}#{count}") })
+                .find(|name| names.insert(name.clone()))
+                .unwrap_or(name);
+        }
+        let before = builder.compiles.len();
+        self.build_test_programs(&mut builder, &tests)?;
+        let mut compiles = std::mem::take(&mut builder.compiles);
+        let tests_compile = compiles.len() > before;
+        // A `configure` inside the build command leaves calls whose sources are gone.
+        compiles.retain(|compile| compile.sources.iter().all(|(path, _)| path.exists()));
+        Ok(Plain {
+            key: self.key.clone(),
+            build,
+            is_exact: systems::is_exact(&tree),
+            duration,
+            compiles,
+            tests,
+            tests_compile,
+        })
+    }
+
+    fn in_parallel(&self, step: &Invocation, is_safe: bool) -> Invocation {
+        let mut step = step.clone();
+        step.env.extend(is_safe.then(|| ("MAKEFLAGS".to_owned(), Some(format!("-j{}", self.jobs)))));
+        step
+    }
+
+    /// A command such as `make check` builds its programs when it runs. It is run once here, so that they are not built
+    /// again for every mutant.
+    fn build_test_programs(&self, builder: &mut Builder, tests: &[Test]) -> Result<()> {
+        let is_program = |test: &&Test| {
+            test.step.invocation.argv[0] != "/bin/sh"
+                && files::starts_with(&self.tree().join(&test.step.invocation.argv[0]), &[files::ELF])
+        };
+        let is_command =
+            |test: &&Test| !self.named_tests.is_empty() || test.step.invocation.display().starts_with("make ");
+        let commands: Vec<&Test> = tests.iter().filter(is_command).filter(|test| !is_program(test)).collect();
+        if commands.is_empty() {
+            return Ok(());
+        }
+        builder.trial(&self.tree(), |builder| {
+            commands.iter().try_for_each(|test| builder.run(&test.step.invocation, FIRST_RUN, false).map(drop))
+        })
+    }
+
+    /// Brings the copy at `home` up to date after its sources were edited. Returns the output of a step that failed.
+    pub fn rebuild(
+        &self,
+        plain: &Plain,
+        builder: &mut Builder,
+        before_tests: impl FnOnce(&mut Builder) -> Result<()>,
+    ) -> Result<Option<String>> {
+        for step in &plain.build {
+            let built = builder.run(&self.in_parallel(step, plain.is_exact), Limits::NONE, false)?;
+            if !built.succeeded() {
+                return Ok(Some(built.text()));
+            }
+        }
+        before_tests(builder)?;
+        if plain.tests_compile {
+            self.build_test_programs(builder, &plain.tests)?;
+        }
+        Ok(None)
+    }
+}

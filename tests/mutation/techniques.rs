@@ -1,0 +1,91 @@
+//! No speed-up may change a verdict.
+
+use crate::support::{Mutant, Project, find};
+
+const TECHNIQUES: [&str; 7] =
+    ["fork-server", "replay", "infection", "shared-runs", "split-stream", "early-stop", "test-order"];
+
+fn matrix(mutants: Vec<Mutant>) -> Vec<(String, String, Vec<String>)> {
+    mutants.into_iter().map(|mutant| (mutant.id, mutant.status, mutant.killed_by)).collect()
+}
+
+#[test]
+fn the_kill_matrix_is_the_same_without_each_technique() {
+    let project = Project::copy_of("examples/calendar");
+    project.shell("sed -i '20,$d' cases.txt").exits(0);
+    let run = |name: &str, without: &str| {
+        project.sievert(&format!("mutate --research --function is_leap,is_valid,week --operators default,STRP,STRI,VDTR --session {name} {without}")).exits(0);
+        matrix(project.mutants(&format!("--session {name}")))
+    };
+    let plain = run("none", &format!("--without {}", TECHNIQUES.join(",")));
+    assert!(plain.iter().any(|mutant| mutant.1 == "survived") && plain.iter().any(|mutant| mutant.2.len() > 1));
+    assert_eq!(run("all", ""), plain);
+    for technique in TECHNIQUES {
+        assert_eq!(run(technique, &format!("--without {technique}")), plain, "{technique}");
+    }
+}
+
+#[test]
+fn a_mutant_whose_value_never_differs_is_not_run() {
+    let text = "int sign(int a, int b) { return a + b > 0 && b; }\nint main(void) { return !sign(6, 2); }\n";
+    let project = Project::with(&[("prog.c", text)]);
+    // Of 6 - 2, 6 * 2, 6 / 2 and 6 % 2, only the last changes the comparison. Dividing could trap, so both divisions run.
+    let mutants = project.mutate(&format!("{} --function sign --operators OAAN", crate::PROG));
+    assert_eq!(
+        (find(&mutants, "a + b", "a * b").status.as_str(), find(&mutants, "a + b", "a % b").status.as_str()),
+        ("survived", "killed")
+    );
+    assert_eq!(project.report()["runs"]["executed"], 2);
+}
+
+#[test]
+fn probing_never_evaluates_what_a_guard_protects() {
+    let text = "int first(const int *p, int n) { return p != 0 && *p > 1 && 12 / n > 2; }\n\
+                int main(void) { int two = 2, one = 1; return first(0, 0) || first(&one, 0) || !first(&two, 3); }\n";
+    let mutants = Project::with(&[("prog.c", text)])
+        .mutate_checked(&format!("{} --function first --operators ORRN,OLLN,CTWD", crate::PROG));
+    assert_eq!(find(&mutants, "*p > 1", "*p >= 1").cause.as_deref(), Some("crash"));
+}
+
+/// `idle`'s mutants change nothing that is checked, so each must survive: a kill means that a run was not faithful.
+fn survives(before: &str, after: &str, idling: usize) {
+    let headers = ["fcntl", "pthread", "signal", "stdio", "stdlib", "sys/mman", "sys/wait", "unistd"]
+        .map(|name| format!("#include <{name}.h>\n"))
+        .concat();
+    let text = format!(
+        "{headers}int seen;\nvoid note(int signal) {{ seen++; }}\nvoid *wait_for(void *pipe) {{ char c; read(*(int *)pipe, &c, 1); return 0; }}\n\
+         void idle(int a) {{ a += 3; a += 4; a += 5; }}\n\
+         int main(void) {{ {before} for (int i = 0; i < {idling}; i++) {{}} idle(1); {after} }}\n"
+    );
+    let project = Project::with(&[("prog.c", &text), ("data", "abc")]);
+    let mutants =
+        project.mutate("--build 'cc -pthread prog.c -o prog' --test ./prog --function idle --operators OAAA -j1");
+    assert_eq!(mutants.iter().map(|mutant| mutant.status.as_str()).collect::<Vec<_>>(), ["survived"; 12], "{before}");
+}
+
+#[test]
+fn runs_leave_nothing_to_each_other_however_they_are_started() {
+    let programs = [
+        ("static int runs; char *p = calloc(9, 1);", "return runs++ || p[3]++;"),
+        (
+            "char c; int f = open(\"data\", O_RDONLY); read(f, &c, 1);",
+            "return f > 9 || read(f, &c, 1) != 1 || c != 'b';",
+        ),
+        (
+            "int f = open(\"log\", O_WRONLY | O_CREAT | O_EXCL, 0600);",
+            "write(f, \"x\", 1); return lseek(f, 0, SEEK_CUR) != 1;",
+        ),
+        ("pid_t self = getpid(); signal(SIGUSR1, note);", "kill(self, SIGUSR1); return seen != 1;"),
+        (
+            "int p[2]; pthread_t t; pipe(p); pthread_create(&t, 0, wait_for, p);",
+            "write(p[1], \"x\", 1); return pthread_join(t, 0);",
+        ),
+        ("if (!fork()) _exit(3);", "int status; return wait(&status) < 0;"),
+        ("int *n = mmap(0, 4, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);", "return (*n)++;"),
+    ];
+    for (before, after) in programs {
+        // Briefly, so that it is replayed; and at length, so that its server is paused.
+        survives(before, after, 1);
+        survives(before, after, 200_000);
+    }
+}
