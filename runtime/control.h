@@ -11,7 +11,8 @@ enum {
     NOTES_SIZE = 32 << 20,
     MOST_OFFSETS = 16,
 
-    /* For runs without a fork. In the plan: two watches for each. In the notes: their results and two output streams. */
+    /* For runs without a fork. In the plan: two watches for each. In the notes: their results and two output streams.
+     */
     REPLAYS_AT = 28 << 20,
     RESULTS_AT = 25 << 20,
     OUTPUT_AT = 26 << 20,

@@ -1,7 +1,7 @@
 /* Runs many mutants in one process, by putting its memory and registers back after each. Linked into programs only.
  *
- * That is safe because no system call reaches the kernel unseen. Those that only read are passed on, a few are imitated,
- * and any other ends the run before it is made, so that Sievert repeats that mutant in a fork.
+ * That is safe because no system call reaches the kernel unseen. Those that only read are passed on, a few are
+ * imitated, and any other ends the run before it is made, so that Sievert repeats that mutant in a fork.
  *
  * A mutant may have overwritten any writable memory of the program, so the handler trusts none: it calls nothing in
  * libc, and finds its state through its own stack. */

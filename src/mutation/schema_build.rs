@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -55,11 +56,15 @@ pub struct Inputs<'a> {
 /// The build is kept as "schema". `None`, after a warning, if the project cannot be built in this way.
 pub fn build(inputs: &Inputs, events: Events) -> Result<Option<Schemata>> {
     let (workspace, record_path) = (inputs.workspace, inputs.workspace.kept("schema.json"));
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(format!("{}{:?}", workspace.key, inputs.placements).as_bytes());
-    hasher
-        .update(&inputs.session.entries.iter().flat_map(|entry| entry.mutant.id.0.to_le_bytes()).collect::<Vec<u8>>());
-    let key = hasher.finalize().to_string();
+    let mut hasher = DefaultHasher::new();
+    inputs
+        .session
+        .entries
+        .iter()
+        .map(|entry| entry.mutant.id)
+        .zip(inputs.placements)
+        .for_each(|mutant| mutant.hash(&mut hasher));
+    let key = format!("{}-{:x}", workspace.key, hasher.finish());
     let known = fs::read(&record_path).ok().and_then(|json| serde_json::from_slice::<Record>(&json).ok());
     let record = match known.filter(|record| record.key == key && workspace.kept("schema").exists()) {
         Some(record) => record,

@@ -1,4 +1,4 @@
-/* These tests pass, but none pushes after a pop, and none calls ring_skip. Sievert finds both gaps. */
+/* These tests pass, but none calls ring_skip. Sievert finds the gap. */
 #include <string.h>
 
 #include "ring.h"

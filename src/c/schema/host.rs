@@ -43,7 +43,7 @@ impl Host {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Placement {
     pub host: Host,
     /// A part of the host that is not always evaluated, and outside which the mutant changes nothing.
