@@ -6,12 +6,10 @@ The project is cloned twice into a temporary folder and is itself left alone. Ex
 
 import argparse
 import json
-import os
 import random
 import re
 import resource
 import shutil
-import signal
 import statistics
 import subprocess
 import sys
@@ -54,17 +52,14 @@ def children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def run_tests(command: list[str], tree: Path, timeout: float) -> Run:
+def run_tests(command: list[str], tree: Path, cpu_limit: int) -> Run:
     """Outcomes come from Surefire's reports, not from Sievert."""
     for folder in list(tree.glob("**/target/surefire-reports")):
         shutil.rmtree(folder)
     cpu, start = children_cpu(), time.monotonic()
-    with subprocess.Popen(command, cwd=tree, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                          start_new_session=True) as process:
-        try:
-            process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
+    # A fault may loop for ever. The limit is on CPU time, so that a busy machine changes no result.
+    process = subprocess.run(command, cwd=tree, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False,
+                             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (cpu_limit, cpu_limit)))
     run = Run(process.returncode == 0, set(), set(), children_cpu() - cpu, time.monotonic() - start)
     for report in tree.glob("**/target/surefire-reports/TEST-*.xml") if run.built else []:
         name = report.stem.removeprefix("TEST-").split("$")[0]
@@ -91,11 +86,11 @@ class Replay:
         for tree in self.trees:
             git(tree, "checkout", "--quiet", "--force", commit)
 
-    def run_full(self, timeout: float = 3600) -> Run:
-        return run_tests(self.maven, self.plain, timeout)
+    def run_full(self, cpu_limit: int = 36_000) -> Run:
+        return run_tests(self.maven, self.plain, cpu_limit)
 
     def run_selected(self) -> Run:
-        return run_tests([self.sievert, "test", "--", *self.maven], self.selecting, 3600)
+        return run_tests([self.sievert, "test", "--", *self.maven], self.selecting, 36_000)
 
     def share_per_class(self, tests: set[str]) -> float:
         """The share of the tests that depend on a class, as a mean over the project's classes."""
@@ -123,8 +118,8 @@ class Replay:
             lines[number] = lines[number].replace(old, FAULTS[old], 1)
             for tree in self.trees:
                 (tree / path).write_text("\n".join(lines), "latin-1")
-            full = self.run_full(timeout=3 * baseline.wall)
-            if full.failed - baseline.failed:
+            full = self.run_full(cpu_limit=round(2 * baseline.cpu))
+            if full.failed - baseline.failed and full.ran >= baseline.ran:
                 yield f"{path.name}:{number + 1}", Pair(full, self.run_selected())
                 shutil.rmtree(store)
                 shutil.copytree(saved, store)

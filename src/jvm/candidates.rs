@@ -50,12 +50,10 @@ impl Candidates {
         self.0.get(test).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether each class that runs, runs whole. Gradle's patterns do not tell a method from a class.
-    pub fn run_whole(&self, offer: &Offer, suite: &str) -> bool {
-        let names_class =
-            |pattern: &String| self.0.keys().any(|it| it == pattern || it.ends_with(&format!(".{pattern}")));
-        let is_maven = suite.contains('@');
-        !offer.partial && offer.filters.iter().all(|it| if is_maven { !it.contains('#') } else { names_class(it) })
+    /// Whether each class that runs, runs whole.
+    pub fn run_whole(&self, offer: &Offer) -> bool {
+        let names_class = |filter: &String| self.0.keys().any(|it| it == filter || it.ends_with(&format!(".{filter}")));
+        !offer.partial && (!offer.ambiguous_filters || offer.filters.iter().all(names_class))
     }
 }
 

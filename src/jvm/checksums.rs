@@ -21,8 +21,8 @@ const MODULES: &str = "module graph";
 /// What every test of a launch depends on.
 pub const TOOLCHAIN: [&str; 5] = [JDK, OPTIONS, LOCALE, RUNNER, MODULES];
 
-/// The JDK reads properties of these names before the agent starts, or once for all tests.
-const JDK_PROPERTIES: &[&str] = &[
+/// Properties of these names are read before the agent starts, or once for all tests.
+const LAUNCH_PROPERTIES: &[&str] = &[
     "java.",
     "javax.",
     "jdk.",
@@ -41,6 +41,8 @@ const JDK_PROPERTIES: &[&str] = &[
     "https.",
     "networkaddress.",
     "jdbc.drivers",
+    "junit.",
+    "testng.",
 ];
 
 /// Which of these are on the class path decides which tests a build tool finds.
@@ -138,7 +140,7 @@ impl Jvm<'_> {
                     .flat_map(|path| walkdir::WalkDir::new(self.root.join(path)).sort_by_file_name());
                 let preloaded = Checksum::of_parts(files.flatten().filter_map(|file| fs::read(file.path()).ok()));
                 let dir = Checksum::of(launch.dir.as_os_str().as_encoded_bytes());
-                vec![launch.options, of_matching(&launch.properties, is_jdk_property), preloaded, dir]
+                vec![launch.options, of_matching(&launch.properties, is_launch_property), preloaded, dir]
             }
             LOCALE => {
                 let is_locale = |name: &str| ["LANG", "LANGUAGE", "TZ"].contains(&name) || name.starts_with("LC_");
@@ -175,9 +177,9 @@ impl Jvm<'_> {
 }
 
 /// Whether the property is part of every record, through the JVM's command line.
-pub fn is_jdk_property(name: &str) -> bool {
+pub fn is_launch_property(name: &str) -> bool {
     !["java.class.path", "user.home", "user.name"].contains(&name)
-        && JDK_PROPERTIES.iter().any(|it| name.starts_with(it))
+        && LAUNCH_PROPERTIES.iter().any(|it| name.starts_with(it))
 }
 
 fn of_found(checksums: Vec<Checksum>) -> Checksum {

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use globset::GlobSet;
 
-use super::checksums::{Jvm, is_jdk_property};
+use super::checksums::{Jvm, is_launch_property};
 use super::classfile::outline::{Access, MemberName, Method, Outline, Reference};
 use super::classfile::{NATIVE, STATIC};
 use super::classpath::{ClassPath, MANIFEST, class_file};
@@ -175,7 +175,7 @@ impl<'a> Interpreter<'a> {
                 effect.add(Kind::Untraced, &format!("loads the native library {}", file.display()));
             }
             Touch::Plain(dependency) if dependency.kind == Kind::Lines && self.is_library(&dependency.name) => {}
-            Touch::Plain(Dependency { kind: Kind::Property, name }) if is_jdk_property(name) => {}
+            Touch::Plain(Dependency { kind: Kind::Property, name }) if is_launch_property(name) => {}
             Touch::Plain(dependency) => drop(effect.dependencies.insert(dependency.clone())),
         }
         Ok(())

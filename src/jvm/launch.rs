@@ -41,10 +41,14 @@ pub struct Request {
 pub struct Offer {
     /// None where only the JVM finds out, as with TestNG's suite files.
     pub classes: Option<Vec<String>>,
+    /// They are all the tests of the suite, unless there are filters.
+    pub exhaustive: bool,
     /// They were found by their names, so some may hold no test.
     pub scanned: bool,
     /// The user asked for tests by these patterns.
     pub filters: Vec<String>,
+    /// A filter may name a method as well as a class, as in Gradle.
+    pub ambiguous_filters: bool,
     /// Only some methods of a class run.
     pub partial: bool,
     pub isolated: bool,
@@ -109,6 +113,8 @@ impl Request {
                 ["tool-dir", path] => request.tool_dirs.push(path.into()),
                 ["listed"] => drop(offer.classes.get_or_insert_default()),
                 ["test", class] => offer.classes.get_or_insert_default().push(class.into()),
+                ["exhaustive"] => (offer.exhaustive, offer.classes) = (true, Some(Vec::new())),
+                ["ambiguous-filters"] => offer.ambiguous_filters = true,
                 ["scanned"] => offer.scanned = true,
                 ["filter", ""] => {}
                 ["filter", pattern] => offer.filters.push(pattern.into()),

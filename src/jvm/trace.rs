@@ -239,6 +239,8 @@ impl Parser<'_> {
             "untraced" => plain(Kind::Untraced),
             "shared" => Touch::Shared(name.into()),
             "native" => Touch::NativeLibrary(name.into()),
+            // For its reports. The properties that configure it are part of every record.
+            "property" if name == EVERY && by == Caller::Framework => return Ok(()),
             "property" => {
                 self.touch(property(name, false));
                 plain(Kind::Property)

@@ -1,6 +1,6 @@
 //! Ekstazi's settings and its text format, for those who come from it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -121,14 +121,14 @@ fn file_url(path: &Path) -> String {
     format!("file:{}", path.to_string_lossy().replace('%', "%25").replace(' ', "%20").replace('\n', "%0A"))
 }
 
-/// A `.clz` file. Its checksums are the first 32 bits of Sievert's.
-pub fn text<'a>(facts: impl Iterator<Item = &'a Fact>, root: &Path, class_path: &ClassPath) -> String {
+/// A `.clz` file. Its checksums are the first 32 bits of Sievert's; of several facts with one URL, the first counts.
+pub fn text<'a>(facts: impl DoubleEndedIterator<Item = &'a Fact>, root: &Path, class_path: &ClassPath) -> String {
     let line = |Fact { dependency, checksum }: &Fact| {
         let [a, b, c, d, ..] = checksum.0;
         let number = if *checksum == Checksum::ABSENT { -1 } else { i64::from(u32::from_be_bytes([a, b, c, d])) };
         Some((url(dependency, root, class_path)?, number))
     };
-    let mut seen = BTreeSet::new();
-    let lines: BTreeMap<_, _> = facts.filter_map(line).filter(|(url, _)| seen.insert(url.clone())).collect();
+
+    let lines: BTreeMap<_, _> = facts.rev().filter_map(line).collect();
     lines.iter().fold("# 1\n".to_owned(), |text, (url, number)| text + &format!("{url} _ {number}\n"))
 }

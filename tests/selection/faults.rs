@@ -60,6 +60,20 @@ fn an_unreadable_class_or_jar_runs_everything() {
 }
 
 #[test]
+fn no_damage_to_a_class_file_crashes_the_analysis() {
+    let (project, command) = recorded();
+    let class = fs::read(project.path("classes/app/LeftTest.class")).unwrap();
+    for seed in 0..60u8 {
+        let mut damaged = class.clone();
+        for &[high, low, value] in blake3::hash(&[seed]).as_bytes()[..9].as_chunks().0 {
+            damaged[usize::from(u16::from_be_bytes([high, low])) % class.len()] = value;
+        }
+        project.write("classes/app/LeftTest.class", damaged);
+        project.wrap("affected", &command).passed().says("of 2 test classes would run");
+    }
+}
+
+#[test]
 fn a_store_that_cannot_be_made_runs_everything() {
     let project = Project::compiled("junit4", "junit4", &[]);
     project.write("file", "");

@@ -88,8 +88,9 @@ fn export(setup: &Setup, suite: &Suite, records: &Records, wanted: &[&Record], f
             Some(interval) => format!("{}.cov", interval.replace('/', "%2F")),
             None => format!("{}.clz", record.test.replace('/', "%2F")),
         };
-        let text =
-            ekstazi::text(record.entries.iter().map(|it| &records.facts[it.fact as usize]), &setup.root, &class_path);
+        let mut facts: Vec<_> = record.entries.iter().map(|it| &records.facts[it.fact as usize]).collect();
+        facts.sort_by_key(|fact| fact.dependency.kind);
+        let text = ekstazi::text(facts.into_iter(), &setup.root, &class_path);
         let path = folder.join(name);
         fs::create_dir_all(&folder)
             .and_then(|()| fs::write(&path, text))

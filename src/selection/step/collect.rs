@@ -49,7 +49,7 @@ impl Step {
         failures.retain(|_, outcome| *outcome >= Outcome::Unfinished);
         (summary.ran, summary.failed) = (verdicts.outcomes.len(), failures.len());
 
-        let is_wanted = !self.setup.options.no_collect && candidates.run_whole(offer, &self.suite.name);
+        let is_wanted = !self.setup.options.no_collect && candidates.run_whole(offer);
         let recorded = match &verdicts.doubt {
             Some(doubt) => Err(anyhow::anyhow!("{doubt}")),
             None if is_wanted => self.record_passes(launch, &traces, &verdicts, &candidates, failures.clone()),
@@ -154,10 +154,7 @@ impl Step {
             .collect();
         let collection = Collection { observations, facts, failures, isolated: offer.isolated, renewed };
         // A class that the build no longer runs must not keep those that inherited from it selected for ever.
-        let lists_all = offer.classes.is_some()
-            && offer.scanned
-            && offer.filters.is_empty()
-            && self.suite.name != "ConsoleLauncher";
+        let lists_all = offer.exhaustive && offer.filters.is_empty();
         let exists = |test: &str| {
             offer.api_since.is_some()
                 || if lists_all { candidates.contains(test) } else { class_path.place_of(test).is_some() }

@@ -1,7 +1,14 @@
 package shop;
 
-/** Adds up an order. */ final class Cart { private int cents;
+/** Adds up an order. */
+final class Cart {
+  private int cents;
 
- void add(int price, int quantity) { cents += Discount.apply(price * quantity, quantity); }
+  void add(int price, int quantity) {
+    cents += Discount.apply(price * quantity, quantity);
+  }
 
- int total() { return cents; } }
+  int total() {
+    return cents;
+  }
+}

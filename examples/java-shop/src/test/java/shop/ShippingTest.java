@@ -1,5 +1,13 @@
 package shop;
+
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import org.junit.jupiter.api.Test;
+
 import java.io.IOException;
-class ShippingTest { @Test void costsMoreAbroad() throws IOException { assertTrue(Shipping.to("NO") > Shipping.to("SE")); } }
+import org.junit.jupiter.api.Test;
+
+class ShippingTest {
+  @Test
+  void costsMoreAbroad() throws IOException {
+    assertTrue(Shipping.to("NO") > Shipping.to("SE"));
+  }
+}

@@ -40,15 +40,23 @@ final class Reflection {
     return method.invoke(target, arguments);
   }
 
-  /** Calls a getter without listing the methods of its class, some of which may need an absent library. */
-static Object get(Object target, String name, String returnType) throws ReflectiveOperationException {
- Class<?> type = target.getClass();
- MethodType signature = MethodType.methodType(Class.forName(returnType, false, type.getClassLoader()));
- try { return MethodHandles.publicLookup().findVirtual(type, name, signature).invoke(target); }
- catch (Throwable thrown) { throw new ReflectiveOperationException(thrown); }
-}
+  /**
+   * Calls a getter without listing the methods of its class, some of which may need an absent
+   * library.
+   */
+  static Object get(Object target, String name, String returnType)
+      throws ReflectiveOperationException {
+    Class<?> type = target.getClass();
+    MethodType signature =
+        MethodType.methodType(Class.forName(returnType, false, type.getClassLoader()));
+    try {
+      return MethodHandles.publicLookup().findVirtual(type, name, signature).invoke(target);
+    } catch (Throwable thrown) {
+      throw new ReflectiveOperationException(thrown);
+    }
+  }
 
-/** Finds the topmost declaration: on the module path, only that one is sure to be exported. */
+  /** Finds the topmost declaration: on the module path, only that one is sure to be exported. */
   private static Method find(Class<?> type, String name, Class<?>[] parameters) {
     if (type == null) {
       return null;

@@ -63,7 +63,8 @@ final class TestNg {
     Set<String> failed = new TreeSet<>();
     Set<String> passedOver = new TreeSet<>();
     for (Object context : contexts) {
-      for (Object method : (Object[]) Reflection.get(context, "getAllTestMethods", "[Lorg.testng.ITestNGMethod;")) {
+      for (Object method :
+          (Object[]) Reflection.get(context, "getAllTestMethods", "[Lorg.testng.ITestNGMethod;")) {
         ran.add(classOf(method));
       }
       addClasses(context, "getFailedTests", failed);
@@ -87,7 +88,9 @@ final class TestNg {
   private static void addClasses(Object context, String results, Set<String> classes)
       throws ReflectiveOperationException {
     for (Object result :
-        (Collection<?>) Reflection.call(Reflection.get(context, results, "org.testng.IResultMap"), "getAllResults")) {
+        (Collection<?>)
+            Reflection.call(
+                Reflection.get(context, results, "org.testng.IResultMap"), "getAllResults")) {
       classes.add(classOf(result));
     }
   }

@@ -91,7 +91,7 @@ final class Surefire {
     Launch launch =
         new Launch(project.getBasedir(), execution.getGoal() + "@" + execution.getExecutionId());
     if (!usesSuiteFiles()) {
-      launch.add("listed").add("scanned").each("test", candidates);
+      launch.add("exhaustive").add("scanned").each("test", candidates);
     }
     if ("0".equals(get("forkCount"))
         || "never".equals(get("forkMode"))
@@ -100,6 +100,7 @@ final class Surefire {
     }
     launch
         .add("filter", this.<String>get("test"))
+        .flag("partial", String.valueOf(this.<Object>get("test")).contains("#"))
         .flag(
             "isolated", Boolean.FALSE.equals(get("reuseForks")) || "always".equals(get("forkMode")))
         .flag("stops-early", !"0".equals(String.valueOf(this.<Object>get("skipAfterFailureCount"))))
