@@ -62,7 +62,7 @@ impl<'a> Interpreter<'a> {
         let places = jvm.class_path.places().iter().map(|place| &place.path);
         let files = Files {
             root: jvm.root,
-            started: exemptions.started,
+            started: trace.started.unwrap_or(exemptions.started),
             ignored: (["/proc", "/sys", "/dev"].map(PathBuf::from).iter())
                 .chain(exemptions.folders)
                 .chain(&jvm.launch.tool_dirs)

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -103,13 +104,15 @@ pub struct Trace {
     pub initialisers: HashMap<String, Touches>,
     pub setup: Touches,
     pub changes: FileChanges,
+    /// When the JVM started, if the file system can tell. Build tools fetch their runners just before that.
+    pub started: Option<SystemTime>,
     /// The JVM shut down in order.
     pub exited: bool,
     /// A test ran outside every known class.
     pub strays: bool,
     /// Something failed outside every known class.
     pub failed_outside: bool,
-    pub used_api: bool,
+
     /// The agent missed something.
     pub fault: Option<String>,
 }
@@ -161,10 +164,7 @@ impl Parser<'_> {
     fn event(&mut self, fields: &[&str]) -> Result<()> {
         let event = match (fields[0].strip_prefix("api-"), self.reading.api) {
             (Some(event), true) => event,
-            (Some(_), false) => {
-                self.trace.used_api = true;
-                return Ok(());
-            }
+            (Some(_), false) => return Ok(()),
             (None, true) if ["begin", "end", "work", "rest", "plan", "fail"].contains(&fields[0]) => return Ok(()),
             (None, _) => fields[0],
         };

@@ -68,6 +68,24 @@ fn a_test_that_an_interrupt_kept_from_running_runs_next_time() {
 }
 
 #[test]
+fn a_file_that_changes_during_the_run_leaves_its_reader_selected() {
+    let project = Project::compiled("junit4", "junit4", &["HaltingTest.java"]);
+    let command = project.junit(&["HaltingTest", "RightTest"]);
+    project.write("mischief", "hang");
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| project.test(&command));
+        while !project.path("hanging").exists() && !run.is_finished() {
+            sleep(Duration::from_millis(20));
+        }
+        project.write("mischief", "none");
+        std::fs::remove_file(project.path("hanging")).unwrap();
+        run.join().unwrap().passed();
+    });
+    project.test(&command).passed().ran(&["HaltingTest"]);
+    project.test(&command).passed().ran(&[]);
+}
+
+#[test]
 fn without_collection_the_selected_tests_stay_selected() {
     let project = Project::compiled("junit4", "junit4", &[]);
     let command = project.junit(BOTH);

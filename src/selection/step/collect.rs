@@ -91,7 +91,12 @@ impl Step {
         };
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "trace"));
         paths.sort();
-        paths.iter().map(|path| Trace::parse(&String::from_utf8_lossy(&fs::read(path)?), reading)).collect()
+        let read = |path: &PathBuf| {
+            let mut trace = Trace::parse(&String::from_utf8_lossy(&fs::read(path)?), reading)?;
+            trace.started = fs::metadata(path)?.created().ok();
+            Ok(trace)
+        };
+        paths.iter().map(read).collect()
     }
 
     fn record_passes(
