@@ -1,16 +1,21 @@
 //! The command line. Each command has one file, which parses, calls and prints.
 
+mod case;
+mod case_import;
 mod diagnostic;
 mod doctor;
 mod internal;
 mod mutant;
 mod mutate;
+mod open_session;
 mod operators;
 mod progress;
+mod proteum;
 mod report;
 mod selection;
+mod session;
+mod session_transfer;
 
-use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -20,9 +25,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::model::failure::Failure;
-use crate::model::session::Session;
 use crate::project::settings::Settings;
-use crate::store::{self, Store};
 
 /// Runs only the tests that a change affects, and finds the faults that tests miss.
 #[derive(Debug, Parser)]
@@ -57,18 +60,27 @@ enum Command {
     Selection(selection::Command),
     /// Plant small faults in C code, and report those that no test notices
     Mutate(Box<mutate::Args>),
-    /// Work with the mutants of a test session
+    /// Create, switch, save and share test sessions
     #[command(subcommand)]
-    Mutant(mutant::Command),
+    Session(Box<session::Command>),
+    /// Add, record, import and manage the cases of a test session
+    #[command(subcommand)]
+    Case(case::Command),
+    /// Generate, run and analyse the mutants of a test session
+    #[command(subcommand)]
+    Mutant(Box<mutant::Command>),
     /// Report on a test session
     Report(report::Args),
     /// List the mutation operators
     Operators(operators::Args),
+    /// Run one of Proteum's commands, for old scripts
+    Proteum(proteum::Args),
     /// Check this machine for the tools that Sievert needs
     Doctor,
 }
 
 /// The global flags, merged with `sievert.toml`.
+#[derive(Clone)]
 pub struct Context {
     /// The project's root, absolute and free of links. It is also the working folder.
     pub root: PathBuf,
@@ -102,32 +114,6 @@ impl Context {
             settings,
         })
     }
-
-    fn session_name(&self) -> String {
-        self.session.clone().unwrap_or("default".to_owned())
-    }
-
-    /// The test session as its latest run left it, with a warning if its sources have changed since.
-    fn results(&self) -> Result<Session> {
-        let name = self.session_name();
-        let store = self.store_dir.join(store::DATABASE).exists().then(|| Store::open(&self.store_dir)).transpose()?;
-        let Some(session) = store.as_ref().map(|store| store.load(&name)).transpose()?.flatten() else {
-            let names = store.map(|store| store.session_names()).transpose()?.unwrap_or_default();
-            return Err(match names.is_empty() {
-                true => Failure::usage("this project has no mutation results yet").help("run `sievert mutate` first"),
-                false => Failure::unknown("test session", &name, names.iter().map(String::as_str)),
-            }
-            .into());
-        };
-        let listed = session.entries.iter().filter(|entry| entry.listed);
-        let sources: BTreeMap<&str, &[u8]> =
-            listed.map(|entry| (entry.mutant.source.path.as_str(), &entry.mutant.source.text[..])).collect();
-        for (path, _) in sources.into_iter().filter(|(path, text)| !std::fs::read(path).is_ok_and(|now| now == **text))
-        {
-            diagnostic::warn(&format!("{path} has changed since these results were found; run `sievert mutate` again"));
-        }
-        Ok(session)
-    }
 }
 
 /// Buffered, and in colour only where colour is wanted.
@@ -135,17 +121,30 @@ fn stdout() -> impl Write {
     BufWriter::with_capacity(1 << 16, anstream::stdout().lock())
 }
 
+/// Ends a command whose result is one line.
+fn say(done: &str) -> Result<ExitCode> {
+    writeln!(std::io::stdout(), "{}", crate::report::printable(done))?;
+    Ok(ExitCode::SUCCESS)
+}
+
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    internal::run(&arguments).unwrap_or_else(|| run(Cli::parse())).unwrap_or_else(|error| diagnostic::fail(&error))
+    let result = internal::run(&arguments).unwrap_or_else(|| run(Cli::parse_from(proteum::through_link())));
+    result.unwrap_or_else(|error| diagnostic::fail(&error))
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
-    let context = Context::new(cli.global)?;
-    match cli.command {
+    dispatch(cli.command, Context::new(cli.global)?)
+}
+
+fn dispatch(command: Command, context: Context) -> Result<ExitCode> {
+    match command {
         Command::Selection(command) => selection::run(command, &context),
         Command::Mutate(args) => mutate::run(*args, &context),
-        Command::Mutant(command) => mutant::run(command, &context),
+        Command::Session(command) => session::run(*command, &context),
+        Command::Case(command) => case::run(command, &context),
+        Command::Mutant(command) => mutant::run(*command, &context),
+        Command::Proteum(args) => proteum::run(args, context),
         Command::Report(args) => report::run(args, &context),
         Command::Operators(args) => operators::run(args),
         Command::Doctor => doctor::run(&context),

@@ -1,17 +1,42 @@
-//! `sievert mutant`: look at the mutants of a test session.
+//! `sievert mutant`: generate, run and analyse the mutants of a test session.
 
+use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{Context, stdout};
+use super::open_session::OpenSession;
+use super::{Context, case, mutate, say, stdout};
 use crate::model::failure::Failure;
+use crate::model::mutant::MutantId;
+use crate::model::options::{Execution, Options, Recipe};
+use crate::model::session::Session;
 use crate::model::verdict::{Outcome, Status};
-use crate::report::{Report, Row, json, patch, printable, snippet};
+use crate::mutation::campaign::Goal;
+use crate::mutation::equivalents::{self, Equivalents};
+use crate::mutation::filter::Filter;
+use crate::report::snippet::BOLD;
+use crate::report::{self, Report, Row, counted, json, patch, printable, side_by_side, snippet};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Add mutants to the test session; those that it has stay as they are
+    Generate {
+        /// Drop the mutants that these flags do not make
+        #[arg(long)]
+        replace: bool,
+        #[command(flatten)]
+        recipe: Recipe,
+    },
+    /// Run the active mutants on the tests that they have not met
+    Run {
+        /// Only these mutants
+        #[arg(value_name = "ID")]
+        ids: Vec<String>,
+        #[command(flatten)]
+        execution: Execution,
+    },
     /// List mutants, one a line
     List {
         /// Print one JSON object a line
@@ -23,6 +48,8 @@ pub enum Command {
         /// Only those with this status; may repeat
         #[arg(long, value_delimiter = ',')]
         status: Vec<Status>,
+        #[command(flatten)]
+        filter: Filter,
     },
     /// Show one mutant, with its diff and the tests that met it
     Show {
@@ -31,15 +58,66 @@ pub enum Command {
         /// Print only its diff, byte for byte, for `patch -p1`
         #[arg(long)]
         patch: bool,
+        /// Show the original and the mutant in two columns
+        #[arg(long, short = 'y', conflicts_with = "patch")]
+        side_by_side: bool,
+    },
+    /// Choose the active mutants: only they are run and scored. With no flags, all are
+    Select(Select),
+    /// Mark mutants that no test could kill, so that they leave the score
+    Equivalent {
+        #[arg(value_name = "ID", required = true)]
+        ids: Vec<String>,
+        /// Why they cannot differ from the original
+        #[arg(long, value_name = "TEXT", conflicts_with = "unmark")]
+        reason: Option<String>,
+        /// Remove their marks
+        #[arg(long)]
+        unmark: bool,
+    },
+    /// Run one mutant and the original on new input
+    Try {
+        /// Any unique prefix of its id
+        id: String,
+        /// Add the input as a case if it kills the mutant
+        #[arg(long)]
+        keep: bool,
+        #[command(flatten)]
+        input: case::Input,
     },
 }
 
+#[derive(Debug, clap::Args)]
+pub struct Select {
+    /// Only among these mutants
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Choose among those that are active now
+    #[arg(long, group = "how")]
+    narrow: bool,
+    /// Make the chosen ones active, and leave the rest as they are
+    #[arg(long, group = "how")]
+    add: bool,
+    /// Make the chosen ones inactive, and leave the rest as they are
+    #[arg(long, group = "how")]
+    remove: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
 pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
-    let session = context.results()?;
-    let (report, mut out) = (Report::new(&session), stdout());
+    let mut out = stdout();
     match command {
-        Command::List { json, patch, status } => {
-            for row in report.rows.iter().filter(|row| status.is_empty() || status.contains(&row.verdict.status)) {
+        Command::Generate { replace, recipe } => return generate(OpenSession::or_new(context)?, recipe, replace),
+        Command::Run { ids, execution } => return run_missing(with_mutants(context)?, &ids, execution),
+        Command::Select(args) => return select(with_mutants(context)?, &args),
+        Command::Equivalent { ids, reason, unmark } => return mark(with_mutants(context)?, &ids, reason, unmark),
+        Command::Try { id, keep, input } => return try_input(OpenSession::with_program(context)?, &id, input, keep),
+        Command::List { json, patch, status, filter } => {
+            let session = context.results()?;
+            let (report, picked) = (Report::new(&session), filter.pick(&session, |_| true)?);
+            let is_wanted = |row: &&Row| status.is_empty() || status.contains(&row.verdict.status);
+            for row in report.rows.iter().filter(|row| picked.contains(&row.number)).filter(is_wanted) {
                 if json {
                     writeln!(out, "{}", json::mutant(&report, row, patch))?;
                     continue;
@@ -47,24 +125,154 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
                 let (mutant, style) = (&row.entry.mutant, snippet::style(row.verdict.status));
                 let (status, place, change) =
                     (row.verdict.status.name(), snippet::place(mutant), snippet::change(mutant));
-                writeln!(out, "{}  {style}{status:10}{style:#} {}  {place}  {change}", mutant.id, mutant.operator)?;
+                let (id, operator, note) =
+                    (mutant.id, &mutant.operator, if row.entry.active { "" } else { "  (inactive)" });
+                writeln!(out, "{id}  {style}{status:10}{style:#} {operator}  {place}  {change}{note}")?;
                 if patch {
                     write_diff(row, &mut out)?;
                 }
             }
         }
-        Command::Show { id, patch: true } => {
-            std::io::stdout().write_all(&patch::of(&find(&report, &id)?.entry.mutant))?
+        Command::Show { id, patch, side_by_side } => {
+            let session = context.results()?;
+            let report = Report::new(&session);
+            match find(&report, &id)? {
+                row if patch => std::io::stdout().write_all(&patch::of(&row.entry.mutant))?,
+                row => show(&report, &row, side_by_side, &mut out)?,
+            }
         }
-        Command::Show { id, patch: false } => show(&report, &find(&report, &id)?, &mut out)?,
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn find<'a>(report: &Report<'a>, prefix: &str) -> Result<Row<'a>, Failure> {
-    let found: Vec<&Row> =
-        report.rows.iter().filter(|row| row.entry.mutant.id.to_string().starts_with(&prefix.to_lowercase())).collect();
+fn with_mutants(context: &Context) -> Result<OpenSession<'_>> {
+    let open = OpenSession::existing(context)?;
+    if open.session.state.recipe_key.is_empty() {
+        let failure = Failure::usage(format!("the test session `{}` has no mutants yet", open.session.name));
+        return Err(failure.help("make some with `sievert mutant generate`").into());
+    }
+    Ok(open)
+}
+
+fn listed_ids(session: &Session) -> HashSet<MutantId> {
+    session.entries.iter().filter(|entry| entry.listed).map(|entry| entry.mutant.id).collect()
+}
+
+fn generate(mut open: OpenSession, recipe: Recipe, replace: bool) -> Result<ExitCode> {
+    let (options, before) = (open.options()?, listed_ids(&open.session));
+    let state = &mut open.session.state;
+    let recipe = open.context.settings.mutate(&[&state.defaults, &Options { recipe, ..Options::default() }])?.recipe;
+    if replace {
+        state.recipes.clear();
+    } else if state.recipes.is_empty() && !before.is_empty() {
+        state.recipes.push(options.recipe.clone());
+    }
+    if !state.recipes.contains(&recipe) {
+        state.recipes.push(recipe);
+    }
+    open.campaign(&options, |mut campaign, session| campaign.generate(session))?;
+    let after = listed_ids(&open.session);
+    say(&format!(
+        "Generated {}; the test session has {}",
+        counted(after.difference(&before).count(), "new mutant"),
+        after.len()
+    ))
+}
+
+fn run_missing(mut open: OpenSession, ids: &[String], execution: Execution) -> Result<ExitCode> {
+    let (state, flags) = (&open.session.state, Options { execution, ..Options::default() });
+    let options = open.context.settings.mutate(&[&state.defaults, &state.latest, &flags])?;
+    let only: HashSet<MutantId> =
+        find_all(&Report::new(&open.session), ids)?.iter().map(|row| row.entry.mutant.id).collect();
+    let only = (!ids.is_empty()).then_some(&only);
+    let conclusion =
+        open.campaign(&options, |campaign, session| campaign.pursue(std::mem::take(session), Goal::Run, only))?;
+    mutate::print_summary(&conclusion.session, &options)
+}
+
+fn select(mut open: OpenSession, args: &Select) -> Result<ExitCode> {
+    let session = &open.session;
+    let named: BTreeSet<usize> = find_all(&Report::new(session), &args.ids)?.iter().map(|row| row.number).collect();
+    let is_eligible = |number: usize| {
+        (named.is_empty() || named.contains(&number)) && (!args.narrow || session.entries[number].active)
+    };
+    let picked = args.filter.pick(session, is_eligible)?;
+    for (number, entry) in open.session.entries.iter_mut().enumerate().filter(|(_, entry)| entry.listed) {
+        entry.active = match picked.contains(&number) {
+            true => !args.remove,
+            false => entry.active && (args.add || args.remove),
+        };
+    }
+    open.save(true)?;
+    let total = Report::new(&open.session).total();
+    say(&format!("{} of {} active", total.mutants - total.inactive, counted(total.mutants, "mutant")))
+}
+
+fn mark(mut open: OpenSession, ids: &[String], reason: Option<String>, unmark: bool) -> Result<ExitCode> {
+    let (mut file, session) = (Equivalents::load(&open.context.root)?, open.session.clone());
+    let rows = find_all(&Report::new(&session), ids)?;
+    for Row { number, entry, verdict } in &rows {
+        let id = entry.mutant.id;
+        // A disabled test has shown a difference all the same.
+        let killer = session.tests.iter().find(|test| test.column.get(*number).cause().is_some());
+        match killer {
+            _ if unmark => file.unmark(id),
+            Some(test) => {
+                let failure = Failure::usage(format!("{id} is not equivalent: it is killed by test {}", test.name));
+                return Err(failure.help(format!("see `sievert mutant show {id}`; nothing was marked")).into());
+            }
+            None if verdict.status == Status::Anomalous => {
+                let failure = Failure::usage(format!("{id} does not compile, so it is out of the score already"));
+                return Err(failure.help("leave it out; nothing was marked").into());
+            }
+            None => file.mark(&entry.mutant, reason.as_deref().or(session.mark(id)).unwrap_or("")),
+        }
+        open.session.state.marks.remove(&id);
+    }
+    file.save()?;
+    open.save(false)?;
+    say(&match unmark {
+        true => format!("Unmarked {}", counted(rows.len(), "mutant")),
+        false => format!("Marked {} as equivalent in {}", counted(rows.len(), "mutant"), equivalents::FILE_NAME),
+    })
+}
+
+fn try_input(mut open: OpenSession, id: &str, input: case::Input, keep: bool) -> Result<ExitCode> {
+    let (options, input) = (open.options()?, input.read(&open.context.root)?);
+    let mutant = find(&Report::new(&open.session), id)?.entry.mutant.clone();
+    let duel = open.campaign(&options, |campaign, session| campaign.original(session)?.duel(&mutant, &input))?;
+    let mut out = stdout();
+    for (name, behaviour) in [("Original", Some(&duel.original)), ("Mutant", duel.mutant.as_ref())] {
+        writeln!(out, "{BOLD}{name}{BOLD:#}")?;
+        match behaviour {
+            Some(behaviour) => report::case::write_behaviour(&input, behaviour, &mut out)?,
+            None => writeln!(out, "  did not end normally")?,
+        }
+    }
+    match duel.cause {
+        Some(cause) => writeln!(out, "{} is killed by this input ({})", mutant.id, cause.name())?,
+        None => writeln!(out, "{} survives this input{}", mutant.id, if keep { ", so it is not kept" } else { "" })?,
+    }
+    out.flush()?;
+    let Some(cause) = duel.cause.filter(|_| keep) else { return Ok(ExitCode::SUCCESS) };
+    case::add(&mut open, input, format!("kills {}", mutant.id))?;
+    // The mutant was built alone and run, which is the definition of a verdict.
+    let session = &mut open.session;
+    let number = session.entries.iter().position(|entry| entry.mutant.id == mutant.id).expect("it was found above");
+    session.tests.last_mut().expect("the case was added").column.set(number, Outcome::Killed(cause));
+    open.save(false)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn find_all<'a>(report: &Report<'a>, prefixes: &[String]) -> Result<Vec<Row<'a>>, Failure> {
+    prefixes.iter().map(|prefix| find(report, prefix)).collect()
+}
+
+fn find<'a>(report: &Report<'a>, prefix: &str) -> Result<Row<'a>, Failure> {
+    let value = u64::from_str_radix(prefix, 16).ok().filter(|_| prefix.len() <= 12);
+    let matches = |row: &&Row| value.is_some_and(|value| row.entry.mutant.id.0 >> (4 * (12 - prefix.len())) == value);
+    let found: Vec<&Row> = report.rows.iter().filter(matches).collect();
     match found.as_slice() {
         [row] => Ok(**row),
         [] => Err(Failure::usage(format!("no mutant's id starts with `{prefix}`"))
@@ -80,9 +288,15 @@ fn write_diff(row: &Row, out: &mut dyn Write) -> Result<()> {
     Ok(write!(out, "{}", printable(&String::from_utf8_lossy(&patch::of(&row.entry.mutant)).replace("\r\n", "\n")))?)
 }
 
-fn show(report: &Report, row: &Row, out: &mut dyn Write) -> Result<()> {
+fn show(report: &Report, row: &Row, in_columns: bool, out: &mut dyn Write) -> Result<()> {
     snippet::write(&[*row], out)?;
     writeln!(out, "in `{}`", row.entry.mutant.function)?;
+    if let Some(reason) = report.session.mark(row.entry.mutant.id) {
+        writeln!(out, "marked as equivalent{}{}", if reason.is_empty() { "" } else { ": " }, printable(reason))?;
+    }
+    if !row.entry.active {
+        writeln!(out, "inactive")?;
+    }
     let outcomes = || report.session.usable_tests().map(|test| (printable(&test.name), test.column.get(row.number)));
     for (name, cause) in outcomes().filter_map(|(name, outcome)| Some((name, outcome.cause()?))) {
         writeln!(out, "killed by {name} ({})", cause.name())?;
@@ -97,5 +311,5 @@ fn show(report: &Report, row: &Row, out: &mut dyn Write) -> Result<()> {
         }
     }
     writeln!(out)?;
-    write_diff(row, out)
+    if in_columns { Ok(side_by_side::write(&row.entry.mutant, out)?) } else { write_diff(row, out) }
 }

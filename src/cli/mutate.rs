@@ -6,14 +6,14 @@ use std::process::ExitCode;
 use anyhow::Result;
 use indicatif::HumanDuration;
 
-use super::progress::Progress;
+use super::open_session::{self, OpenSession};
 use super::{Context, diagnostic, stdout};
-use crate::model::options::Options;
+use crate::model::options::{Options, Recipe, Subject};
 use crate::model::session::Session;
-use crate::mutation::campaign::{Campaign, Conclusion, Goal};
-use crate::process::interrupt;
+use crate::mutation::campaign::{Conclusion, Goal};
+use crate::project::settings::Settings;
+use crate::project::workspace::Workspace;
 use crate::report::{Report, counted, text};
-use crate::store::Store;
 
 /// A longer list would scroll the first survivors, and the progress lines, out of sight.
 const MOST_PLACES: usize = 200;
@@ -28,31 +28,27 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let options = context.settings.mutate(&[&args.options])?;
-    let mut store = Store::open(&context.store_dir)?;
-    let _lock = store.lock("mutate")?;
-    let name = context.session_name();
-    let session = store.load(&name)?.unwrap_or(Session { name, ..Session::default() });
+    context.settings.mutate(&[&args.options])?;
+    let mut open = OpenSession::or_new(context)?;
+    let state = &mut open.session.state;
+    if args.options.recipe != Recipe::default() {
+        state.recipes.clear();
+    }
+    if args.options.subject.cases.is_some() {
+        state.cases_key.clear();
+    }
+    let earlier = std::mem::replace(&mut state.latest, args.options.clone());
+    let mut options = context.settings.mutate(&[&state.defaults, &state.latest])?;
+    // Where no build system says what to do, a bare `mutate` does what the last one did.
+    let is_bare = args.options.subject == Subject::default() && earlier.subject != Subject::default();
+    if is_bare && Workspace::open(&context.root, open.store.dir(), &options, context.jobs).is_err() {
+        state.latest = Settings::default().mutate(&[&earlier, &args.options])?;
+        options = context.settings.mutate(&[&state.defaults, &state.latest])?;
+    }
+    let goal = if args.dry_run { Goal::Estimate } else { Goal::Run };
     let conclusion =
-        pursue(context, &mut store, session, &options, if args.dry_run { Goal::Estimate } else { Goal::Run })?;
+        open.campaign(&options, |campaign, session| campaign.pursue(std::mem::take(session), goal, None))?;
     if args.dry_run { print_estimate(&conclusion) } else { print_summary(&conclusion.session, &options) }
-}
-
-pub fn pursue(
-    context: &Context,
-    store: &mut Store,
-    session: Session,
-    options: &Options,
-    goal: Goal,
-) -> Result<Conclusion> {
-    interrupt::install();
-    // Workers that share a writable path would see each other's files there.
-    let jobs = if options.subject.writable.is_empty() || context.has_explicit_jobs { context.jobs } else { 1 };
-    let progress = Progress::default();
-    let result = Campaign { root: &context.root, store, options, jobs, events: &|event| progress.show(event) }
-        .pursue(session, goal);
-    // Ctrl-C also reaches the tools that Sievert itself runs, whose failure is then no news.
-    result.or_else(|error| interrupt::check().map_err(Into::into).and(Err(error)))
 }
 
 fn print_estimate(conclusion: &Conclusion) -> Result<ExitCode> {
@@ -77,6 +73,7 @@ pub fn print_summary(session: &Session, options: &Options) -> Result<ExitCode> {
     let (report, mut out) = (Report::new(session), stdout());
     text::write(&report, MOST_PLACES, &mut out)?;
     out.flush()?;
+    open_session::warn_of_wrong_marks(session);
     let total = report.total();
     if total.uncovered > 0 && total.killed + total.survived == 0 {
         diagnostic::warn(

@@ -10,12 +10,16 @@ use anyhow::{Context as _, Result};
 
 use super::{Context, stdout};
 use crate::model::score::Tally;
+use crate::report::tables::{self, Breakdown};
 use crate::report::{Format, Report, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     format: Format,
+    /// Print only a table with a row for each of these
+    #[arg(long, value_name = "WHAT", conflicts_with = "format")]
+    by: Option<Breakdown>,
     /// Write to this file instead of standard output
     #[arg(long, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -33,7 +37,10 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         ))),
         None => Box::new(stdout()),
     };
-    report.write(args.format, &mut out)?;
+    match args.by {
+        Some(breakdown) => tables::write(&report, breakdown, &mut out)?,
+        None => report.write(args.format, &mut out)?,
+    }
     out.flush()?;
     Ok(gate(&report.total(), args.min_score))
 }

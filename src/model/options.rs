@@ -99,6 +99,9 @@ pub struct Execution {
     /// A run that takes this many times the original's steps or time is a timeout [default: 10]
     #[arg(long, value_name = "N")]
     pub timeout_factor: Option<f64>,
+    /// In a case, do not compare the exit status of a program that ends normally, as Proteum does not
+    #[arg(long)]
+    pub ignore_status: bool,
     /// How runs are contained [default: namespaces, where the kernel allows them]
     #[arg(long, value_name = "KIND")]
     pub isolation: Option<Isolation>,

@@ -1,12 +1,13 @@
 //! What a test session knows: its mutants, its tests, and the kill matrix between them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::case::Case;
 use super::matrix::Column;
-use super::mutant::Mutant;
-use super::options::Options;
+use super::mutant::{Mutant, MutantId};
+use super::options::{Execution, Options, Recipe};
 use super::verdict::{Cause, Outcome, Status};
 
 #[derive(Clone, Debug, Default)]
@@ -16,13 +17,36 @@ pub struct Session {
     /// A mutant's number is its index here, and its row in every column.
     pub entries: Vec<Entry>,
     pub tests: Vec<TestResults>,
+    /// In the order of their numbers.
+    pub cases: Vec<Case>,
+    /// The hashes of the project's files when the cases' outcomes were first found.
+    pub files: BTreeMap<String, u64>,
+    /// The marks of the project's equivalents file, which is where they are kept.
+    pub shared_marks: Marks,
 }
+
+/// The mutants that are said to be equivalent, each with the reason given.
+pub type Marks = BTreeMap<MutantId, String>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
-    /// The settings of the latest run.
+    /// The settings that it was created with.
+    pub defaults: Options,
+    /// The flags of the latest `mutate`.
     pub latest: Options,
+    /// How the latest run judged, which holds until the next one.
+    pub judged_by: Option<Execution>,
+    /// What was generated step by step. With none, the settings' own recipe holds.
+    pub recipes: Vec<Recipe>,
+    /// The highest number that a case has had. Numbers are not used twice.
+    pub last_case: u32,
+    /// Names the cases that the `--cases` file held when it was last read.
+    pub cases_key: String,
+    /// Names the program that the cases' outcomes are about.
+    pub program_key: String,
+    /// Marks that came with an import, and hold for this test session only.
+    pub marks: Marks,
     /// Names the project's state when its mutants were last generated.
     pub project_key: String,
     /// Names the settings by which they were.
@@ -83,6 +107,22 @@ pub enum Standing {
     Skipped,
     /// It both passes and fails unmutated, so it kills nothing.
     Flaky,
+    /// A case on which the original crashes, hangs or varies.
+    Refused,
+}
+
+impl Standing {
+    pub fn of(case: &Case) -> Self {
+        match (case.enabled, &case.original) {
+            (false, _) => Self::Disabled,
+            (true, Err(_)) => Self::Refused,
+            (true, Ok(_)) => Self::Usable,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        ["usable", "disabled", "skipped", "flaky", "refused"][self as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,10 +153,48 @@ impl Session {
                 }
             }
         }
-        for (_, verdict) in self.entries.iter().zip(&mut verdicts).filter(|(entry, _)| entry.anomalous) {
-            *verdict = Verdict { status: Status::Anomalous, cause: None };
+        for (entry, verdict) in self.entries.iter().zip(&mut verdicts) {
+            // A mark is someone's opinion and a kill is a fact, so the kill wins.
+            if entry.anomalous {
+                *verdict = Verdict { status: Status::Anomalous, cause: None };
+            } else if verdict.status != Status::Killed && self.mark(entry.mutant.id).is_some() {
+                verdict.status = Status::Equivalent;
+            }
         }
         verdicts
+    }
+
+    /// The reason for which the mutant is marked as equivalent, if it is.
+    pub fn mark(&self, id: MutantId) -> Option<&str> {
+        self.shared_marks.get(&id).or(self.state.marks.get(&id)).map(String::as_str)
+    }
+
+    /// All marks that are about its mutants.
+    pub fn marks(&self) -> Marks {
+        let ids = self.entries.iter().map(|entry| entry.mutant.id);
+        ids.filter_map(|id| Some((id, self.mark(id)?.to_owned()))).collect()
+    }
+
+    pub fn case(&self, name: &str) -> Option<&Case> {
+        let number: u32 = name.parse().ok()?;
+        Some(&self.cases[self.cases.binary_search_by_key(&number, |case| case.number).ok()?])
+    }
+
+    /// What a disabled case has found is kept, but does not count.
+    pub fn enable_cases(&mut self, numbers: &BTreeSet<u32>, enabled: bool) {
+        let mut standings = BTreeMap::new();
+        for case in self.cases.iter_mut().filter(|case| numbers.contains(&case.number) && case.enabled != enabled) {
+            case.enabled = enabled;
+            standings.insert(case.name(), Standing::of(case));
+        }
+        for test in &mut self.tests {
+            test.standing = standings.get(&test.name).copied().unwrap_or(test.standing);
+        }
+    }
+
+    pub fn delete_cases(&mut self, numbers: &BTreeSet<u32>) {
+        self.cases.retain(|case| !numbers.contains(&case.number));
+        self.tests.retain(|test| !test.name.parse().is_ok_and(|number| numbers.contains(&number)));
     }
 
     pub fn killers(&self, number: usize) -> impl Iterator<Item = &str> {

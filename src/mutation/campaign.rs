@@ -1,6 +1,6 @@
 //! Brings a test session up to date: builds, generates, and runs whatever is not yet known.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -8,17 +8,20 @@ use std::time::Duration;
 use anyhow::Result;
 use globset::Glob;
 
+use super::analysis::{self, Analysis};
 use super::crew::Job;
 use super::ledger::Ledger;
-use super::{analysis, execute, generate};
+use super::original::Original;
+use super::{cases, execute, generate};
 use crate::c::parse::Library;
-use crate::model::case::CaseInput;
+use crate::c::schema::host::Placement;
+use crate::model::case::Draft;
 use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
-use crate::model::options::Options;
+use crate::model::mutant::MutantId;
+use crate::model::options::{Options, Recipe};
 use crate::model::session::{Runs, Session, Standing, TestResults};
-use crate::model::test::{Invocation, Oracle, Test};
-use crate::project::cases_file;
+use crate::model::test::Test;
 use crate::project::scope::Scope;
 use crate::project::workspace::Workspace;
 use crate::store::Store;
@@ -30,6 +33,7 @@ pub enum Goal {
     Run,
 }
 
+/// The caller holds the store's lock.
 pub struct Campaign<'a> {
     pub root: &'a Path,
     pub store: &'a mut Store,
@@ -44,55 +48,86 @@ pub struct Conclusion {
     pub estimate: Duration,
 }
 
-impl Campaign<'_> {
-    /// The caller holds the store's lock.
-    pub fn pursue(self, mut session: Session, goal: Goal) -> Result<Conclusion> {
-        let Self { root, store, options, jobs, events } = self;
+impl<'a> Campaign<'a> {
+    /// Builds the unmutated project, and brings the cases in line with it and with the `--cases` file.
+    pub fn original(&self, session: &mut Session) -> Result<Original<'a>> {
+        let Self { root, options, jobs, events, .. } = *self;
         check(options)?;
-        let mut workspace = Workspace::open(root, store.dir(), options, jobs)?;
+        let mut workspace = Workspace::open(root, self.store.dir(), options, jobs)?;
         let scope = Scope::new(root, &options.subject, &workspace.snapshot)?;
-        let cases = cases(&workspace, options)?;
+        cases::follow_file(session, options.subject.cases.as_deref())?;
         workspace.settle_isolation(options.execution.isolation, events)?;
-        if session.state.project_key != workspace.key {
+        let plain = workspace.plain(events)?;
+        let original = Original::new(workspace, scope, plain, options, session, events)?;
+        cases::refresh(&original, session)?;
+        Ok(original)
+    }
+
+    /// Adds the drafts that make sound cases, and saves. Returns for each its number, or why it was refused.
+    pub fn add_cases(
+        &mut self,
+        original: &Original,
+        session: &mut Session,
+        drafts: &[Draft],
+    ) -> Result<Vec<Result<u32, String>>> {
+        let added = cases::admit(original, session, drafts)?;
+        enrol(session, original)?;
+        self.store.save(session, false)?;
+        Ok(added)
+    }
+
+    /// Makes the mutants of the test session's recipes, and runs none.
+    pub fn generate(&mut self, session: &mut Session) -> Result<()> {
+        Library::get()?;
+        recipes(session, self.options).iter().try_for_each(|recipe| generate::choices(recipe).map(drop))?;
+        let original = self.original(session)?;
+        enrol(session, &original)?;
+        find_mutants(session, &original)?;
+        self.store.save(session, true)
+    }
+
+    /// With `only`, no other mutant is run.
+    pub fn pursue(self, mut session: Session, goal: Goal, only: Option<&HashSet<MutantId>>) -> Result<Conclusion> {
+        let Self { options, events, .. } = self;
+        if session.entries.is_empty() {
             Library::get()?;
         }
-        let plain = workspace.plain(events)?;
-        let tests: Vec<Test> = plain.tests.iter().cloned().chain(cases).collect();
-        enrol(&mut session, &tests, &workspace, options)?;
+        let original = self.original(&mut session)?;
+        let tests = enrol(&mut session, &original)?;
+        check_tests_exist(&session, options)?;
+        session.state.judged_by = Some(options.execution.clone());
 
-        let recipe_key = format!("{:?}", (&options.recipe, &options.subject.sources, &options.subject.exclude));
-        if session.state.project_key != workspace.key {
-            session.entries.iter_mut().for_each(|entry| entry.anomalous = false);
-        }
-        let is_current = session.state.project_key == workspace.key && session.state.recipe_key == recipe_key;
-        session.state.latest = options.clone();
+        let is_current = session.state.project_key == original.workspace.key
+            && session.state.recipe_key == recipe_key(&session, options);
         let mut ledger = Ledger::new(session, options.execution.research);
         let mut generated = None;
         if !is_current || ledger.pending().next().is_some() {
-            events(Event::Stage("Finding mutants".into()));
-            let analysis = workspace.with_plain_at_home(|| analysis::analyse(&workspace, &plain.compiles, &scope))?;
-            let placements = generate::generate(&mut ledger.session, &analysis, &scope, &options.recipe, events)?;
-            (ledger.session.state.project_key, ledger.session.state.recipe_key) = (workspace.key.clone(), recipe_key);
+            generated = Some(find_mutants(&mut ledger.session, &original)?);
             ledger = Ledger::new(ledger.session, options.execution.research);
-            generated = Some((analysis, placements));
         }
         ledger.session.state.runs = Runs { executed: 0, reused: reusable(&ledger.session) };
-        store.save(&ledger.session, generated.is_some())?;
+        self.store.save(&ledger.session, generated.is_some())?;
 
+        // The others sit out as if inactive, which is never saved: a run saves only the mutants that it meets.
+        let active: Vec<bool> = ledger.session.entries.iter().map(|entry| entry.active).collect();
+        for entry in &mut ledger.session.entries {
+            entry.active &= only.is_none_or(|only| only.contains(&entry.mutant.id));
+        }
         let job = Job {
-            workspace: &workspace,
+            workspace: &original.workspace,
             execution: &options.execution,
             tests: &tests,
             ledger: Mutex::new(ledger),
-            store: Mutex::new(Store::open(store.dir())?),
+            store: Mutex::new(Store::open(self.store.dir())?),
             events,
         };
         let mut estimate = Duration::ZERO;
         if let Some((analysis, placements)) = generated.filter(|_| job.ledger().pending().next().is_some()) {
-            estimate = execute::run(&job, &plain, &analysis, &placements, goal)?;
+            estimate = execute::run(&job, &original.plain, &analysis, &placements, goal)?;
         }
-        check_tests_remain(&job)?;
-        let session = job.ledger.into_inner().expect("no thread panicked").session;
+        check_tests_remain(&job.ledger().session)?;
+        let mut session = job.ledger.into_inner().expect("no thread panicked").session;
+        session.entries.iter_mut().zip(active).for_each(|(entry, active)| entry.active = active);
         Ok(Conclusion { session, estimate })
     }
 }
@@ -116,71 +151,88 @@ fn check(options: &Options) -> Result<(), Failure> {
     }
 }
 
-fn cases(workspace: &Workspace, options: &Options) -> Result<Vec<Test>> {
-    let Some(program) = &options.subject.program else { return Ok(Vec::new()) };
-    let inputs = options.subject.cases.as_deref().map(cases_file::read).transpose()?.unwrap_or_default();
-    let program = Path::new(program).strip_prefix(&workspace.root).unwrap_or(program.as_ref()).display().to_string();
-    let program = if program.contains('/') { program } else { format!("./{program}") };
-    let test = |(input, number): (CaseInput, usize)| {
-        let invocation = Invocation {
-            stdin: input.stdin,
-            ..Invocation::new([program.clone()].into_iter().chain(input.args), workspace.tree())
-        };
-        Test::new(number.to_string(), invocation, Oracle::Original(Default::default()))
-    };
-    Ok(inputs.into_iter().zip(1..).map(test).collect())
+fn recipes(session: &Session, options: &Options) -> Vec<Recipe> {
+    if session.state.recipes.is_empty() { vec![options.recipe.clone()] } else { session.state.recipes.clone() }
 }
 
-/// Makes the test session's tests those of the project, keeping the outcomes that nothing has made stale.
-fn enrol(session: &mut Session, tests: &[Test], workspace: &Workspace, options: &Options) -> Result<()> {
-    let mut skips = Vec::new();
-    for name in &options.subject.skip_test {
-        let glob = Glob::new(name).ok().map(|glob| glob.compile_matcher());
-        let matches = |test: &&Test| test.name == *name || glob.as_ref().is_some_and(|glob| glob.is_match(&test.name));
-        let before = skips.len();
-        skips.extend(tests.iter().filter(matches).map(|test| &test.name));
-        if skips.len() == before {
-            return Err(Failure::unknown("test", name, tests.iter().map(|test| test.name.as_str())).into());
-        }
+fn recipe_key(session: &Session, options: &Options) -> String {
+    format!("{:?}", (recipes(session, options), &options.subject.sources, &options.subject.exclude))
+}
+
+/// Lists the mutants that any of the recipes makes. Returns, by mutant number, where each goes in the schema.
+fn find_mutants(session: &mut Session, original: &Original) -> Result<(Analysis, Vec<Option<Placement>>)> {
+    let Original { workspace, scope, plain, options, events, .. } = original;
+    events(Event::Stage("Finding mutants".into()));
+    let analysis = workspace.with_plain_at_home(|| analysis::analyse(workspace, &plain.compiles, scope))?;
+    if session.state.project_key != workspace.key {
+        session.entries.iter_mut().for_each(|entry| entry.anomalous = false);
     }
-    if tests.iter().all(|test| skips.contains(&&test.name)) {
-        let failure = match &options.subject.program {
-            _ if !tests.is_empty() => Failure::usage("every test is skipped").help("leave out one of the --skip-test flags"),
-            Some(_) => Failure::usage("there are no cases to run").help("list them in a file, one a line, and name it with --cases FILE"),
-            None => Failure::usage("found no tests")
-                .detail("looked for CTest and Meson tests, and for a `check` or `test` target of make")
-                .help("name a test with --test CMD, or switch the project's tests on with --configure CMD or --build-dir DIR"),
-        };
-        return Err(failure.into());
+    let recipes = recipes(session, options);
+    let mut placed: HashMap<usize, Option<Placement>> = HashMap::new();
+    for (index, recipe) in recipes.iter().enumerate() {
+        // The warnings are about the sources, so once is enough.
+        let events: Events = if index == 0 { *events } else { &|_| {} };
+        let placements = generate::generate(session, &analysis, scope, recipe, events)?;
+        placed.extend(placements.into_iter().enumerate().filter(|(number, _)| session.entries[*number].listed));
     }
-    let mut known: HashMap<String, TestResults> =
-        session.tests.drain(..).map(|results| (results.key.clone(), results)).collect();
-    let judging = format!("{:?}", (options.execution.engine.unwrap_or_default(), options.execution.timeout_factor()));
-    for test in tests {
-        let key = blake3::hash(&serde_json::to_vec(&(&workspace.key, &judging, test))?).to_string();
-        let fresh = TestResults {
-            name: test.name.clone(),
-            key: key.clone(),
-            standing: Standing::Usable,
-            column: Default::default(),
+    if recipes.len() > 1 {
+        // What one recipe left out, another may have made.
+        session.state.skipped.mutants.clear();
+    }
+    session.entries.iter_mut().enumerate().for_each(|(number, entry)| entry.listed = placed.contains_key(&number));
+    (session.state.project_key, session.state.recipe_key) = (workspace.key.clone(), recipe_key(session, options));
+    Ok((analysis, (0..session.entries.len()).map(|number| placed.remove(&number).flatten()).collect()))
+}
+
+/// Makes the test session's tests those of the project and its own cases, keeping the outcomes that nothing has made
+/// stale. Returns the tests, in the same order.
+fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
+    let Options { subject, execution, .. } = original.options;
+    let judging = format!("{:?}", (execution.engine.unwrap_or_default(), execution.timeout_factor()));
+    let mut tests = Vec::new();
+    for test in &original.plain.tests {
+        let key = blake3::hash(&serde_json::to_vec(&(&original.workspace.key, &judging, test))?);
+        tests.push((test.clone(), key.to_string(), Standing::Usable));
+    }
+    for case in session.cases.iter().filter(|_| subject.program.is_some()) {
+        let key = original.basis.outcomes_key(case, &format!("{judging}{}", execution.ignore_status));
+        tests.push((original.test(case.name(), &case.input)?, key, Standing::of(case)));
+    }
+    let skipped = skipped(&tests.iter().map(|(test, ..)| test.name.as_str()).collect::<Vec<_>>(), &subject.skip_test)?;
+
+    // Two cases may be alike, and then so are their keys.
+    let mut known: HashMap<String, Vec<TestResults>> = HashMap::new();
+    session.tests.drain(..).rev().for_each(|results| known.entry(results.key.clone()).or_default().push(results));
+    for (test, key, standing) in &tests {
+        let known = known.get_mut(key).and_then(Vec::pop);
+        let standing = match (standing, known.as_ref().map(|known| known.standing)) {
+            _ if skipped.contains(&test.name) => Standing::Disabled,
+            (Standing::Usable, Some(found @ (Standing::Flaky | Standing::Skipped))) => found,
+            _ => *standing,
         };
-        let mut results = known.remove(&key).unwrap_or(fresh);
-        results.standing = match results.standing {
-            _ if skips.contains(&&test.name) => Standing::Disabled,
-            Standing::Disabled => Standing::Usable,
-            standing => standing,
-        };
-        session.tests.push(results);
+        let column = known.map(|known| known.column).unwrap_or_default();
+        session.tests.push(TestResults { name: test.name.clone(), key: key.clone(), standing, column });
     }
     if session.usable_tests().next().is_none() {
         // The last run failed for want of a sound test, so they all get another chance.
-        session
-            .tests
-            .iter_mut()
-            .filter(|test| test.standing != Standing::Disabled)
-            .for_each(|test| test.standing = Standing::Usable);
+        let set_aside = |test: &&mut TestResults| matches!(test.standing, Standing::Flaky | Standing::Skipped);
+        session.tests.iter_mut().filter(set_aside).for_each(|test| test.standing = Standing::Usable);
     }
-    Ok(())
+    Ok(tests.into_iter().map(|(test, ..)| test).collect())
+}
+
+fn skipped(names: &[&str], patterns: &[String]) -> Result<HashSet<String>, Failure> {
+    let mut skipped = HashSet::new();
+    for pattern in patterns {
+        let glob = Glob::new(pattern).ok().map(|glob| glob.compile_matcher());
+        let matches = |name: &&&str| *name == pattern || glob.as_ref().is_some_and(|glob| glob.is_match(name));
+        let found: Vec<String> = names.iter().filter(matches).map(|name| name.to_string()).collect();
+        if found.is_empty() {
+            return Err(Failure::unknown("test", pattern, names.iter().copied()));
+        }
+        skipped.extend(found);
+    }
+    Ok(skipped)
 }
 
 fn reusable(session: &Session) -> usize {
@@ -195,15 +247,36 @@ fn reusable(session: &Session) -> usize {
     session.usable_tests().map(counts).sum()
 }
 
-fn check_tests_remain(job: &Job) -> Result<(), Failure> {
-    let session = &job.ledger().session;
-    if session.usable_tests().next().is_some() {
-        return Ok(());
+fn check_tests_exist(session: &Session, options: &Options) -> Result<(), Failure> {
+    if session.tests.iter().any(|test| test.standing != Standing::Disabled) {
+        return check_tests_remain(session);
     }
-    Err(match session.tests.iter().any(|test| test.standing == Standing::Flaky) {
-        true => Failure::baseline("no test is left once the flaky ones are set aside")
+    Err(match &options.subject.program {
+        _ if session.cases.iter().any(|case| !case.enabled) => {
+            Failure::usage("every case is disabled").help("enable one with `sievert case enable NUMBER`")
+        }
+        _ if !session.tests.is_empty() => {
+            Failure::usage("every test is skipped").help("leave out one of the --skip-test flags")
+        }
+        Some(_) => Failure::usage("there are no cases to run")
+            .help("add one with `sievert case add`, or list them in a file, one a line, and name it with --cases FILE"),
+        None => Failure::usage("found no tests")
+            .detail("looked for CTest and Meson tests, and for a `check` or `test` target of make")
+            .help(
+                "name a test with --test CMD, or switch the project's tests on with --configure CMD or --build-dir DIR",
+            ),
+    })
+}
+
+fn check_tests_remain(session: &Session) -> Result<(), Failure> {
+    let has = |standing| session.tests.iter().any(|test| test.standing == standing);
+    Err(match () {
+        _ if has(Standing::Usable) => return Ok(()),
+        _ if has(Standing::Flaky) => Failure::baseline("no test is left once the flaky ones are set aside")
             .help("make a test pass every time, or add one with --test CMD"),
-        false => Failure::baseline("every test skips itself")
+        _ if has(Standing::Refused) => Failure::baseline("every case is refused")
+            .help("fix the program, or add a case on which it ends by itself and always does the same"),
+        _ => Failure::baseline("every test skips itself")
             .help("give the tests what they need to run, or add one with --test CMD"),
     })
 }

@@ -3,13 +3,18 @@
 mod analysis;
 mod baseline;
 pub mod campaign;
+mod cases;
 mod crew;
 mod edit;
+pub mod equivalents;
 mod execute;
+pub mod filter;
 mod generate;
 mod judge;
 mod ledger;
+pub mod original;
 mod rebuild;
+mod reuse;
 mod schedule;
 mod schema_build;
 mod schemata;

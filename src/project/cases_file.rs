@@ -1,39 +1,100 @@
-//! Reads a cases file: one case a line, as arguments in shell quoting and then optionally `< FILE`.
+//! Reads cases from text: a file with one a line (arguments in shell quoting, then optionally `< FILE`), or a folder
+//! of numbered files.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::model::case::CaseInput;
+use crate::model::case::{self, CaseInput, Draft, MOST_INPUT};
 use crate::model::failure::Failure;
 
-pub const MOST_CASES: usize = 100_000;
-pub const MOST_INPUT: u64 = 16 << 20;
 const MOST_FILE: u64 = 64 << 20;
 
 /// A file of input is looked for beside the cases file, and then in the working folder.
-pub fn read(path: &Path) -> Result<Vec<CaseInput>, Failure> {
-    let bytes = read_limited(path, MOST_FILE)
-        .map_err(|failure| failure.help("give --cases a text file with one case a line"))?;
-    let text = String::from_utf8(bytes).map_err(|error| {
-        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
-        Failure::usage(format!("{}:{line}: the text is not UTF-8", path.display())).help("save the file as UTF-8")
+pub fn read(path: &Path) -> Result<Vec<Draft>, Failure> {
+    let text = read_text(path, MOST_FILE)?;
+    let is_case = |(_, line): &(usize, &str)| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+    let lines: Vec<(usize, &str)> = (1..).zip(lines(&text)).filter(is_case).collect();
+    let (mut drafts, mut bytes) = (Vec::new(), 0);
+    for (number, line) in &lines {
+        case::check_room(lines.len(), bytes)?;
+        let origin = format!("{}:{number}", path.display());
+        let input = case(line, path.parent().unwrap_or(Path::new(""))).map_err(|failure| at(&origin, failure))?;
+        bytes += input.size();
+        drafts.push(Draft::new(origin, input));
+    }
+    Ok(drafts)
+}
+
+/// Reads a folder in which case `i` is the files `PREFIXiSUFFIX`: one of input and one of arguments, or either alone.
+pub fn read_numbered(
+    folder: &Path,
+    [stdin, args]: [Option<&str>; 2],
+    suffix: &str,
+    is_wanted: impl Fn(u32) -> bool,
+) -> Result<Vec<(u32, Draft)>, Failure> {
+    let listing = fs::read_dir(folder).map_err(|error| {
+        Failure::usage(format!("cannot read {}: {error}", folder.display()))
+            .help("name the folder that holds the cases")
     })?;
-    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-    let mut cases = Vec::new();
-    for (index, line) in
-        lines.enumerate().filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
-    {
-        let at_line = |mut failure: Failure| {
-            failure.message = format!("{}:{}: {}", path.display(), index + 1, failure.message);
-            failure
-        };
-        cases.push(case(line, path.parent().unwrap_or(Path::new(""))).map_err(at_line)?);
-        if cases.len() > MOST_CASES {
-            return Err(Failure::usage(format!("{} has more than {MOST_CASES} cases", path.display()))
-                .help("split it between test sessions"));
+    let mut found: BTreeMap<u32, [Option<PathBuf>; 2]> = BTreeMap::new();
+    for name in listing.flatten().filter_map(|entry| entry.file_name().into_string().ok()) {
+        for (role, prefix) in [stdin, args].into_iter().enumerate() {
+            let digits = prefix.and_then(|prefix| name.strip_prefix(prefix)?.strip_suffix(suffix));
+            let number = digits.filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
+            let Some(number) = number.and_then(|digits| digits.parse().ok()).filter(|number| is_wanted(*number)) else {
+                continue;
+            };
+            if let Some(other) = found.entry(number).or_default()[role].replace(folder.join(&name)) {
+                return Err(Failure::usage(format!("{} and {name} are both case {number}", other.display()))
+                    .help("rename or remove one of them"));
+            }
         }
     }
-    Ok(cases)
+    if found.is_empty() {
+        let names: Vec<String> = [stdin, args].iter().flatten().map(|prefix| format!("{prefix}1{suffix}")).collect();
+        return Err(Failure::usage(format!("{} has no files named like {}", folder.display(), names.join(" or ")))
+            .help("check the folder, and the prefixes of the files"));
+    }
+    let (mut drafts, mut bytes) = (Vec::new(), 0);
+    for (number, [stdin, args]) in &found {
+        case::check_room(found.len(), bytes)?;
+        let origin = args.iter().chain(stdin).map(|path| path.display().to_string()).next().unwrap_or_default();
+        let line = args.as_deref().map(|path| read_text(path, MOST_INPUT)).transpose()?.unwrap_or_default();
+        let input = CaseInput {
+            args: words(lines(&line).next().unwrap_or("")).map_err(|failure| at(&format!("{origin}:1"), failure))?,
+            stdin: stdin.as_deref().map(|path| read_limited(path, MOST_INPUT)).transpose()?.unwrap_or_default(),
+            ..CaseInput::default()
+        };
+        bytes += input.size();
+        drafts.push((*number, Draft::new(origin, input)));
+    }
+    Ok(drafts)
+}
+
+fn at(origin: &str, failure: Failure) -> Failure {
+    Failure { message: format!("{origin}: {}", failure.message), ..failure }
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'))
+}
+
+pub fn read_text(path: &Path, limit: u64) -> Result<String, Failure> {
+    String::from_utf8(read_limited(path, limit)?).map_err(|error| {
+        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
+        Failure::usage(format!("{}:{line}: the text is not UTF-8", path.display())).help("save the file as UTF-8")
+    })
+}
+
+/// Splits at spaces and removes quotes as a shell would, but expands nothing.
+pub fn words(text: &str) -> Result<Vec<String>, Failure> {
+    let words = shlex::split(text)
+        .ok_or_else(|| Failure::usage("a quote is not closed").help("close it, or write \\' for a literal one"))?;
+    match words.iter().any(|word| word.contains('\0')) {
+        true => Err(Failure::usage("an argument holds a NUL byte").help("save the file as UTF-8")),
+        false => Ok(words),
+    }
 }
 
 /// The bytes of a file that the user named, refused quickly if there are more than `limit`.
@@ -43,22 +104,15 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>, Failure> {
         .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, limit + 1), &mut bytes));
     match read {
         Ok(size) if size as u64 > limit => {
-            Err(Failure::usage(format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20)))
+            Err(Failure::usage(format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20))
+                .help("use a smaller file"))
         }
         Ok(_) => Ok(bytes),
-        Err(error) => Err(Failure::usage(format!("cannot read {}: {error}", path.display()))),
+        Err(error) => Err(Failure::usage(format!("cannot read {}: {error}", path.display())).help("check its name")),
     }
 }
 
 fn case(line: &str, folder: &Path) -> Result<CaseInput, Failure> {
-    let words = |text: &str| {
-        let words = shlex::split(text)
-            .ok_or_else(|| Failure::usage("a quote is not closed").help("close it, or write \\' for a literal one"))?;
-        match words.iter().any(|word| word.contains('\0')) {
-            true => Err(Failure::usage("an argument holds a NUL byte").help("save the file as UTF-8")),
-            false => Ok(words),
-        }
-    };
     let Some(at) = redirection(line) else { return Ok(CaseInput { args: words(line)?, ..CaseInput::default() }) };
     let mut rest = words(&line[at + 1..])?;
     let (Some(name), true) = (rest.pop(), rest.is_empty()) else {
@@ -90,7 +144,11 @@ mod tests {
         fs::write(folder.path().join("cases"), text).unwrap();
         let cases = read(&folder.path().join("cases"))
             .map_err(|failure| failure.message.rsplit('/').next().unwrap().to_owned())?;
-        Ok(cases.into_iter().map(|case| (case.args, String::from_utf8(case.stdin).unwrap())).collect())
+        Ok(cases
+            .into_iter()
+            .map(|draft| draft.input.unwrap())
+            .map(|case| (case.args, String::from_utf8(case.stdin).unwrap()))
+            .collect())
     }
 
     #[test]

@@ -13,7 +13,7 @@ use crate::model::options::Options;
 
 pub const FILE_NAME: &str = "sievert.toml";
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     pub store: Option<PathBuf>,

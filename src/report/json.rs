@@ -1,26 +1,70 @@
-//! The JSON report, and the JSON form of a mutant.
+//! The JSON report, and the JSON forms of a mutant and a case.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
+use super::kills::{self, Group, TestKills};
 use super::{Report, Row, patch};
+use crate::model::case::Case;
 use crate::model::score::Tally;
+use crate::model::verdict::Cause;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let session = report.session;
-    let named =
-        |field: &'static str| move |(name, tally): (&str, Tally)| with(tally_of(&tally), json!({ field: name }));
+    let named = |field: &str, groups: BTreeMap<&str, Group>| -> Vec<Value> {
+        let group =
+            |(name, group): (&str, Group)| with(tally_of(&group.tally), json!({ field: name, "ease": group.ease() }));
+        groups.into_iter().map(group).collect()
+    };
+    let tests = kills::by_test(report);
     let rest = json!({
         "session": session.name,
         "runs": session.state.runs,
         "skipped": session.state.skipped,
-        "files": report.tallies(|mutant| &mutant.source.path).into_iter().map(named("file")).collect::<Vec<_>>(),
-        "operators": report.tallies(|mutant| &mutant.operator).into_iter().map(named("operator")).collect::<Vec<_>>(),
-        "tests": session.tests.iter().map(|test| json!({ "name": test.name, "standing": test.standing })).collect::<Vec<_>>(),
+        "files": named("file", kills::by(report, |mutant| mutant.source.path.as_str())),
+        "operators": named("operator", kills::by(report, |mutant| &*mutant.operator)),
+        "classes": named("class", kills::by(report, kills::class_of)),
+        "tests": tests.iter().map(|kills| test(kills, session.case(&kills.test.name))).collect::<Vec<_>>(),
+        "kill_nothing": kills::idle(&tests).map(|kills| &kills.test.name).collect::<Vec<_>>(),
     });
     serde_json::to_writer_pretty(&mut *out, &with(tally_of(&report.total()), rest))?;
     writeln!(out)
+}
+
+fn test(kills: &TestKills, as_case: Option<&Case>) -> Value {
+    let causes: BTreeMap<&str, usize> = Cause::ALL.map(Cause::name).into_iter().zip(kills.by_cause).collect();
+    json!({
+        "name": kills.test.name,
+        "standing": kills.test.standing,
+        "run": kills.run(),
+        "killed": kills.killed(),
+        "killed_by_cause": causes,
+        "survived": kills.survived,
+        "avoided": kills.avoided,
+        "not_run": kills.not_run,
+        "case": as_case.map(case),
+    })
+}
+
+pub fn case(case: &Case) -> Value {
+    let (input, original, text) = (&case.input, case.original.as_ref().ok(), String::from_utf8_lossy);
+    json!({
+        "number": case.number,
+        "args": input.args,
+        "enabled": case.enabled,
+        "label": case.label,
+        "terminal": input.terminal,
+        "stdin": text(&input.stdin),
+        "files": input.files.iter().map(|(path, _)| path.to_string_lossy()).collect::<Vec<_>>(),
+        "output_files": input.outputs.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+        "stdout": original.map(|original| text(&original.stdout)),
+        "stderr": original.map(|original| text(&original.stderr)),
+        "status": original.map(|original| original.status),
+        "seconds": original.map(|original| original.time.as_secs_f64()),
+        "refused": case.original.as_ref().err(),
+    })
 }
 
 fn tally_of(tally: &Tally) -> Value {
@@ -51,6 +95,7 @@ pub fn mutant(report: &Report, row: &Row, with_patch: bool) -> Value {
         "active": row.entry.active,
         "cause": row.verdict.cause,
         "killed_by": killed_by,
+        "reason": report.session.mark(mutant.id),
     });
     if with_patch { with(fields, json!({ "patch": String::from_utf8_lossy(&patch::of(mutant)) })) } else { fields }
 }

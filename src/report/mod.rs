@@ -1,8 +1,13 @@
 //! Reports on a test session, one file per format.
 
+pub mod case;
+mod csv;
 pub mod json;
+pub mod kills;
 pub mod patch;
+pub mod side_by_side;
 pub mod snippet;
+pub mod tables;
 pub mod text;
 
 use std::collections::BTreeMap;
@@ -17,6 +22,10 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// A row for each mutant
+    Csv,
+    /// The kill matrix as CSV: a row for each mutant, a column for each test
+    Matrix,
 }
 
 /// A listed mutant with its verdict.
@@ -60,7 +69,9 @@ impl<'a> Report<'a> {
 
     pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
-            Format::Text => text::write(self, usize::MAX, out),
+            Format::Text => text::write_whole(self, out),
+            Format::Csv => csv::write(self, out),
+            Format::Matrix => csv::write_matrix(self, out),
             Format::Json => json::write(self, out),
         }
     }

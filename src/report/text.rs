@@ -4,13 +4,31 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::snippet::{self, BOLD};
+use super::tables::{self, Breakdown};
 use super::{Report, Row, counted, printable};
 use crate::model::score::Tally;
 use crate::model::session::Standing;
 use crate::model::verdict::Status;
 
-/// Shows survivors at no more than `most` places.
+/// The summary of a run, which shows survivors at no more than `most` places.
 pub fn write(report: &Report, most: usize, out: &mut dyn Write) -> io::Result<()> {
+    write_findings(report, most, out)?;
+    write_left_out(report, out)?;
+    write_score(&report.total(), out)
+}
+
+pub fn write_whole(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    write_findings(report, usize::MAX, out)?;
+    for breakdown in [Breakdown::Class, Breakdown::Operator] {
+        tables::write(report, breakdown, out)?;
+        writeln!(out)?;
+    }
+    tables::write_idle(report, out)?;
+    write_left_out(report, out)?;
+    write_score(&report.total(), out)
+}
+
+fn write_findings(report: &Report, most: usize, out: &mut dyn Write) -> io::Result<()> {
     let with_status = |status| {
         report.rows.iter().filter(|row| row.verdict.status == status && row.entry.active).copied().collect::<Vec<Row>>()
     };
@@ -48,9 +66,7 @@ pub fn write(report: &Report, most: usize, out: &mut dyn Write) -> io::Result<()
             .collect(),
         out,
     )?;
-    writeln!(out)?;
-    write_left_out(report, out)?;
-    write_score(&report.total(), out)
+    writeln!(out)
 }
 
 /// One line for the unreached mutants of a function, since they all need the same thing: a test that gets there.
@@ -101,9 +117,11 @@ pub fn write_left_out(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             writeln!(out, "Skipped {}: {}", counted(reasons.values().sum(), noun), parts.join(", "))?;
         }
     }
-    for (standing, what) in
-        [(Standing::Flaky, "flaky, so they kill nothing"), (Standing::Skipped, "that skip themselves")]
-    {
+    for (standing, what) in [
+        (Standing::Flaky, "flaky, so they kill nothing"),
+        (Standing::Skipped, "that skip themselves"),
+        (Standing::Refused, "on which the original crashes, hangs or varies"),
+    ] {
         let names: Vec<String> = report
             .session
             .tests
@@ -118,7 +136,7 @@ pub fn write_left_out(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn write_score(total: &Tally, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_score(total: &Tally, out: &mut dyn Write) -> io::Result<()> {
     let Tally { killed, survived, uncovered, .. } = total;
     let others = [
         (total.equivalent, "equivalent"),

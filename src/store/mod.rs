@@ -1,5 +1,7 @@
 //! The `.sievert/` folder and its SQLite database. The only module that sees SQL.
 
+pub mod archive;
+mod cases;
 pub mod records;
 mod sessions;
 
@@ -10,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rusqlite::{Connection, TransactionBehavior};
 
+pub use self::sessions::checkpoint_name;
 use crate::model::failure::Failure;
 
 pub const DATABASE: &str = "sievert.db";
@@ -36,6 +39,11 @@ impl Store {
         }
         let db = connect(&path).with_context(|| format!("cannot open the store {}", path.display()))?;
         Ok(Self { db, dir: dir.to_owned() })
+    }
+
+    /// A store that keeps nothing.
+    pub fn in_memory() -> Result<Self> {
+        Ok(Self { db: connect(Path::new(":memory:"))?, dir: PathBuf::new() })
     }
 
     pub fn dir(&self) -> &Path {
@@ -89,9 +97,12 @@ fn version(db: &Connection) -> Result<usize> {
 /// Whether `error` comes from a full disk, in SQLite or in a plain write.
 pub fn is_disk_full(error: &anyhow::Error) -> bool {
     use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+
+    use rusqlite::ffi::{SQLITE_FULL, SQLITE_IOERR_SHMSIZE};
     error.chain().any(|cause| {
-        let code = cause.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
+        let sqlite = cause.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error);
+        let code = sqlite.map(|error| error.extended_code.get());
         let kind = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
-        code == Some(rusqlite::ErrorCode::DiskFull) || matches!(kind, Some(StorageFull | QuotaExceeded))
+        matches!(code, Some(SQLITE_FULL | SQLITE_IOERR_SHMSIZE)) || matches!(kind, Some(StorageFull | QuotaExceeded))
     })
 }

@@ -1,24 +1,46 @@
 //! Loads and saves test sessions.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::Store;
+use super::{Store, cases};
 use crate::model::matrix::Column;
 use crate::model::mutant::{Edit, Mutant, MutantId};
 use crate::model::session::{Entry, Session, TestResults};
 use crate::model::source::{Source, Span};
 
 impl Store {
+    fn names(&self) -> Result<Vec<String>> {
+        let mut query = self.db.prepare("SELECT name FROM sessions ORDER BY name")?;
+        Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
     pub fn session_names(&self) -> Result<Vec<String>> {
-        Ok(self
-            .db
-            .prepare("SELECT name FROM sessions ORDER BY name")?
-            .query_map([], |row| row.get(0))?
-            .collect::<Result<_, _>>()?)
+        Ok(self.names()?.into_iter().filter(|name| !name.contains('@')).collect())
+    }
+
+    pub fn checkpoint_names(&self, session: &str) -> Result<Vec<String>> {
+        let prefix = checkpoint_name(session, "");
+        Ok(self.names()?.iter().filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned())).collect())
+    }
+
+    pub fn current_session(&self) -> Result<Option<String>> {
+        Ok(self.db.query_row("SELECT session FROM current_session", [], |row| row.get(0)).optional()?)
+    }
+
+    pub fn make_current(&mut self, name: &str) -> Result<()> {
+        self.db.execute("REPLACE INTO current_session (rowid, session) VALUES (1, ?)", [name])?;
+        Ok(())
+    }
+
+    /// With its checkpoints.
+    pub fn delete_session(&mut self, name: &str) -> Result<()> {
+        let checkpoints = checkpoint_name(name, "");
+        self.db.execute("DELETE FROM sessions WHERE name = ? OR instr(name, ?) = 1", [name, &checkpoints])?;
+        Ok(())
     }
 
     pub fn load(&self, name: &str) -> Result<Option<Session>> {
@@ -33,6 +55,9 @@ impl Store {
                 state: serde_json::from_str(&state)?,
                 entries: entries(&db, name)?,
                 tests: tests(&db, name)?,
+                cases: cases::load(&db, name)?,
+                files: files(&db, name)?,
+                shared_marks: Default::default(),
             })
         };
         load().map(Some).with_context(|| format!("the test session `{name}` is damaged"))
@@ -45,6 +70,8 @@ impl Store {
         if with_mutants {
             save_mutants(&db, session)?;
         }
+        cases::save(&db, session)?;
+        save_files(&db, session)?;
         db.execute("DELETE FROM session_tests WHERE session = ?", [&session.name])?;
         (0..session.tests.len()).try_for_each(|test| save_test(&db, session, test))?;
         Ok(db.commit()?)
@@ -67,6 +94,26 @@ impl Store {
         }
         Ok(db.commit()?)
     }
+}
+
+/// The name under which a checkpoint is saved and loaded.
+pub fn checkpoint_name(session: &str, checkpoint: &str) -> String {
+    format!("{session}@{checkpoint}")
+}
+
+fn files(db: &Connection, session: &str) -> Result<BTreeMap<String, u64>> {
+    let mut query = db.prepare("SELECT path, hash FROM session_files WHERE session = ?")?;
+    let rows = query.query_map([session], |row| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64)))?;
+    Ok(rows.collect::<Result<_, _>>()?)
+}
+
+fn save_files(db: &Connection, session: &Session) -> Result<()> {
+    db.execute("DELETE FROM session_files WHERE session = ?", [&session.name])?;
+    let mut insert = db.prepare("INSERT INTO session_files VALUES (?, ?, ?)")?;
+    for (path, hash) in &session.files {
+        insert.execute(params![session.name, path, *hash as i64])?;
+    }
+    Ok(())
 }
 
 fn entries(db: &Connection, session: &str) -> Result<Vec<Entry>> {
@@ -159,13 +206,6 @@ fn save_mutants(db: &Connection, session: &Session) -> Result<()> {
 fn save_test(db: &Connection, session: &Session, position: usize) -> Result<()> {
     let TestResults { name, key, standing, column } = &session.tests[position];
     let mut replace = db.prepare_cached("REPLACE INTO session_tests VALUES (?, ?, ?, ?, ?, ?)")?;
-    replace.execute(params![
-        session.name,
-        position as i64,
-        name,
-        key,
-        serde_json::to_value(standing)?.as_str(),
-        column.encode()
-    ])?;
+    replace.execute(params![session.name, position as i64, name, key, standing.name(), column.encode()])?;
     Ok(())
 }

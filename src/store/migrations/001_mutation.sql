@@ -1,9 +1,60 @@
 -- Test sessions, their mutants and verdicts.
 
 CREATE TABLE sessions (
+    -- A checkpoint is a copy of its test session, named SESSION@CHECKPOINT.
     name TEXT PRIMARY KEY,
     -- JSON: its settings, what was skipped, and the latest run's counts.
     state TEXT NOT NULL
+);
+
+-- At most one row.
+CREATE TABLE current_session (
+    session TEXT NOT NULL REFERENCES sessions (name) ON DELETE CASCADE
+);
+
+-- The project's files when the cases' outcomes were first found.
+CREATE TABLE session_files (
+    session TEXT NOT NULL REFERENCES sessions (name) ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    hash INTEGER NOT NULL,
+    PRIMARY KEY (session, path)
+) WITHOUT ROWID;
+
+CREATE TABLE cases (
+    session TEXT NOT NULL REFERENCES sessions (name) ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    enabled INTEGER NOT NULL,
+    from_file INTEGER NOT NULL,
+    -- JSON: an array of strings.
+    args TEXT NOT NULL,
+    stdin BLOB NOT NULL,
+    terminal INTEGER NOT NULL,
+    -- The rest is what the original did, in the state of the project that seen_in names.
+    seen_in TEXT NOT NULL,
+    refusal TEXT,
+    status INTEGER NOT NULL,
+    stdout BLOB NOT NULL,
+    stderr BLOB NOT NULL,
+    microseconds INTEGER NOT NULL,
+    PRIMARY KEY (session, number)
+);
+
+CREATE TABLE case_files (
+    session TEXT NOT NULL REFERENCES sessions (name) ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    is_output INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    -- NULL for an output that the original does not write.
+    bytes BLOB,
+    PRIMARY KEY (session, number, is_output, position)
+);
+
+-- Only in an exported test session: the C files that it is about.
+CREATE TABLE attachments (
+    path TEXT PRIMARY KEY,
+    bytes BLOB NOT NULL
 );
 
 -- The text that the mutants were made from.

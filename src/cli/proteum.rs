@@ -1,0 +1,73 @@
+//! `sievert proteum PROGRAM ARGS`, or a link named as the program.
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::Parser;
+
+use super::{Cli, Context, Global};
+use crate::model::failure::Failure;
+use crate::proteum::commands::{self, Action, Call, OTHERS, PROGRAMS, Setting};
+use crate::report::printable;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// One of test-new, tcase, tcase-add, muta-gen, exemuta, muta, list-good and report, and then its arguments
+    #[arg(value_name = "PROGRAM ARGS", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<String>,
+}
+
+/// The command line, with `tcase ARGS` read as `sievert proteum tcase ARGS`.
+pub fn through_link() -> Vec<OsString> {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let name = words.first().and_then(|path| Path::new(path).file_name()).unwrap_or_default().to_owned();
+    if PROGRAMS.into_iter().chain(OTHERS.map(|(other, _)| other)).any(|program| name == program) {
+        words.splice(..1, ["sievert".into(), "proteum".into(), name]);
+    }
+    words
+}
+
+pub fn run(args: Args, mut context: Context) -> Result<ExitCode> {
+    let (program, words) = args.words.split_first().expect("clap requires the program");
+    if let Some((_, way)) = OTHERS.iter().find(|(other, _)| other == program) {
+        return Err(Failure::usage(format!("`{program}` is not supported")).help(*way).into());
+    } else if !PROGRAMS.contains(&program.as_str()) {
+        return Err(Failure::unknown("Proteum program", program, PROGRAMS).into());
+    }
+    let (mut call, folder) = (Call::parse(program, words)?, context.root.clone());
+    if let Some(directory) = call.value("-D") {
+        let jobs = std::num::NonZeroUsize::new(context.jobs).filter(|_| context.has_explicit_jobs);
+        let store = Some(context.store_dir).filter(|store| !store.starts_with(&folder));
+        context = Context::new(Global { directory: Some(directory.into()), store, session: None, jobs })?;
+    }
+    let context = context.about(&call.session);
+    let actions = if program == "test-new" {
+        commands::test_new(call)?
+    } else {
+        let session = context.results()?;
+        let options = context.settings.mutate(&[&session.state.defaults, &session.state.latest])?;
+        let is_on_terminal = std::io::stdin().is_terminal();
+        commands::translate(call, &Setting { session: &session, options: &options, folder: &folder, is_on_terminal })?
+    };
+    let mut status = ExitCode::SUCCESS;
+    for action in actions {
+        match action {
+            Action::Run(words) => {
+                let cli = Cli::try_parse_from(["sievert".to_owned()].into_iter().chain(words)).map_err(|error| {
+                    let text = error.to_string();
+                    Failure::usage(text.lines().next().unwrap_or("").trim_start_matches("error: "))
+                        .help(format!("check the values given to {program}"))
+                })?;
+                status = super::dispatch(cli.command, context.clone())?;
+            }
+            Action::Print(text) => write!(std::io::stdout(), "{}", printable(&text))?,
+            Action::Write(path, bytes) => {
+                std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
+            }
+        }
+    }
+    Ok(status)
+}

@@ -1,0 +1,209 @@
+//! `sievert session`: named test sessions, and their checkpoints.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::open_session::{OpenSession, check_name};
+use super::{Context, diagnostic, session_transfer, stdout};
+use crate::model::failure::Failure;
+use crate::model::options::Options;
+use crate::model::session::Session;
+use crate::mutation::equivalents::{self, Equivalents};
+use crate::project::settings;
+use crate::report::{Report, tables, text};
+use crate::store;
+
+/// The checkpoint that holds what `restore` or `--replace` last overwrote.
+pub const UNDO: &str = "undo";
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Start a test session with these settings, and make it the current one
+    New {
+        name: String,
+        /// Start afresh if it exists; what it held becomes the checkpoint `undo`
+        #[arg(long)]
+        replace: bool,
+        #[command(flatten)]
+        options: Box<Options>,
+    },
+    /// List the test sessions
+    List {
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Make a test session the current one
+    Use { name: String },
+    /// Keep the test session's present state as a checkpoint
+    Save {
+        #[arg(default_value = "saved")]
+        checkpoint: String,
+    },
+    /// Go back to a checkpoint; the state that is left becomes the checkpoint `undo`
+    Restore {
+        #[arg(default_value = "saved")]
+        checkpoint: String,
+    },
+    /// Copy a test session; with one name, the current one
+    Copy {
+        #[arg(value_name = "[FROM] TO", num_args = 1..=2, required = true)]
+        names: Vec<String>,
+    },
+    /// Delete a test session and its checkpoints
+    Delete { name: String },
+    /// Write the test session to one file, with its sources
+    Export { file: PathBuf },
+    /// Read an exported test session or a Proteum .PTM file, and make it the current one
+    Import {
+        file: PathBuf,
+        /// Give it another name
+        #[arg(long)]
+        name: Option<String>,
+    },
+}
+
+pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
+    let done = match command {
+        Command::New { name, replace, options } => {
+            let context = context.about(&name);
+            let mut open = vacant(&context, replace)?;
+            open.session.state.defaults = *options;
+            let options = open.options()?;
+            open.campaign(&options, |mut campaign, session| {
+                let original = campaign.original(session)?;
+                campaign.add_cases(&original, session, &[])
+            })?;
+            open.save(true)?;
+            make_current(&mut open)?;
+            format!("Created the test session `{name}`")
+        }
+        Command::List { json } => return list(context, json),
+        Command::Use { name } => {
+            make_current(&mut OpenSession::existing(&context.about(&name))?)?;
+            format!("The current test session is `{name}`")
+        }
+        Command::Save { checkpoint } => {
+            check_name(&checkpoint)?;
+            let mut open = OpenSession::existing(context)?;
+            open.checkpoint(&checkpoint)?;
+            format!("Saved `{}` as its checkpoint `{checkpoint}`", open.session.name)
+        }
+        Command::Restore { checkpoint } => restore(OpenSession::existing(context)?, &checkpoint)?,
+        Command::Copy { mut names } => {
+            let to = context.about(&names.pop().expect("clap requires a name"));
+            let from = names.pop().map_or(context.clone(), |name| context.about(&name)).saved_session()?;
+            let mut open = vacant(&to, false)?;
+            let done = format!("Copied `{}` to `{}`", from.name, open.session.name);
+            open.session = Session { name: open.session.name.clone(), ..from };
+            open.save(true)?;
+            done
+        }
+        Command::Delete { name } => {
+            let mut store = context.store()?;
+            let names = store.as_ref().map(store::Store::session_names).transpose()?.unwrap_or_default();
+            let Some(store) = store.as_mut().filter(|_| names.contains(&name)) else {
+                return Err(Failure::unknown("test session", &name, names.iter().map(String::as_str)).into());
+            };
+            let _lock = store.lock("mutate")?;
+            store.delete_session(&name)?;
+            format!("Deleted the test session `{name}`")
+        }
+        Command::Export { file } => session_transfer::export(context, &file)?,
+        Command::Import { file, name } => session_transfer::import(context, &file, name)?,
+    };
+    super::say(&done)
+}
+
+/// An empty test session under the name that `context` gives.
+pub fn vacant(context: &Context, replace: bool) -> Result<OpenSession<'_>> {
+    let mut open = OpenSession::or_new(context)?;
+    let name = open.session.name.clone();
+    if open.exists && !replace {
+        let failure = Failure::usage(format!("the test session `{name}` exists already"));
+        return Err(failure.help(format!("choose another name, or run `sievert session delete {name}` first")).into());
+    } else if open.exists {
+        open.checkpoint(UNDO)?;
+        open.session = Session { name, ..Session::default() };
+    }
+    Ok(open)
+}
+
+pub fn make_current(open: &mut OpenSession) -> Result<()> {
+    if let Some(fixed) = open.context.settings.session.as_ref().filter(|fixed| **fixed != open.session.name) {
+        diagnostic::warn(&format!("commands go on using `{fixed}` while {} names it", settings::FILE_NAME));
+    }
+    open.store.make_current(&open.session.name)
+}
+
+fn restore(mut open: OpenSession, checkpoint: &str) -> Result<String> {
+    let name = open.session.name.clone();
+    let Some(mut saved) = open.store.load(&store::checkpoint_name(&name, checkpoint))? else {
+        let known = open.store.checkpoint_names(&name)?;
+        let failure = Failure::unknown("checkpoint", checkpoint, known.iter().map(String::as_str));
+        return Err(if known.is_empty() { failure.help("`sievert session save` makes one") } else { failure }.into());
+    };
+    open.checkpoint(UNDO)?;
+
+    let mut file = Equivalents::load(&open.context.root)?;
+    let marks = std::mem::take(&mut saved.state.marks);
+    for mutant in saved.entries.iter().map(|entry| &entry.mutant) {
+        match marks.get(&mutant.id) {
+            Some(reason) if open.session.state.marks.contains_key(&mutant.id) => {
+                saved.state.marks.insert(mutant.id, reason.clone());
+            }
+            Some(reason) => file.mark(mutant, reason),
+            None => file.unmark(mutant.id),
+        }
+    }
+    let is_changed = file.marks() != open.session.shared_marks;
+    if is_changed {
+        file.save()?;
+    }
+    open.session = Session { name: name.clone(), ..saved };
+    open.save(true)?;
+    let marks = if is_changed { format!(", with its marks in {}", equivalents::FILE_NAME) } else { String::new() };
+    Ok(format!("Restored `{name}` to its checkpoint `{checkpoint}`{marks}"))
+}
+
+fn list(context: &Context, as_json: bool) -> Result<ExitCode> {
+    let Some(store) = context.store()? else { return Ok(ExitCode::SUCCESS) };
+    let (current, mut out, mut rows) = (context.session_name(&store)?, stdout(), Vec::new());
+    for name in store.session_names()? {
+        let session = context.about(&name).saved_session()?;
+        let options = context.settings.mutate(&[&session.state.defaults, &session.state.latest])?;
+        let (total, checkpoints) = (Report::new(&session).total(), store.checkpoint_names(&name)?);
+        if as_json {
+            let object = json!({
+                "name": name,
+                "current": name == current,
+                "cases": session.cases.len(),
+                "mutants": total.mutants,
+                "score": total.score(),
+                "checkpoints": checkpoints,
+                "settings": options,
+            });
+            writeln!(out, "{object}")?;
+            continue;
+        }
+        rows.push(vec![
+            format!("{} {name}", if name == current { '*' } else { ' ' }),
+            if options.execution.research { "research" } else { "normal" }.to_owned(),
+            session.tests.len().to_string(),
+            total.mutants.to_string(),
+            text::percentage(&total),
+            options.subject.sources.join(" "),
+            checkpoints.join(" "),
+        ]);
+    }
+    if !rows.is_empty() {
+        let headings = ["  Name", "Mode", "Tests", "Mutants", "Score", "Sources", "Checkpoints"];
+        tables::write_rows(&headings, rows, |column| (2..5).contains(&column), &mut out)?;
+    }
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,223 @@
+//! The unmutated project, built: what its program does on an input, and what one mutant does instead.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::baseline::RUNS;
+use super::crew::{Crew, Job};
+use super::edit::Refresh;
+use super::ledger::Ledger;
+use super::reuse::Basis;
+use super::worker::protocol::{Baseline, Evidence, Group, Profile, Request, Verdicts};
+use crate::model::case::{Behaviour, CaseInput};
+use crate::model::event::{Event, Events};
+use crate::model::failure::Failure;
+use crate::model::mutant::Mutant;
+use crate::model::options::Options;
+use crate::model::session::Session;
+use crate::model::test::{Comparison, Invocation, Oracle, Test};
+use crate::model::verdict::Cause;
+use crate::process::files;
+use crate::process::run::{End, Limits};
+use crate::process::worker::Worker;
+use crate::project::scope::Scope;
+use crate::project::workspace::{Plain, Workspace};
+use crate::store::Store;
+
+pub struct Original<'a> {
+    pub(super) workspace: Workspace,
+    pub(super) scope: Scope,
+    pub(super) plain: Plain,
+    pub(super) basis: Basis,
+    pub(super) options: &'a Options,
+    pub(super) events: Events<'a>,
+    /// As cases start it, from the root of the copy.
+    program: Option<String>,
+}
+
+/// One mutant against the original, on one input.
+pub struct Duel {
+    pub original: Behaviour,
+    /// `None` if it did not end by itself.
+    pub mutant: Option<Behaviour>,
+    pub cause: Option<Cause>,
+}
+
+impl<'a> Original<'a> {
+    pub(super) fn new(
+        workspace: Workspace,
+        scope: Scope,
+        plain: Plain,
+        options: &'a Options,
+        session: &mut Session,
+        events: Events<'a>,
+    ) -> Result<Self> {
+        let program = options.subject.program.as_ref().map(|named| locate(named, &workspace, &plain)).transpose()?;
+        let basis = program.as_ref().map(|program| Basis::new(&workspace, &plain, Path::new(program), session));
+        Ok(Self { workspace, scope, plain, basis: basis.unwrap_or_default(), options, events, program })
+    }
+
+    pub fn program(&self) -> Result<&str, Failure> {
+        self.program.as_deref().ok_or_else(no_program)
+    }
+
+    pub(super) fn test(&self, name: String, input: &CaseInput) -> Result<Test, Failure> {
+        let argv = [self.program()?].into_iter().chain(input.args.iter().map(String::as_str));
+        let invocation = Invocation {
+            stdin: input.stdin.clone(),
+            terminal: input.terminal,
+            ..Invocation::new(argv, self.workspace.tree())
+        };
+        let comparison = Comparison {
+            ignore_status: self.options.execution.ignore_status,
+            inputs: input.files.clone(),
+            outputs: input.outputs.clone(),
+        };
+        Ok(Test::new(name, invocation, Oracle::Original(comparison)))
+    }
+
+    /// Calls `work` with each number below `count`, and a worker on the unmutated build. No test session hears of it.
+    fn for_each<T: Send + Sync>(
+        &self,
+        count: usize,
+        work: impl Fn(usize, &mut Worker) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let job = Job {
+            workspace: &self.workspace,
+            execution: &self.options.execution,
+            tests: &[],
+            ledger: Mutex::new(Ledger::new(Session::default(), false)),
+            store: Mutex::new(Store::in_memory()?),
+            events: self.events,
+        };
+        let (next, results) = (AtomicUsize::new(0), (0..count).map(|_| OnceLock::new()).collect::<Vec<_>>());
+        let left = || count.saturating_sub(next.load(Ordering::Relaxed));
+        Crew::start(&job, "plain", count, None, Vec::new())?.work(&job, count, left, |worker, stop| {
+            while let Some(index) =
+                Some(next.fetch_add(1, Ordering::Relaxed)).filter(|at| *at < count && !stop.is_set())
+            {
+                let result = work(index, worker)?;
+                results[index].get_or_init(|| result);
+            }
+            Ok(())
+        })?;
+        Ok(results.into_iter().map(|result| result.into_inner().expect("the crew did all its work")).collect())
+    }
+
+    fn profile(&self, worker: &mut Worker, input: &CaseInput, runs: usize) -> Result<Result<Box<Profile>, String>> {
+        let test = self.test(String::new(), input)?;
+        Ok(match worker.ask(&Request::Baseline { test, expected: None, runs })? {
+            Baseline::Passes { profile, .. } => Ok(profile),
+            Baseline::Fails(evidence) => Err(explain(&evidence)),
+            Baseline::Flaky(_) | Baseline::Skips => Err("the original varies: its output differs between runs".into()),
+        })
+    }
+
+    /// Runs the original on each input so many times. Gives what it did, or why that cannot judge a mutant.
+    pub(super) fn observe(&self, inputs: &[(&CaseInput, usize)]) -> Result<Vec<Result<Behaviour, String>>> {
+        if inputs.is_empty() {
+            return Ok(Vec::new());
+        } else if inputs.len() > 1 {
+            (self.events)(Event::Stage(format!("Running the original on {} cases", inputs.len())));
+        }
+        self.for_each(inputs.len(), |index, worker| {
+            Ok(self.profile(worker, inputs[index].0, inputs[index].1)?.map(|profile| behaviour(&profile)))
+        })
+    }
+
+    /// Builds `mutant` alone, as the rebuild engine does, and runs both on `input`.
+    pub fn duel(&self, mutant: &Mutant, input: &CaseInput) -> Result<Duel> {
+        let (tree, path) = (self.workspace.tree(), &mutant.source.path);
+        if !std::fs::read(self.workspace.kept("plain").join("tree").join(path))
+            .is_ok_and(|now| now == mutant.source.text)
+        {
+            let failure = Failure::usage(format!("{path} has changed since this mutant was generated"));
+            return Err(failure.help("run `sievert mutant run` to generate the mutants again").into());
+        }
+        let mut duels = self.for_each(1, |_, worker| {
+            let profile = self.profile(worker, input, RUNS)?.map_err(|reason| refused(&reason))?;
+            let time = Duration::from_secs(60) + self.plain.duration * 10 * self.workspace.jobs as u32;
+            let build = Request::Build {
+                tree: tree.clone(),
+                file: tree.join(path),
+                text: mutant.mutated_text(),
+                refresh: Refresh::after(&self.plain, &(0..self.plain.compiles.len()).collect()),
+                steps: self.plain.build.clone(),
+                limits: Limits { cpu: time, idle: time, memory: 8 << 30, output: 64 << 20, file_size: 2 << 30 },
+            };
+            let anomalous = Failure::usage(format!("{} does not compile", mutant.id)).help("try another mutant");
+            if !worker.ask::<bool>(&build)? {
+                return Err(anomalous.into());
+            }
+            let original = behaviour(&profile);
+            let groups = vec![Group { switches: Vec::new(), companion: None, moment: 0 }];
+            let cause = match worker.ask(&Request::Run { profile: Some(profile), groups })? {
+                Verdicts::Outcomes(outcomes) => outcomes[0][0].cause(),
+                Verdicts::Flaky(_) => return Err(refused("the original varies").into()),
+                Verdicts::Anomalous => return Err(anomalous.into()),
+            };
+            let seen = match cause {
+                None | Some(Cause::Output | Cause::Exit) => self.profile(worker, input, 1)?.ok(),
+                Some(_) => None,
+            };
+            let cause = cause.map(|cause| if cause == Cause::Crash && mutant.is_trap() { Cause::Trap } else { cause });
+            Ok(Duel { original, mutant: seen.map(|profile| behaviour(&profile)), cause })
+        })?;
+        Ok(duels.remove(0))
+    }
+
+    /// Sets up a spare copy on which a tester can run the original. The next build or run replaces it.
+    pub fn stage(&self, input: &CaseInput) -> Result<Invocation> {
+        let (home, tree) = (self.workspace.home(), self.workspace.tree());
+        files::remove(home)?;
+        files::copy_tree(&self.workspace.kept("plain"), home, None)?;
+        for (path, bytes) in input.files.iter().map(|(path, bytes)| (tree.join(path), bytes)) {
+            path.parent().map(std::fs::create_dir_all).transpose()?;
+            std::fs::write(path, bytes)?;
+        }
+        Ok(self.test(String::new(), input)?.step.invocation)
+    }
+}
+
+pub fn no_program() -> Failure {
+    Failure::usage("this test session has no program to run cases on")
+        .help("start one that has: sievert session new NAME prog.c --build 'cc prog.c -o prog' --program ./prog")
+}
+
+pub fn refused(reason: &str) -> Failure {
+    Failure::usage(format!("the case is refused: {reason}"))
+        .help("mutants are judged against the original, so it must end by itself and always do the same")
+}
+
+fn locate(named: &str, workspace: &Workspace, plain: &Plain) -> Result<String, Failure> {
+    let program = Path::new(named).strip_prefix(&workspace.root).unwrap_or(named.as_ref()).display().to_string();
+    let program = if program.contains('/') { program } else { format!("./{program}") };
+    if workspace.kept("plain").join("tree").join(&program).is_file() {
+        return Ok(program);
+    }
+    let outputs = plain.compiles.iter().filter(|compile| compile.links()).filter_map(|compile| compile.output.as_ref());
+    let made: Vec<PathBuf> =
+        outputs.filter_map(|path| Some(path.strip_prefix(workspace.tree()).ok()?.into())).collect();
+    let mut failure = Failure::usage(format!("the build does not make the program {named}"));
+    failure.details.extend(made.iter().take(10).map(|path| format!("it makes {}", path.display())));
+    Err(failure.help("give --program the path of what --build makes, from the project's root"))
+}
+
+fn behaviour(profile: &Profile) -> Behaviour {
+    let expected = profile.expected.clone().expect("a case that passes has shown what to expect");
+    let [stdout, stderr] = expected.output;
+    Behaviour { status: expected.status, stdout, stderr, files: expected.files, time: profile.cost }
+}
+
+fn explain(evidence: &Evidence) -> String {
+    match evidence.end {
+        End::Signalled(_) => format!("the original crashes ({})", evidence.end),
+        End::Stopped(Cause::Timeout) => "the original hangs (it did not end within 20 s)".to_owned(),
+        End::Stopped(_) => format!("the original was {}", evidence.end),
+        End::Exited(_) => format!("the original fails: {}", String::from_utf8_lossy(&evidence.output).trim_end()),
+    }
+}

@@ -1,0 +1,98 @@
+//! The score broken down, as text: by where the mutants are, by what made them, or by what killed them.
+
+use std::io::{self, Write};
+
+use super::kills::{self, Group, TestKills};
+use super::snippet::BOLD;
+use super::{Report, case, printable, text};
+use crate::model::session::Standing;
+use crate::model::verdict::Cause;
+
+const MOST_NAMES: usize = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Breakdown {
+    File,
+    Function,
+    Class,
+    Operator,
+    #[value(alias = "test")]
+    Case,
+}
+
+pub fn write(report: &Report, breakdown: Breakdown, out: &mut dyn Write) -> io::Result<()> {
+    let (heading, groups) = match breakdown {
+        Breakdown::File => ("File", kills::by(report, |mutant| mutant.source.path.clone())),
+        Breakdown::Function => {
+            ("Function", kills::by(report, |mutant| format!("{}: {}", mutant.source.path, mutant.function)))
+        }
+        Breakdown::Class => ("Class", kills::by(report, |mutant| kills::class_of(mutant).to_owned())),
+        Breakdown::Operator => ("Operator", kills::by(report, |mutant| mutant.operator.to_string())),
+        Breakdown::Case => return write_tests(report, out),
+    };
+    let row = |(name, group): (String, Group)| {
+        let tally = group.tally;
+        let counts = [tally.mutants, tally.killed, tally.survived, tally.uncovered, tally.equivalent];
+        let ease = group.ease().map_or("-".to_owned(), |ease| format!("{:.1}%", ease * 100.0));
+        [name]
+            .into_iter()
+            .chain(counts.map(|count| count.to_string()))
+            .chain([text::percentage(&tally), ease])
+            .collect()
+    };
+    let headings = [heading, "Mutants", "Killed", "Survived", "Uncovered", "Equivalent", "Score", "Ease"];
+    write_rows(&headings, groups.into_iter().map(row).collect(), |column| column > 0, out)
+}
+
+fn write_tests(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let row = |kills: &TestKills| {
+        let name = match kills.test.standing {
+            Standing::Usable => kills.test.name.clone(),
+            standing => format!("{} ({})", kills.test.name, standing.name()),
+        };
+        let counts = [kills.run(), kills.killed()].into_iter().chain(kills.by_cause);
+        let counts = counts.chain([kills.survived, kills.avoided, kills.not_run]).map(|count| count.to_string());
+        let summary = report.session.case(&kills.test.name).map(case::summary).unwrap_or_default();
+        [name].into_iter().chain(counts).chain(summary).collect()
+    };
+    let rest = ["Survived", "Avoided", "Not run", "Arguments", "Input", "Output"];
+    let headings = [&["Test", "Run", "Killed"][..], &Cause::ALL.map(Cause::name), &rest].concat();
+    let is_count = |column: usize| (1..headings.len() - 3).contains(&column);
+    write_rows(&headings, kills::by_test(report).iter().map(row).collect(), is_count, out)?;
+    write_idle(report, out)
+}
+
+pub fn write_idle(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let tests = kills::by_test(report);
+    let (sure, unsure): (Vec<&TestKills>, Vec<_>) = kills::idle(&tests).partition(|kills| kills.not_run == 0);
+    let kinds = [(sure, "that kill nothing"), (unsure, "that have killed nothing, but were not run on every mutant")];
+    for (idle, what) in kinds.iter().filter(|(idle, _)| !idle.is_empty()) {
+        let names: Vec<String> = idle.iter().take(MOST_NAMES).map(|kills| printable(&kills.test.name)).collect();
+        let more =
+            if idle.len() > MOST_NAMES { format!(" and {} more", idle.len() - MOST_NAMES) } else { String::new() };
+        writeln!(out, "Tests {what}: {}{more}", names.join(", "))?;
+    }
+    Ok(())
+}
+
+/// Columns that are `right` are aligned to the right.
+pub fn write_rows(
+    headings: &[&str],
+    rows: Vec<Vec<String>>,
+    right: impl Fn(usize) -> bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut widths: Vec<usize> = headings.iter().map(|heading| heading.len()).collect();
+    for row in &rows {
+        widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+    }
+    let line = |cells: Vec<String>| {
+        let padded = cells.iter().zip(&widths).enumerate().map(|(column, (cell, width))| match right(column) {
+            true => format!("{cell:>width$}"),
+            false => format!("{cell:width$}"),
+        });
+        printable(padded.collect::<Vec<_>>().join("  ").trim_end())
+    };
+    writeln!(out, "{BOLD}{}{BOLD:#}", line(headings.iter().map(|heading| heading.to_string()).collect()))?;
+    rows.into_iter().try_for_each(|row| writeln!(out, "{}", line(row)))
+}
