@@ -16,9 +16,12 @@ pub struct Ranking {
     /// The tests that can be run, cheapest first.
     order: Vec<usize>,
     costs: HashMap<usize, Duration>,
-    /// By function and test: kills and runs. `None` keeps the suite's own order.
-    history: Option<HashMap<Arc<str>, HashMap<usize, (u32, u32)>>>,
+    /// By function. `None` keeps the suite's own order.
+    history: Option<HashMap<Arc<str>, Tallies>>,
 }
+
+/// By test: kills and runs.
+type Tallies = HashMap<usize, (u32, u32)>;
 
 impl Ranking {
     pub fn new(costs: HashMap<usize, Duration>, learns: bool) -> Self {

@@ -21,7 +21,9 @@ type Operation = (&'static str, fn(i32, i32) -> i32);
 
 fn family(letter: u8) -> &'static [Operation] {
     match letter {
-        b'A' => &[("+", |a, b| a + b), ("-", |a, b| a - b), ("*", |a, b| a * b), ("/", |a, b| a / b), ("%", |a, b| a % b)],
+        b'A' => {
+            &[("+", |a, b| a + b), ("-", |a, b| a - b), ("*", |a, b| a * b), ("/", |a, b| a / b), ("%", |a, b| a % b)]
+        }
         b'B' => &[("&", |a, b| a & b), ("|", |a, b| a | b), ("^", |a, b| a ^ b)],
         b'S' => &[("<<", |a, b| a << b), (">>", |a, b| a >> b)],
         b'L' => &[("&&", |a, b| (a != 0 && b != 0).into()), ("||", |a, b| (a != 0 || b != 0).into())],
@@ -70,11 +72,14 @@ fn every_operator_has_mutants_that_do_what_it_says() {
     // Each program is one line of one file, and so is each mutant of it: two builds serve them all.
     let programs: Vec<&str> = BTreeSet::from_iter(expectations.iter().map(|one| &*one.program)).into_iter().collect();
     let function = Regex::new(r"\b([fg])\d*\(").unwrap();
-    let numbered = |line: &str, number: usize| function.replace_all(line, format!("${{1}}{number}(")).into_owned() + "\n";
+    let numbered =
+        |line: &str, number: usize| function.replace_all(line, format!("${{1}}{number}(")).into_owned() + "\n";
     let source: String = programs.iter().enumerate().map(|(number, line)| numbered(line, number)).collect();
     let project = Project::with(&[("all.c", &format!("{GLOBALS}{source}int main(void) {{}}\n"))]);
     let flags = "-w -std=gnu17 -fsigned-char";
-    project.sievert(&format!("mutate all.c --build 'cc {flags} all.c' --test ./a.out --operators all --dry-run")).exits(0);
+    project
+        .sievert(&format!("mutate all.c --build 'cc {flags} all.c' --test ./a.out --operators all --dry-run"))
+        .exits(0);
     let listed = project.sievert("mutant list --json --patch").exits(0).json_lines();
 
     let (mut mutants, mut owners) = (format!("static __thread int sievert_call;\n{GLOBALS}"), Vec::new());
@@ -97,7 +102,8 @@ fn every_operator_has_mutants_that_do_what_it_says() {
     for (owner, mut expected) in expectations.into_iter().enumerate() {
         let inputs = &outputs[..expected.results[0].len()];
         let own = (0..owners.len()).filter(|number| owners[*number] == owner);
-        let mut results: Vec<Vec<&str>> = own.map(|number| inputs.iter().map(|lines| lines[number]).collect()).collect();
+        let mut results: Vec<Vec<&str>> =
+            own.map(|number| inputs.iter().map(|lines| lines[number]).collect()).collect();
         results.sort();
         expected.results.sort();
         assert_eq!(results, expected.results, "{} on {}", expected.operator, expected.program);

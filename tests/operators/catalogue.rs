@@ -25,8 +25,8 @@ fn patterns_and_prefixes_select_what_they_spell() {
 #[test]
 fn the_manual_lists_every_operator_as_the_program_does() {
     let row = |operator: &serde_json::Value| {
-        let [name, summary, original, replacement] =
-            ["name", "summary", "original", "replacement"].map(|key| operator[key].as_str().unwrap().replace('|', "\\|"));
+        let [name, summary, original, replacement] = ["name", "summary", "original", "replacement"]
+            .map(|key| operator[key].as_str().unwrap().replace('|', "\\|"));
         let default = if operator["default"] == true { "yes" } else { "" };
         format!("| {name} | {summary} | `{original}` | `{replacement}` | {default} |")
     };

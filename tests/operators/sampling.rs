@@ -64,7 +64,8 @@ fn a_connection_chooses_the_calls_under_which_a_callee_is_mutated() {
 #[test]
 fn a_wrong_choice_is_refused_with_its_remedy() {
     let project = Project::with(&[("a.c", CALLS)]);
-    let refused = |flags: &str| project.sievert(&format!("mutate a.c --build 'cc a.c' --test ./a.out {flags}")).exits(2);
+    let refused =
+        |flags: &str| project.sievert(&format!("mutate a.c --build 'cc a.c' --test ./a.out {flags}")).exits(2);
     refused("--connection main").says("main:parse");
     refused("--connection main:lef").says("main:leaf");
     refused("--max-per-site 0").says("1 or more");

@@ -164,6 +164,13 @@ impl<'u> Converter<'_, 'u> {
         }
     }
 
+    /// libclang does not tell, so the declaration's words are read.
+    fn is_constexpr(&self, declarator: &Node) -> bool {
+        let declaration = declarator.parent.map_or(declarator.span, |parent| self.nodes[parent.0 as usize].span);
+        let words = self.text.code(declaration).iter().map(|token| self.text.slice(token.span));
+        words.take_while(|word| *word != b"=").any(|word| word == b"constexpr")
+    }
+
     /// The role of `children[index]` under the node `id`.
     fn role(&self, id: NodeId, cursor: Cursor, children: &[Cursor], index: usize) -> Role {
         let node = &self.nodes[id.0 as usize];
@@ -183,6 +190,7 @@ impl<'u> Converter<'_, 'u> {
             Kind::Return => Role::Converted,
             Kind::Declaration => either(child.kind() == CXCursor_VarDecl, Role::Unknown, Role::Constant),
             Kind::Declarator(variable) if variable.storage == Storage::Static => Role::Constant,
+            Kind::Declarator(_) if self.is_constexpr(node) => Role::Constant,
             Kind::Declarator(_) if last && cursor.initialiser().is_some() => Role::Converted,
             Kind::Declarator(_) => either(cursor.ty().kind() == CXType_VariableArray, Role::Operand, Role::Constant),
             Kind::Parentheses => node.role,

@@ -159,9 +159,10 @@ fn conclude(
     let spare = if is_racing { SPARE_RACING_STEPS } else { SPARE_STEPS };
     profile.step_limit = spare.saturating_add((factor * profile.steps as f64) as u64);
     profile.is_one_process = profile.can_serve && profile.is_steady && trials().all(|trial| trial.notes.counters == 1);
-    let has_inputs = matches!(&profile.test.step.oracle, Oracle::Original(comparison) if !comparison.inputs.is_empty());
+    let has_files =
+        matches!(&profile.test.step.oracle, Oracle::Original(case) if case.inputs.len() + case.outputs.len() > 0);
     profile.can_split = profile.is_one_process
-        && !has_inputs
+        && !has_files
         && profile.steps < i32::MAX as u64
         && !bench.shares_state
         && bench.execution.uses(Technique::SplitStream);

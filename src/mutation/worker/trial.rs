@@ -15,7 +15,7 @@ use crate::model::verdict::Cause;
 use crate::mutation::judge::{self, Judgement, Patterns};
 use crate::process::control::{Control, Notes, Watching};
 use crate::process::family;
-use crate::process::files::Relocation;
+use crate::process::files::{self, Relocation};
 use crate::process::run::{End, Finished, Launch, Limits, Runner};
 use crate::process::server::Server;
 
@@ -160,7 +160,7 @@ impl Bench {
         let (mut cpu, mut wall, mut memory) = (Duration::ZERO, Duration::ZERO, 0);
         let mut trial = loop {
             let step = steps.next().expect("the loop ends with the last step");
-            write_inputs(step)?;
+            lay_out_files(step)?;
             let finished = self.runner.run(self.launch(step, profile, &limits_of(step, profile)))?;
             (cpu, wall, memory) = (cpu + finished.cpu, wall + finished.wall, memory.max(finished.memory));
             let trial = self.judged(step, profile, finished, false);
@@ -196,7 +196,7 @@ impl Bench {
         let (step, limits) = (&profile.test.step, limits_of(&profile.test.step, profile));
         let launch = self.launch(step, profile, &limits);
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(Vec::new()) };
-        write_inputs(step)?;
+        lay_out_files(step)?;
         let finished = server.replay(control, launch, runs, profile.step_limit)?;
         let judgements =
             finished.into_iter().map(|finished| Some(self.judged(step, profile, finished?, true).judgement)).collect();
@@ -233,7 +233,7 @@ impl Bench {
         }
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(None) };
         control.prepare(setup.watching, profile.step_limit, setup.record_reach, server.step);
-        write_inputs(&profile.test.step)?;
+        lay_out_files(&profile.test.step)?;
         let finished = server.fork(control, launch)?;
         if finished.is_none() {
             self.runner.sandbox.reset()?;
@@ -242,8 +242,10 @@ impl Bench {
     }
 }
 
-fn write_inputs(step: &Step) -> Result<()> {
+fn lay_out_files(step: &Step) -> Result<()> {
     let Oracle::Original(comparison) = &step.oracle else { return Ok(()) };
+    // A copy that the user's own run left in the project would pass for the output of a mutant that writes none.
+    comparison.outputs.iter().try_for_each(|path| files::remove(&step.invocation.folder.join(path)))?;
     for (path, bytes) in comparison.inputs.iter().map(|(path, bytes)| (step.invocation.folder.join(path), bytes)) {
         // Most often the copy already has it, and then the view stays clean.
         if !fs::read(&path).is_ok_and(|present| present == *bytes) {
