@@ -208,6 +208,7 @@ fn definition(reading: &Reading, tree: &Tree, request: &Request) -> Harvest {
                         function: tree.name.clone(),
                         edit: edit.clone(),
                         support: call.map(|call| call.support.clone()).unwrap_or_default(),
+                        is_local: proposal.mutation.is_local,
                     };
                     let placement = placement.clone().and_then(|placement| match call {
                         Some(call) => Some(Placement { companion: Some(call.host.clone()?), ..placement }),

@@ -197,7 +197,15 @@ fn change(
 ) -> Result<ExitCode> {
     let mut open = OpenSession::existing(context)?;
     let numbers: BTreeSet<u32> = find(&open.session, &numbers.ranges)?.iter().map(|case| case.number).collect();
+    let from_file = |session: &Session| session.cases.iter().filter(|case| case.from_file).count();
+    let before = from_file(&open.session);
     apply(&mut open.session, &numbers);
+    if from_file(&open.session) < before {
+        diagnostic::warn(
+            "a case of the --cases file comes back when that file is read again\n\
+             help: remove its line there, or disable the case instead",
+        );
+    }
     open.save(false)?;
     say(&format!("{done} {}", counted(numbers.len(), "case")))
 }

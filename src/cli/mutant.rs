@@ -1,6 +1,6 @@
 //! `sievert mutant`: generate, run and analyse the mutants of a test session.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -266,13 +266,18 @@ fn try_input(mut open: OpenSession, id: &str, input: case::Input, keep: bool) ->
 }
 
 fn find_all<'a>(report: &Report<'a>, prefixes: &[String]) -> Result<Vec<Row<'a>>, Failure> {
-    prefixes.iter().map(|prefix| find(report, prefix)).collect()
+    let by_id = report.rows.iter().map(|row| (row.entry.mutant.id.to_string(), *row)).collect();
+    prefixes.iter().map(|prefix| look_up(&by_id, prefix)).collect()
 }
 
 fn find<'a>(report: &Report<'a>, prefix: &str) -> Result<Row<'a>, Failure> {
-    let value = u64::from_str_radix(prefix, 16).ok().filter(|_| prefix.len() <= 12);
-    let matches = |row: &&Row| value.is_some_and(|value| row.entry.mutant.id.0 >> (4 * (12 - prefix.len())) == value);
-    let found: Vec<&Row> = report.rows.iter().filter(matches).collect();
+    Ok(find_all(report, &[prefix.to_owned()])?[0])
+}
+
+fn look_up<'a>(by_id: &BTreeMap<String, Row<'a>>, prefix: &str) -> Result<Row<'a>, Failure> {
+    let start = prefix.to_lowercase();
+    let matching = by_id.range(start.clone()..).take_while(|(id, _)| !start.is_empty() && id.starts_with(&start));
+    let found: Vec<&Row> = matching.map(|(_, row)| row).collect();
     match found.as_slice() {
         [row] => Ok(**row),
         [] => Err(Failure::usage(format!("no mutant's id starts with `{prefix}`"))
@@ -297,17 +302,16 @@ fn show(report: &Report, row: &Row, in_columns: bool, out: &mut dyn Write) -> Re
     if !row.entry.active {
         writeln!(out, "inactive")?;
     }
-    let outcomes = || report.session.usable_tests().map(|test| (printable(&test.name), test.column.get(row.number)));
+    let outcomes = || report.session.usable_tests().map(|test| (test.name.as_str(), test.column.get(row.number)));
     for (name, cause) in outcomes().filter_map(|(name, outcome)| Some((name, outcome.cause()?))) {
-        writeln!(out, "killed by {name} ({})", cause.name())?;
+        writeln!(out, "killed by {} ({})", printable(name), cause.name())?;
     }
     let kinds =
         [(Outcome::Passed, "ran it and passed"), (Outcome::Uninfected, "reached it, but its value never differed")];
     for (wanted, what) in kinds {
-        let names: Vec<String> = outcomes().filter(|(_, outcome)| *outcome == wanted).map(|(name, _)| name).collect();
+        let names: Vec<&str> = outcomes().filter(|(_, outcome)| *outcome == wanted).map(|(name, _)| name).collect();
         if !names.is_empty() {
-            let more = if names.len() > 20 { format!(" and {} more", names.len() - 20) } else { String::new() };
-            writeln!(out, "tests that {what}: {}{more}", names[..names.len().min(20)].join(", "))?;
+            writeln!(out, "tests that {what}: {}", report::some_of(&names, 20))?;
         }
     }
     writeln!(out)?;

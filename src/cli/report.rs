@@ -24,8 +24,12 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     output: Option<PathBuf>,
     /// Exit with status 1 if the score is under this percentage
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = percentage)]
     min_score: Option<f64>,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|percent| (0.0..=100.0).contains(percent)).ok_or("give a percentage from 0 to 100")
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {

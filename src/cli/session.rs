@@ -57,7 +57,12 @@ pub enum Command {
     /// Delete a test session and its checkpoints
     Delete { name: String },
     /// Write the test session to one file, with its sources
-    Export { file: PathBuf },
+    Export {
+        file: PathBuf,
+        /// Another file or folder that the build or the cases need; may repeat
+        #[arg(long, value_name = "PATH")]
+        with: Vec<PathBuf>,
+    },
     /// Read an exported test session or a Proteum .PTM file, and make it the current one
     Import {
         file: PathBuf,
@@ -113,7 +118,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             store.delete_session(&name)?;
             format!("Deleted the test session `{name}`")
         }
-        Command::Export { file } => session_transfer::export(context, &file)?,
+        Command::Export { file, with } => session_transfer::export(context, &file, &with)?,
         Command::Import { file, name } => session_transfer::import(context, &file, name)?,
     };
     super::say(&done)

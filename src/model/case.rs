@@ -1,5 +1,6 @@
 //! A case: arguments and input for the program under test, judged against what the original does with them.
 
+use std::hash::Hash;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -63,6 +64,13 @@ pub struct Draft {
     pub enabled: bool,
     /// The standard output and error that came with it, if any did.
     pub recorded: Option<[Vec<u8>; 2]>,
+}
+
+impl Behaviour {
+    /// All that a mutant is compared on.
+    pub fn observable(&self) -> impl PartialEq + Hash {
+        (self.status, &self.stdout, &self.stderr, &self.files)
+    }
 }
 
 impl Draft {

@@ -64,6 +64,8 @@ pub struct Mutant {
     pub edit: Edit,
     /// What the change needs elsewhere in the file.
     pub support: Vec<Edit>,
+    /// It puts in a local variable, which tells the halves of an operator such as Vsrr apart.
+    pub is_local: bool,
 }
 
 impl Mutant {

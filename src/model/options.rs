@@ -80,6 +80,12 @@ pub struct Recipe {
     /// Apply interface operators only to these calls; either name may be `*`
     #[arg(long, value_name = "CALLER:CALLEE", value_delimiter = ',')]
     pub connection: Vec<String>,
+    /// Only mutants on lines changed since this git revision
+    #[arg(long, value_name = "REV", conflicts_with = "in_diff")]
+    pub since: Option<String>,
+    /// Only mutants on the lines that this unified diff adds or changes
+    #[arg(long, value_name = "FILE")]
+    pub in_diff: Option<PathBuf>,
     /// Draw another sample [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,

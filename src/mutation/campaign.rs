@@ -168,6 +168,9 @@ fn find_mutants(session: &mut Session, original: &Original) -> Result<(Analysis,
         session.entries.iter_mut().for_each(|entry| entry.anomalous = false);
     }
     let recipes = recipes(session, options);
+    // An edit to a source starts the list afresh, but the tester's selection holds for the mutants that are left.
+    let inactive = session.entries.iter().filter(|entry| !entry.active);
+    let inactive: HashSet<MutantId> = inactive.map(|entry| entry.mutant.id).collect();
     let mut placed: HashMap<usize, Option<Placement>> = HashMap::new();
     for (index, recipe) in recipes.iter().enumerate() {
         // The warnings are about the sources, so once is enough.
@@ -179,7 +182,9 @@ fn find_mutants(session: &mut Session, original: &Original) -> Result<(Analysis,
         // What one recipe left out, another may have made.
         session.state.skipped.mutants.clear();
     }
-    session.entries.iter_mut().enumerate().for_each(|(number, entry)| entry.listed = placed.contains_key(&number));
+    for (number, entry) in session.entries.iter_mut().enumerate() {
+        (entry.listed, entry.active) = (placed.contains_key(&number), !inactive.contains(&entry.mutant.id));
+    }
     (session.state.project_key, session.state.recipe_key) = (workspace.key.clone(), recipe_key(session, options));
     Ok((analysis, (0..session.entries.len()).map(|number| placed.remove(&number).flatten()).collect()))
 }
@@ -198,6 +203,9 @@ fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
         let key = original.basis.outcomes_key(case, &format!("{judging}{}", execution.ignore_status));
         tests.push((original.test(case.name(), &case.input)?, key, Standing::of(case)));
     }
+    if subject.program.is_none() && session.cases.iter().any(|case| !case.from_file) {
+        (original.events)(Event::Warning("this test session's cases are not run, since no --program is given".into()));
+    }
     let skipped = skipped(&tests.iter().map(|(test, ..)| test.name.as_str()).collect::<Vec<_>>(), &subject.skip_test)?;
 
     // Two cases may be alike, and then so are their keys.
@@ -212,6 +220,11 @@ fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
         };
         let column = known.map(|known| known.column).unwrap_or_default();
         session.tests.push(TestResults { name: test.name.clone(), key: key.clone(), standing, column });
+    }
+    let has_outcomes = |test: &TestResults| !test.column.outcomes().is_empty();
+    if known.values().flatten().any(has_outcomes) && !session.tests.iter().any(has_outcomes) {
+        let note = "The project, its settings or the environment has changed, so earlier verdicts no longer hold";
+        (original.events)(Event::Note(note.into()));
     }
     if session.usable_tests().next().is_none() {
         // The last run failed for want of a sound test, so they all get another chance.

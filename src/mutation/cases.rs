@@ -53,14 +53,20 @@ pub fn refresh(original: &Original, session: &mut Session) -> Result<()> {
     // A case that has been steady is checked again whenever mutants are run on it.
     let runs = |case: &Case| if case.original.is_ok() { 1 } else { RUNS };
     let seen = original.observe(&stale.iter().map(|(_, case)| (&case.input, runs(case))).collect::<Vec<_>>())?;
-    let mut refusals = Vec::new();
+    let mut warnings = Vec::new();
     for ((key, case), behaviour) in stale.into_iter().zip(seen) {
-        if let (Err(reason), true) = (&behaviour, case.enabled) {
-            refusals.push(format!("case {} (`{}`) is refused: {reason}", case.number, case.input.command_line()));
+        let name = || format!("case {} (`{}`)", case.number, case.input.command_line());
+        match (&case.original, &behaviour) {
+            _ if !case.enabled => {}
+            (_, Err(reason)) => warnings.push(format!("{} is refused: {reason}", name())),
+            (Ok(before), Ok(now)) if before.observable() != now.observable() => {
+                warnings.push(format!("the original now behaves otherwise on {}, and mutants must follow it", name()));
+            }
+            _ => {}
         }
         (case.seen_in, case.original) = (key, behaviour);
     }
-    warn(original, &refusals);
+    warn(original, &warnings);
     Ok(())
 }
 

@@ -12,7 +12,9 @@ use crate::model::mutant::{Mutant, MutantId};
 use crate::model::session::Marks;
 
 pub const FILE_NAME: &str = "sievert-equivalents.toml";
-const HEADING: &str = "# Mutants that no test can kill, by id. `sievert mutant equivalent` writes this file.\n\n";
+const HEADING: &str = "# Mutants that no test can kill, by id.
+# `sievert mutant equivalent` writes this file anew, and keeps no comments: give a `reason` instead.";
+const FORMAT: i64 = 1;
 
 /// Only the reason is read back; the rest is for whoever reviews the file. It has no line number, which would drift.
 #[derive(Default, Serialize, Deserialize)]
@@ -41,9 +43,15 @@ impl Equivalents {
         let wrong = |detail: String| {
             Failure::usage(format!("cannot read {FILE_NAME}")).detail(detail.trim_end()).help("correct the file")
         };
-        let named: BTreeMap<String, Mark> = toml::from_str(&text).map_err(|error| wrong(error.to_string()))?;
+        let mut table: toml::Table = toml::from_str(&text).map_err(|error| wrong(error.to_string()))?;
+        if let Some(format) = table.remove("format").filter(|format| *format != FORMAT.into()) {
+            return Err(wrong(format!("its format is {format}; this Sievert reads {FORMAT}"))
+                .help("upgrade Sievert")
+                .into());
+        }
         let mut marks = BTreeMap::new();
-        for (name, mark) in named {
+        for (name, mark) in table {
+            let mark = mark.try_into().map_err(|error| wrong(format!("in [{name}]: {error}")))?;
             let id = u64::from_str_radix(&name, 16).ok().filter(|_| name.len() == 12);
             marks.insert(MutantId(id.ok_or_else(|| wrong(format!("[{name}] is not a mutant's whole id")))?), mark);
         }
@@ -78,7 +86,7 @@ impl Equivalents {
         }
         let named: BTreeMap<String, &Mark> = self.marks.iter().map(|(id, mark)| (id.to_string(), mark)).collect();
         let whole = self.path.with_extension("toml.new");
-        fs::write(&whole, format!("{HEADING}{}", toml::to_string(&named)?))
+        fs::write(&whole, format!("{HEADING}\nformat = {FORMAT}\n\n{}", toml::to_string(&named)?))
             .and_then(|()| fs::rename(whole, &self.path))
             .context(format!("cannot write {FILE_NAME}"))
     }

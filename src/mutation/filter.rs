@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use crate::c::lexer;
-use crate::c::operators::choice;
+use crate::c::operators::choice::{self, Choice};
 use crate::model::failure::Failure;
 use crate::model::mutant::Mutant;
 use crate::model::session::Session;
@@ -64,14 +64,14 @@ impl Filter {
             return Err(Failure::usage("--percent must be from 0 to 100").help("write it as in --percent 10"));
         }
         let choices = (!self.operators.is_empty()).then(|| choice::parse(&self.operators)).transpose()?;
-        let shares: Option<HashMap<&str, f64>> =
-            choices.map(|choices| choices.iter().map(|choice| (choice.operator.name, choice.percent)).collect());
+        let halves = |choice: &Choice| (choice.operator.name, [choice.percent, choice.local_percent]);
+        let shares: Option<HashMap<&str, [f64; 2]>> = choices.map(|choices| choices.iter().map(halves).collect());
         let blocks: BTreeMap<&str, Vec<Span>> = sources
             .iter()
             .map(|(path, source)| (*path, self.block.iter().filter_map(|line| block(source, *line)).collect()))
             .collect();
 
-        let mut by_operator: BTreeMap<&str, Vec<(usize, &Mutant)>> = BTreeMap::new();
+        let mut by_operator: BTreeMap<(&str, bool), Vec<(usize, &Mutant)>> = BTreeMap::new();
         for (number, mutant) in listed.into_iter().filter(|(number, _)| eligible(*number)) {
             let (path, span) = (mutant.source.path.as_str(), mutant.edit.span);
             if any(&self.function, |name| **name == *mutant.function)
@@ -79,12 +79,13 @@ impl Filter {
                 && any(&self.line, |lines| lines.contains(&mutant.source.line(span.start)))
                 && (self.block.is_empty() || blocks[path].iter().any(|block| block.contains(span)))
             {
-                by_operator.entry(&mutant.operator).or_default().push((number, mutant));
+                by_operator.entry((&mutant.operator, mutant.is_local)).or_default().push((number, mutant));
             }
         }
         let mut picked = BTreeSet::new();
-        for (operator, mut mutants) in by_operator {
-            let percent = shares.as_ref().map_or(100.0, |shares| shares.get(operator).copied().unwrap_or(0.0));
+        for ((operator, is_local), mut mutants) in by_operator {
+            let halves = shares.as_ref().map_or([100.0; 2], |shares| shares.get(operator).copied().unwrap_or_default());
+            let percent = halves[usize::from(is_local)];
             let count = (mutants.len() as f64 * percent * self.percent.unwrap_or(100.0) / 1e4).round() as usize;
             // The order depends only on the ids and the seed, so a larger share contains a smaller one.
             let lot = |mutant: &Mutant| *blake3::hash(format!("{}{}", mutant.id, self.seed).as_bytes()).as_bytes();

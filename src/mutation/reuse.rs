@@ -3,7 +3,7 @@
 //! A suite's test may read anything, so any change to the project makes its outcomes stale. That would be too blunt
 //! for cases, where writing the next input file is the normal way to work. Their outcomes outlive two kinds of change:
 //! a new file, and a change to a file that a case took its input from. Even those count if the file is C code, if the
-//! program or the case mentions its name, if the program can list folders, or if the original's output changes.
+//! program or the case mentions its name, if the program can list folders or start programs, or if the original's output changes.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
@@ -15,15 +15,15 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::equivalents;
-use crate::model::case::{Case, CaseInput};
+use crate::model::case::{Behaviour, Case, CaseInput};
 use crate::model::session::Session;
 use crate::project::settings;
 use crate::project::workspace::{Plain, Workspace};
 
 const CODE: [&str; 11] = ["c", "h", "inc", "def", "cc", "cpp", "cxx", "hh", "hpp", "s", "S"];
-/// A program that calls one of these can find a file without naming it.
-const FINDERS: [&str; 11] =
-    ["opendir", "fdopendir", "scandir", "scandir64", "glob", "glob64", "ftw", "nftw", "fts_open", "system", "popen"];
+/// A program that calls one of these can find a file without naming it, or start another program that reads any.
+const FINDERS: &str = "opendir fdopendir scandir scandir64 glob glob64 ftw ftw64 nftw nftw64 fts_open wordexp \
+                       system popen execl execle execlp execv execve execvp execvpe posix_spawn posix_spawnp";
 
 #[derive(Default)]
 pub struct Basis {
@@ -106,7 +106,8 @@ impl Basis {
             }
         }
 
-        let calls_finder = |name: &[u8]| FINDERS.iter().any(|finder| finder.as_bytes() == name);
+        let finders: HashSet<&[u8]> = FINDERS.split(' ').map(str::as_bytes).collect();
+        let calls_finder = |name: &[u8]| finders.contains(name);
         let finds_files = binaries.iter().any(|bytes| !bytes.starts_with(b"\x7fELF") || names(bytes).any(calls_finder));
         let is_code = |path: &str| path.rsplit_once('.').is_some_and(|(_, end)| CODE.contains(&end));
         let counted: Vec<_> = files.iter().filter(|(path, _)| finds_files || is_code(path)).collect();
@@ -152,7 +153,7 @@ impl Basis {
 
     /// While this is the same, the case's outcomes hold.
     pub fn outcomes_key(&self, case: &Case, judging: &str) -> String {
-        let expected = case.original.as_ref().map(|seen| (seen.status, &seen.stdout, &seen.stderr, &seen.files));
+        let expected = case.original.as_ref().map(Behaviour::observable);
         key((&self.program_key, judging, &case.input, self.named_files(&case.input), expected))
     }
 }

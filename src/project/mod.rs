@@ -1,5 +1,6 @@
 //! The user's project: its settings, its build system, its tests and the private copy.
 
+pub mod attachments;
 pub mod builder;
 pub mod cases_file;
 pub mod compile;

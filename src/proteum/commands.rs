@@ -177,7 +177,7 @@ fn muta_gen(call: &mut Call) -> Result<Vec<Action>> {
     let connection = |names: &Vec<String>| format!("--connection={}", names.join(":").replace("-all", "*"));
     let connections: Vec<String> = call.take_all("-c").iter().map(connection).collect();
     let mut groups: BTreeMap<(bool, String), Vec<String>> = BTreeMap::new();
-    for share in operators::shares(call)? {
+    for share in operators::shares(call, false)? {
         let group = groups.entry((operators::is_interface(share.operator), share.most)).or_default();
         group.push(format!("{}={}", share.operator, share.percent));
     }
@@ -208,11 +208,8 @@ fn exemuta(call: &mut Call, report: &Report) -> Result<Vec<Action>> {
         }
         "-select" => {
             let (seed, narrows) = (flag("seed", call.number("-seed")?), call.has("-k"));
-            call.take_where(|flag, _| flag == "-c").is_empty().then_some(()).ok_or_else(|| {
-                Failure::usage("`exemuta -select -c` is not supported")
-                    .help("use `sievert mutant generate --connection CALLER:CALLEE`")
-            })?;
-            let shares = operators::shares(call)?;
+            call.refuse(&["-c", "-global", "-block"])?;
+            let shares = operators::shares(call, true)?;
             let list: String = shares.iter().map(|share| format!(",{}={}", share.operator, share.percent)).collect();
             let rows: Vec<_> = rows.iter().filter(|(_, row)| row.entry.active || !narrows).copied().collect();
             let choice = [format!("--operators=all{list}")].into_iter().chain(seed);
@@ -244,6 +241,7 @@ fn muta(call: &mut Call, report: &Report) -> Result<Vec<Action>> {
 }
 
 fn list_good(call: &mut Call, report: &Report) -> Vec<Action> {
+    call.ignore(&["-seed"]);
     let (session, shows_labels) = (report.session, call.has("-label"));
     let credited = if call.has("-research") { 1 } else { usize::MAX };
     let killed = report.rows.iter().filter(|row| row.entry.active && row.verdict.status == Status::Killed);

@@ -38,7 +38,7 @@ const LAYOUTS: [Layout; 3] = [
 ];
 
 pub fn is_proteums(path: &Path) -> bool {
-    path.is_file() && crate::process::files::starts_with(path, &[SIGNATURE.as_bytes()])
+    path.is_file() && crate::process::files::starts_with(path, &[b"PROTEUM "])
 }
 
 /// The file of the same test session with another ending, which copying may have put in lower case.

@@ -4,32 +4,20 @@ use std::collections::VecDeque;
 
 use crate::model::failure::Failure;
 
-/// The flags that take values, and how many. Any other takes the numbers that follow it.
-const WITH_VALUES: [(&str, usize); 20] = [
-    ("-D", 1),
-    ("-DD", 1),
-    ("-DE", 1),
-    ("-S", 1),
-    ("-E", 1),
-    ("-EE", 1),
-    ("-C", 1),
-    ("-I", 1),
-    ("-O", 1),
-    ("-L", 1),
-    ("-T", 1),
-    ("-p", 1),
-    ("-x", 1),
-    ("-v", 1),
-    ("-u", 1),
-    ("-unit", 1),
-    ("-label", 1),
-    ("-H", 1),
-    ("-global", 1),
-    ("-c", 2),
-];
+/// How many values a flag takes. Any other takes the numbers that follow it.
+fn values_of(program: &str, flag: &str) -> Option<usize> {
+    match (program, flag) {
+        (_, "-c") => Some(2),
+        (_, "-D" | "-DD" | "-O" | "-T" | "-H" | "-x" | "-v" | "-unit" | "-global") => Some(1),
+        // Here `-S` and the like are the beginnings of operators' names.
+        ("muta-gen" | "exemuta" | "list-good", _) => None,
+        (_, "-DE" | "-S" | "-E" | "-EE" | "-C" | "-I" | "-L" | "-p" | "-u" | "-label") => Some(1),
+        _ => None,
+    }
+}
 
 /// By program and flag, what to do instead.
-const SIEVERT_WAY: [(&str, &str, &str); 16] = [
+const SIEVERT_WAY: [(&str, &str, &str); 18] = [
     ("tcase", "-timeout", "the original gets 20 s; for mutants, use `sievert mutant run --timeout-factor N`"),
     ("muta-gen", "-r", "name the calls with -c, or use `sievert mutant generate --connection CALLER:CALLEE`"),
     ("exemuta", "-dual", "use `sievert mutant list --status killed`"),
@@ -38,6 +26,8 @@ const SIEVERT_WAY: [(&str, &str, &str); 16] = [
     ("exemuta", "-build-view", "use `sievert mutant show ID --side-by-side`"),
     ("exemuta", "-compile", "use `sievert mutate --dry-run`"),
     ("exemuta", "-invert", "use `sievert mutant select`, with --add and --remove"),
+    ("exemuta", "-c", "use `sievert mutant generate --connection CALLER:CALLEE`"),
+    ("exemuta", "-global", "use `sievert mutant select --percent N`"),
     ("exemuta", "-block", "use `sievert mutant select --block LINE`"),
     ("muta", "-add", "use `sievert mutant generate`"),
     ("muta", "-anomalous", "Sievert finds what does not compile; use `sievert mutant select --remove ID` for others"),
@@ -63,11 +53,9 @@ impl Call {
         let session = session.ok_or_else(|| usage("the last argument must be the test session's name".into()))?;
         let mut flags = Vec::new();
         while let Some(flag) = words.pop_front() {
-            let known =
-                WITH_VALUES.iter().find(|(name, _)| *name == flag && (program, *name) != ("list-good", "-label"));
             let numbers =
                 || words.iter().take_while(|word| !word.starts_with('-') && word.parse::<f64>().is_ok()).count();
-            let count = known.map_or_else(numbers, |(_, count)| *count);
+            let count = values_of(program, &flag).unwrap_or_else(numbers);
             if !flag.starts_with('-') {
                 return Err(usage(format!("`{flag}` is not a flag of {program}")));
             } else if words.len() < count {
@@ -117,7 +105,15 @@ impl Call {
 
     /// Refuses the flags that nothing has taken.
     pub fn finish(&self) -> Result<(), Failure> {
-        let Some((flag, _)) = self.flags.first() else { return Ok(()) };
+        self.flags.first().map_or(Ok(()), |(flag, _)| Err(self.unsupported(flag)))
+    }
+
+    /// For flags that would otherwise be read as operators.
+    pub fn refuse(&mut self, flags: &[&str]) -> Result<(), Failure> {
+        flags.iter().find(|flag| self.has(flag)).map_or(Ok(()), |flag| Err(self.unsupported(flag)))
+    }
+
+    fn unsupported(&self, flag: &str) -> Failure {
         let program = self.program.trim_end_matches("-add");
         let way = SIEVERT_WAY.iter().find(|way| (way.0, way.1) == (program, flag)).map(|way| way.2.to_owned());
         let command = match program {
@@ -127,8 +123,8 @@ impl Call {
             "report" | "list-good" => "report",
             _ => "mutant",
         };
-        Err(Failure::usage(format!("`{} {flag}` is not supported", self.program))
-            .help(way.unwrap_or(format!("`sievert {command} --help` shows the Sievert way"))))
+        Failure::usage(format!("`{} {flag}` is not supported", self.program))
+            .help(way.unwrap_or(format!("`sievert {command} --help` shows the Sievert way")))
     }
 }
 

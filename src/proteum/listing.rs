@@ -51,7 +51,7 @@ pub fn write_report(report: &Report, sources: &[String], bits: u32, out: &mut dy
     let cell = |(operator, tally): (&str, Tally)| {
         (operator.to_lowercase(), format!("{:<16}{:>5}    ", operators::name(operator), tally.mutants))
     };
-    let cells: BTreeMap<String, String> = report.tallies(|mutant| &mutant.operator).into_iter().map(cell).collect();
+    let cells: BTreeMap<String, String> = report.tallies(operators::of).into_iter().map(cell).collect();
     for line in cells.into_values().collect::<Vec<_>>().chunks(3) {
         writeln!(out, "[]   {}", line.concat())?;
     }
@@ -125,7 +125,7 @@ pub fn write_mutants(rows: &[(u32, Row)], out: &mut dyn Write) -> io::Result<()>
         writeln!(
             out,
             "MUTANT # {number}\n\tStatus {status}, {activity}\n\tOperator: {}",
-            operators::name(&mutant.operator)
+            operators::name(operators::of(mutant))
         )?;
         writeln!(out, "\tId: {}\n\t{} in {}", mutant.id, snippet::place(mutant), printable(&mutant.function))?;
         writeln!(out, "\t{}", snippet::change(mutant))?;

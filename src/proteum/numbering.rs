@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::flags::{Call, whole_number};
+use super::operators;
 use crate::model::failure::Failure;
 use crate::report::{Report, Row};
 
@@ -14,7 +15,10 @@ pub fn mutants<'a>(report: &Report<'a>) -> Vec<Row<'a>> {
         first.entry(function(row)).or_insert(position);
     }
     let mut rows = report.rows.clone();
-    rows.sort_by_cached_key(|row| (first[&function(row)], row.entry.mutant.operator.to_lowercase()));
+    rows.sort_by_cached_key(|row| {
+        let operator = operators::of(&row.entry.mutant);
+        (first[&function(row)], operators::is_interface(operator), operator.to_lowercase())
+    });
     rows
 }
 

@@ -89,6 +89,12 @@ pub fn printable(text: &str) -> String {
         .collect()
 }
 
+/// The first `most` names, and how many more there are.
+pub fn some_of(names: &[&str], most: usize) -> String {
+    let more = if names.len() > most { format!(" and {} more", names.len() - most) } else { String::new() };
+    printable(&names[..names.len().min(most)].join(", ")) + &more
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

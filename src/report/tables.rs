@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::kills::{self, Group, TestKills};
 use super::snippet::BOLD;
-use super::{Report, case, printable, text};
+use super::{Report, case, printable, some_of, text};
 use crate::model::session::Standing;
 use crate::model::verdict::Cause;
 
@@ -67,10 +67,8 @@ pub fn write_idle(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (sure, unsure): (Vec<&TestKills>, Vec<_>) = kills::idle(&tests).partition(|kills| kills.not_run == 0);
     let kinds = [(sure, "that kill nothing"), (unsure, "that have killed nothing, but were not run on every mutant")];
     for (idle, what) in kinds.iter().filter(|(idle, _)| !idle.is_empty()) {
-        let names: Vec<String> = idle.iter().take(MOST_NAMES).map(|kills| printable(&kills.test.name)).collect();
-        let more =
-            if idle.len() > MOST_NAMES { format!(" and {} more", idle.len() - MOST_NAMES) } else { String::new() };
-        writeln!(out, "Tests {what}: {}{more}", names.join(", "))?;
+        let names: Vec<&str> = idle.iter().map(|kills| kills.test.name.as_str()).collect();
+        writeln!(out, "Tests {what}: {}", some_of(&names, MOST_NAMES))?;
     }
     Ok(())
 }

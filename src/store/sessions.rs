@@ -124,7 +124,8 @@ fn entries(db: &Connection, session: &str) -> Result<Vec<Entry>> {
     let mut names: HashMap<String, Arc<str>> = HashMap::new();
     let mut shared = |name: String| names.entry(name).or_insert_with_key(|name| name.as_str().into()).clone();
     let mut query = db.prepare(
-        "SELECT id, operator, source, function, span_start, span_end, replacement, support, listed, active, anomalous
+        "SELECT id, operator, source, function, span_start, span_end, replacement, support, listed, active, anomalous,
+                is_local
          FROM mutants WHERE session = ? ORDER BY number",
     )?;
     let rows = query.query_and_then([session], |row| {
@@ -136,6 +137,7 @@ fn entries(db: &Connection, session: &str) -> Result<Vec<Entry>> {
             function: shared(row.get(3)?),
             edit: Edit { span: Span::new(row.get(4)?, row.get(5)?), text: row.get(6)? },
             support: support.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default(),
+            is_local: row.get(11)?,
         };
         anyhow::ensure!(
             mutant.edits().all(|edit| mutant.source.text.get(edit.span.range()).is_some()),
@@ -171,7 +173,7 @@ fn save_state(db: &Connection, session: &Session) -> Result<()> {
 fn save_mutants(db: &Connection, session: &Session) -> Result<()> {
     db.execute("DELETE FROM mutants WHERE session = ?", [&session.name])?;
     db.execute("DELETE FROM sources WHERE session = ?", [&session.name])?;
-    let mut insert = db.prepare("INSERT INTO mutants VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let mut insert = db.prepare("INSERT INTO mutants VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     let mut sources: HashMap<&str, u32> = HashMap::new();
     for (number, Entry { mutant, listed, active, anomalous, .. }) in (0u32..).zip(&session.entries) {
         let next = sources.len() as u32;
@@ -197,7 +199,8 @@ fn save_mutants(db: &Connection, session: &Session) -> Result<()> {
             support,
             listed,
             active,
-            anomalous
+            anomalous,
+            mutant.is_local
         ])?;
     }
     Ok(())

@@ -76,7 +76,7 @@ fn selects(wanted: &str, operator: &Operator) -> [bool; 2] {
 }
 
 /// In a pattern, `x` stands for any one character and a final `*` for any ending.
-fn matches(pattern: &str, name: &str) -> bool {
+pub fn matches(pattern: &str, name: &str) -> bool {
     let (start, is_open) = pattern.strip_suffix('*').map_or((pattern, false), |start| (start, true));
     (start.len() == name.len() || is_open && start.len() < name.len())
         && start.bytes().zip(name.bytes()).all(|(want, have)| want == have.to_ascii_lowercase() || want == b'x')

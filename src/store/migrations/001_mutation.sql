@@ -51,7 +51,7 @@ CREATE TABLE case_files (
     PRIMARY KEY (session, number, is_output, position)
 );
 
--- Only in an exported test session: the C files that it is about.
+-- Only in an exported test session: the files that it needs.
 CREATE TABLE attachments (
     path TEXT PRIMARY KEY,
     bytes BLOB NOT NULL
@@ -82,6 +82,7 @@ CREATE TABLE mutants (
     listed INTEGER NOT NULL,
     active INTEGER NOT NULL,
     anomalous INTEGER NOT NULL,
+    is_local INTEGER NOT NULL,
     PRIMARY KEY (session, number)
 ) WITHOUT ROWID;
 
