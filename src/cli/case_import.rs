@@ -50,6 +50,9 @@ pub struct Args {
     /// Type each case's input on a terminal
     #[arg(long)]
     terminal: bool,
+    /// Count a test session's cases without gaps, as Proteum does
+    #[arg(long, hide = true)]
+    by_position: bool,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
@@ -115,11 +118,12 @@ fn read(args: &Args, context: &Context) -> Result<Vec<(u32, Draft)>> {
             let is_here = context.store()?.map(|store| store.session_names()).transpose()?.unwrap_or_default();
             let is_file = !is_here.contains(&name.to_string()) && (path.exists() || name.contains('/'));
             let session = if is_file { Archive::read(path)?.session } else { context.about(&name).saved_session()? };
-            let draft = |Case { number, input, label, enabled, original, .. }| {
+            let draft = |(position, Case { number, input, label, enabled, original, .. })| {
                 let recorded = original.ok().map(|original| [original.stdout, original.stderr]);
-                (number, Draft { label, enabled, recorded, ..Draft::new(format!("case {number} of {name}"), input) })
+                let draft = Draft { label, enabled, recorded, ..Draft::new(format!("case {number} of {name}"), input) };
+                (if args.by_position { position } else { number }, draft)
             };
-            session.cases.into_iter().map(draft).collect()
+            (1..).zip(session.cases).map(draft).collect()
         }
     })
 }

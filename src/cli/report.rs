@@ -11,7 +11,7 @@ use anyhow::{Context as _, Result};
 use super::{Context, stdout};
 use crate::model::score::Tally;
 use crate::report::tables::{self, Breakdown};
-use crate::report::{Format, Report, text};
+use crate::report::{Format, Report, counted, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -46,7 +46,15 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         None => report.write(args.format, &mut out)?,
     }
     out.flush()?;
-    Ok(gate(&report.total(), args.min_score))
+    // A new case makes every survivor pending, which leaves a perfect score until the next run.
+    let total = report.total();
+    let at_worst = Tally { survived: total.survived + total.pending, ..total };
+    if let Some(least) = args.min_score.filter(|least| at_worst.is_under(*least) && !total.is_under(*least)) {
+        let pending = counted(total.pending, "pending mutant");
+        eprintln!("with {pending}, the score may be under the required {least}%; `sievert mutant run` settles it");
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(gate(&total, args.min_score))
 }
 
 pub fn gate(total: &Tally, min_score: Option<f64>) -> ExitCode {

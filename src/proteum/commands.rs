@@ -164,7 +164,7 @@ fn import_cases(call: &mut Call, setting: &Setting, format: &str) -> Result<Vec<
         // A script's earlier test session is one of Sievert's now, and has no files.
         let name = call.value("-I").unwrap_or(call.session.clone());
         path.push(format!("{name}.TCS"));
-        (format, path) = if path.exists() { (format, path) } else { ("session", name.into()) };
+        (format, path) = if path.exists() { (format, path) } else { ("session --by-position", name.into()) };
     }
     Ok(vec![run(&format!("case import --format {format}"), args.into_iter().chain([path.display().to_string()]))])
 }

@@ -34,7 +34,7 @@ pub fn score(total: &Tally) -> String {
 
 pub fn write_report(report: &Report, sources: &[String], bits: u32, out: &mut dyn Write) -> io::Result<()> {
     let (total, border) = (report.total(), "[]".repeat(30));
-    writeln!(out, "{border}\n[]\n[]{:18}PROGRAM TESTE: {}\n[]{}", "", report.session.name, "-".repeat(58))?;
+    writeln!(out, "\n{border}\n[]\n[]{:18}PROGRAM TESTE: {}\n[]{}", "", report.session.name, "-".repeat(58))?;
     let sources: Vec<&str> = sources.iter().map(|source| source.trim_end_matches(".c")).collect();
     for (name, value) in [
         ("SOURCE FILE", sources.join(" ")),

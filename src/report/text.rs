@@ -18,6 +18,9 @@ pub fn write(report: &Report, most: usize, out: &mut dyn Write) -> io::Result<()
 }
 
 pub fn write_whole(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    if report.rows.is_empty() {
+        return write(report, 0, out);
+    }
     write_findings(report, usize::MAX, out)?;
     for breakdown in [Breakdown::Class, Breakdown::Operator] {
         tables::write(report, breakdown, out)?;
@@ -149,8 +152,9 @@ pub fn write_score(total: &Tally, out: &mut dyn Write) -> io::Result<()> {
     match total.score() {
         Some(_) => writeln!(
             out,
-            "{BOLD}Mutation score {}{BOLD:#}: {killed} killed, {survived} survived, {uncovered} uncovered{others}",
-            percentage(total)
+            "{BOLD}Mutation score {}{}{BOLD:#}: {killed} killed, {survived} survived, {uncovered} uncovered{others}",
+            percentage(total),
+            if total.pending > 0 { " so far" } else { "" }
         ),
         None => writeln!(out, "No score: {}{others}", counted(total.mutants, "mutant")),
     }

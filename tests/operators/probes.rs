@@ -46,7 +46,7 @@ fn counts_equal_proteums_and_no_mutant_is_anomalous() {
         for (_, operator, wrong, right) in PROTEUM_BUGS.into_iter().filter(|bug| bug.0 == name) {
             assert_eq!(expected.insert(operator.to_owned(), right), Some(wrong));
         }
-        let mutants = project.mutate(&format!("{arguments} --operators proteum,deletion,interface --dry-run"));
+        let mutants = project.mutate(&format!("{arguments} --operators proteum,deletion,interface"));
         assert_eq!(counts(mutants.iter().map(|mutant| &mutant.operator)), expected, "{name}");
         assert_eq!(mutants.iter().find(|mutant| mutant.status == "anomalous"), None);
     }

@@ -9,7 +9,7 @@ const STRICT: &str = "-Werror=int-conversion -Werror=incompatible-pointer-types 
 fn every_mutant_of_modern_c_compiles_and_keeps_its_lines() {
     let project = Project::with(&[("modern.c", include_str!("fixtures/modern.c"))]);
     let build = format!("--build 'cc {STRICT} modern.c' --test ./a.out");
-    let mutants = project.mutate(&format!("modern.c {build} --operators all --dry-run"));
+    let mutants = project.mutate(&format!("modern.c {build} --operators all"));
     assert!(mutants.len() > 1000, "{}", mutants.len());
     for mutant in &mutants {
         assert_ne!(mutant.status, "anomalous", "{mutant:#?}");
