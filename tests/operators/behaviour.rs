@@ -77,9 +77,8 @@ fn every_operator_has_mutants_that_do_what_it_says() {
     let source: String = programs.iter().enumerate().map(|(number, line)| numbered(line, number)).collect();
     let project = Project::with(&[("all.c", &format!("{GLOBALS}{source}int main(void) {{}}\n"))]);
     let flags = "-w -std=gnu17 -fsigned-char";
-    project
-        .sievert(&format!("mutate all.c --build 'cc {flags} all.c' --test ./a.out --operators all --dry-run"))
-        .exits(0);
+    project.sievert(&format!("session new all all.c --build 'cc {flags} all.c'")).exits(0);
+    project.sievert("mutant generate --operators all").exits(0);
     let listed = project.sievert("mutant list --json --patch").exits(0).json_lines();
 
     let (mut mutants, mut owners) = (format!("static __thread int sievert_call;\n{GLOBALS}"), Vec::new());

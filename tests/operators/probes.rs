@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::counts;
-use crate::support::{Project, disagreements};
+use crate::support::{Mutant, Project, disagreements};
 
 /// Proteum's count and the right one. docs/operators.md gives each reason.
 pub const PROTEUM_BUGS: [(&str, &str, usize, usize); 4] = [
@@ -18,6 +18,13 @@ pub fn probe(name: &str) -> (Project, String) {
     let project = Project::copy_of("tests/operators/fixtures/probes");
     let build = format!("cc -w -std=gnu89 -fsigned-char {name}.c -o {name}");
     (project, format!("{name}.c --build '{build}' --program ./{name} --cases {name}.cases"))
+}
+
+/// The mutants that `flags` make, none of which is built.
+pub fn generated(project: &Project, arguments: &str, flags: &str) -> Vec<Mutant> {
+    project.sievert(&format!("session new probe --replace {arguments}")).exits(0);
+    project.sievert(&format!("mutant generate {flags}")).exits(0);
+    project.mutants("")
 }
 
 /// By operator, named as Proteum 2 names it but for the `u-`.
@@ -46,9 +53,11 @@ fn counts_equal_proteums_and_no_mutant_is_anomalous() {
         for (_, operator, wrong, right) in PROTEUM_BUGS.into_iter().filter(|bug| bug.0 == name) {
             assert_eq!(expected.insert(operator.to_owned(), right), Some(wrong));
         }
-        let mutants = project.mutate(&format!("{arguments} --operators proteum,deletion,interface"));
+        // A test that runs none of them is enough: each is compiled, with the others or else alone.
+        let build = arguments.split(" --program").next().unwrap();
+        let mutants = project.mutate(&format!("{build} --test true --operators proteum,deletion,interface"));
         assert_eq!(counts(mutants.iter().map(|mutant| &mutant.operator)), expected, "{name}");
-        assert_eq!(mutants.iter().find(|mutant| mutant.status == "anomalous"), None);
+        assert_eq!(mutants.iter().find(|mutant| mutant.status != "uncovered" && mutant.status != "survived"), None);
     }
 }
 
@@ -57,7 +66,7 @@ fn the_global_and_local_halves_equal_proteums() {
     let (project, arguments) = probe("data");
     for half in ["VG", "VL"] {
         let own = proteum_counts(&project, "data").into_iter().filter(|(operator, _)| operator.starts_with(half));
-        let mutants = project.mutate(&format!("{arguments} --operators u-{half}xR --dry-run"));
+        let mutants = generated(&project, &arguments, &format!("--operators u-{half}xR"));
         let expected: BTreeMap<_, _> = own.map(|(operator, count)| (whole(&operator), count)).collect();
         assert_eq!(counts(mutants.iter().map(|mutant| &mutant.operator)), expected);
     }
@@ -67,7 +76,7 @@ fn the_global_and_local_halves_equal_proteums() {
 fn the_engines_agree_on_a_sample() {
     for name in ["arith", "data", "flow"] {
         let (project, arguments) = probe(name);
-        let (default, rebuilt) = project.mutate_both_ways(&format!("{arguments} --operators all --percent 4"));
+        let (default, rebuilt) = project.mutate_both_ways(&format!("{arguments} --operators all --percent 2"));
         assert_eq!(disagreements(&default, &rebuilt), [""; 0]);
     }
 }

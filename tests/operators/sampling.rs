@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::counts;
-use crate::probes::probe;
+use crate::probes::{generated, probe};
 use crate::support::{Mutant, Project};
 
 fn ids(mutants: &[Mutant]) -> BTreeSet<String> {
@@ -13,7 +13,7 @@ fn ids(mutants: &[Mutant]) -> BTreeSet<String> {
 #[test]
 fn a_larger_sample_contains_a_smaller_and_a_seed_draws_another() {
     let (project, arguments) = probe("flow");
-    let sample = |flags: &str| ids(&project.mutate(&format!("{arguments} --operators proteum --dry-run {flags}")));
+    let sample = |flags: &str| ids(&generated(&project, &arguments, &format!("--operators proteum {flags}")));
     let (small, large, other) = (sample("--percent 10"), sample("--percent 30"), sample("--percent 30 --seed 1"));
     assert!(small.is_subset(&large) && !small.is_subset(&other));
     // Proteum makes 1,069 mutants of this program. The bounds are four standard deviations.
@@ -24,7 +24,7 @@ fn a_larger_sample_contains_a_smaller_and_a_seed_draws_another() {
 #[test]
 fn a_percentage_applies_to_its_class_and_a_later_entry_overrides_it() {
     let (project, arguments) = probe("flow");
-    let mutants = project.mutate(&format!("{arguments} --operators statement=50,SSDL,STRP=0,ORRN --dry-run"));
+    let mutants = generated(&project, &arguments, "--operators statement=50,SSDL,STRP=0,ORRN");
     let counts = counts(mutants.iter().map(|mutant| &mutant.operator));
     assert_eq!((counts["SSDL"], counts.get("STRP"), counts["ORRN"]), (42, None, 50));
     assert!((29..=67).contains(&counts["SRSR"]), "half of 96, not {}", counts["SRSR"]);
@@ -33,7 +33,7 @@ fn a_percentage_applies_to_its_class_and_a_later_entry_overrides_it() {
 #[test]
 fn a_cap_holds_at_each_site_and_raising_it_only_adds() {
     let (project, arguments) = probe("flow");
-    let capped = |most| project.mutate(&format!("{arguments} --operators ORRN --max-per-site {most} --dry-run"));
+    let capped = |most| generated(&project, &arguments, &format!("--operators ORRN --max-per-site {most}"));
     let (one, three) = (capped(1), capped(3));
     // The program has ten comparisons, each with five mutants.
     let per_site = counts(three.iter().map(|mutant| &mutant.original));

@@ -8,7 +8,8 @@ const STRICT: &str = "-Werror=int-conversion -Werror=incompatible-pointer-types 
 #[test]
 fn every_mutant_of_modern_c_compiles_and_keeps_its_lines() {
     let project = Project::with(&[("modern.c", include_str!("fixtures/modern.c"))]);
-    let build = format!("--build 'cc {STRICT} modern.c' --test ./a.out");
+    // A test that runs none of them is enough: each is compiled, with the others or else alone.
+    let build = format!("--build 'cc {STRICT} modern.c' --test true");
     let mutants = project.mutate(&format!("modern.c {build} --operators all"));
     assert!(mutants.len() > 1000, "{}", mutants.len());
     for mutant in &mutants {

@@ -1,7 +1,7 @@
 //! Builds replacement text that keeps the grouping, the tokens around it and the line numbers.
 
 use super::Site;
-use crate::c::lexer::{self, TokenKind, is_word_byte};
+use crate::c::lexer::{self, Token, TokenKind, is_word_byte};
 use crate::c::symbol::precedence;
 use crate::c::text::Text;
 use crate::model::mutant::Edit;
@@ -48,6 +48,16 @@ pub fn grouped(text: &[u8], has: u8, needs: u8) -> Vec<u8> {
     if has < needs { [b"(", text, b")"].concat() } else { text.to_vec() }
 }
 
+/// A pragma such as `GCC unroll` is an error without the statement that it is about.
+fn governs_statement(directive: &[u8]) -> bool {
+    matches!(
+        lexer::directive_words(directive)[..],
+        [b"pragma", b"GCC", b"unroll" | b"ivdep" | b"novector", ..]
+            | [b"pragma", b"clang", b"loop", ..]
+            | [b"pragma", b"omp" | b"acc" | b"unroll" | b"nounroll" | b"unroll_and_jam" | b"nounroll_and_jam", ..]
+    )
+}
+
 /// What must stay of `span` when its code goes: line ends, directives and inactive branches.
 pub fn remains(text: &Text, span: Span) -> Vec<u8> {
     let mut kept = Vec::new();
@@ -57,9 +67,11 @@ pub fn remains(text: &Text, span: Span) -> Vec<u8> {
     let mut done = span.start;
     let line_ends =
         |from, to| text.slice(Span::new(from, to)).iter().copied().filter(|byte| matches!(byte, b'\r' | b'\n'));
-    for token in
-        text.all(span).iter().filter(|token| token.kind == TokenKind::Directive || !text.is_active(token.span.start))
-    {
+    let stays = |token: &&Token| match token.kind {
+        TokenKind::Directive => !governs_statement(text.slice(token.span)),
+        _ => !text.is_active(token.span.start),
+    };
+    for token in text.all(span).iter().filter(stays) {
         let gap = text.slice(Span::new(done, token.span.start));
         if gap.trim_ascii().is_empty() {
             kept.extend_from_slice(gap)
