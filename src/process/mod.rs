@@ -15,5 +15,6 @@ pub mod server;
 mod streams;
 mod sys;
 pub mod terminal;
+pub mod trace;
 mod watcher;
 pub mod worker;

@@ -1,0 +1,71 @@
+//! Traces a command that another program starts and waits for. The command keeps the process, so its number, streams,
+//! signals and exit status are what they would have been.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::filter;
+use super::session::Session;
+use super::tracee::Tracee;
+use crate::process::sys::sys;
+
+/// Becomes `program`. Its [`super::Trace`] is in `file`, as JSON, before its parent learns that it has ended.
+pub fn exec_traced(file: &Path, program: &OsString, arguments: &[OsString]) -> Result<std::convert::Infallible> {
+    let (root, (mut ours, theirs)) = (Tracee(std::process::id() as _), UnixStream::pair()?);
+    let middle = sys!(libc::fork())?;
+    if middle == 0 {
+        // The tracer is a grandchild, so that the command finds no child that it did not start.
+        if sys!(libc::fork()).is_ok_and(|tracer| tracer == 0) {
+            drop(ours);
+            let _ = follow(root, theirs, file);
+        }
+        // SAFETY: it ends the child without running what the parent has registered.
+        unsafe { libc::_exit(0) };
+    }
+    drop(theirs);
+    sys!(libc::waitpid(middle, std::ptr::null_mut(), 0))?;
+    let mut tracer = [0; 4];
+    if ours.read_exact(&mut tracer).is_ok() {
+        // Yama lets only an ancestor trace unasked. Without Yama this fails, and is not needed.
+        let _ = sys!(libc::prctl(libc::PR_SET_PTRACER, u64::from(u32::from_ne_bytes(tracer)), 0u64, 0u64, 0u64));
+        ours.write_all(&[1])?;
+        filter::submit(ours);
+    }
+    Err(Command::new(program).args(arguments).exec()).with_context(|| format!("cannot run {}", program.display()))
+}
+
+fn follow(root: Tracee, mut socket: UnixStream, file: &Path) -> io::Result<()> {
+    sys!(libc::setsid())?;
+    // Whoever reads the command's output waits for every writer to close it.
+    let null = fs::File::options().read(true).write(true).open("/dev/null")?;
+    (0..3).try_for_each(|stream| sys!(libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&null), stream)).map(drop))?;
+    let mut no_probes = |_: &Path| None;
+    let mut session = Session::new(&mut no_probes)?;
+    socket.write_all(&std::process::id().to_ne_bytes())?;
+    socket.read_exact(&mut [0])?;
+    session.attach(root, socket);
+    let save = |trace: super::Trace| {
+        let part = file.with_extension("part");
+        fs::write(&part, serde_json::to_vec(&trace)?).and_then(|()| fs::rename(part, file))
+    };
+    let mut is_saved = false;
+    while !session.is_over() {
+        if session.step(Some(root), &mut [], -1) {
+            let mut trace = session.trace();
+            is_saved = session.thread_count() == 1;
+            trace.gaps.extend((!is_saved).then(|| "leaves a process running".to_owned()));
+            // The processes need their tracer, whether or not this works.
+            let _ = save(trace);
+            session.collect(root);
+            session.drain(None);
+        }
+    }
+    if is_saved { Ok(()) } else { save(session.trace()) }
+}
