@@ -2,6 +2,7 @@
 
 pub mod filters;
 pub mod generate;
+pub mod image;
 pub mod lexer;
 pub mod operators;
 pub mod parse;
