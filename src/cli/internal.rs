@@ -6,8 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use crate::c::image::linker;
 use crate::mutation::worker;
+use crate::process::trace;
 use crate::project::{builder, wrapper};
+use crate::selection::traced;
 
 /// `None` if the command line is a user's.
 pub fn run(arguments: &[OsString]) -> Option<Result<ExitCode>> {
@@ -17,6 +20,11 @@ pub fn run(arguments: &[OsString]) -> Option<Result<ExitCode>> {
         ("__compiler", [home, compiler, rest @ ..]) => {
             wrapper::run(Path::new(home), Path::new(compiler), rest.to_vec()).map(ExitCode::from)
         }
+        ("__tracer", []) => traced::serve_tracer().map(|()| ExitCode::SUCCESS),
+        ("__trace", [file, dashes, program, rest @ ..]) if dashes == "--" => {
+            trace::exec_traced(Path::new(file), program, rest).map(|never| match never {})
+        }
+        ("__linker", [shims, name, rest @ ..]) => linker::run(Path::new(shims), name, rest).map(ExitCode::from),
         _ => return None,
     })
 }

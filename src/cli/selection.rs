@@ -1,6 +1,8 @@
 //! The commands of test selection.
 
 mod affected;
+mod audit;
+mod commands;
 mod deps;
 mod jvm;
 mod test;
@@ -20,13 +22,15 @@ use crate::store::{DATABASE, Store};
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Run the tests that a change can affect, and record what they touch
-    Test(test::Args),
+    Test(Box<test::Args>),
     /// Build, then say which tests would run and why
-    Affected(affected::Args),
+    Affected(Box<affected::Args>),
     /// Say why a test runs or is skipped
     Why(why::Args),
     /// List what a test depends on
     Deps(deps::Args),
+    /// Check the selection of a C project against mutants
+    Audit(audit::Args),
     /// Manage Sievert's Java agent, Maven plugin, Ant task and API
     #[command(subcommand)]
     Jvm(jvm::Command),
@@ -35,10 +39,11 @@ pub enum Command {
 pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
     rayon::ThreadPoolBuilder::new().num_threads(context.jobs).build_global()?;
     match command {
-        Command::Test(args) => test::run(args, context),
-        Command::Affected(args) => affected::run(args, context),
+        Command::Test(args) => test::run(*args, context),
+        Command::Affected(args) => affected::run(*args, context),
         Command::Why(args) => why::run(args, context),
         Command::Deps(args) => deps::run(args, context),
+        Command::Audit(args) => audit::run(args, context),
         Command::Jvm(command) => jvm::run(command, context),
     }
 }
@@ -82,7 +87,7 @@ fn full_name<'a>(wanted: &str, known: impl Iterator<Item = &'a String>) -> Resul
     match known.iter().copied().filter(is_short_for).collect::<Vec<_>>()[..] {
         _ if known.contains(wanted) => Ok(wanted.into()),
         [name] => Ok(name.into()),
-        [] if wanted.contains('.') => Err(Failure::unknown("test", wanted, known).into()),
+        [] if wanted.contains(['.', '/']) => Err(Failure::unknown("test", wanted, known).into()),
         [] => Err(Failure::unknown("test", wanted, known.iter().filter_map(|name| name.rsplit('.').next())).into()),
         ref several => Err(Failure::usage(format!("several tests are called `{wanted}`"))
             .detail(several.join("\n"))

@@ -76,7 +76,7 @@ impl Jvm<'_> {
             }
             Kind::Variable => self.variable(name),
             Kind::Toolchain => return self.toolchain(name),
-            Kind::File | Kind::Presence | Kind::Listing | Kind::Untraced => return Ok(None),
+            _ => return Ok(None),
         }))
     }
 

@@ -35,6 +35,18 @@ pub enum Kind {
     Library,
     /// A part of how the tests were launched, such as the JDK.
     Toolchain,
+    /// Whether a path exists, its type, and where it leads if it is a link.
+    Existence,
+    /// A test's command line, folder and environment, and the rules by which it passes.
+    Command,
+    /// The compiled code of a function in a program or library, with all the data that it refers to.
+    Function,
+    /// How a program or library was linked, with its constructors.
+    Linkage,
+    /// How the programs and libraries of one process bind each other's names.
+    Symbols,
+    /// All the code and data of a program or library whose functions were not followed.
+    Code,
     /// Something that has no checksum, so the test always runs. The name says what the test does.
     Untraced,
 }
@@ -62,7 +74,12 @@ impl fmt::Display for Dependency {
             Kind::Class => write!(f, "class {name}"),
             Kind::Lines => write!(f, "the line numbering of class {name}"),
             Kind::Resource => write!(f, "resource {name}"),
-            Kind::File | Kind::Presence => write!(f, "file {name}"),
+            Kind::File | Kind::Presence | Kind::Existence => write!(f, "file {name}"),
+            Kind::Command => write!(f, "its command"),
+            Kind::Function => write!(f, "function {name}"),
+            Kind::Linkage => write!(f, "the linking of {name}"),
+            Kind::Symbols => write!(f, "what is shared between {name}"),
+            Kind::Code => write!(f, "the code of {name}"),
             Kind::Listing => write!(f, "the listing of folder {name}"),
             Kind::Property if name == EVERY => write!(f, "the set of system properties"),
             Kind::Property => write!(f, "system property {name}"),

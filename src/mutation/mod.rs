@@ -10,7 +10,7 @@ pub mod equivalents;
 mod execute;
 pub mod filter;
 mod generate;
-mod judge;
+pub mod judge;
 mod ledger;
 pub mod original;
 mod rebuild;

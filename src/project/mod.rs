@@ -4,6 +4,8 @@ pub mod attachments;
 pub mod builder;
 pub mod cases_file;
 pub mod compile;
+pub mod incremental;
+mod outlining;
 mod plain;
 pub mod scope;
 pub mod settings;

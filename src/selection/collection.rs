@@ -70,8 +70,11 @@ impl Collection {
             let position = position_of(&mut tests, test);
             tests[position].outcome = *outcome;
         }
-        inheritance::link(&mut tests, &sightings, self.isolated);
-        inheritance::pass_on(&mut tests, &sightings, &mut tables);
+        // Linking takes time for every pair of tests, and those that are processes of their own share nothing.
+        if tests.iter().any(|record| !record.state.is_empty() || !record.providers.is_empty()) {
+            inheritance::link(&mut tests, &sightings, self.isolated);
+            inheritance::pass_on(&mut tests, &sightings, &mut tables);
+        }
         compact(tests, &tables)
     }
 }

@@ -110,7 +110,7 @@ fn url(Dependency { kind, name }: &Dependency, root: &Path, class_path: &ClassPa
         Kind::File | Kind::Presence | Kind::Listing => return Some(file_url(&root.join(name))),
         Kind::Class | Kind::Lines | Kind::Library => (class_path.place_of(name)?, class_file(name)),
         Kind::Resource => (class_path.places().iter().find(|place| !place.variants(name).is_empty())?, name.clone()),
-        Kind::Property | Kind::Variable | Kind::Toolchain | Kind::Untraced => return None,
+        _ => return None,
     };
     let file = file_url(&place.file_of(&entry));
     Some(if place.is_jar() && *kind != Kind::Library { format!("jar:{file}!/{entry}") } else { file })

@@ -1,15 +1,20 @@
 //! Test selection: analyse, execute, collect.
 //!
 //! `analysis`, `collection` and `inheritance` are the core, and know nothing of Java. `step` applies them to one
-//! launch of JVM tests, and `run` wraps a command that makes such launches.
+//! launch of JVM tests, and `run` wraps a command that makes such launches. `commands` applies them to tests that are
+//! processes, those of C projects among them.
 
 pub mod analysis;
+pub mod audit;
 mod checksums;
 mod collection;
+pub mod commands;
 pub mod ekstazi;
+pub mod images;
 mod inheritance;
 pub mod options;
 pub mod run;
 pub mod step;
 pub mod summary;
+pub mod traced;
 mod verdicts;

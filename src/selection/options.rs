@@ -1,6 +1,7 @@
 //! The settings of selection: the `[test]` table of `sievert.toml`, and the flags of the same names.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -26,6 +27,9 @@ const VOLATILE_VARIABLES: &[&str] = &[
     "LINES",
     "XDG_SESSION_ID",
 ];
+
+/// Tests fill these folders for each other. Python looks at a source before it trusts the compiled copy.
+const CACHES: [&str; 3] = ["__pycache__", ".pytest_cache", "pytest-cache-files-"];
 
 /// Assertion libraries keep their defaults in static fields, which would link every test to all before it.
 const STATELESS_CLASSES: &[&str] = &["org.assertj.*", "org.hamcrest.*", "com.google.common.truth.*", "kotlin.test.*"];
@@ -71,12 +75,69 @@ pub struct Options {
     /// Trust that the static fields of the classes that match carry nothing between tests
     #[arg(long, value_name = "GLOB")]
     pub ignore_state: Vec<String>,
+    /// Make a test of each file that matches: COMMAND, with the file in place of {}
+    #[arg(long, value_name = "GLOB", help_heading = COMMANDS)]
+    pub each: Vec<String>,
+    /// What follows `--`.
+    #[arg(skip)]
+    pub command: Vec<String>,
+    /// Build with this command first
+    #[arg(long, value_name = "CMD", help_heading = COMMANDS)]
+    pub build: Option<String>,
+    /// Take the options of this CMake or Meson build folder
+    #[arg(long, value_name = "DIR", help_heading = COMMANDS)]
+    pub build_dir: Option<PathBuf>,
+    /// A test, which passes with exit status 0; may repeat
+    #[arg(long, value_name = "CMD", help_heading = COMMANDS)]
+    pub test: Vec<String>,
+    #[arg(skip)]
+    pub named: BTreeMap<String, Named>,
+    /// Let every test depend on the environment variables that match
+    #[arg(long, value_name = "GLOB", help_heading = COMMANDS)]
+    pub env: Vec<String>,
+    /// Fail a test that takes longer, unless it has a limit of its own [default: 1500]
+    #[arg(long, value_name = "SECONDS", help_heading = COMMANDS)]
+    pub timeout: Option<f64>,
+    /// Start no test after one has failed; the others stay selected
+    #[arg(long, help_heading = COMMANDS)]
+    pub fail_fast: bool,
+    /// Write the results here as JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = COMMANDS)]
+    pub junit: Option<PathBuf>,
+}
+
+const COMMANDS: &str = "C projects and other commands";
+
+/// A `[test.named.NAME]` table.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Named {
+    /// For the shell.
+    pub command: String,
+    /// Makes it one test for each file that matches.
+    pub each: Option<String>,
+    pub folder: Option<PathBuf>,
+    pub timeout: Option<f64>,
+    /// No other test runs beside it.
+    #[serde(default)]
+    pub serial: bool,
 }
 
 impl Options {
-    /// Flags turn switches on and add to lists.
+    /// Flags turn switches on and add to lists, but the tests that they give replace those of the settings.
     pub fn with_flags(self, flags: Self) -> Self {
+        let tests = if flags.gives_tests() || !flags.command.is_empty() { flags.clone() } else { self.clone() };
         Self {
+            each: tests.each,
+            command: tests.command,
+            test: tests.test,
+            named: tests.named,
+            build: flags.build.or(self.build),
+            build_dir: flags.build_dir.or(self.build_dir),
+            env: [self.env, flags.env].concat(),
+            timeout: flags.timeout.or(self.timeout),
+            fail_fast: self.fail_fast || flags.fail_fast,
+            junit: flags.junit.or(self.junit),
             all: self.all || flags.all,
             granularity: flags.granularity.or(self.granularity),
             no_collect: self.no_collect || flags.no_collect,
@@ -90,7 +151,12 @@ impl Options {
         }
     }
 
+    pub fn gives_tests(&self) -> bool {
+        !self.each.is_empty() || !self.test.is_empty() || !self.named.is_empty()
+    }
+
     pub fn patterns(&self) -> Result<Patterns> {
+        compile("env", &self.env, &[])?;
         Ok(Patterns {
             always_run: compile("always-run", &self.always_run, &[])?,
             run_all_on: compile("run-all-on", &self.run_all_on, &[])?,
@@ -111,7 +177,16 @@ pub struct Patterns {
     pub ignore_state: GlobSet,
 }
 
-fn compile(setting: &str, globs: &[String], built_in: &[&str]) -> Result<GlobSet> {
+impl Patterns {
+    /// `name` is relative to the root if it lies under it.
+    pub fn ignores_file(&self, name: &Path) -> bool {
+        let is_cache = |part: &[u8]| CACHES.iter().any(|cache| part.starts_with(cache.as_bytes()));
+        name.as_os_str().as_encoded_bytes().split(|byte| *byte == b'/').any(is_cache)
+            || !self.ignore_files.is_empty() && self.ignore_files.is_match(name)
+    }
+}
+
+pub fn compile(setting: &str, globs: &[String], built_in: &[&str]) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for glob in globs.iter().map(String::as_str).chain(built_in.iter().copied()) {
         // As in .gitignore, a folder stands for all that is in it.

@@ -112,7 +112,7 @@ fn latest_path(setup: &Setup, suite: &Suite) -> PathBuf {
 }
 
 /// Uses the store. One whose file is damaged is set aside, so that the next use starts afresh.
-fn with_store<T>(dir: &Path, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+pub(super) fn with_store<T>(dir: &Path, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
     Store::open(dir).and_then(|mut store| work(&mut store)).map_err(|error| match store::records::set_aside_if_damaged(
         dir, &error,
     ) {

@@ -15,6 +15,10 @@ pub struct Summary {
     /// Launches that ran in full, with no count of their tests.
     pub unfollowed: usize,
     pub warnings: Vec<String>,
+    /// The tests are commands, not classes.
+    pub of_commands: bool,
+    /// Selected tests that did not get their turn.
+    pub left: usize,
 }
 
 impl AddAssign for Summary {
@@ -33,9 +37,13 @@ impl fmt::Display for Summary {
         if self.unfollowed > 0 && self.ran + self.skipped == 0 {
             return write!(f, "sievert: no test was skipped");
         }
-        write!(f, "sievert: ran {} test {}", self.ran, if self.ran == 1 { "class" } else { "classes" })?;
+        let noun = if self.of_commands { ["test", "tests"] } else { ["test class", "test classes"] };
+        write!(f, "sievert: ran {} {}", self.ran, noun[usize::from(self.ran != 1)])?;
         if self.failed > 0 {
             write!(f, " ({} failed)", self.failed)?;
+        }
+        if self.left > 0 {
+            write!(f, ", left {} for next time", self.left)?;
         }
         write!(f, ", skipped {}, saved ", self.skipped)?;
         match self.saved_millis / 1000 {

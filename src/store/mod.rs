@@ -31,12 +31,8 @@ pub struct Lock(#[expect(dead_code, reason = "closing the file frees the lock")]
 impl Store {
     /// Opens the store, creating or migrating it as needed.
     pub fn open(dir: &Path) -> Result<Self> {
-        fs::create_dir_all(dir).with_context(|| format!("cannot create the store {}", dir.display()))?;
+        create(dir)?;
         let path = dir.join(DATABASE);
-        let ignore = dir.join(".gitignore");
-        if !ignore.exists() {
-            fs::write(&ignore, "*\n").with_context(|| format!("cannot write {}", ignore.display()))?;
-        }
         let db = connect(&path).with_context(|| format!("cannot open the store {}", path.display()))?;
         Ok(Self { db, dir: dir.to_owned() })
     }
@@ -52,7 +48,15 @@ impl Store {
 
     /// Claims `job` (such as "mutate") for this process.
     pub fn lock(&self, job: &str) -> Result<Lock> {
-        let path = self.dir.join(format!("{job}.lock"));
+        Lock::take(&self.dir, job)
+    }
+}
+
+impl Lock {
+    /// It needs no database, so it works beside a damaged one.
+    pub fn take(dir: &Path, job: &str) -> Result<Self> {
+        create(dir)?;
+        let path = dir.join(format!("{job}.lock"));
         let file = File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
         match file.try_lock() {
             Ok(()) => Ok(Lock(file)),
@@ -63,6 +67,15 @@ impl Store {
             Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
         }
     }
+}
+
+fn create(dir: &Path) -> Result<()> {
+    fs::create_dir_all(dir).with_context(|| format!("cannot create the store {}", dir.display()))?;
+    let ignore = dir.join(".gitignore");
+    if !ignore.exists() {
+        fs::write(&ignore, "*\n").with_context(|| format!("cannot write {}", ignore.display()))?;
+    }
+    Ok(())
 }
 
 fn connect(path: &Path) -> Result<Connection> {

@@ -1,7 +1,6 @@
 //! `sievert affected`
 
-use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anstream::eprintln;
@@ -12,7 +11,12 @@ use super::test;
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
 use crate::model::failure::Failure;
+use crate::model::record::Suite;
 use crate::process::interrupt;
+use crate::report::printable;
+use crate::selection::analysis::Decision;
+use crate::selection::commands::discover;
+use crate::selection::options::Setup;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -34,9 +38,12 @@ struct Line<'a> {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let mut setup = super::setup(context, args.test.options)?;
-    setup.dry = true;
-    let command = test::command_or_default(args.test.command, context)?;
+    let setup = Setup { dry: true, ..args.test.setup(context)? };
+    if discover::applies(&setup.options, &setup.root) {
+        let (groups, _lock) = super::commands::analyse(&setup, context)?;
+        return print(groups.into_iter().map(|group| (group.suite, group.decisions)).collect(), args.json, "tests");
+    }
+    let command = test::command_or_default(&setup)?;
     let run = test::prepare(setup, &command)?.run()?;
     interrupt::check()?;
     if run.status != 0 {
@@ -48,14 +55,16 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         return Err(failure.help("its output is above").into());
     }
     run.summary.warnings.iter().for_each(|warning| warn(warning));
+    print(run.steps.into_iter().map(|step| (step.suite, step.decisions)).collect(), args.json, "test classes")
+}
 
-    let modules: BTreeSet<_> = run.steps.iter().map(|step| step.suite.module.as_str()).collect();
-    let has_modules = modules.iter().any(|&module| module != ".");
+fn print(suites: Vec<(Suite, Vec<Decision>)>, json: bool, noun: &str) -> Result<ExitCode> {
+    let has_modules = suites.iter().any(|(suite, _)| suite.module != ".");
     let (mut selected, mut all) = (0, 0);
-    let mut out = io::stdout().lock();
-    for step in &run.steps {
-        for decision in step.decisions.iter().filter(|decision| decision.is_test) {
-            let module = has_modules.then_some(step.suite.module.as_str());
+    let mut out = BufWriter::new(io::stdout().lock());
+    for (suite, decisions) in &suites {
+        for decision in decisions.iter().filter(|decision| decision.is_test) {
+            let module = has_modules.then_some(suite.module.as_str());
             let line = Line {
                 test: &decision.test,
                 selected: decision.is_selected(),
@@ -63,19 +72,20 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
                 module,
             };
             (selected, all) = (selected + usize::from(line.selected), all + 1);
-            if args.json {
+            if json {
                 writeln!(out, "{}", serde_json::to_string(&line)?)?;
             } else if line.selected {
                 writeln!(
                     out,
                     "{}{}: {}",
-                    line.test,
+                    printable(line.test),
                     module.map(|it| format!(" ({it})")).unwrap_or_default(),
-                    line.reason
+                    printable(&line.reason)
                 )?;
             }
         }
     }
-    eprintln!("sievert: {selected} of {all} test classes would run");
+    out.flush()?;
+    eprintln!("sievert: {selected} of {all} {noun} would run");
     Ok(ExitCode::SUCCESS)
 }

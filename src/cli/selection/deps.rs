@@ -17,7 +17,7 @@ use crate::selection::step::Step;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A test class; its package may be left out
+    /// A test; a class's package may be left out
     #[arg(required_unless_present = "ekstazi")]
     test: Option<String>,
     /// Print one JSON object for each dependency

@@ -12,21 +12,31 @@ use crate::jvm::jars::Jars;
 use crate::jvm::tools::{self, Tool};
 use crate::model::failure::Failure;
 use crate::process::interrupt;
+use crate::selection::commands::discover;
 use crate::selection::options::{Options, Setup};
 use crate::selection::run::{self, Prepared};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    pub options: Options,
-    /// mvn, gradle, ant, their wrappers, or java with a test launcher [default: the build tool's `test`]
+    options: Options,
+    /// mvn, gradle, ant, their wrappers, or java with a test launcher; with --each, any command
     #[arg(last = true, value_name = "COMMAND")]
-    pub command: Vec<String>,
+    command: Vec<String>,
+}
+
+impl Args {
+    pub fn setup(self, context: &Context) -> Result<Setup> {
+        super::setup(context, Options { command: self.command, ..self.options })
+    }
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let setup = super::setup(context, args.options)?;
-    let command = command_or_default(args.command, context)?;
+    let setup = args.setup(context)?;
+    if discover::applies(&setup.options, &setup.root) {
+        return super::commands::test(&setup, context);
+    }
+    let command = command_or_default(&setup)?;
     let status = match prepare(setup, &command) {
         Ok(prepared) => {
             let run = prepared.run()?;
@@ -49,20 +59,22 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     Ok(status.into())
 }
 
-pub fn command_or_default(command: Vec<String>, context: &Context) -> Result<Vec<String>> {
-    if !command.is_empty() {
-        return Ok(command);
+pub fn command_or_default(Setup { root, options, .. }: &Setup) -> Result<Vec<String>> {
+    let command = Some(options.command.clone()).filter(|it| !it.is_empty()).or_else(|| tools::default_command(root));
+    let command = command.ok_or_else(|| {
+        Failure::usage(format!("found no Maven, Gradle or Ant build in {}, and no CMake or Meson one", root.display()))
+            .help("go to the project's folder, or say what its tests are: sievert test --each 'tests/*.sh' -- sh {}")
+    })?;
+    if options.junit.is_some() || options.fail_fast || options.timeout.is_some() || options.build.is_some() {
+        warn("--build, --fail-fast, --junit and --timeout apply only to C projects, --each, --test and named tests");
     }
-    Ok(tools::default_command(&context.root).ok_or_else(|| {
-        Failure::usage(format!("found no Maven, Gradle or Ant build in {}", context.root.display()))
-            .help("go to the project's folder, or give the command that runs its tests: sievert test -- mvn test")
-    })?)
+    Ok(command)
 }
 
 pub fn prepare(setup: Setup, command: &[String]) -> Result<Prepared> {
     let tool = Tool::of(&command[0]).ok_or_else(|| {
         Failure::usage(format!("Sievert does not know `{}`", command[0]))
-            .help("it can follow mvn, gradle, ant and java")
+            .help("it can follow mvn, gradle, ant and java; for other commands, use --each or --test")
     })?;
     Prepared::new(setup, obtain_jars()?, tool, command)
 }

@@ -7,37 +7,61 @@ use anyhow::Result;
 
 use crate::cli::Context;
 use crate::model::failure::Failure;
+use crate::model::record::Suite;
+use crate::report::printable;
 use crate::selection::analysis::{Decision, Reason};
-use crate::selection::options::Options;
+use crate::selection::commands::{self, Present};
+use crate::selection::options::{Options, Setup};
 use crate::selection::step::Step;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A test class; its package may be left out
+    /// A test; a class's package may be left out
     test: String,
 }
 
+/// The decisions on a suite at its last analysis, and now.
+struct Analysed {
+    suite: Suite,
+    last: Vec<Decision>,
+    present: Vec<Decision>,
+}
+
+fn analysed(setup: &Setup) -> Result<Vec<Analysed>> {
+    let mut all = Vec::new();
+    for step in Step::all_latest(setup) {
+        all.push(Analysed { present: step.decide_again()?, suite: step.suite, last: step.decisions });
+    }
+    if let Some(latest) = commands::latest(setup) {
+        let setup = Setup { options: Options { all: false, ..latest.options }, ..setup.clone() };
+        let patterns = setup.options.patterns()?;
+        let now = Present::new(&setup, &patterns);
+        for group in latest.groups {
+            let present = now.decisions(&group, &now.records(&group)?)?;
+            all.push(Analysed { suite: group.suite, last: group.decisions, present });
+        }
+    }
+    Ok(all)
+}
+
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let setup = super::setup(context, Options::default())?;
-    let steps = Step::all_latest(&setup);
-    if steps.is_empty() {
+    let suites = analysed(&super::setup(context, Options::default())?)?;
+    if suites.is_empty() {
         return Err(Failure::usage("no test has been analysed yet")
             .help("run `sievert test` or `sievert affected` first")
             .into());
     }
-    let present = steps.iter().map(Step::decide_again).collect::<Result<Vec<_>>>()?;
-    let known = steps.iter().flat_map(|step| &step.decisions).chain(present.iter().flatten());
+    let known = suites.iter().flat_map(|suite| suite.last.iter().chain(&suite.present));
     let test = super::full_name(&args.test, known.map(|decision| &decision.test))?;
     let find = |decisions: &[Decision]| decisions.iter().find(|it| it.test == test).map(|it| it.reason.clone());
 
     let out = &mut io::stdout().lock();
-    for (step, present) in steps.iter().zip(&present) {
-        let (last, now) = (find(&step.decisions), find(present));
+    for Analysed { suite, last, present } in &suites {
+        let (last, now) = (find(last), find(present));
         if last.is_none() && now.is_none() {
             continue;
         }
-        let place =
-            if steps.len() > 1 { format!(" ({}, {})", step.suite.module, step.suite.name) } else { String::new() };
+        let place = if suites.len() > 1 { format!(" ({}, {})", suite.module, suite.name) } else { String::new() };
         let now = now.unwrap_or(Reason::New);
         writeln!(out, "{test}{place} {}", if now == Reason::Unaffected { "would be skipped" } else { "would run" })?;
         explain(out, &now)?;
@@ -52,7 +76,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 fn explain(out: &mut impl Write, reason: &Reason) -> io::Result<()> {
     let Reason::Changed { changes, count } = reason else { return writeln!(out, "  {reason}") };
     for change in changes {
-        writeln!(out, "  {change}\n    {}", change.route)?;
+        writeln!(out, "  {}\n    {}", printable(&change.to_string()), change.route)?;
     }
     if *count > changes.len() { writeln!(out, "  and {} more", count - changes.len()) } else { Ok(()) }
 }

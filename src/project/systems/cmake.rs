@@ -9,20 +9,26 @@ use super::{Plan, Project};
 use crate::model::test::Invocation;
 
 pub fn detect(project: &Project) -> Result<Option<Plan>> {
+    plan(project, None)
+}
+
+/// `folder` is where to build, if not in the copy.
+pub fn plan(project: &Project, folder: Option<&Path>) -> Result<Option<Plan>> {
     let users = project.build_folder("CMakeCache.txt");
     // Someone who gives the build command, or has a Meson build folder, has chosen another of the project's systems.
     let has_other_choice = project.subject.build.is_some() || project.build_folder("meson-private").is_some();
     if !project.snapshot.has("CMakeLists.txt") || users.is_none() && has_other_choice {
         return Ok(None);
     }
-    let folder = project.private_build_folder(users.as_deref());
+    let folder = folder.map_or_else(|| project.private_build_folder(users.as_deref()), Path::to_owned);
+    let relative = folder.strip_prefix(project.tree).unwrap_or(&folder);
     let mut argv: Vec<String> = ["cmake", "-S", ".", "--no-warn-unused-cli", "-B"].map(String::from).into();
-    argv.push(folder.strip_prefix(project.tree)?.join(".").display().to_string());
+    argv.push(relative.join(".").display().to_string());
     if let Some(users) = &users {
         argv.extend(cached_options(
             &fs::read(project.root.join(users).join("CMakeCache.txt"))?,
             project.root,
-            &project.root.join(folder.strip_prefix(project.tree)?),
+            &project.root.join(relative),
         ));
     }
     let (configure, tools) = (vec![Invocation::new(argv, project.tree)], vec![("cmake", "cmake")]);

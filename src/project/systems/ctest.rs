@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::find_folder;
+use super::{Ask, Listed, find_folder};
 use crate::model::test::{Invocation, Oracle, Rules, Step, Test};
 use crate::project::builder::Builder;
 
@@ -35,11 +35,20 @@ struct Property {
 
 pub fn list(tree: &Path, builder: &mut Builder) -> Result<Option<Vec<Test>>> {
     let Some(folder) = find_folder(tree, "CTestTestfile.cmake") else { return Ok(None) };
-    let json = builder.ask(&Invocation::new(["ctest", "--show-only=json-v1"], &folder))?;
+    Ok(Some(tests(&folder, &mut |question| builder.ask(question))?.into_iter().map(|listed| listed.test).collect()))
+}
+
+pub fn tests(folder: &Path, ask: Ask) -> Result<Vec<Listed>> {
+    let json = ask(&Invocation::new(["ctest", "--show-only=json-v1"], folder))?;
     let listing: Listing =
         serde_json::from_slice(&json).context("cannot read CTest's list of tests; it needs CMake 3.14 or later")?;
     let entries: Vec<&Entry> = listing.tests.iter().filter(|entry| !entry.flag("DISABLED")).collect();
-    Ok(Some(entries.iter().map(|entry| test(entry, &entries, &folder)).collect()))
+    let listed = |entry: &&Entry| {
+        let shares = ["RESOURCE_LOCK", "DEPENDS", "FIXTURES_SETUP", "FIXTURES_REQUIRED", "FIXTURES_CLEANUP"];
+        let is_serial = entry.flag("RUN_SERIAL") || shares.iter().any(|name| !entry.strings(name).is_empty());
+        Listed { test: test(entry, &entries, folder), is_serial }
+    };
+    Ok(entries.iter().map(listed).collect())
 }
 
 fn test(entry: &Entry, all: &[&Entry], folder: &Path) -> Test {

@@ -8,21 +8,28 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::{Plan, Project, find_folder};
+use super::{Ask, Listed, Plan, Project, find_folder};
 use crate::model::test::{Invocation, Oracle, Rules, Test};
-use crate::process::run::Limits;
 use crate::project::builder::Builder;
 
 const SKIP_STATUS: i32 = 77;
 
 pub fn detect(project: &Project) -> Result<Option<Plan>> {
+    plan(project, None)
+}
+
+/// `folder` is where to build, if not in the copy.
+pub fn plan(project: &Project, folder: Option<&Path>) -> Result<Option<Plan>> {
     let users = project.build_folder("meson-private");
     if !project.snapshot.has("meson.build") || users.is_none() && project.subject.build.is_some() {
         return Ok(None);
     }
-    let folder = project.private_build_folder(users.as_deref());
-    let mut argv =
-        vec!["meson".to_owned(), "setup".to_owned(), folder.strip_prefix(project.tree)?.display().to_string()];
+    let folder = folder.map_or_else(|| project.private_build_folder(users.as_deref()), Path::to_owned);
+    let mut argv = vec![
+        "meson".to_owned(),
+        "setup".to_owned(),
+        folder.strip_prefix(project.tree).unwrap_or(&folder).display().to_string(),
+    ];
     if let Some(users) = &users {
         let recorded =
             fs::read_to_string(project.root.join(users).join("meson-private/cmd_line.txt")).unwrap_or_default();
@@ -47,6 +54,7 @@ struct Entry {
     workdir: Option<PathBuf>,
     timeout: Option<f64>,
     protocol: Option<String>,
+    is_parallel: bool,
 }
 
 #[derive(Deserialize)]
@@ -58,14 +66,20 @@ struct Logged {
 
 pub fn list(tree: &Path, builder: &mut Builder) -> Result<Option<Vec<Test>>> {
     let Some(folder) = find_folder(tree, "meson-private") else { return Ok(None) };
-    let json = builder.ask(&Invocation::new(["meson", "introspect", "--tests", "."], &folder))?;
+    Ok(Some(tests(&folder, &mut |question| builder.ask(question))?.into_iter().map(|listed| listed.test).collect()))
+}
+
+pub fn tests(folder: &Path, ask: Ask) -> Result<Vec<Listed>> {
+    let json = fs::read(folder.join("meson-info/intro-tests.json"))?;
     let entries: Vec<Entry> = serde_json::from_slice(&json).context("cannot read Meson's list of tests")?;
 
-    // Introspection does not say which tests should fail; the log of a run does.
-    let log = builder.trial(tree, |builder| {
-        builder.run(&Invocation::new(["meson", "test", "--no-rebuild"], &folder), Limits::NONE, false)?;
-        Ok(fs::read_to_string(folder.join("meson-logs/testlog.json")).unwrap_or_default())
-    })?;
+    // That list does not say which tests should fail. The log of a run does, even one in which `true` stands for each.
+    let (log, setup) = (folder.join("meson-logs/sievert-true.json"), folder.join("meson-private/meson_test_setup.dat"));
+    let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
+    if !entries.is_empty() && modified(&log) <= modified(&setup) {
+        ask(&Invocation::shell("meson test --no-rebuild --wrapper true --logbase sievert; true", folder))?;
+    }
+    let log = fs::read_to_string(log).unwrap_or_default();
     let logged = log.lines().filter_map(|line| serde_json::from_str::<Logged>(line).ok());
     let inverted: Vec<Logged> =
         logged.filter(|logged| matches!(logged.result.as_str(), "EXPECTEDFAIL" | "UNEXPECTEDPASS")).collect();
@@ -73,20 +87,18 @@ pub fn list(tree: &Path, builder: &mut Builder) -> Result<Option<Vec<Test>>> {
     let test = |entry: Entry| {
         let tap = entry.protocol.as_deref() == Some("tap");
         let should_fail = !tap
-            && inverted
-                .iter()
-                .any(|logged| logged.name.ends_with(&entry.name) && logged.command.starts_with(&entry.cmd));
+            && inverted.iter().any(|logged| {
+                logged.name.ends_with(&entry.name)
+                    && logged.command.get(1..).is_some_and(|it| it.starts_with(&entry.cmd))
+            });
         let timeout = entry
             .timeout
             .filter(|seconds| *seconds > 0.0)
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let rules = Rules { should_fail, skip_status: Some(SKIP_STATUS), tap, timeout, ..Rules::default() };
         let env = entry.env.into_iter().map(|(name, value)| (name, Some(value))).collect();
-        Test::new(
-            entry.name,
-            Invocation { env, ..Invocation::new(entry.cmd, entry.workdir.unwrap_or(folder.clone())) },
-            Oracle::Suite(rules),
-        )
+        let invocation = Invocation { env, ..Invocation::new(entry.cmd, entry.workdir.unwrap_or(folder.into())) };
+        Listed { test: Test::new(entry.name, invocation, Oracle::Suite(rules)), is_serial: !entry.is_parallel }
     };
-    Ok(Some(entries.into_iter().map(test).collect()))
+    Ok(entries.into_iter().map(test).collect())
 }

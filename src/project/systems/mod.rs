@@ -39,6 +39,16 @@ pub struct Plan {
     pub tools: Vec<(&'static str, &'static str)>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listed {
+    pub test: Test,
+    /// Where tests share their folders, no other may run beside it.
+    pub is_serial: bool,
+}
+
+/// Runs a command that answers a question, and returns its standard output.
+pub type Ask<'a> = &'a mut dyn FnMut(&Invocation) -> Result<Vec<u8>>;
+
 type Detect = fn(&Project) -> Result<Option<Plan>>;
 /// `None` if the built copy is not this system's.
 type ListTests = fn(&Path, &mut Builder) -> Result<Option<Vec<Test>>>;
@@ -87,16 +97,25 @@ impl Project<'_> {
             .join(inside.unwrap_or_else(|| if self.snapshot.has("build") { "sievert-build" } else { "build" }.into()))
     }
 
+    fn check_build_dir(&self, detected: Option<&Plan>) -> Result<(), Failure> {
+        let is_unused = detected.is_none_or(|plan| plan.options_from.is_none());
+        let Some(folder) = self.subject.build_dir.as_ref().filter(|_| is_unused) else { return Ok(()) };
+        let failure = Failure::usage(format!("{} is no CMake or Meson build folder of this project", folder.display()));
+        Err(failure.help("give --build-dir the folder that holds CMakeCache.txt or meson-private"))
+    }
+
+    /// How CMake or Meson builds the project in `folder`, away from its sources.
+    pub fn plan_in(&self, folder: &Path) -> Result<Option<Plan>> {
+        let plan =
+            [cmake::plan, meson::plan].iter().find_map(|plan| plan(self, Some(folder)).transpose()).transpose()?;
+        self.check_build_dir(plan.as_ref())?;
+        Ok(plan)
+    }
+
     pub fn plan(&self, compilers: &mut Compilers) -> Result<Plan> {
-        let Subject { configure, build, build_dir, test, .. } = self.subject;
+        let Subject { configure, build, test, .. } = self.subject;
         let detected = DETECTORS.iter().find_map(|detect| detect(self).transpose()).transpose()?;
-        if let Some(folder) =
-            build_dir.as_ref().filter(|_| detected.as_ref().is_none_or(|plan| plan.options_from.is_none()))
-        {
-            let failure =
-                Failure::usage(format!("{} is no CMake or Meson build folder of this project", folder.display()));
-            return Err(failure.help("give --build-dir the folder that holds CMakeCache.txt or meson-private").into());
-        }
+        self.check_build_dir(detected.as_ref())?;
         let mut plan = match detected {
             Some(plan) => plan,
             None if build.is_some() || configure.is_some() || !test.is_empty() => {
@@ -148,6 +167,15 @@ pub fn list_tests(tree: &Path, builder: &mut Builder) -> Result<Vec<Test>> {
     Ok(LISTERS.iter().find_map(|list| list(tree, builder).transpose()).transpose()?.unwrap_or_default())
 }
 
+/// The name of the tool that has tests in a build folder at or near `top`, and those tests.
+pub fn registered_tests(top: &Path, ask: Ask) -> Result<Option<(&'static str, Vec<Listed>)>> {
+    Ok(match (find_folder(top, "CTestTestfile.cmake"), find_folder(top, "meson-private")) {
+        (Some(folder), _) => Some(("CTest", ctest::tests(&folder, ask)?)),
+        (None, Some(folder)) => Some(("Meson", meson::tests(&folder, ask)?)),
+        (None, None) => None,
+    })
+}
+
 pub fn command_test(name: &str, invocation: Invocation) -> Test {
     Test::new(name, invocation, Oracle::Suite(Rules::default()))
 }
@@ -158,6 +186,7 @@ fn find_folder(tree: &Path, marker: &str) -> Option<PathBuf> {
         .max_depth(3)
         .sort_by_file_name()
         .into_iter()
+        .filter_entry(|entry| entry.depth() == 0 || !entry.path().join(crate::store::DATABASE).exists())
         .flatten()
         .filter(|entry| entry.file_type().is_dir());
     folders

@@ -1,0 +1,151 @@
+//! The build that test selection keeps from one run to the next.
+//!
+//! CMake and Meson read the sources where they are and build in the store. The user's own command runs in the root.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use globset::GlobSet;
+
+use super::outlining;
+pub use super::outlining::FLAGS_VARIABLE;
+use super::shims::{Compilers, find_program};
+use super::snapshot::Snapshot;
+use super::systems::{self, Ask, Listed, Plan, Project};
+use crate::model::failure::Failure;
+use crate::model::options::Subject;
+use crate::model::record::Checksum;
+use crate::model::test::Invocation;
+use crate::process::files;
+
+/// CMake and Meson read these once, when a folder is first configured.
+const CONFIGURING_VARIABLES: [&str; 8] =
+    ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE", "CMAKE_GENERATOR"];
+const SOURCES: [&str; 4] = ["c", "cc", "cpp", "cxx"];
+
+/// Runs one step of the build, and fails if that does.
+pub type Perform<'a> = &'a mut dyn FnMut(&Invocation) -> Result<()>;
+
+pub struct Build {
+    /// Where its build folder is, or is near.
+    top: PathBuf,
+    configuration: Option<Configuration>,
+    steps: Vec<Invocation>,
+    /// The user's build folder whose options are used.
+    pub options_from: Option<PathBuf>,
+}
+
+struct Configuration {
+    steps: Vec<Invocation>,
+    /// Names the options. With others, the folder starts afresh.
+    options: String,
+    /// Names the files that a CMake script may have listed or copied, which CMake itself does not watch.
+    files: Option<String>,
+}
+
+/// Whether CMake or Meson could build what is in `root`.
+pub fn is_recognised(root: &Path) -> bool {
+    ["CMakeLists.txt", "meson.build"].iter().any(|name| root.join(name).is_file())
+}
+
+impl Build {
+    /// By `command`, or else by the project's build system, with the options of `build_dir` or the newest like it.
+    pub fn new(
+        root: &Path,
+        store: &Path,
+        command: Option<&str>,
+        build_dir: Option<&Path>,
+        jobs: usize,
+    ) -> Result<Self> {
+        let home = store.join("c");
+        if home.to_str().is_none_or(|path| path.contains(':')) {
+            let failure = Failure::usage(format!("cannot build under {}", store.display()))
+                .detail("a path on the PATH must be UTF-8, with no colon");
+            return Err(failure.help("put the store elsewhere with --store DIR").into());
+        }
+        let mut compilers = Compilers::on_path();
+        let mut env: Vec<_> = (["CC", "CXX"].into_iter())
+            .filter_map(|name| Some((name.to_owned(), Some(compilers.intercept(&std::env::var(name).ok()?)))))
+            .collect();
+        let mut build = match command {
+            Some(command) => {
+                let steps = vec![Invocation::shell(&compilers.intercept(command), root)];
+                Self { top: root.to_owned(), configuration: None, steps, options_from: None }
+            }
+            None => Self::generated(root, store, home.join("build"), build_dir, &mut compilers)?,
+        };
+        env.extend(outlining::install(&home, &compilers)?);
+        env.push(("CMAKE_BUILD_PARALLEL_LEVEL".into(), Some(jobs.to_string())));
+        for step in build.configuration.iter_mut().flat_map(|it| &mut it.steps).chain(&mut build.steps) {
+            step.env.clone_from(&env);
+        }
+        Ok(build)
+    }
+
+    fn generated(
+        root: &Path,
+        store: &Path,
+        top: PathBuf,
+        users: Option<&Path>,
+        compilers: &mut Compilers,
+    ) -> Result<Self> {
+        let snapshot = Snapshot::take(root, store, &GlobSet::empty())?;
+        let subject = Subject { build_dir: users.map(Path::to_owned), ..Subject::default() };
+        let plan = Project { root, tree: root, snapshot: &snapshot, subject: &subject }.plan_in(&top)?;
+        let Plan { system, options_from, mut configure, build, tools } = plan.ok_or_else(|| {
+            Failure::usage(format!("found no CMake or Meson project in {}", root.display()))
+                .help("say how to build and test it, as in --build make --test ./tests")
+        })?;
+        if let Some((program, package)) = tools.iter().find(|(program, _)| find_program(program).is_none()) {
+            let failure = Failure::usage(format!("cannot find `{program}`, which a {system} project needs"));
+            return Err(failure.help(format!("install it with `sudo apt-get install {package}`")).into());
+        }
+        let is_cmake = system == "CMake";
+        let is_free = is_cmake && options_from.is_none() && std::env::var_os("CMAKE_GENERATOR").is_none();
+        for step in &mut configure {
+            step.argv.iter_mut().for_each(|word| *word = compilers.intercept(word));
+            // With nothing to do, Ninja is done in a fiftieth of make's time.
+            step.argv.extend((is_free && find_program("ninja").is_some()).then(|| "-GNinja".to_owned()));
+        }
+        let options = (&configure, &top, CONFIGURING_VARIABLES.map(std::env::var_os), compilers.c_compiler());
+        let options = Checksum::of(format!("{options:?}")).to_string();
+        let configuration =
+            Configuration { steps: configure, options, files: is_cmake.then(|| files_key(root, &snapshot)) };
+        Ok(Self { top, configuration: Some(configuration), steps: build, options_from })
+    }
+
+    /// Brings the build up to date.
+    pub fn run(&self, perform: Perform) -> Result<()> {
+        if let Some(Configuration { steps, options, files }) = &self.configuration {
+            let (stamp, wanted) = (self.top.join("sievert.stamp"), format!("{options} {files:?}"));
+            let found = fs::read_to_string(&stamp).unwrap_or_default();
+            if !found.starts_with(options) {
+                files::remove(&self.top)?;
+                steps.iter().try_for_each(&mut *perform)?;
+            } else if found != wanted {
+                perform(&Invocation { env: steps[0].env.clone(), ..Invocation::new(["cmake", "."], &self.top) })?;
+            }
+            fs::write(stamp, wanted)?;
+        }
+        self.steps.iter().try_for_each(perform)
+    }
+
+    /// Those of CTest or Meson, with the name of that tool.
+    pub fn tests(&self, ask: Ask) -> Result<Option<(&'static str, Vec<Listed>)>> {
+        systems::registered_tests(&self.top, ask)
+    }
+}
+
+/// Changes when a file comes or goes, or one that is not a source is edited. Sievert's own output is left out.
+fn files_key(root: &Path, snapshot: &Snapshot) -> String {
+    let own_output: Vec<_> = ["/dev/stdout", "/dev/stderr"].iter().flat_map(fs::metadata).map(|it| it.ino()).collect();
+    let part = |path: &PathBuf| {
+        let is_source = path.extension().is_some_and(|end| SOURCES.iter().any(|known| end == *known));
+        let metadata = (!is_source).then(|| fs::metadata(root.join(path)).ok()).flatten();
+        let state = metadata.filter(|it| it.is_file() && !own_output.contains(&it.ino()));
+        format!("{path:?} {:?}", state.map(|it| (it.len(), it.mtime(), it.mtime_nsec())))
+    };
+    Checksum::of_parts(snapshot.entries.iter().map(part)).to_string()
+}

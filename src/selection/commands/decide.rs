@@ -1,0 +1,102 @@
+//! Analyses a group of commands.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+
+use super::Group;
+use crate::model::record::{Checksum, Dependency, Fact, Kind, Records};
+use crate::model::test::Test;
+use crate::selection::analysis::{self, Decision, Reason};
+use crate::selection::checksums::Disk;
+use crate::selection::options::{self, Patterns, Setup};
+use crate::selection::step::with_store;
+
+/// They decide which programs and libraries a command gets, and a trace shows only where it looked last time.
+const SEARCH_VARIABLES: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"];
+
+/// The project and the environment as they are now.
+pub struct Present<'a> {
+    pub(super) disk: Disk<'a>,
+}
+
+impl<'a> Present<'a> {
+    pub fn new(setup: &'a Setup, patterns: &'a Patterns) -> Self {
+        Self { disk: Disk::new(setup, patterns) }
+    }
+
+    pub fn records(&self, group: &Group) -> Result<Records> {
+        with_store(&self.disk.setup.store_dir, |store| store.records(&group.suite))
+    }
+
+    /// Fills in the decisions. Returns a warning if a fault has every test run.
+    pub fn decide(&self, group: &mut Group) -> Option<String> {
+        let decided = self.records(group).and_then(|records| self.decisions(group, &records));
+        let cause = decided.as_ref().err().map(|error| format!("{error:#}"));
+        group.decisions = decided.unwrap_or_else(|error| {
+            let reason = Reason::Forced(format!("{error:#}"));
+            let forced =
+                |test: &Test| Decision { test: test.name.clone(), reason: reason.clone(), is_test: true, millis: 0 };
+            group.tests.iter().map(|listed| forced(&listed.test)).collect()
+        });
+        cause.map(|cause| format!("running every test: {cause}"))
+    }
+
+    pub fn decisions(&self, group: &Group, records: &Records) -> Result<Vec<Decision>> {
+        let mut decisions = group.analyse(records, self.checksums(group))?;
+        for decision in decisions.iter_mut().filter(|decision| !decision.is_selected()) {
+            if self.disk.setup.options.all {
+                decision.reason = Reason::Forced("every test was asked for".into());
+            } else if self.disk.patterns.always_run.is_match(&decision.test) {
+                decision.reason = Reason::Forced("the settings say that it always runs".into());
+            }
+        }
+        Ok(decisions)
+    }
+
+    /// The present checksum of anything on which a test of the group can depend.
+    pub fn checksums(&self, group: &Group) -> impl Fn(&Dependency) -> Result<Checksum> + Sync {
+        let tests: HashMap<_, _> = group.tests.iter().map(|listed| (listed.test.name.as_str(), &listed.test)).collect();
+        move |dependency| match dependency.kind {
+            Kind::Command => tests.get(&*dependency.name).map_or(Ok(Checksum::ABSENT), |test| self.command(test)),
+            _ => self.checksum(dependency),
+        }
+    }
+
+    fn checksum(&self, dependency: &Dependency) -> Result<Checksum> {
+        if dependency.kind != Kind::Variable {
+            return Ok(self.disk.of(dependency)?.unwrap_or(Checksum::ABSENT));
+        }
+        let wanted = options::compile("env", std::slice::from_ref(&dependency.name), &[])?;
+        let counts = |name: &_| wanted.is_match(name) && !self.disk.patterns.ignore_env.is_match(name);
+        let found: BTreeMap<_, _> = std::env::vars_os().filter(|(name, _)| counts(name)).collect();
+        Ok(if found.is_empty() { Checksum::ABSENT } else { self.portable(&format!("{found:?}")) })
+    }
+
+    /// The same wherever the project lies.
+    fn portable(&self, text: &str) -> Checksum {
+        Checksum::of_parts(text.split(&*self.disk.setup.root.to_string_lossy()))
+    }
+
+    pub(super) fn command(&self, test: &Test) -> Result<Checksum> {
+        Ok(self.portable(&serde_json::to_string(test)?))
+    }
+
+    /// What every test depends on.
+    pub(super) fn launch(&self) -> Result<Vec<Fact>> {
+        let variables = SEARCH_VARIABLES.into_iter().chain(self.disk.setup.options.env.iter().map(String::as_str));
+        let dependencies = variables.map(|name| Dependency::new(Kind::Variable, name)).chain(Disk::of_settings());
+        dependencies.map(|dependency| Ok(Fact { checksum: self.checksum(&dependency)?, dependency })).collect()
+    }
+}
+
+impl Group {
+    /// The decisions by the records alone, whatever the settings force.
+    pub fn analyse(
+        &self,
+        records: &Records,
+        checksum: impl Fn(&Dependency) -> Result<Checksum> + Sync,
+    ) -> Result<Vec<Decision>> {
+        analysis::analyse(records, &self.tests.iter().map(|listed| &*listed.test.name).collect::<Vec<_>>(), checksum)
+    }
+}

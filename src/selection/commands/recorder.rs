@@ -1,0 +1,77 @@
+//! Saves the records of a group's tests as they finish, in batches.
+
+use std::collections::{HashMap, HashSet};
+use std::mem;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Group, discover};
+use crate::model::record::{Fact, Interner, Observation, Observations, Outcome, Route};
+use crate::selection::collection::Collection;
+use crate::selection::options::Setup;
+use crate::selection::step::with_store;
+
+/// How much work a crash may lose.
+pub const PAUSE: Duration = Duration::from_secs(1);
+
+/// What became of one test.
+pub struct Seen {
+    pub outcome: Outcome,
+    pub millis: u64,
+    /// `None` if it was not traced. A pass then changes no record.
+    pub facts: Option<Vec<(Fact, Route)>>,
+}
+
+pub struct Recorder<'a> {
+    setup: &'a Setup,
+    group: &'a Group,
+    unsaved: Vec<(&'a str, Seen)>,
+    due: Instant,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(setup: &'a Setup, group: &'a Group) -> Self {
+        Self { setup, group, unsaved: Vec::new(), due: Instant::now() + PAUSE }
+    }
+
+    pub fn add(&mut self, test: &'a str, seen: Seen) {
+        self.unsaved.push((test, seen));
+    }
+
+    /// A failure is saved at once: the record that it replaces may say that the test can be skipped.
+    pub fn save_if_due(&mut self) -> Result<()> {
+        let has_failure = self.unsaved.last().is_some_and(|(_, seen)| seen.outcome != Outcome::Passed);
+        if Instant::now() + if has_failure { PAUSE } else { Duration::ZERO } >= self.due { self.save() } else { Ok(()) }
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        if self.unsaved.is_empty() {
+            return Ok(());
+        }
+        let started = Instant::now();
+        let (mut observations, mut facts, mut failures) = (Observations::default(), Interner::default(), Vec::new());
+        for (test, Seen { outcome, millis, facts: found }) in mem::take(&mut self.unsaved) {
+            let Some(found) = found else {
+                failures.extend((outcome != Outcome::Passed).then(|| (test.to_owned(), outcome)));
+                continue;
+            };
+            let entry = |(fact, route)| (facts.intern(fact), observations.routes.intern(route));
+            let (dependencies, process) = (found.into_iter().map(entry).collect(), observations.tests.len());
+            let (test, state) = (test.to_owned(), Vec::new());
+            observations.tests.push(Observation { test, outcome, millis, process, ended_at: 0, dependencies, state });
+        }
+        let facts = facts.values().iter().cloned().map(Some).collect();
+        let failures = failures.into_iter().collect();
+        let collection = Collection { observations, facts, failures, isolated: true, renewed: HashMap::new() };
+        let listed: HashSet<&str> = self.group.tests.iter().map(|listed| &*listed.test.name).collect();
+        let is_of_files = self.group.suite.name == discover::FILES;
+        let exists = |test: &str| listed.contains(test) || is_of_files && self.setup.root.join(test).exists();
+        let saved = with_store(&self.setup.store_dir, |store| {
+            store.update_records(&self.group.suite, |old| collection.apply(old, exists))
+        });
+        // All the group's rows are written, so a large group is saved less often.
+        self.due = Instant::now() + PAUSE + 10 * started.elapsed();
+        saved
+    }
+}

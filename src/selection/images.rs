@@ -1,0 +1,85 @@
+//! Dependencies on compiled code: how they are named, and their checksums. Each image is read once.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::c::image::symbols::{self, Symbols};
+use crate::c::image::{self, Outline};
+use crate::model::record::{Checksum, Dependency, Kind};
+use crate::process::trace::Stamp;
+
+/// Parts a function from its image; and one image from the next.
+const IN: &str = " in ";
+const AND: &str = " + ";
+
+#[derive(Default)]
+struct Image {
+    outline: OnceLock<Option<Arc<Outline>>>,
+    symbols: OnceLock<Symbols>,
+}
+
+/// A build may replace an image while the tests run.
+type Version = (PathBuf, Option<Stamp>);
+
+pub struct Images<'a> {
+    root: &'a Path,
+    known: Mutex<HashMap<Version, Arc<Image>>>,
+}
+
+pub fn function(name: &str, image: &str) -> Dependency {
+    Dependency::new(Kind::Function, format!("{name}{IN}{image}"))
+}
+
+/// The function and the image that a dependency of the kind `Function` names.
+pub fn parts(name: &str) -> (&str, &str) {
+    name.split_once(IN).unwrap_or((name, ""))
+}
+
+/// `None` if the name could not be read back.
+pub fn symbols(images: &[&str]) -> Option<Dependency> {
+    images.iter().all(|image| !image.contains(AND)).then(|| Dependency::new(Kind::Symbols, images.join(AND)))
+}
+
+impl<'a> Images<'a> {
+    pub fn new(root: &'a Path) -> Self {
+        Self { root, known: Mutex::default() }
+    }
+
+    fn image(&self, name: impl AsRef<Path>) -> (PathBuf, Arc<Image>) {
+        let path = self.root.join(name);
+        let key = (path.clone(), Stamp::at(&path));
+        (path, self.known.lock().expect("no thread panicked").entry(key).or_default().clone())
+    }
+
+    pub fn outline(&self, name: impl AsRef<Path>) -> Option<Arc<Outline>> {
+        let (path, image) = self.image(name);
+        image.outline.get_or_init(|| Outline::read(&path).map(Arc::new)).clone()
+    }
+
+    pub fn function(&self, name: &str) -> Checksum {
+        let (function, image) = parts(name);
+        self.outline(image).and_then(|outline| outline.functions.get(function).copied()).unwrap_or(Checksum::ABSENT)
+    }
+
+    pub fn linkage(&self, name: &str) -> Checksum {
+        self.outline(name).map_or(Checksum::ABSENT, |outline| outline.linkage)
+    }
+
+    pub fn code(&self, name: &str) -> Option<Checksum> {
+        image::code(&read(&self.root.join(name)))
+    }
+
+    pub fn symbols(&self, names: &str) -> Checksum {
+        let images: Vec<_> = names.split(AND).map(|name| (self.image(name), self.outline(name))).collect();
+        let tables = images.iter().map(|((path, image), outline)| {
+            (image.symbols.get_or_init(|| Symbols::of(&read(path))), outline.as_deref())
+        });
+        symbols::checksum(&tables.collect::<Vec<_>>())
+    }
+}
+
+fn read(path: &Path) -> Vec<u8> {
+    path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default()
+}
