@@ -1,19 +1,20 @@
 #!/usr/bin/env python3
-"""Measures what collecting and analysing cost, beside a plain run and Ekstazi, on a built JUnit 4 Maven project.
+"""Measures what collecting and analysing cost, beside a plain run and Ekstazi, on a compiled JUnit 4 Maven project.
 
 The variants take turns, in a copy of the project, and each figure is a median. CPU time is that of the whole
-process tree.
+process tree. The rounds of collection are kept in the work folder, so a second call measures only the analysis.
 """
 
 import argparse
+import json
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 
@@ -24,59 +25,75 @@ class Cost:
     megabytes: float
 
 
-def measure(command: list[str], tree: Path) -> Cost:
+def measure(command: list[str], tree: Path, fresh_store: str | None = None) -> Cost:
+    if fresh_store:
+        shutil.rmtree(tree / fresh_store, ignore_errors=True)
     start = time.monotonic()
     process = subprocess.Popen(command, cwd=tree, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
-        sys.exit(f"failed: {' '.join(command)}")
+        sys.exit(f"failed in {tree}: {shlex.join(command)}")
     return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss / 1024)
+
+
+def report(rounds: list[dict[str, Cost]]) -> None:
+    """The first variant is the baseline."""
+    medians = {name: statistics.median(costs[name].cpu for costs in rounds) for name in rounds[0]}
+    for name, cpu in medians.items():
+        runs = [costs[name] for costs in rounds]
+        print(
+            f"{name:32}{cpu:8.3f} s CPU ({min(run.cpu for run in runs):.3f} to {max(run.cpu for run in runs):.3f})"
+            f"{cpu / next(iter(medians.values())):8.1%}{statistics.median(run.wall for run in runs):8.3f} s wall"
+            f"{statistics.median(run.megabytes for run in runs):6.0f} MB"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("project", type=Path, help="after `mvn test`, whose reports name the test classes")
-    parser.add_argument("--libraries", required=True, help="the tests' class path, as dependency:build-classpath gives it")
+    parser.add_argument("project", type=Path)
+    parser.add_argument("--tests", type=Path, required=True, help="a file with the names of the test classes")
+    parser.add_argument("--libraries", required=True, help="the rest of the tests' class path")
     parser.add_argument("--ekstazi", type=Path, required=True, help="its agent jar")
+    parser.add_argument("--work", type=Path, required=True, help="not under /tmp, where Ekstazi records nothing")
     parser.add_argument("--sievert", type=Path, default=Path("target/release/sievert"))
+    parser.add_argument("--java", default="java", metavar="COMMAND", help="as in --java='java -Xmx512m'")
     parser.add_argument("--runs", type=int, default=10)
     options = parser.parse_args()
     sievert, ekstazi = str(options.sievert.resolve()), str(options.ekstazi.resolve())
-    reports = options.project.glob("target/surefire-reports/TEST-*.xml")
-    tests = sorted(report.stem.removeprefix("TEST-") for report in reports)
+    java, tests = shlex.split(options.java), options.tests.read_text().split()
     junit = ["-cp", f"target/test-classes:target/classes:{options.libraries}", "org.junit.runner.JUnitCore", *tests]
+    tree, log = options.work / "tree", options.work / "rounds.jsonl"
+    if not tree.exists():
+        shutil.copytree(options.project, tree, ignore=shutil.ignore_patterns(".git"))
+    log.touch()
 
-    # For each variant: the store to delete first, and the command.
-    variants: dict[str, tuple[str | None, list[str]]] = {
-        "plain run": (None, ["java", *junit]),
-        "Sievert, first collection": (".sievert", [sievert, "test", "--", "java", *junit]),
-        "Sievert, later collection": (None, [sievert, "test", "--all", "--", "java", *junit]),
-        "Ekstazi, collection with files": (
-            ".ekstazi", ["java", f"-javaagent:{ekstazi}=mode=JUNIT,dependencies.nio=true", *junit]),
-        "Sievert, analysis": (None, [sievert, "affected", "--", "java", *junit]),
-        "Ekstazi, analysis": (None, ["java", "-cp", ekstazi, "org.ekstazi.check.AffectedChecker", ".ekstazi"]),
-    }
-    costs: dict[str, list[Cost]] = {name: [] for name in variants}
-    # Not under the system's temporary folder, where Ekstazi records nothing.
-    with tempfile.TemporaryDirectory(dir=options.project.resolve().parent) as scratch:
-        tree = Path(shutil.copytree(options.project, Path(scratch, "project"), ignore=shutil.ignore_patterns(".git")))
-        for _ in range(options.runs):
-            for name, (store, command) in variants.items():
-                if store:
-                    shutil.rmtree(tree / store, ignore_errors=True)
-                costs[name].append(measure(command, tree))
-            print(*(f"{runs[-1].cpu:.3f}" for runs in costs.values()), file=sys.stderr, flush=True)
-        if len(list(tree.glob(".ekstazi/*.clz"))) < len(tests):
-            sys.exit("Ekstazi did not record every test")
+    ekstazi_agent = f"-javaagent:{ekstazi}=mode=JUNIT,dependencies.nio=true"
+    for _ in range(len(log.read_text().splitlines()), options.runs):
+        costs = {
+            "plain run": measure([*java, *junit], tree),
+            "Sievert, first collection": measure([sievert, "test", "--", *java, *junit], tree, ".sievert"),
+            "Sievert, later collection": measure([sievert, "test", "--all", "--", *java, *junit], tree),
+            "Ekstazi, collection with files": measure([*java, ekstazi_agent, *junit], tree, ".ekstazi"),
+        }
+        with log.open("a") as file:
+            print(json.dumps({name: asdict(cost) for name, cost in costs.items()}), file=file)
+    lines = log.read_text().splitlines()
+    print(f"{len(tests)} test classes, medians of {len(lines)}")
+    report([{name: Cost(**cost) for name, cost in json.loads(line).items()} for line in lines])
 
-    plain = statistics.median(cost.cpu for cost in costs["plain run"])
-    print(f"{len(tests)} test classes, medians of {options.runs}")
-    for name, runs in costs.items():
-        cpu = statistics.median(cost.cpu for cost in runs)
-        extra = f"{cpu / plain - 1:+.1%}" if "collection" in name else ""
-        print(f"{name:32}{cpu:8.3f} s CPU{extra:>8}{statistics.median(cost.wall for cost in runs):8.3f} s wall"
-              f"{statistics.median(cost.megabytes for cost in runs):6.0f} MB")
+    checker = ["java", "-cp", ekstazi, "org.ekstazi.check.AffectedChecker", ".ekstazi"]
+    affected = [sievert, "affected", "--", *java, *junit]
+    # The records must be those of this environment and this binary.
+    measure([sievert, "test", "--", *java, *junit], tree)
+    report(
+        [
+            {"Ekstazi, analysis": measure(checker, tree), "Sievert, analysis": measure(affected, tree)}
+            for _ in range(options.runs)
+        ]
+    )
+    unaffected, selected = (subprocess.check_output(command, cwd=tree).splitlines() for command in (checker, affected))
+    print(f"with nothing changed, Ekstazi skips {len(unaffected)} and Sievert {len(tests) - len(selected)}")
 
 
 if __name__ == "__main__":
