@@ -75,6 +75,13 @@ pub fn may_hold_tests(class_path: &ClassPath, class: &str) -> bool {
     holds(class).unwrap_or(true)
 }
 
+/// Whether tests may be nested in the class, or in one that it extends.
+pub fn may_nest_tests(class_path: &ClassPath, class: &str) -> bool {
+    class_path.hierarchy(class).map_or(true, |hierarchy| {
+        hierarchy.iter().flat_map(|outline| &outline.members).any(|member| may_hold_tests(class_path, member))
+    })
+}
+
 /// Whether the class makes tests that run under other names, so that its own record would not cover them.
 pub fn makes_other_tests(class_path: &ClassPath, class: &str) -> Result<bool> {
     let hierarchy = class_path.hierarchy(class)?;

@@ -1,6 +1,6 @@
 //! The present checksums of the dependencies that only a JVM has.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -20,6 +20,9 @@ const MODULES: &str = "module graph";
 
 /// What every test of a launch depends on.
 pub const TOOLCHAIN: [&str; 5] = [JDK, OPTIONS, LOCALE, RUNNER, MODULES];
+
+/// With the name of a class that has nested tests, a further part for that class: a run of some is no run of all.
+pub const NESTED_CHOICE: &str = "runner's choice among the tests nested in ";
 
 /// Properties of these names are read before the agent starts, or once for all tests.
 const LAUNCH_PROPERTIES: &[&str] = &[
@@ -153,9 +156,20 @@ impl Jvm<'_> {
                 vec![launch.settings, Checksum::of(flags), self.resource(ENGINES)?]
             }
             MODULES => self.module_descriptors()?,
-            _ => return Ok(None),
+            _ => match part.strip_prefix(NESTED_CHOICE) {
+                Some(test) => self.nested_choice(test),
+                None => return Ok(None),
+            },
         };
         Ok(Some(Checksum::of_parts(parts)))
+    }
+
+    /// Runners differ in which nested tests they take for a name, so any filter makes it another choice.
+    fn nested_choice(&self, test: &str) -> Vec<Checksum> {
+        let offer = &self.launch.offer;
+        let is_part = |class: &&String| class.strip_prefix(test).is_some_and(|it| it.is_empty() || it.starts_with('$'));
+        let offered: BTreeSet<_> = offer.classes.iter().flatten().filter(is_part).collect();
+        vec![Checksum::of_parts(offered), Checksum::of_parts(&offer.filters)]
     }
 
     /// Build tools use the module path when the project's own classes have a descriptor.

@@ -34,6 +34,8 @@ pub enum State {
     Global(String),
     /// A test that makes its own takes none from another.
     Handed(String),
+    /// The fields of a mutable object, by the name under which it is handed on. It counts for those who took it.
+    Fields(String),
 }
 
 /// What the project's settings leave out.
@@ -202,9 +204,11 @@ impl<'a> Interpreter<'a> {
         for method in outline.methods.iter().filter(|method| !is_known || method.key == key) {
             self.run(&outline, method, effect)?;
             if method.access & STATIC == 0 && !self.exempt_state.is_match(&class.name) {
-                effect
-                    .state
-                    .insert((State::Handed(format!("an instance of {}", class.name)), key.starts_with("<init>")));
+                let (instance, makes) = (format!("an instance of {}", class.name), key.starts_with("<init>"));
+                if !makes && !self.statics.is_exactly_immutable(&class.name, &mut HashSet::new())? {
+                    effect.state.insert((State::Fields(instance.clone()), true));
+                }
+                effect.state.insert((State::Handed(instance), makes));
             }
         }
         Ok(())

@@ -34,6 +34,8 @@ struct Gathered {
     state: BTreeMap<u32, Option<u32>>,
     /// The states that it has a source for: it wrote them, or the set-up or an initialiser did.
     made: HashSet<u32>,
+    /// Those of them that it does not owe to the set-up.
+    own: HashSet<u32>,
     initialisers: HashSet<usize>,
     /// Initialisers whose touches are yet to be added, with the time from which the test relied on them.
     pending: Vec<(usize, Option<u32>)>,
@@ -47,6 +49,7 @@ impl Gathered {
         }
         for &(state, writes) in effect.state.iter().filter(|(state, _)| Some(*state) != except) {
             self.made.extend(writes.then_some(state));
+            self.own.extend((writes && (time.is_some() || except.is_some())).then_some(state));
             let written_at = self.state.entry(state).or_default();
             *written_at = [*written_at, time.filter(|_| writes)].into_iter().flatten().min();
         }
@@ -127,7 +130,6 @@ pub fn observe(
     }
 
     // What no test took from another is not worth storing.
-    let is_handed = |state: u32| matches!(states[state], State::Handed(_));
     let made: HashSet<u32> = (gathered.iter().flat_map(|(.., share)| &share.state))
         .filter_map(|(&state, written_at)| written_at.map(|_| state))
         .collect();
@@ -137,15 +139,20 @@ pub fn observe(
         .copied()
         .collect();
     for (name, test, outcome, share) in gathered {
-        let state = share
-            .state
-            .into_iter()
-            .filter(|(state, _)| test.is_some() && (!is_handed(*state) || taken.contains(state)));
+        let is_shared = |state: &u32| match &states[*state] {
+            State::Handed(_) => taken.contains(state),
+            State::Fields(instance) => states.number_of(&State::Handed(instance.clone())).is_some_and(|instance| {
+                !share.own.contains(&instance) && (made.contains(&instance) || share.made.contains(&instance))
+            }),
+            State::Statics(_) | State::Global(_) => true,
+        };
+        let state = share.state.into_iter().filter(|(state, _)| test.is_some() && is_shared(state));
         let describe = |(state, written_at): (u32, Option<u32>)| match &states[state] {
             State::Statics(class) => {
                 ObservedState { name: format!("the static fields of {class}"), reads: true, written_at }
             }
             State::Global(name) => ObservedState { name: name.clone(), reads: true, written_at },
+            State::Fields(name) => ObservedState { name: format!("the fields of {name}"), reads: true, written_at },
             State::Handed(name) => {
                 ObservedState { name: name.clone(), reads: !share.made.contains(&state), written_at }
             }

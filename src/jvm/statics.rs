@@ -145,7 +145,7 @@ impl Statics<'_> {
         Ok(true)
     }
 
-    fn is_exactly_immutable(&self, class: &str, assumed: &mut HashSet<String>) -> Result<bool> {
+    pub fn is_exactly_immutable(&self, class: &str, assumed: &mut HashSet<String>) -> Result<bool> {
         let hierarchy = self.class_path.hierarchy(class)?;
         let classes: Vec<_> = hierarchy.iter().filter(|outline| outline.access & INTERFACE == 0).collect();
         let top = classes.last().map_or(Some(class), |outline| outline.parent.as_deref()).unwrap_or_default();

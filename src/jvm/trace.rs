@@ -137,6 +137,7 @@ impl Trace {
             now: 0,
             methods: BTreeMap::new(),
             open: BTreeSet::new(),
+            is_reporting: false,
             initialising: BTreeMap::new(),
         };
         for line in lines {
@@ -156,6 +157,8 @@ struct Parser<'a> {
     /// The class whose methods are numbered from each key on.
     methods: BTreeMap<usize, usize>,
     open: BTreeSet<String>,
+    /// A framework has listed the system properties since a test last began.
+    is_reporting: bool,
     /// For each thread, the classes that it is initialising, outermost first.
     initialising: BTreeMap<String, Vec<String>>,
 }
@@ -239,8 +242,11 @@ impl Parser<'_> {
             "untraced" => plain(Kind::Untraced),
             "shared" => Touch::Shared(name.into()),
             "native" => Touch::NativeLibrary(name.into()),
-            // For its reports. The properties that configure it are part of every record.
-            "property" if name == EVERY && by == Caller::Framework => return Ok(()),
+            // It lists and then reads them all for a report. Those that configure it are part of every record.
+            "property" if by == Caller::Framework && (name == EVERY || self.is_reporting) => {
+                self.is_reporting = true;
+                return Ok(());
+            }
             "property" => {
                 self.touch(property(name, false));
                 plain(Kind::Property)
@@ -312,6 +318,7 @@ impl Parser<'_> {
     }
 
     fn open(&mut self, class: &str, runs: bool, millis: i64) {
+        self.is_reporting = false;
         let test = self.test(class);
         if runs {
             test.begun += 1;

@@ -1,10 +1,11 @@
 //! Whatever is wrong with Sievert's own input, there is a warning and every test runs.
 
 use std::fs;
+use std::path::PathBuf;
 
 use walkdir::WalkDir;
 
-use crate::project::{BOTH, Project, words};
+use crate::project::{BOTH, Project, SIEVERT, words};
 
 fn recorded() -> (Project, Vec<String>) {
     let project = Project::compiled("junit4", "junit4", &[]);
@@ -99,6 +100,17 @@ fn an_unknown_command_runs_as_it_is() {
     let project = Project::new("sample");
     project.test(&words("sh -c 'echo ran LeftTest; exit 7'")).exited(7).ran(&["LeftTest"]).says("does not know `sh`");
     project.test(&words("no-such-program")).exited(2).says("cannot run `no-such-program`");
+}
+
+#[test]
+fn a_release_archive_needs_no_maven() {
+    let mut project = Project::new("sample");
+    let jars = PathBuf::from(project.sievert("jvm path").passed().stdout.trim());
+    let shipped = format!("dist/sievert-jvm/{}", jars.file_name().unwrap().display());
+    project.copy(&jars, &shipped);
+    project.run(&words(&format!("cp '{SIEVERT}' dist"))).passed();
+    project.variables = vec![("PATH", String::new()), ("XDG_CACHE_HOME", project.path("cache").display().to_string())];
+    project.run(&words(&format!("'{}' jvm path", project.path("dist/sievert").display()))).passed().says(&shipped);
 }
 
 #[test]

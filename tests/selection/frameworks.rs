@@ -99,6 +99,19 @@ fn a_class_keeps_its_dependencies_when_another_starts_beside_it() {
 }
 
 #[test]
+fn a_cache_in_an_object_that_the_framework_keeps_is_shared_state() {
+    let project = Project::compiled("junit5", "junit5", &["Memo.java"]);
+    project.write("classes/META-INF/services/org.junit.jupiter.api.extension.Extension", "app.Memo");
+    let tests = "-c app.OneTest -c app.OtherTest -c app.RightTest";
+    let command =
+        project.java(&format!("{CONSOLE} --config junit.jupiter.extensions.autodetection.enabled=true {tests}"));
+    project.test(&command).passed();
+    project.break_left();
+    project.compile();
+    project.test(&command).failed().ran(&["OneTest", "OtherTest"]).says("(2 failed)");
+}
+
+#[test]
 fn a_lazy_kotlin_property_is_shared_state() {
     let mut project = Project::compiled("junit4", "junit4", &[]);
     let compiler = library("kotlin");

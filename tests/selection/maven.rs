@@ -2,18 +2,32 @@
 
 use std::fs;
 
-use crate::project::{BOTH, Project, SIEVERT, words};
-use crate::tools::fixtures;
+use crate::project::{BOTH, Output, Project, SIEVERT, words};
+use crate::tools::{fixtures, library};
 
 fn mvn(arguments: &str) -> Vec<String> {
     words(&format!("mvn --batch-mode {arguments}"))
 }
 
+/// Surefire alone, after a compilation that costs less than Maven's.
+fn surefire(project: &Project, flags: &str, arguments: &str) -> Output {
+    project.javac("src", "target/test-classes", &["--release", "8", "-Xlint:-options"]);
+    project.wrap(
+        &format!("test {flags}"),
+        &mvn(&format!("{arguments} org.apache.maven.plugins:maven-surefire-plugin:test")),
+    )
+}
+
+fn sample(framework: &str, profile: &str) -> Project {
+    let mut project = Project::sample(framework);
+    project.jars = library(profile);
+    project
+}
+
 #[test]
 fn surefire_2_22_is_narrowed_beside_a_literal_arg_line() {
-    let project = Project::sample("junit4");
-    let command = mvn("-P junit4 -Dsurefire.version=2.22.2 -DfailIfNoTests test");
-    project.assert_selects(|| project.test(&command));
+    let project = sample("junit4", "junit4");
+    project.assert_selects(|| surefire(&project, "", "-P junit4 -Dsurefire.version=2.22.2 -DfailIfNoTests"));
 }
 
 #[test]
@@ -30,34 +44,44 @@ fn bare_sievert_test_finds_maven_and_forks_no_jvm_for_nothing() {
 
 #[test]
 fn junit_3_is_followed_in_a_jvm_for_each_class() {
-    let project = Project::sample("junit3");
-    project.assert_selects(|| project.wrap("test --isolate", &mvn("-P junit3 test")));
+    let project = sample("junit3", "junit4");
+    project.assert_selects(|| surefire(&project, "--isolate", "-P junit3"));
 }
 
 #[test]
 fn testng_is_followed_in_several_forks() {
-    let project = Project::sample("testng");
-    project.assert_selects(|| project.test(&mvn("-P testng -DforkCount=2 test")));
+    let project = sample("testng", "testng");
+    project.assert_selects(|| surefire(&project, "", "-P testng -DforkCount=2"));
 }
 
 #[test]
 fn a_run_of_one_method_does_not_stand_for_its_class() {
-    let project = Project::sample("junit4");
-    project.test(&mvn("-P junit4 -Dtest=RightTest#value test")).passed().ran(&["RightTest"]).lacks("RightTest.other");
-    project.test(&mvn("-P junit4 -Dtest=LeftTest test")).passed().ran(&["LeftTest"]);
-    project.test(&mvn("-P junit4 test")).passed().ran(&["RightTest"]).says("ran RightTest.other");
+    let project = sample("junit4", "junit4");
+    surefire(&project, "", "-P junit4 -Dtest=RightTest#value").passed().ran(&["RightTest"]).lacks("RightTest.other");
+    surefire(&project, "", "-P junit4 -Dtest=LeftTest").passed().ran(&["LeftTest"]);
+    surefire(&project, "", "-P junit4").passed().ran(&["RightTest"]).says("ran RightTest.other");
+}
+
+#[test]
+fn a_class_asked_for_by_name_does_not_stand_for_its_nested_tests() {
+    let mut project = Project::new("sample");
+    project.jars = library("junit5");
+    project.add("OuterTest.java");
+    // This version takes the name to mean the outer class alone. Its launcher is too old for the newest JUnit 5.
+    let versions = "-Dsurefire.version=2.22.2 -Djunit5.version=5.9.3";
+    let run = |rest: &str| surefire(&project, "", &format!("-P junit5 {versions} {rest}"));
+    run("-Dtest=OuterTest").passed().ran(&["OuterTest"]);
+    run("").failed().ran(&["OuterTest", "PassingTest", "FailingTest"]);
 }
 
 #[test]
 fn what_cannot_be_followed_runs_in_full_with_a_warning() {
-    let project = Project::sample("junit4");
-    project
-        .test(&mvn("-P junit4 -DforkCount=0 test"))
+    let project = sample("junit4", "junit4");
+    surefire(&project, "", "-P junit4 -DforkCount=0")
         .passed()
         .ran(BOTH)
         .says("warning: running every test: with forkCount=0");
-    project
-        .test(&mvn("-P junit4 -Dsurefire.version=2.10 test"))
+    surefire(&project, "", "-P junit4 -Dsurefire.version=2.10")
         .passed()
         .ran(BOTH)
         .says("cannot follow maven-surefire-plugin 2.10");
@@ -65,7 +89,7 @@ fn what_cannot_be_followed_runs_in_full_with_a_warning() {
     let project = Project::new("sample");
     project.add("PojoTest.java");
     for _ in 0..2 {
-        project.test(&mvn("test")).passed().ran(&["PojoTest"]).says("not test classes of JUnit or TestNG");
+        surefire(&project, "", "").passed().ran(&["PojoTest"]).says("not test classes of JUnit or TestNG");
     }
 }
 

@@ -1,9 +1,10 @@
 //! A copy of a fixture under the system's temporary folder, and the commands that tests run in it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -92,11 +93,22 @@ impl Project {
         self.javac("src", "classes", &["--release", "8", "-Xlint:-options"]);
     }
 
+    /// Most tests compile the same few sources, so each set of them is compiled once.
     pub fn javac(&self, sources: &str, into: &str, options: &[&str]) {
-        let files = WalkDir::new(self.path(sources)).into_iter().map(|entry| entry.unwrap().into_path());
-        let mut command = self.command(&["javac", "-g", "-parameters", "-proc:none", "-cp", &self.jars, "-d", into]);
-        command.args(QUICK_JVM.split(' ').map(|option| format!("-J{option}"))).args(options);
-        Output::of(command.args(files.filter(|file| file.extension().is_some_and(|it| it == "java")))).passed();
+        static COMPILED: LazyLock<Mutex<HashSet<blake3::Hash>>> = LazyLock::new(Mutex::default);
+        let files = WalkDir::new(self.path(sources)).sort_by_file_name().into_iter().map(|it| it.unwrap().into_path());
+        let files: Vec<_> = files.filter(|file| file.extension().is_some_and(|it| it == "java")).collect();
+        let texts = Vec::from_iter(files.iter().map(|file| fs::read_to_string(file).unwrap()));
+        let key = blake3::hash(format!("{:?}", (texts, &self.jars, options)).as_bytes());
+        let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("classes/{key}"));
+        let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+        if !compiled.contains(&key) {
+            let mut command = self.command(&["javac", "-g", "-parameters", "-proc:none", "-cp", &self.jars, "-d"]);
+            command.arg(&classes).args(QUICK_JVM.split(' ').map(|option| format!("-J{option}")));
+            Output::of(command.args(options).args(files)).passed();
+            compiled.insert(key);
+        }
+        self.copy(&classes, into);
     }
 
     /// `java` with the project's class path, and then `rest`.

@@ -33,6 +33,14 @@ fn a_run_of_one_method_does_not_stand_for_its_class() {
 }
 
 #[test]
+fn a_run_of_one_nested_class_does_not_stand_for_the_outer_one() {
+    let project = Project::compiled("junit5", "junit5", &["OuterTest.java"]);
+    let console = |class: &str| project.java(&format!("org.junit.platform.console.ConsoleLauncher execute -c {class}"));
+    project.test(&console("app.OuterTest$Passing")).passed().ran(&["PassingTest"]);
+    project.test(&console("app.OuterTest")).failed().ran(&["OuterTest", "PassingTest", "FailingTest"]);
+}
+
+#[test]
 fn a_crash_keeps_what_had_finished_and_nothing_else() {
     let project = Project::compiled("junit4", "junit4", &["HaltingTest.java"]);
     let command = project.junit(&["RightTest", "HaltingTest", "LeftTest"]);

@@ -106,7 +106,7 @@ scenarios!(catches, assert_caught:
     inlined_constant, annotation_array, type_annotation, generic_superclass, parameter_names, type_of_reflected_field,
     line_numbers, class_named_in_text, name_under_javax, data_file, absent_file, folder_listing, linked_file,
     new_class, service_loader, class_path_order, loader_of_its_own, child_process, nested_test, inherited_test,
-    parameter_source, other_thread, failing_initialiser
+    parameter_source, other_thread, failing_initialiser, cache_in_object_of_the_jdk, hiding_field
 );
 
 scenarios!(skips, assert_skipped:

@@ -69,10 +69,14 @@ impl Step {
     pub fn decide_again(&self) -> Result<Vec<Decision>> {
         let mut launch = self.launch.clone().context("Sievert could not follow the last run")?;
         launch.offer.filters.clear();
-        launch.offer.classes = None;
+        let records = self.records()?;
+        // The last run may have been of a few tests only.
+        if let Some(classes) = &mut launch.offer.classes {
+            classes.extend(records.tests.iter().map(|record| record.test.clone()));
+        }
         let mut setup = self.setup.clone();
         setup.options.all = false;
-        decide(&setup, &launch, &self.records()?)
+        decide(&setup, &launch, &records)
     }
 
     pub fn records(&self) -> Result<Records> {

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::{Ending, SUMMARY_FILE, Step, with_store};
 use crate::jvm::candidates::{self, Candidates};
+use crate::jvm::checksums::NESTED_CHOICE;
 use crate::jvm::files::changed_since;
 use crate::jvm::launch::Launch;
 use crate::jvm::observe::{Exemptions, observe};
@@ -139,6 +140,10 @@ impl Step {
             Checksums::of_launch().map(|it| (observations.dependencies.intern(it), route)).collect();
         for observation in &mut observations.tests {
             observation.dependencies.extend(&toolchain);
+            if candidates::may_nest_tests(class_path, &observation.test) {
+                let choice = Dependency::new(Kind::Toolchain, format!("{NESTED_CHOICE}{}", observation.test));
+                observation.dependencies.push((observations.dependencies.intern(choice), route));
+            }
             if candidates::makes_other_tests(class_path, &observation.test).unwrap_or(false) {
                 let factory = Dependency::new(Kind::Untraced, "makes tests that run under other names");
                 observation.dependencies.push((observations.dependencies.intern(factory), route));
