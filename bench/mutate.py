@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-TECHNIQUES = ["fork-server", "replay", "infection", "shared-runs", "split-stream", "early-stop", "test-order"]
+TECHNIQUES = ["pruning", "fork-server", "replay", "infection", "shared-runs", "split-stream", "early-stop", "test-order"]
 TICKS = os.sysconf("SC_CLK_TCK")
 
 

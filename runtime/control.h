@@ -11,6 +11,12 @@ enum {
     NOTES_SIZE = 32 << 20,
     MOST_OFFSETS = 16,
 
+    /* In the plan: a bit for each site, set for the functions that the unmutated test does not enter. In the notes: a
+     * list of those that runs have entered all the same. */
+    STRANGE_AT = 4096,
+    STRAYS_AT = 49 << 19,
+    MOST_STRAYS = 1 << 16,
+
     /* For runs without a fork. In the plan: two watches for each. In the notes: their results and two output streams.
      */
     REPLAYS_AT = 28 << 20,
@@ -46,6 +52,11 @@ struct result {
     /* As from wait, or NEEDS_FORK or OVERRAN. */
     int32_t status;
     uint32_t written[2];
+};
+
+struct stray {
+    uint32_t replay;
+    uint32_t site;
 };
 
 struct offset {
@@ -90,6 +101,9 @@ struct notes {
     /* How many replays have ended, and what is switched on in the present one. */
     uint32_t replayed;
     struct watch replaying[2];
+    /* These two outlast a run. */
+    uint32_t strays;
+    uint32_t missed_body;
 };
 
 enum { HELLO, PAUSED, FINISHED };

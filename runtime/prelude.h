@@ -9,6 +9,8 @@ extern volatile unsigned short __sievert_state[];
 /* Both are volatile because the runtime changes them even inside functions that are declared pure. */
 extern volatile long __sievert_steps;
 void __sievert_refill(void);
+/* Stands for the body of a function that this unit was thought not to use. */
+void __sievert_miss_body(void) __attribute__((__noreturn__));
 int __sievert_choose(unsigned);
 int __sievert_next(unsigned, int, void *, unsigned);
 #pragma GCC visibility pop

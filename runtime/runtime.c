@@ -176,6 +176,21 @@ void __sievert_refill(void)
     errno = saved;
 }
 
+void __sievert_miss_body(void)
+{
+    if (attached())
+        notes->missed_body = 1;
+    __builtin_trap();
+}
+
+static void note_stray(unsigned site)
+{
+    struct stray *strays = (struct stray *)((char *)notes + STRAYS_AT);
+    uint32_t count = __atomic_load_n(&notes->strays, __ATOMIC_RELAXED);
+    if (count < MOST_STRAYS && (count = __atomic_fetch_add(&notes->strays, 1, __ATOMIC_RELAXED)) < MOST_STRAYS)
+        strays[count] = (struct stray){notes->replayed, site};
+}
+
 /* Notes that the site is reached, and finds its watch. A site without one is not asked about again. */
 static const struct watch *visit(unsigned site)
 {
@@ -186,6 +201,8 @@ static const struct watch *visit(unsigned site)
         return watch;
     if (plan && plan->reached_at && !IN_NOTES(reached_at)[site])
         IN_NOTES(reached_at)[site] = moment();
+    if (plan && ((const uint8_t *)plan)[STRANGE_AT + site / 8] >> site % 8 & 1)
+        note_stray(site);
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         watch = (plan->replays ? notes->replaying : IN_PLAN(struct watch, watches_at)) + middle;

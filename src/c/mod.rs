@@ -7,6 +7,7 @@ pub mod lexer;
 pub mod operators;
 pub mod parse;
 mod place;
+pub mod preprocessed;
 pub mod runtime;
 pub mod schema;
 mod symbol;

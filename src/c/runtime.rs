@@ -20,8 +20,18 @@ pub struct Objects {
     pub in_programs: PathBuf,
 }
 
-/// `flags` are those of one of the project's compiles; only the choice of target is taken from them.
-pub fn build(compiler: &Path, flags: &[String], sites: u32, control_file: &Path, folder: &Path) -> Result<Objects> {
+const FOLDER: &str = "runtime";
+
+impl Objects {
+    pub fn in_copy(home: &Path) -> Self {
+        Self { everywhere: home.join(FOLDER).join("runtime.o"), in_programs: home.join(FOLDER).join("replay.o") }
+    }
+}
+
+/// Makes the `Objects` of the copy at `home`. `flags` are those of one of the project's compiles; only the
+/// choice of target is taken from them.
+pub fn build(compiler: &Path, flags: &[String], sites: u32, control_file: &Path, home: &Path) -> Result<()> {
+    let folder = &home.join(FOLDER);
     fs::create_dir_all(folder)?;
     for (name, text) in FILES {
         fs::write(folder.join(name), text)?;
@@ -46,6 +56,5 @@ pub fn build(compiler: &Path, flags: &[String], sites: u32, control_file: &Path,
         );
         Ok(())
     };
-    ["runtime.c", "replay.c"].par_iter().try_for_each(compile)?;
-    Ok(Objects { everywhere: folder.join("runtime.o"), in_programs: folder.join("replay.o") })
+    ["runtime.c", "replay.c"].par_iter().try_for_each(compile)
 }

@@ -18,6 +18,16 @@ impl Column {
         self.0[mutant] = outcome;
     }
 
+    pub fn forget(&mut self, mutant: usize) {
+        self.0.get_mut(mutant).into_iter().for_each(|outcome| *outcome = Outcome::Unknown);
+    }
+
+    /// Renumbers the mutants that are `kept`.
+    pub fn retain(&mut self, kept: &[bool]) {
+        let mut kept = kept.iter();
+        self.0.retain(|_| kept.next() == Some(&true));
+    }
+
     pub fn outcomes(&self) -> &[Outcome] {
         &self.0
     }

@@ -1,8 +1,10 @@
 //! Plain data, with no I/O.
 
 pub mod case;
+pub mod digest;
 pub mod event;
 pub mod failure;
+pub mod footprint;
 pub mod matrix;
 pub mod mutant;
 pub mod options;

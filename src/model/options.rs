@@ -139,6 +139,7 @@ pub enum Isolation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Technique {
+    Pruning,
     ForkServer,
     Replay,
     Infection,

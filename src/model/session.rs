@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::case::Case;
+use super::footprint::{Basis, Functions};
 use super::matrix::Column;
 use super::mutant::{Mutant, MutantId};
 use super::options::{Execution, Options, Recipe};
@@ -19,8 +20,7 @@ pub struct Session {
     pub tests: Vec<TestResults>,
     /// In the order of their numbers.
     pub cases: Vec<Case>,
-    /// The hashes of the project's files when the cases' outcomes were first found.
-    pub files: BTreeMap<String, u64>,
+    pub basis: Basis,
     /// The marks of the project's equivalents file, which is where they are kept.
     pub shared_marks: Marks,
 }
@@ -43,8 +43,6 @@ pub struct State {
     pub last_case: u32,
     /// Names the cases that the `--cases` file held when it was last read.
     pub cases_key: String,
-    /// Names the program that the cases' outcomes are about.
-    pub program_key: String,
     /// Marks that came with an import, and hold for this test session only.
     pub marks: Marks,
     /// Names the project's state when its mutants were last generated.
@@ -79,6 +77,8 @@ pub struct Entry {
     pub active: bool,
     /// It does not compile.
     pub anomalous: bool,
+    /// The functions that its runs entered and their tests do not. `None` if they may have entered any.
+    pub strays: Option<Functions>,
 }
 
 impl Entry {
@@ -91,8 +91,10 @@ impl Entry {
 #[derive(Clone, Debug)]
 pub struct TestResults {
     pub name: String,
-    /// Names everything that the outcomes depend on.
+    /// Names all that the outcomes depend on, apart from the project's files.
     pub key: String,
+    /// The functions that it may enter unmutated. `None` until that is known.
+    pub entered: Option<Functions>,
     pub standing: Standing,
     pub column: Column,
 }

@@ -10,6 +10,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::c::parse::{self, Dialect, Parsed, Request, View};
+use crate::c::preprocessed::Meaning;
 use crate::model::source::Source;
 use crate::process::interrupt;
 use crate::project::compile::{Compile, Language};
@@ -36,6 +37,16 @@ pub struct Analysis {
     pub skipped: BTreeMap<&'static str, BTreeSet<String>>,
     /// The files that libclang cannot read at all, each with its error.
     pub unreadable: BTreeMap<String, String>,
+    pub units: Vec<Preprocessed>,
+}
+
+/// A unit as the real compiler sees it.
+pub struct Preprocessed {
+    /// An index into the build's list.
+    pub compile: usize,
+    pub source: PathBuf,
+    /// `None` if the compiler would not preprocess it.
+    pub meaning: Option<Meaning>,
 }
 
 struct Unit<'a> {
@@ -43,6 +54,17 @@ struct Unit<'a> {
     compile: &'a Compile,
     file: &'a Path,
     language: Language,
+}
+
+impl Unit<'_> {
+    /// What the real compiler prints when given `flag`.
+    fn ask(&self, flag: &str) -> Option<Vec<u8>> {
+        let language = if self.language == Language::C { "c" } else { "c++" };
+        let mut command = Command::new(&self.compile.compiler);
+        command.args(self.compile.plain_flags()).args([flag, "-w", "-g0", "-x", language]).arg(self.file);
+        let output = command.current_dir(&self.compile.folder).output().ok()?;
+        output.status.success().then_some(output.stdout)
+    }
 }
 
 struct Reader<'a> {
@@ -98,7 +120,20 @@ pub fn analyse(workspace: &Workspace, compiles: &[Compile], scope: &Scope) -> Re
         let reason = if analysis.unreadable.contains_key(&path) { "unreadable" } else { "not read as C" };
         analysis.skipped.entry(reason).or_default().insert(path);
     }
+    analysis.units = units.par_iter().map(|unit| preprocess(unit, &workspace.tree(), &analysis.files)).collect();
     Ok(analysis)
+}
+
+fn preprocess(unit: &Unit, tree: &Path, files: &BTreeMap<String, Subject>) -> Preprocessed {
+    let mutated = |name: &str| {
+        let path = unit.compile.folder.join(name).canonicalize().ok()?;
+        Some(files.get_key_value(path.strip_prefix(tree).ok()?.to_str()?)?.0.clone())
+    };
+    let meaning = unit.ask("-E").map(|text| match unit.language {
+        Language::C => Meaning::of(&text, mutated),
+        Language::Cpp => Meaning::whole(&text),
+    });
+    Preprocessed { compile: unit.index, source: unit.file.to_owned(), meaning }
 }
 
 /// The mutated files that a unit reads, each with the fingerprint of its view if libclang could read the unit.
@@ -196,16 +231,7 @@ impl Reader<'_> {
 
 /// Asks the real compiler, for a unit that libclang does not read.
 fn included_files(unit: &Unit) -> Vec<PathBuf> {
-    let Compile { compiler, folder, .. } = unit.compile;
-    let output = Command::new(compiler)
-        .args(unit.compile.plain_flags())
-        .args(["-M", "-w"])
-        .arg(unit.file)
-        .current_dir(folder)
-        .output();
-    let rule = output
-        .map(|output| String::from_utf8_lossy(&output.stdout).replace("\\\n", " ").replace("\\ ", "\0"))
-        .unwrap_or_default();
-    let paths = rule.split_whitespace().filter_map(|word| folder.join(word.replace('\0', " ")).canonicalize().ok());
-    paths.chain([unit.file.to_owned()]).collect()
+    let rule = String::from_utf8_lossy(&unit.ask("-M").unwrap_or_default()).replace("\\\n", " ").replace("\\ ", "\0");
+    let absolute = |word: &str| unit.compile.folder.join(word.replace('\0', " ")).canonicalize().ok();
+    rule.split_whitespace().filter_map(absolute).chain([unit.file.to_owned()]).collect()
 }

@@ -12,16 +12,18 @@ use super::analysis::{self, Analysis};
 use super::crew::Job;
 use super::ledger::Ledger;
 use super::original::Original;
-use super::{cases, execute, generate};
+use super::{basis, cases, execute, generate, incremental};
 use crate::c::parse::Library;
 use crate::c::schema::host::Placement;
 use crate::model::case::Draft;
+use crate::model::digest::digest;
 use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
 use crate::model::mutant::MutantId;
 use crate::model::options::{Options, Recipe};
 use crate::model::session::{Runs, Session, Standing, TestResults};
 use crate::model::test::Test;
+use crate::project::changed_lines::ChangedLines;
 use crate::project::scope::Scope;
 use crate::project::workspace::Workspace;
 use crate::store::Store;
@@ -52,13 +54,13 @@ impl<'a> Campaign<'a> {
     /// Builds the unmutated project, and brings the cases in line with it and with the `--cases` file.
     pub fn original(&self, session: &mut Session) -> Result<Original<'a>> {
         let Self { root, options, jobs, events, .. } = *self;
-        check(options)?;
+        check(options, root)?;
         let mut workspace = Workspace::open(root, self.store.dir(), options, jobs)?;
         let scope = Scope::new(root, &options.subject, &workspace.snapshot)?;
         cases::follow_file(session, options.subject.cases.as_deref())?;
         workspace.settle_isolation(options.execution.isolation, events)?;
         let plain = workspace.plain(events)?;
-        let original = Original::new(workspace, scope, plain, options, session, events)?;
+        let original = Original::new(workspace, scope, plain, options, events)?;
         cases::refresh(&original, session)?;
         Ok(original)
     }
@@ -81,8 +83,8 @@ impl<'a> Campaign<'a> {
         Library::get()?;
         recipes(session, self.options).iter().try_for_each(|recipe| generate::choices(recipe).map(drop))?;
         let original = self.original(session)?;
-        enrol(session, &original)?;
-        find_mutants(session, &original)?;
+        let tests = enrol(session, &original)?;
+        find_mutants(session, &original, &tests)?;
         self.store.save(session, true)
     }
 
@@ -97,12 +99,15 @@ impl<'a> Campaign<'a> {
         check_tests_exist(&session, options)?;
         session.state.judged_by = Some(options.execution.clone());
 
+        // A revision or a diff outside the project can change unseen.
+        let is_review = |recipe: &Recipe| recipe.since.is_some() || recipe.in_diff.is_some();
         let is_current = session.state.project_key == original.workspace.key
+            && !recipes(&session, options).iter().any(is_review)
             && session.state.recipe_key == recipe_key(&session, options);
         let mut ledger = Ledger::new(session, options.execution.research);
         let mut generated = None;
         if !is_current || ledger.pending().next().is_some() {
-            generated = Some(find_mutants(&mut ledger.session, &original)?);
+            generated = Some(find_mutants(&mut ledger.session, &original, &tests)?);
             ledger = Ledger::new(ledger.session, options.execution.research);
         }
         ledger.session.state.runs = Runs { executed: 0, reused: reusable(&ledger.session) };
@@ -132,7 +137,8 @@ impl<'a> Campaign<'a> {
     }
 }
 
-fn check(options: &Options) -> Result<(), Failure> {
+fn check(options: &Options, root: &Path) -> Result<(), Failure> {
+    ChangedLines::of(&options.recipe, root)?;
     generate::choices(&options.recipe)?;
     let Options { subject, execution, .. } = options;
     match () {
@@ -160,33 +166,35 @@ fn recipe_key(session: &Session, options: &Options) -> String {
 }
 
 /// Lists the mutants that any of the recipes makes. Returns, by mutant number, where each goes in the schema.
-fn find_mutants(session: &mut Session, original: &Original) -> Result<(Analysis, Vec<Option<Placement>>)> {
+fn find_mutants(
+    session: &mut Session,
+    original: &Original,
+    tests: &[Test],
+) -> Result<(Analysis, Vec<Option<Placement>>)> {
     let Original { workspace, scope, plain, options, events, .. } = original;
     events(Event::Stage("Finding mutants".into()));
-    let analysis = workspace.with_plain_at_home(|| analysis::analyse(workspace, &plain.compiles, scope))?;
-    if session.state.project_key != workspace.key {
-        session.entries.iter_mut().for_each(|entry| entry.anomalous = false);
-    }
+    let (analysis, present) = workspace.with_plain_at_home(|| {
+        let analysis = analysis::analyse(workspace, &plain.compiles, scope)?;
+        basis::present(workspace, &plain.compiles, &analysis).map(|present| (analysis, present))
+    })?;
+    incremental::carry_over(session, original, tests, &analysis, present)?;
     let recipes = recipes(session, options);
-    // An edit to a source starts the list afresh, but the tester's selection holds for the mutants that are left.
-    let inactive = session.entries.iter().filter(|entry| !entry.active);
-    let inactive: HashSet<MutantId> = inactive.map(|entry| entry.mutant.id).collect();
     let mut placed: HashMap<usize, Option<Placement>> = HashMap::new();
     for (index, recipe) in recipes.iter().enumerate() {
         // The warnings are about the sources, so once is enough.
         let events: Events = if index == 0 { *events } else { &|_| {} };
-        let placements = generate::generate(session, &analysis, scope, recipe, events)?;
+        let lines = ChangedLines::of(recipe, &workspace.root)?;
+        let placements = generate::generate(session, &analysis, scope, recipe, lines.as_ref(), events)?;
         placed.extend(placements.into_iter().enumerate().filter(|(number, _)| session.entries[*number].listed));
     }
     if recipes.len() > 1 {
         // What one recipe left out, another may have made.
         session.state.skipped.mutants.clear();
     }
-    for (number, entry) in session.entries.iter_mut().enumerate() {
-        (entry.listed, entry.active) = (placed.contains_key(&number), !inactive.contains(&entry.mutant.id));
-    }
+    session.entries.iter_mut().enumerate().for_each(|(number, entry)| entry.listed = placed.contains_key(&number));
     (session.state.project_key, session.state.recipe_key) = (workspace.key.clone(), recipe_key(session, options));
-    Ok((analysis, (0..session.entries.len()).map(|number| placed.remove(&number).flatten()).collect()))
+    let kept = incremental::drop_outdated(session, &workspace.root).into_iter().enumerate().filter(|(_, kept)| *kept);
+    Ok((analysis, kept.map(|(number, _)| placed.remove(&number).flatten()).collect()))
 }
 
 /// Makes the test session's tests those of the project and its own cases, keeping the outcomes that nothing has made
@@ -196,11 +204,12 @@ fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
     let judging = format!("{:?}", (execution.engine.unwrap_or_default(), execution.timeout_factor()));
     let mut tests = Vec::new();
     for test in &original.plain.tests {
-        let key = blake3::hash(&serde_json::to_vec(&(&original.workspace.key, &judging, test))?);
+        let key = blake3::hash(&serde_json::to_vec(&(&original.workspace.setup_key, &judging, test))?);
         tests.push((test.clone(), key.to_string(), Standing::Usable));
     }
     for case in session.cases.iter().filter(|_| subject.program.is_some()) {
-        let key = original.basis.outcomes_key(case, &format!("{judging}{}", execution.ignore_status));
+        let facts = (&original.workspace.setup_key, &judging, execution.ignore_status, original.program()?);
+        let key = format!("{:x}", digest((facts, cases::outcomes_key(case))));
         tests.push((original.test(case.name(), &case.input)?, key, Standing::of(case)));
     }
     if subject.program.is_none() && session.cases.iter().any(|case| !case.from_file) {
@@ -218,12 +227,12 @@ fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
             (Standing::Usable, Some(found @ (Standing::Flaky | Standing::Skipped))) => found,
             _ => *standing,
         };
-        let column = known.map(|known| known.column).unwrap_or_default();
-        session.tests.push(TestResults { name: test.name.clone(), key: key.clone(), standing, column });
+        let (column, entered) = known.map(|known| (known.column, known.entered)).unwrap_or_default();
+        session.tests.push(TestResults { name: test.name.clone(), key: key.clone(), entered, standing, column });
     }
     let has_outcomes = |test: &TestResults| !test.column.outcomes().is_empty();
     if known.values().flatten().any(has_outcomes) && !session.tests.iter().any(has_outcomes) {
-        let note = "The project, its settings or the environment has changed, so earlier verdicts no longer hold";
+        let note = "The tests, the settings or the environment have changed, so earlier verdicts no longer hold";
         (original.events)(Event::Note(note.into()));
     }
     if session.usable_tests().next().is_none() {

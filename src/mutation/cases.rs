@@ -1,14 +1,16 @@
 //! How cases enter a test session, and how what they expect follows the original.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::baseline::RUNS;
+use super::basis;
 use super::original::Original;
-use super::reuse;
-use crate::model::case::{self, Case, CaseInput, Draft};
+use crate::model::case::{self, Behaviour, Case, CaseInput, Draft};
+use crate::model::digest::digest;
 use crate::model::event::Event;
 use crate::model::failure::Failure;
 use crate::model::session::Session;
@@ -26,7 +28,7 @@ pub fn follow_file(session: &mut Session, path: Option<&Path>) -> Result<(), Fai
         draft.input.iter().try_for_each(CaseInput::check).map_err(|failure| failure.detail(&draft.origin))?;
     }
     let inputs: Vec<CaseInput> = drafts.into_iter().flat_map(|draft| draft.input).collect();
-    let key = blake3::hash(inputs.iter().map(reuse::input_key).collect::<String>().as_bytes()).to_string();
+    let key = format!("{:x}", digest(&inputs));
     if std::mem::replace(&mut session.state.cases_key, key.clone()) == key {
         return Ok(());
     }
@@ -43,12 +45,28 @@ pub fn follow_file(session: &mut Session, path: Option<&Path>) -> Result<(), Fai
     case::check_room(session.cases.len(), session.cases.iter().map(|case| case.input.size()).sum())
 }
 
+/// The files outside the project that a case names in full.
+fn outside_files(input: &CaseInput) -> Vec<u64> {
+    let words = input.args.iter().flat_map(|arg| arg.split('='));
+    words.filter(|word| word.starts_with('/')).flat_map(fs::canonicalize).map(|path| basis::content(&path)).collect()
+}
+
+/// While this is the same, the original need not be run on `input` again.
+fn behaviour_key(original: &Original, input: &CaseInput) -> String {
+    format!("{:x}", digest((&original.workspace.key, original.program().ok(), outside_files(input))))
+}
+
+/// Names all that a case's outcomes depend on, apart from the project's files.
+pub fn outcomes_key(case: &Case) -> u64 {
+    digest((&case.input, outside_files(&case.input), case.original.as_ref().map(Behaviour::observable)))
+}
+
 /// Runs the original on the cases that it has not met in the project's present state.
 pub fn refresh(original: &Original, session: &mut Session) -> Result<()> {
     if original.options.subject.program.is_none() {
         return Ok(());
     }
-    let stale = session.cases.iter_mut().map(|case| (original.basis.behaviour_key(&case.input), case));
+    let stale = session.cases.iter_mut().map(|case| (behaviour_key(original, &case.input), case));
     let stale: Vec<(String, &mut Case)> = stale.filter(|(key, case)| case.seen_in != *key).collect();
     // A case that has been steady is checked again whenever mutants are run on it.
     let runs = |case: &Case| if case.original.is_ok() { 1 } else { RUNS };
@@ -98,7 +116,7 @@ pub fn admit(original: &Original, session: &mut Session, drafts: &[Draft]) -> Re
         session.cases.push(Case {
             label: draft.label.clone(),
             enabled: draft.enabled,
-            seen_in: original.basis.behaviour_key(&input),
+            seen_in: behaviour_key(original, &input),
             original: Ok(behaviour),
             ..Case::new(number, input)
         });

@@ -9,15 +9,19 @@ use super::analysis::Analysis;
 use super::baseline::{self, Expectations};
 use super::campaign::Goal;
 use super::crew::{Crew, Job};
-use super::schema_build::{self, Inputs, Schemata};
+use super::layout::{self, Schemata};
+use super::schema_build::{self, Inputs};
+use super::worker::protocol::MISSED_BODY;
 use super::{rebuild, schemata};
 use crate::c::schema::host::Placement;
 use crate::model::event::Event;
-use crate::model::options::Engine;
+use crate::model::mutant::Mutant;
+use crate::model::options::{Engine, Technique};
 use crate::model::session::Standing;
 use crate::project::workspace::Plain;
 
-/// Returns how long the runs that are left would take.
+/// The default engine takes all that it can, and the rebuild engine the rest. Returns how long the runs that are left
+/// would take.
 pub fn run(
     job: &Job,
     plain: &Plain,
@@ -25,44 +29,55 @@ pub fn run(
     placements: &[Option<Placement>],
     goal: Goal,
 ) -> Result<Duration> {
-    let schemata = match job.execution.engine.unwrap_or_default() {
-        Engine::Auto => {
-            let session = &job.ledger().session;
-            schema_build::build(&Inputs { workspace: job.workspace, plain, analysis, session, placements }, job.events)?
+    let mutants: Vec<Mutant> = job.ledger().session.entries.iter().map(|entry| entry.mutant.clone()).collect();
+    let placed =
+        mutants.iter().enumerate().filter_map(|(number, mutant)| Some((number, mutant, placements[number].as_ref()?)));
+    let rounds = layout::rounds(placed.filter(|_| job.execution.engine.unwrap_or_default() == Engine::Auto));
+    let (mut estimate, mut is_alone) = (Duration::ZERO, vec![true; mutants.len()]);
+    let is_whole = !job.execution.uses(Technique::Pruning);
+    let mut inputs = Inputs { workspace: job.workspace, plain, analysis, mutants: &[], count: mutants.len(), is_whole };
+    // A test that turns out to be flaky revives the mutants of earlier rounds, so all start again.
+    let mut next = 0;
+    while let Some(round) = rounds.get(next) {
+        (next, inputs.mutants) = (next + 1, round);
+        let usable = job.ledger().session.usable_tests().count();
+        if !round.iter().any(|(number, ..)| job.ledger().is_pending(*number)) {
+            continue;
         }
-        Engine::Rebuild => None,
-    };
-    execute(job, plain, analysis, schemata.as_ref(), goal)
-}
-
-/// The default engine takes all that it can, and the rebuild engine the rest.
-fn execute(job: &Job, plain: &Plain, analysis: &Analysis, schemata: Option<&Schemata>, goal: Goal) -> Result<Duration> {
-    let mut estimate = Duration::ZERO;
-    if let Some(schemata) = schemata {
-        (job.events)(Event::Stage("Running the tests unmutated".into()));
-        let expected = expectations(job)?;
-        let mut engine = schemata::Engine::start(job, schemata)?;
-        loop {
-            let failed = engine.calibrate(&expected)?;
-            explain_failures(job, &failed)?;
-            if goal == Goal::Estimate {
-                estimate = engine.estimate();
-                break;
-            } else if !engine.run()? {
-                break;
+        let Some(schemata) = schema_build::build(&inputs, job.events)? else { continue };
+        round.iter().for_each(|(number, ..)| is_alone[*number] = schemata.wiring[*number].is_none());
+        match run_round(job, &schemata, goal) {
+            Err(error) if error.to_string() == MISSED_BODY && !inputs.is_whole => {
+                (next, inputs.is_whole) = (next - 1, true)
             }
+            Ok(_) if goal == Goal::Run && next > 1 && job.ledger().session.usable_tests().count() < usable => next = 0,
+            left => estimate += left?,
         }
     }
-    let is_alone = |mutant: usize| schemata.is_none_or(|schemata| schemata.wiring[mutant].is_none());
-    while job.ledger().pending().any(|mutant| goal == Goal::Run || is_alone(mutant)) {
+    while job.ledger().pending().any(|mutant| goal == Goal::Run || is_alone[mutant]) {
         let engine = rebuild::Engine::start(job, plain, analysis)?;
         if goal == Goal::Estimate {
-            return Ok(estimate + engine.estimate(is_alone));
+            return Ok(estimate + engine.estimate(|mutant| is_alone[mutant]));
         } else if !engine.run()? {
             break;
         }
     }
     Ok(estimate)
+}
+
+fn run_round(job: &Job, schemata: &Schemata, goal: Goal) -> Result<Duration> {
+    (job.events)(Event::Stage("Running the tests unmutated".into()));
+    let mut engine = schemata::Engine::start(job, schemata)?;
+    let expected = expectations(job)?;
+    loop {
+        let failed = engine.calibrate(&expected)?;
+        explain_failures(job, &failed)?;
+        if goal == Goal::Estimate {
+            return Ok(engine.estimate());
+        } else if !engine.run()? {
+            return Ok(Duration::ZERO);
+        }
+    }
 }
 
 /// Runs `tests` once on the project's own build, where a failure is the project's.

@@ -12,9 +12,11 @@ use crate::c::operators::connection::Connections;
 use crate::c::schema::host::Placement;
 use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
-use crate::model::mutant::MutantId;
+use crate::model::footprint::Functions;
+use crate::model::mutant::{Mutant, MutantId, focus};
 use crate::model::options::Recipe;
 use crate::model::session::{Entry, Session, Skipped};
+use crate::project::changed_lines::ChangedLines;
 use crate::project::scope::Scope;
 
 /// Checks a recipe before any slow work is done for it.
@@ -35,6 +37,7 @@ pub fn generate(
     analysis: &Analysis,
     scope: &Scope,
     recipe: &Recipe,
+    lines: Option<&ChangedLines>,
     events: Events,
 ) -> Result<Vec<Option<Placement>>> {
     let choices = choices(recipe)?;
@@ -65,23 +68,18 @@ pub fn generate(
             .for_each(|(reason, count)| *skipped.mutants.entry(reason.to_owned()).or_default() += count);
         mutants.extend(harvest.mutants);
     }
+    if let Some(lines) = lines {
+        let is_unchanged = |Generated { mutant: Mutant { source, edit, .. }, .. }: &mut Generated| {
+            ![edit.span.start, focus(source, edit)].iter().any(|offset| lines.has(&source.path, source.line(*offset)))
+        };
+        let count = mutants.extract_if(.., is_unchanged).count();
+        skipped.mutants.extend((count > 0).then(|| ("unchanged line".to_owned(), count)));
+    }
     session.state.skipped = skipped;
-    Ok(reconcile(session, analysis, mutants))
+    Ok(reconcile(session, mutants))
 }
 
-fn reconcile(session: &mut Session, analysis: &Analysis, mutants: Vec<Generated>) -> Vec<Option<Placement>> {
-    let old_sources: HashMap<&str, &[u8]> = session
-        .entries
-        .iter()
-        .map(|entry| (entry.mutant.source.path.as_str(), &entry.mutant.source.text[..]))
-        .collect();
-    if old_sources
-        .iter()
-        .any(|(path, text)| analysis.files.get(*path).is_some_and(|subject| subject.source.text != **text))
-    {
-        session.entries.clear();
-        session.tests.iter_mut().for_each(|test| test.column = Default::default());
-    }
+fn reconcile(session: &mut Session, mutants: Vec<Generated>) -> Vec<Option<Placement>> {
     let numbers: HashMap<MutantId, usize> =
         session.entries.iter().enumerate().map(|(number, entry)| (entry.mutant.id, number)).collect();
     session.entries.iter_mut().for_each(|entry| entry.listed = false);
@@ -93,7 +91,13 @@ fn reconcile(session: &mut Session, analysis: &Analysis, mutants: Vec<Generated>
                     (true, mutant, placement)
             }
             None => {
-                session.entries.push(Entry { mutant, listed: true, active: true, anomalous: false });
+                session.entries.push(Entry {
+                    mutant,
+                    listed: true,
+                    active: true,
+                    anomalous: false,
+                    strays: Some(Functions::default()),
+                });
                 placements.push(placement);
             }
         }

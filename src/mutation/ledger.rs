@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use crate::model::footprint::Functions;
 use crate::model::session::{Session, Standing};
 use crate::model::verdict::{Cause, Outcome};
 use crate::store::Store;
@@ -86,6 +87,22 @@ impl Ledger {
         self.kills[mutant] += u32::from(outcome.cause().is_some());
         self.session.state.runs.executed += usize::from(outcome.needed_a_run());
         self.unsaved_tests.insert(test);
+    }
+
+    /// Notes functions that the unmutated test may have entered.
+    pub fn enter_functions(&mut self, test: usize, functions: &Functions) {
+        self.session.tests[test].entered.get_or_insert_default().add(functions);
+        self.unsaved_tests.insert(test);
+    }
+
+    /// Notes functions that the mutant's runs entered and their tests do not. `None` stands for any.
+    pub fn enter_strays(&mut self, mutant: usize, functions: Option<&Functions>) {
+        let strays = &mut self.session.entries[mutant].strays;
+        let is_news = match (strays.as_mut(), functions) {
+            (Some(strays), Some(functions)) => strays.add(functions),
+            _ => strays.take().is_some(),
+        };
+        self.unsaved_mutants.extend(is_news.then_some(mutant));
     }
 
     /// All that the test has said is forgotten, so the mutants that only it killed are pending again.

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod baseline;
+mod basis;
 pub mod campaign;
 mod cases;
 mod crew;
@@ -10,11 +11,13 @@ pub mod equivalents;
 mod execute;
 pub mod filter;
 mod generate;
+mod incremental;
 pub mod judge;
+mod layout;
 mod ledger;
 pub mod original;
+mod probes;
 mod rebuild;
-mod reuse;
 mod schedule;
 mod schema_build;
 mod schemata;

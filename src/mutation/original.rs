@@ -11,8 +11,7 @@ use super::baseline::RUNS;
 use super::crew::{Crew, Job};
 use super::edit::Refresh;
 use super::ledger::Ledger;
-use super::reuse::Basis;
-use super::worker::protocol::{Baseline, Evidence, Group, Profile, Request, Verdicts};
+use super::worker::protocol::{Baseline, Evidence, Group, Profile, Request, Use, Verdicts};
 use crate::model::case::{Behaviour, CaseInput};
 use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
@@ -32,7 +31,6 @@ pub struct Original<'a> {
     pub(super) workspace: Workspace,
     pub(super) scope: Scope,
     pub(super) plain: Plain,
-    pub(super) basis: Basis,
     pub(super) options: &'a Options,
     pub(super) events: Events<'a>,
     /// As cases start it, from the root of the copy.
@@ -53,12 +51,10 @@ impl<'a> Original<'a> {
         scope: Scope,
         plain: Plain,
         options: &'a Options,
-        session: &mut Session,
         events: Events<'a>,
     ) -> Result<Self> {
         let program = options.subject.program.as_ref().map(|named| locate(named, &workspace, &plain)).transpose()?;
-        let basis = program.as_ref().map(|program| Basis::new(&workspace, &plain, Path::new(program), session));
-        Ok(Self { workspace, scope, plain, basis: basis.unwrap_or_default(), options, events, program })
+        Ok(Self { workspace, scope, plain, options, events, program })
     }
 
     pub fn program(&self) -> Result<&str, Failure> {
@@ -129,6 +125,15 @@ impl<'a> Original<'a> {
         })
     }
 
+    /// What each test uses. `None` for one that fails, or cannot be traced all the way.
+    pub(super) fn trace(&self, tests: &[&Test]) -> Result<Vec<Option<Vec<Use>>>> {
+        if tests.is_empty() {
+            return Ok(Vec::new());
+        }
+        (self.events)(Event::Stage("Finding the tests that the changes affect".into()));
+        self.for_each(tests.len(), |index, worker| worker.ask(&Request::Trace { test: tests[index].clone() }))
+    }
+
     /// Builds `mutant` alone, as the rebuild engine does, and runs both on `input`.
     pub fn duel(&self, mutant: &Mutant, input: &CaseInput) -> Result<Duel> {
         let (tree, path) = (self.workspace.tree(), &mutant.source.path);
@@ -156,7 +161,7 @@ impl<'a> Original<'a> {
             let original = behaviour(&profile);
             let groups = vec![Group { switches: Vec::new(), companion: None, moment: 0 }];
             let cause = match worker.ask(&Request::Run { profile: Some(profile), groups })? {
-                Verdicts::Outcomes(outcomes) => outcomes[0][0].cause(),
+                Verdicts::Outcomes(findings) => findings[0].outcomes[0].cause(),
                 Verdicts::Flaky(_) => return Err(refused("the original varies").into()),
                 Verdicts::Anomalous => return Err(anomalous.into()),
             };

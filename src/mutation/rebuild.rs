@@ -128,6 +128,7 @@ impl Examiner<'_> {
     fn examine(&self, worker: &mut Worker, number: usize, stop: &Stop) -> Result<()> {
         let job = self.job;
         let mutant = job.ledger().session.entries[number].mutant.clone();
+        job.ledger().enter_strays(number, None);
         if !self.builds(worker, &mutant.source.path, mutant.mutated_text())? {
             if !self.can_rebuild.load(Ordering::Relaxed)
                 && !self.builds(worker, &mutant.source.path, mutant.source.text.clone())?
@@ -154,13 +155,14 @@ impl Examiner<'_> {
                 vec![Group { switches: Vec::new(), companion: None, moment: 0 }],
             );
             match worker.ask(&Request::Run { profile, groups })? {
-                Verdicts::Outcomes(outcomes) => {
+                Verdicts::Outcomes(findings) => {
+                    let outcome = findings[0].outcomes[0];
                     self.ranking.lock().expect("no thread panicked").learn(
                         &mutant.function,
                         test,
-                        outcomes[0][0].cause().is_some(),
+                        outcome.cause().is_some(),
                     );
-                    job.ledger().enter(test, number, outcomes[0][0]);
+                    job.ledger().enter(test, number, outcome);
                 }
                 Verdicts::Flaky(evidence) => baseline::set_flaky(job, test, &evidence)?,
                 Verdicts::Anomalous => job.ledger().mark_anomalous(number),

@@ -8,10 +8,11 @@ use anyhow::Result;
 
 use super::baseline::{self, Expectations};
 use super::crew::{Crew, Job, Stop};
+use super::layout::Schemata;
 use super::ledger::Ledger;
+use super::probes::Probes;
 use super::schedule::{Batch, Party, Ranking, Scheduler};
-use super::schema_build::Schemata;
-use super::worker::protocol::{Group, Profile, Request, Survey, Verdicts};
+use super::worker::protocol::{Finding, Group, Profile, Request, Survey, Verdicts};
 use crate::c::schema::Wiring;
 use crate::model::event::Event;
 use crate::model::options::Technique;
@@ -32,6 +33,7 @@ struct Calibrated {
 pub struct Engine<'a> {
     job: &'a Job<'a>,
     wiring: &'a [Option<Wiring>],
+    probes: Probes,
     crew: Crew,
     /// The pending mutants that are in the schema.
     mutants: Vec<usize>,
@@ -64,36 +66,42 @@ impl<'a> Engine<'a> {
         });
         let followers = switches.zip(0..).collect();
         let crew = Crew::start(job, "schema", mutants.len(), Some(schemata.sites), survey)?;
-        Ok(Self { job, wiring, crew, mutants, followers, tests: HashMap::new() })
+        let probes = Probes::new(&job.ledger().session.basis, schemata);
+        probes.enter_unreached(&mut job.ledger(), &mutants);
+        Ok(Self { job, wiring, probes, crew, mutants, followers, tests: HashMap::new() })
     }
 
     /// Runs the needed tests unmutated, and enters the pairs that need no run. Returns the tests that fail.
     pub fn calibrate(&mut self, expected: &Expectations) -> Result<Vec<usize>> {
         let mut needed = self.job.ledger().tests_needed(&self.mutants);
         needed.retain(|test| !self.tests.contains_key(test));
-        let Self { job, wiring, mutants, followers, .. } = self;
+        let Self { job, wiring, probes, mutants, followers, .. } = self;
         let calibrated = Mutex::new(&mut self.tests);
-        let failed = baseline::run(job, &mut self.crew, &needed, expected, baseline::RUNS, |test, profile, survey| {
-            let mut moments = (profile.can_split && profile.steps >= WORTH_SPLITTING).then(|| vec![0; wiring.len()]);
-            let mut ledger = job.ledger();
-            for (mutant, wiring) in mutants.iter().filter_map(|mutant| Some((*mutant, wiring[*mutant]?))) {
-                match first_change(&survey, wiring, followers) {
-                    // A trap ends the process, and that is the end of a test which is nothing but that process.
-                    Ok(_)
-                        if wiring.traps
-                            && profile.is_one_process
-                            && (!wiring.can_follow
-                                || infection(&survey, wiring, followers)
-                                    .is_some_and(|moment| moment & GAVE_UP == 0)) =>
-                    {
-                        ledger.enter(test, mutant, Outcome::Killed(Cause::Trap));
+        let failed =
+            baseline::run(job, &mut self.crew, &needed, expected, baseline::RUNS, |test, mut profile, survey| {
+                let mut moments =
+                    (profile.can_split && profile.steps >= WORTH_SPLITTING).then(|| vec![0; wiring.len()]);
+                profile.strange = probes.unreached(&survey.reached);
+                let mut ledger = job.ledger();
+                ledger.enter_functions(test, &probes.entered(&survey.reached));
+                for (mutant, wiring) in mutants.iter().filter_map(|mutant| Some((*mutant, wiring[*mutant]?))) {
+                    match first_change(&survey, wiring, followers) {
+                        // A trap ends the process, and that is the end of a test which is nothing but that process.
+                        Ok(_)
+                            if wiring.traps
+                                && profile.is_one_process
+                                && (!wiring.can_follow
+                                    || infection(&survey, wiring, followers)
+                                        .is_some_and(|moment| moment & GAVE_UP == 0)) =>
+                        {
+                            ledger.enter(test, mutant, Outcome::Killed(Cause::Trap));
+                        }
+                        Ok(moment) => moments.iter_mut().for_each(|moments| moments[mutant] = moment),
+                        Err(outcome) => ledger.enter(test, mutant, outcome),
                     }
-                    Ok(moment) => moments.iter_mut().for_each(|moments| moments[mutant] = moment),
-                    Err(outcome) => ledger.enter(test, mutant, outcome),
                 }
-            }
-            calibrated.lock().expect("no thread panicked").insert(test, Calibrated { profile, moments });
-        })?;
+                calibrated.lock().expect("no thread panicked").insert(test, Calibrated { profile, moments });
+            })?;
         Ok(failed.into_iter().map(|(test, _)| test).collect())
     }
 
@@ -142,6 +150,7 @@ impl<'a> Engine<'a> {
             let dispatch = Dispatch {
                 job,
                 wiring: self.wiring,
+                probes: &self.probes,
                 tests: &self.tests,
                 scheduler: Mutex::new(scheduler),
                 more: Condvar::new(),
@@ -176,6 +185,7 @@ fn infection(survey: &Survey, wiring: Wiring, followers: &HashMap<Switch, usize>
 struct Dispatch<'a> {
     job: &'a Job<'a>,
     wiring: &'a [Option<Wiring>],
+    probes: &'a Probes,
     tests: &'a HashMap<usize, Calibrated>,
     /// Locked before the ledger.
     scheduler: Mutex<Scheduler>,
@@ -203,19 +213,20 @@ impl Dispatch<'_> {
             };
             let profile = (current != Some(batch.test)).then(|| Box::new(self.tests[&batch.test].profile.clone()));
             current = Some(batch.test);
-            let outcomes = match worker.ask(&Request::Run { profile, groups: members.iter().map(group).collect() })? {
-                Verdicts::Outcomes(outcomes) => outcomes,
+            let findings = match worker.ask(&Request::Run { profile, groups: members.iter().map(group).collect() })? {
+                Verdicts::Outcomes(findings) => findings,
                 Verdicts::Flaky(evidence) => {
                     baseline::set_flaky(self.job, batch.test, &evidence).map(|()| Vec::new())?
                 }
                 Verdicts::Anomalous => unreachable!("only a mutant that is built alone can fail to compile"),
             };
             let (mut scheduler, mut ledger) = (self.scheduler.lock().expect("no thread panicked"), self.job.ledger());
-            for (mutants, outcomes) in members
-                .iter()
-                .zip(outcomes)
-                .filter(|(_, outcomes)| outcomes.iter().any(|outcome| *outcome != Outcome::Unknown))
-            {
+            for (mutants, Finding { outcomes, strays }) in members.iter().zip(findings) {
+                if outcomes.iter().all(|outcome| *outcome == Outcome::Unknown) {
+                    continue;
+                }
+                let strays = strays.map(|sites| self.probes.functions_at(&sites));
+                mutants.iter().for_each(|mutant| ledger.enter_strays(*mutant, strays.as_ref()));
                 let function = ledger.session.entries[mutants[0]].mutant.function.clone();
                 scheduler.ranking.learn(
                     &function,

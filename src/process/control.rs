@@ -24,6 +24,11 @@ pub(super) const MOST_OFFSETS: usize = 16;
 pub const MOST_REPLAYS: usize = 4096;
 pub(super) const MOST_REGIONS: usize = 48;
 pub(super) const MOST_SAVED: u64 = 1 << 20;
+const STRANGE_AT: u32 = 4096;
+const STRAYS_AT: usize = NOTES_AT + (49 << 19);
+const MOST_STRAYS: usize = 1 << 16;
+/// The notes that outlast a run: how many strays are listed, and whether a body was missed.
+const LASTING_AT: u32 = 56;
 const REPLAYS_AT: usize = 28 << 20;
 const RESULTS_AT: usize = NOTES_AT + (25 << 20);
 const OUTPUT_AT: usize = NOTES_AT + (26 << 20);
@@ -43,8 +48,13 @@ struct Area {
 }
 
 const RUN: Area = Area { watches_at: 1536, followers_at: 2048, spent_at: 64, dropped_at: 256 };
-const SURVEY: Area =
-    Area { watches_at: 4096, followers_at: 4096 + 16 * MOST_SITES, spent_at: 4096, dropped_at: 4096 + 8 * MOST_SITES };
+const SURVEY_AT: u32 = STRANGE_AT + MOST_SITES / 8;
+const SURVEY: Area = Area {
+    watches_at: SURVEY_AT,
+    followers_at: SURVEY_AT + 16 * MOST_SITES,
+    spent_at: 4096,
+    dropped_at: 4096 + 8 * MOST_SITES,
+};
 const REACHED_AT: u32 = 4096 + 4 * MOST_SITES;
 
 #[repr(C)]
@@ -155,6 +165,26 @@ impl Control {
 
     pub fn set_survey(&mut self, watches: &[Watch]) {
         self.survey = (watches.len(), self.write_watches(SURVEY, watches));
+    }
+
+    /// From now on, runs note it when they reach one of `sites`.
+    pub fn set_strange(&mut self, sites: &[u32]) {
+        let bits: &mut [u8] = self.slice(STRANGE_AT as usize, self.sites.div_ceil(8));
+        bits.fill(0);
+        sites.iter().for_each(|site| bits[*site as usize / 8] |= 1 << (site % 8));
+        self.take_strays();
+    }
+
+    /// The strange sites that were reached since the last call, each after the number of its replay. `None` if there
+    /// were too many to note.
+    pub fn take_strays(&mut self) -> Option<Vec<[u32; 2]>> {
+        let count = std::mem::take(&mut self.noted(LASTING_AT, 2)[0]) as usize;
+        (count < MOST_STRAYS).then(|| self.slice(STRAYS_AT, count).to_vec())
+    }
+
+    /// Whether any run has entered a function whose body the schema left out.
+    pub fn has_missed_body(&mut self) -> bool {
+        self.noted(LASTING_AT, 2)[1] != 0
     }
 
     /// Writes the next run's plan and clears its notes. `steps` is how many the run has already taken.

@@ -3,6 +3,7 @@
 pub mod attachments;
 pub mod builder;
 pub mod cases_file;
+pub mod changed_lines;
 pub mod compile;
 pub mod incremental;
 mod outlining;

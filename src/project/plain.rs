@@ -1,6 +1,6 @@
 //! The project's own build of the private copy: made once, and brought up to date after edits.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::time::{Duration, Instant};
 
@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::builder::Builder;
 use super::compile::Compile;
-use super::systems;
 use super::workspace::Workspace;
 use super::wrapper::Instructions;
+use super::{snapshot, systems};
 use crate::model::event::{Event, Events};
 use crate::model::test::{Invocation, Test};
-use crate::process::files;
 use crate::process::run::Limits;
+use crate::process::{files, interrupt};
 
 /// How long a test may take before anything is known about it.
 pub const FIRST_RUN: Limits =
@@ -24,7 +24,11 @@ pub const FIRST_RUN: Limits =
 /// What the unmutated build showed. It is kept beside that build.
 #[derive(Serialize, Deserialize)]
 pub struct Plain {
-    key: String,
+    setup_key: String,
+    /// By path: the project's files.
+    checksums: BTreeMap<String, u64>,
+    /// The files that have been edited since the copy was made.
+    pub edited: BTreeSet<String>,
     pub build: Vec<Invocation>,
     pub is_exact: bool,
     pub duration: Duration,
@@ -45,26 +49,52 @@ impl Workspace {
     pub fn plain(&self, events: Events) -> Result<Plain> {
         let record = self.kept("plain.json");
         let known = fs::read(&record).ok().and_then(|json| serde_json::from_slice::<Plain>(&json).ok());
-        if let Some(plain) = known.filter(|plain| plain.key == self.key && self.kept("plain").exists()) {
+        let mut known = known.filter(|plain| plain.setup_key == self.setup_key && self.kept("plain").exists());
+        if known.is_some() {
             self.refresh_shims("plain")?;
+        }
+        if let Some(plain) = known.take_if(|plain| plain.checksums == self.checksums) {
             return Ok(plain);
         }
         files::remove(&record)?;
-        files::remove(&self.store.join("private-copies"))?;
         files::remove(&self.logs())?;
-        self.snapshot.copy_to(&self.tree())?;
-        self.compilers.write_shims(self.home(), self.home())?;
-        Instructions { root: self.root.clone(), store: self.store.clone(), ..Instructions::default() }
-            .write(self.home())?;
-        let plain = self.build_plain(events)?;
+        let plain = match known.map(|plain| self.update(plain, events)).transpose()?.flatten() {
+            Some(plain) => plain,
+            None => self.build_afresh(events)?,
+        };
         self.instructions(&plain).write(self.home())?;
         fs::rename(self.home(), self.kept("plain"))?;
         fs::write(record, serde_json::to_vec(&plain)?)?;
         Ok(plain)
     }
 
-    fn build_plain(&self, events: Events) -> Result<Plain> {
-        let (mut builder, tree) = (self.builder()?, self.tree());
+    /// Builds only what edits to code call for. `None` if that might not give what a fresh build would.
+    fn update(&self, old: Plain, events: Events) -> Result<Option<Plain>> {
+        let pairs = old.checksums.iter().zip(&self.checksums);
+        let edited: BTreeSet<&String> = pairs.filter(|(old, new)| old != new).map(|(_, (path, _))| path).collect();
+        let is_source = |path: &&String| snapshot::is_code(path.as_ref()) && !self.root.join(path).is_symlink();
+        if !old.is_exact || !old.checksums.keys().eq(self.checksums.keys()) || !edited.iter().all(is_source) {
+            return Ok(None);
+        }
+        files::remove(self.home())?;
+        fs::rename(self.kept("plain"), self.home())?;
+        self.write_changed(edited.iter().map(|path| Ok((self.tree().join(path), fs::read(self.root.join(path))?))))?;
+        Instructions { relaxed: BTreeSet::new(), ..self.instructions(&old) }.write(self.home())?;
+        let built = self.build(self.builder()?, events);
+        interrupt::check()?;
+        let edited = edited.into_iter().chain(&old.edited).cloned().collect();
+        let built = built.ok().filter(|built| built.compiles.iter().all(|compile| old.compiles.contains(compile)));
+        let Plain { duration, compiles, tests_compile, .. } = old;
+        Ok(built.map(|built| Plain { edited, duration, compiles, tests_compile, ..built }))
+    }
+
+    fn build_afresh(&self, events: Events) -> Result<Plain> {
+        files::remove(&self.store.join("private-copies"))?;
+        self.snapshot.copy_to(&self.tree())?;
+        self.compilers.write_shims(self.home(), self.home())?;
+        Instructions { root: self.root.clone(), store: self.store.clone(), ..Instructions::default() }
+            .write(self.home())?;
+        let mut builder = self.builder()?;
         if !self.plan.configure.is_empty() {
             let from = self
                 .plan
@@ -81,7 +111,11 @@ impl Workspace {
             builder.require(step, "configure", "does not configure")?;
         }
         builder.compiles.clear();
+        self.build(builder, events)
+    }
 
+    fn build(&self, mut builder: Builder, events: Events) -> Result<Plain> {
+        let tree = self.tree();
         events(Event::Stage("Building".into()));
         let started = Instant::now();
         let is_open = self.subject.configure.is_some() && self.subject.build.is_none();
@@ -108,7 +142,9 @@ impl Workspace {
         // A `configure` inside the build command leaves calls whose sources are gone.
         compiles.retain(|compile| compile.sources.iter().all(|(path, _)| path.exists()));
         Ok(Plain {
-            key: self.key.clone(),
+            setup_key: self.setup_key.clone(),
+            checksums: self.checksums.clone(),
+            edited: BTreeSet::new(),
             build,
             is_exact: systems::is_exact(&tree),
             duration,

@@ -1,6 +1,6 @@
 //! The project's files at one moment: what the private copy holds, and a hash that changes when any of them does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use globset::GlobSet;
 use rayon::prelude::*;
 
+use crate::model::digest::shortened;
 use crate::model::failure::Failure;
 use crate::process::files;
 
@@ -17,6 +18,13 @@ const MOST_BYTES: u64 = 8 << 30;
 const NEVER_COPIED: [&str; 8] =
     [".git", ".hg", ".svn", ".sievert", "CMakeCache.txt", "CMakeFiles", "autom4te.cache", "__pycache__"];
 const COMPILED: [&str; 5] = ["c", "cc", "cpp", "cxx", "C"];
+
+const INCLUDED: [&str; 5] = ["h", "hh", "hpp", "inc", "def"];
+
+/// Whether a file's name says that it is C or C++.
+pub fn is_code(path: &Path) -> bool {
+    path.extension().is_some_and(|end| COMPILED.iter().chain(&INCLUDED).any(|known| end == *known))
+}
 
 pub struct Snapshot {
     root: PathBuf,
@@ -69,11 +77,11 @@ impl Snapshot {
     }
 
     /// Leaves out `except`, and the files into which Sievert's own output is being redirected.
-    pub fn hash(&self, except: &[PathBuf]) -> Result<blake3::Hash> {
+    pub fn checksums(&self, except: &[PathBuf]) -> Result<BTreeMap<String, u64>> {
         let identity = |metadata: &fs::Metadata| (metadata.dev(), metadata.ino());
         let own_output: Vec<_> =
             ["/dev/stdout", "/dev/stderr"].iter().flat_map(fs::metadata).map(|metadata| identity(&metadata)).collect();
-        let hash_entry = |path: &PathBuf| -> Result<Option<blake3::Hash>> {
+        let hash_entry = |path: &PathBuf| -> Result<Option<(String, u64)>> {
             let full = self.root.join(path);
             let mut hasher = blake3::Hasher::new();
             hasher.update(path.as_os_str().as_encoded_bytes());
@@ -87,12 +95,11 @@ impl Snapshot {
                 }
                 _ => {}
             }
-            Ok(Some(hasher.finalize()))
+            Ok(Some((path.to_string_lossy().into_owned(), shortened(hasher.finalize()))))
         };
         let entries: Vec<&PathBuf> =
             self.entries.iter().filter(|path| !except.contains(&self.root.join(path))).collect();
-        let hashes: Vec<Option<blake3::Hash>> = entries.into_par_iter().map(hash_entry).collect::<Result<_>>()?;
-        Ok(blake3::hash(&hashes.iter().flatten().flat_map(|hash| *hash.as_bytes()).collect::<Vec<u8>>()))
+        entries.into_par_iter().filter_map(|path| hash_entry(path).transpose()).collect()
     }
 
     pub fn copy_to(&self, tree: &Path) -> Result<()> {

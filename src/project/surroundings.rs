@@ -42,11 +42,36 @@ const INCIDENTAL: [&str; 26] = [
     "PYTEST_CURRENT_TEST",
 ];
 
+/// Variables that name one run of a CI service or a login. Builds and tests do not get them, so verdicts can outlast them.
+const WITHHELD: [&str; 16] = [
+    "GITHUB_",
+    "RUNNER_",
+    "ACTIONS_",
+    "CI_",
+    "GITLAB_",
+    "CIRCLE_",
+    "BUILDKITE_",
+    "JENKINS_",
+    "BUILD_NUMBER",
+    "BUILD_ID",
+    "BUILD_TAG",
+    "BUILD_URL",
+    "HOSTNAME",
+    "INVOCATION_ID",
+    "JOURNAL_STREAM",
+    "SYSTEMD_EXEC_PID",
+];
+
+fn is_withheld(name: &str) -> bool {
+    WITHHELD.iter().any(|known| name == *known || known.ends_with('_') && name.starts_with(known))
+}
+
 /// The variables on which a verdict may depend.
 pub fn variables() -> BTreeSet<(OsString, OsString)> {
     let is_incidental =
         |name: &str| INCIDENTAL.iter().any(|known| name == *known || known.len() > 2 && name.starts_with(known));
-    std::env::vars_os().filter(|(name, _)| !is_incidental(&name.to_string_lossy())).collect()
+    let counts = |name: &str| !is_incidental(name) && !is_withheld(name);
+    std::env::vars_os().filter(|(name, _)| counts(&name.to_string_lossy())).collect()
 }
 
 /// The absolute paths that the environment and the user's commands name.
@@ -66,12 +91,13 @@ pub fn environment(project: &Project, home: &Path, compilers: &mut Compilers) ->
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
     {
         let new = match name.as_str() {
-            "CC" | "CXX" => compilers.intercept(&value),
-            "PATH" => format!("{}:{}", shims::folder(home).display(), project.redirect(&value)),
-            "LD_LIBRARY_PATH" => project.redirect(&value),
+            "CC" | "CXX" => Some(compilers.intercept(&value)),
+            "PATH" => Some(format!("{}:{}", shims::folder(home).display(), project.redirect(&value))),
+            "LD_LIBRARY_PATH" => Some(project.redirect(&value)),
+            _ if is_withheld(&name) => None,
             _ => continue,
         };
-        env.push((name, Some(new)));
+        env.push((name, new));
     }
     // A cache hit would hide a compile, and an outer make's job server is out of reach.
     env.push(("CCACHE_DISABLE".into(), Some("1".into())));

@@ -2,6 +2,7 @@
 //!
 //! Every build happens at one path, `home`. A finished build is moved aside, and workers see it at `home` again.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +30,8 @@ pub struct Workspace {
     pub key: String,
     /// The same without the files.
     pub setup_key: String,
+    /// By path: the files that `key` covers.
+    pub checksums: BTreeMap<String, u64>,
     pub jobs: usize,
     pub(super) plan: Plan,
     pub(super) named_tests: Vec<Test>,
@@ -96,7 +99,8 @@ impl Workspace {
             subject.share_network,
         );
         let setup_key = blake3::hash(format!("{facts:?}").as_bytes()).to_string();
-        let key = blake3::hash(format!("{setup_key}{}", snapshot.hash(&except)?).as_bytes()).to_string();
+        let checksums = snapshot.checksums(&except)?;
+        let key = blake3::hash(format!("{setup_key}{checksums:?}").as_bytes()).to_string();
         Ok(Self {
             root: root.to_owned(),
             store,
@@ -104,6 +108,7 @@ impl Workspace {
             subject,
             key,
             setup_key,
+            checksums,
             jobs,
             plan,
             named_tests,
@@ -162,6 +167,18 @@ impl Workspace {
     /// A kept build may be older than the place of Sievert's own binary.
     pub fn refresh_shims(&self, name: &str) -> Result<()> {
         self.compilers.write_shims(&self.kept(name), self.home())
+    }
+
+    /// Writes those of `texts` that differ from what the copy at `home` holds, so that its build sees them as new.
+    pub fn write_changed(&self, texts: impl Iterator<Item = Result<(PathBuf, Vec<u8>)>>) -> Result<()> {
+        for text in texts {
+            let (path, text) = text?;
+            if fs::read(&path).is_ok_and(|present| present != text) {
+                fs::write(&path, text)?;
+                files::touch(&path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Moves the unmutated build to `home` while `work` reads it there.

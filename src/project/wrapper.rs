@@ -1,6 +1,6 @@
 //! Stands between the project's build and its compiler: logs each call, relaxes warnings, and links the runtime.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -21,6 +21,8 @@ pub struct Instructions {
     /// The sources whose warnings are silenced. A `configure` script's probes are not among them, and keep their
     /// `-Werror`.
     pub relaxed: BTreeSet<PathBuf>,
+    /// By source: further flags for its compiles.
+    pub flags: BTreeMap<PathBuf, Vec<String>>,
     pub link_everywhere: Vec<PathBuf>,
     pub link_in_programs: Vec<PathBuf>,
 }
@@ -71,6 +73,7 @@ pub fn run(home: &Path, compiler: &Path, mut arguments: Vec<OsString>) -> Result
             path.display()
         );
     }
+    arguments.extend(sources.clone().filter_map(|path| instructions.flags.get(path)).flatten().map(OsString::from));
     let relaxed = sources.any(|path| instructions.relaxed.contains(path));
     if relaxed {
         arguments

@@ -1,12 +1,13 @@
 //! Loads and saves test sessions.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{Store, cases};
+use crate::model::footprint::{Basis, Functions};
 use crate::model::matrix::Column;
 use crate::model::mutant::{Edit, Mutant, MutantId};
 use crate::model::session::{Entry, Session, TestResults};
@@ -56,7 +57,7 @@ impl Store {
                 entries: entries(&db, name)?,
                 tests: tests(&db, name)?,
                 cases: cases::load(&db, name)?,
-                files: files(&db, name)?,
+                basis: basis(&db, name)?,
                 shared_marks: Default::default(),
             })
         };
@@ -69,9 +70,12 @@ impl Store {
         save_state(&db, session)?;
         if with_mutants {
             save_mutants(&db, session)?;
+            db.execute(
+                "REPLACE INTO session_bases VALUES (?, ?)",
+                [&session.name, &serde_json::to_string(&session.basis)?],
+            )?;
         }
         cases::save(&db, session)?;
-        save_files(&db, session)?;
         db.execute("DELETE FROM session_tests WHERE session = ?", [&session.name])?;
         (0..session.tests.len()).try_for_each(|test| save_test(&db, session, test))?;
         Ok(db.commit()?)
@@ -88,9 +92,10 @@ impl Store {
         save_state(&db, session)?;
         tests.iter().try_for_each(|test| save_test(&db, session, *test))?;
         for (number, entry) in mutants.iter().map(|number| (*number as i64, &session.entries[*number])) {
-            let mut update =
-                db.prepare_cached("UPDATE mutants SET active = ?, anomalous = ? WHERE session = ? AND number = ?")?;
-            update.execute(params![entry.active, entry.anomalous, session.name, number])?;
+            let mut update = db.prepare_cached(
+                "UPDATE mutants SET active = ?, anomalous = ?, strays = ? WHERE session = ? AND number = ?",
+            )?;
+            update.execute(params![entry.active, entry.anomalous, bits(&entry.strays), session.name, number])?;
         }
         Ok(db.commit()?)
     }
@@ -101,19 +106,14 @@ pub fn checkpoint_name(session: &str, checkpoint: &str) -> String {
     format!("{session}@{checkpoint}")
 }
 
-fn files(db: &Connection, session: &str) -> Result<BTreeMap<String, u64>> {
-    let mut query = db.prepare("SELECT path, hash FROM session_files WHERE session = ?")?;
-    let rows = query.query_map([session], |row| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64)))?;
-    Ok(rows.collect::<Result<_, _>>()?)
+fn basis(db: &Connection, session: &str) -> Result<Basis> {
+    let json: Option<String> =
+        db.query_row("SELECT basis FROM session_bases WHERE session = ?", [session], |row| row.get(0)).optional()?;
+    Ok(json.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default())
 }
 
-fn save_files(db: &Connection, session: &Session) -> Result<()> {
-    db.execute("DELETE FROM session_files WHERE session = ?", [&session.name])?;
-    let mut insert = db.prepare("INSERT INTO session_files VALUES (?, ?, ?)")?;
-    for (path, hash) in &session.files {
-        insert.execute(params![session.name, path, *hash as i64])?;
-    }
-    Ok(())
+fn bits(functions: &Option<Functions>) -> Option<&[u8]> {
+    functions.as_ref().map(|functions| &functions.0[..])
 }
 
 fn entries(db: &Connection, session: &str) -> Result<Vec<Entry>> {
@@ -125,7 +125,7 @@ fn entries(db: &Connection, session: &str) -> Result<Vec<Entry>> {
     let mut shared = |name: String| names.entry(name).or_insert_with_key(|name| name.as_str().into()).clone();
     let mut query = db.prepare(
         "SELECT id, operator, source, function, span_start, span_end, replacement, support, listed, active, anomalous,
-                is_local
+                is_local, strays
          FROM mutants WHERE session = ? ORDER BY number",
     )?;
     let rows = query.query_and_then([session], |row| {
@@ -143,19 +143,27 @@ fn entries(db: &Connection, session: &str) -> Result<Vec<Entry>> {
             mutant.edits().all(|edit| mutant.source.text.get(edit.span.range()).is_some()),
             "a mutant lies outside its source"
         );
-        Ok(Entry { mutant, listed: row.get(8)?, active: row.get(9)?, anomalous: row.get(10)? })
+        Ok(Entry {
+            mutant,
+            listed: row.get(8)?,
+            active: row.get(9)?,
+            anomalous: row.get(10)?,
+            strays: row.get::<_, Option<Vec<u8>>>("strays")?.map(Functions),
+        })
     })?;
     rows.collect()
 }
 
 fn tests(db: &Connection, session: &str) -> Result<Vec<TestResults>> {
-    let mut query =
-        db.prepare("SELECT name, key, standing, outcomes FROM session_tests WHERE session = ? ORDER BY position")?;
+    let mut query = db.prepare(
+        "SELECT name, key, standing, outcomes, entered FROM session_tests WHERE session = ? ORDER BY position",
+    )?;
     let rows = query.query_and_then([session], |row| {
         let standing = serde_json::from_value(row.get::<_, String>(2)?.into())?;
         Ok(TestResults {
             name: row.get(0)?,
             key: row.get(1)?,
+            entered: row.get::<_, Option<Vec<u8>>>(4)?.map(Functions),
             standing,
             column: Column::decode(row.get_ref(3)?.as_blob()?),
         })
@@ -173,9 +181,9 @@ fn save_state(db: &Connection, session: &Session) -> Result<()> {
 fn save_mutants(db: &Connection, session: &Session) -> Result<()> {
     db.execute("DELETE FROM mutants WHERE session = ?", [&session.name])?;
     db.execute("DELETE FROM sources WHERE session = ?", [&session.name])?;
-    let mut insert = db.prepare("INSERT INTO mutants VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let mut insert = db.prepare("INSERT INTO mutants VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     let mut sources: HashMap<&str, u32> = HashMap::new();
-    for (number, Entry { mutant, listed, active, anomalous, .. }) in (0u32..).zip(&session.entries) {
+    for (number, Entry { mutant, listed, active, anomalous, strays }) in (0u32..).zip(&session.entries) {
         let next = sources.len() as u32;
         let source = *sources.entry(&mutant.source.path).or_insert(next);
         if source == next {
@@ -200,6 +208,7 @@ fn save_mutants(db: &Connection, session: &Session) -> Result<()> {
             listed,
             active,
             anomalous,
+            bits(strays),
             mutant.is_local
         ])?;
     }
@@ -207,8 +216,16 @@ fn save_mutants(db: &Connection, session: &Session) -> Result<()> {
 }
 
 fn save_test(db: &Connection, session: &Session, position: usize) -> Result<()> {
-    let TestResults { name, key, standing, column } = &session.tests[position];
-    let mut replace = db.prepare_cached("REPLACE INTO session_tests VALUES (?, ?, ?, ?, ?, ?)")?;
-    replace.execute(params![session.name, position as i64, name, key, standing.name(), column.encode()])?;
+    let TestResults { name, key, entered, standing, column } = &session.tests[position];
+    let mut replace = db.prepare_cached("REPLACE INTO session_tests VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+    replace.execute(params![
+        session.name,
+        position as i64,
+        name,
+        key,
+        standing.name(),
+        column.encode(),
+        bits(entered)
+    ])?;
     Ok(())
 }

@@ -6,12 +6,15 @@ mod support;
 mod awkward;
 mod bad_input;
 mod containment;
+mod dense;
 mod filters;
 mod front_end;
 mod generated;
+mod incremental;
 mod output;
 mod projects;
 mod resume;
+mod review;
 mod techniques;
 
 /// Builds and tests a program of one file, `prog.c`.

@@ -40,6 +40,10 @@ impl Exclusions {
     }
 
     pub fn excludes(&self, tree: &Tree, line: u32) -> bool {
-        self.lines.contains(&line) || self.functions.iter().any(|offset| tree.span.holds(*offset))
+        self.lines.contains(&line) || self.excludes_function(tree)
+    }
+
+    pub fn excludes_function(&self, tree: &Tree) -> bool {
+        self.functions.iter().any(|offset| tree.span.holds(*offset))
     }
 }

@@ -42,6 +42,15 @@ pub struct View {
     pub unreadable: Vec<(Span, String)>,
 }
 
+impl View {
+    /// Each function's name, its body, and the words of its definition.
+    pub fn functions(&self) -> impl Iterator<Item = (&str, Span, impl Iterator<Item = &[u8]>)> {
+        let words = |span| self.text.code(span).iter().map(|token| self.text.slice(token.span));
+        let functions = self.trees.iter().filter(|tree| !tree.name.is_empty());
+        functions.map(move |tree| (&*tree.name, tree[Tree::ROOT].span, words(tree.span)))
+    }
+}
+
 pub struct Parsed {
     unit: Unit,
     folder: PathBuf,

@@ -2,7 +2,9 @@
 //!
 //! The copy is the very text that a rebuild would compile, so the schema needs no model of what an operator means.
 
+use crate::c::filters::comments::Exclusions;
 use crate::c::operators::{Effect, Mutation};
+use crate::c::parse::View;
 use crate::c::symbol::{Family, Unary};
 use crate::c::text::Text;
 use crate::c::tree::{Kind, NodeId, Place, Role, Tree};
@@ -50,8 +52,6 @@ pub struct Placement {
     pub reach: Option<Host>,
     /// The mutant's copy has no side effects and cannot trap, so any run can compute it beside its own.
     pub can_follow: bool,
-    /// The body of the mutant's function.
-    pub body: Option<Host>,
     /// The host of the mutant's first support edit, which is switched on with it. Any other support edit inserts a
     /// declaration at the top of the file.
     pub companion: Option<Host>,
@@ -67,6 +67,17 @@ pub struct Hosts<'a> {
     /// By node: evaluating it cannot trap.
     total: Vec<bool>,
     hosts: Vec<Option<Host>>,
+}
+
+/// The bodies of a view's functions, but for those that a comment skips. Entering one counts a step, and is noted.
+pub fn bodies(view: &View) -> impl Iterator<Item = Host> {
+    let exclusions = Exclusions::find(&view.text);
+    view.trees.iter().filter(move |tree| !tree.name.is_empty() && !exclusions.excludes_function(tree)).filter_map(
+        |tree| {
+            let (pure, total, hosts) = Default::default();
+            Hosts { text: &view.text, tree, untyped: true, pure, total, hosts }.host(Tree::ROOT)
+        },
+    )
 }
 
 impl<'a> Hosts<'a> {
@@ -122,7 +133,6 @@ impl<'a> Hosts<'a> {
             host: self.hosts[host.0 as usize].clone()?,
             reach,
             can_follow: highest.is_some(),
-            body: self.hosts[0].clone(),
             companion: None,
         })
     }

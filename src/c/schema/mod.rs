@@ -7,10 +7,11 @@ mod steps;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use self::host::{Host, Placement};
+use self::host::{Form, Host, Placement};
 pub use self::render::suspects;
+use super::parse::View;
 use crate::model::mutant::{self, Edit, Mutant, TRAP};
-use crate::model::source::Source;
+use crate::model::source::{Source, Span};
 use crate::model::switch::{FIRST_MUTANT, Switch};
 
 /// The runtime keeps a site's chosen alternative in 16 bits.
@@ -36,6 +37,8 @@ pub struct Schema {
     declarations: BTreeSet<Vec<u8>>,
     /// By site and text: the index of an alternative.
     known: HashMap<(u32, blake3::Hash), usize>,
+    /// By function body: a macro that, if a unit defines it, leaves the body out.
+    pub optional: HashMap<Span, String>,
 }
 
 /// How a run turns one mutant on, and how it learns whether a test reaches the mutant.
@@ -54,16 +57,16 @@ impl Schema {
     /// Lays out the mutants of one file, each with its number in the test session, numbering sites from `next_site`.
     /// A mutant that does not fit gets no wiring.
     pub fn new<'a>(
-        source: Arc<Source>,
+        views: &[View],
         mutants: impl Iterator<Item = (usize, &'a Mutant, &'a Placement)> + Clone,
         next_site: &mut u32,
         wiring: &mut [Option<Wiring>],
     ) -> Self {
-        let hosts = mutants
-            .clone()
-            .flat_map(|(.., at)| [Some(&at.host), at.reach.as_ref(), at.body.as_ref(), at.companion.as_ref()])
-            .flatten();
+        let bodies: Vec<Host> = views.iter().flat_map(host::bodies).collect();
+        let hosts = mutants.clone().flat_map(|(.., at)| [Some(&at.host), at.reach.as_ref(), at.companion.as_ref()]);
         let mut sites: BTreeMap<Host, Site> = hosts
+            .flatten()
+            .chain(&bodies)
             .map(|host| (host.clone(), Site { number: 0, alternatives: Vec::new(), has_followers: false }))
             .collect();
         // Views can disagree about how an expression groups. Hosts that overlap cannot both be wrapped.
@@ -79,12 +82,19 @@ impl Schema {
             nests
         });
 
-        let mut schema = Self { source, sites, declarations: BTreeSet::new(), known: HashMap::new() };
+        let (declarations, known, optional) = Default::default();
+        let mut schema = Self { source: views[0].text.source.clone(), sites, declarations, known, optional };
         for (number, mutant, placement) in mutants {
             wiring[number] = schema.wire(number, mutant, placement);
         }
         schema.known = HashMap::new();
         schema
+    }
+
+    /// The sites that a run reaches as it enters a function, by the function's body.
+    pub fn bodies(&self) -> impl Iterator<Item = (Span, u32)> {
+        let bodies = self.sites.iter().filter(|(host, _)| matches!(host.form, Form::Body(_)));
+        bodies.map(|(host, site)| (host.span(), site.number))
     }
 
     fn wire(&mut self, number: usize, mutant: &Mutant, placement: &Placement) -> Option<Wiring> {

@@ -1,6 +1,6 @@
 //! Writes a schema as C. `runtime/prelude.h` defines the macros that it uses.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
 use std::iter::Peekable;
 use std::sync::LazyLock;
@@ -29,8 +29,8 @@ pub fn suspects(errors: &str) -> BTreeSet<usize> {
 impl Schema {
     /// With `labelled`, `#line` gives each piece the names of its mutants, so that a compiler's errors name them too.
     pub fn text(&self, labelled: bool) -> Vec<u8> {
-        let mut writer =
-            Writer { text: &self.source.text, out: Vec::new(), labelled, sites: self.sites.iter().peekable() };
+        let (text, optional, sites) = (&self.source.text, &self.optional, self.sites.iter().peekable());
+        let mut writer = Writer { text, optional, out: Vec::new(), labelled, sites };
         let start = if self.source.text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         writer.original(Span::new(start as u32, self.source.text.len() as u32));
         let declarations: Vec<u8> = self.declarations.iter().flatten().copied().collect();
@@ -40,6 +40,7 @@ impl Schema {
 
 struct Writer<'a, I: Iterator> {
     text: &'a [u8],
+    optional: &'a HashMap<Span, String>,
     out: Vec<u8>,
     labelled: bool,
     /// In source order, outer before inner.
@@ -59,6 +60,9 @@ impl<'a, I: Iterator<Item = (&'a Host, &'a Site)>> Writer<'a, I> {
             self.out.extend_from_slice(&self.text[done as usize..host.span().start as usize]);
             self.label(site.alternatives.iter().flat_map(|alternative| &alternative.mutants));
             match &host.form {
+                Form::Body(labels) if self.optional.contains_key(&host.span()) => {
+                    self.optional_body(host, site, labels)
+                }
                 Form::Body(labels) | Form::Statement(labels) => self.statement(host, site, labels),
                 _ if site.has_followers => self.followed_expression(host, site),
                 _ => self.expression(host, site),
@@ -66,6 +70,14 @@ impl<'a, I: Iterator<Item = (&'a Host, &'a Site)>> Writer<'a, I> {
             done = host.span().end;
         }
         self.out.extend_from_slice(&self.text[done as usize..span.end as usize]);
+    }
+
+    fn optional_body(&mut self, host: &Host, site: &Site, labels: &[String]) {
+        let (optional, text) = (self.optional, self.text);
+        let (name, breaks) = (&optional[&host.span()], text[host.span().range()].iter().filter(|byte| **byte == b'\n'));
+        put!(self, "\n#ifdef {name}\n{{ __sievert_miss_body(); }}\n#else\n#line {}\n", host.line);
+        self.statement(host, site, labels);
+        put!(self, "\n#endif\n#line {}\n", host.line as usize + breaks.count());
     }
 
     fn statement(&mut self, host: &Host, site: &Site, labels: &[String]) {

@@ -53,6 +53,7 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
         is_one_process: false,
         can_split: false,
         steps: 0,
+        strange: Vec::new(),
     };
 
     profile.limits.file_size = FILE_SIZES[0];

@@ -4,15 +4,16 @@ mod calibrate;
 pub mod protocol;
 mod replays;
 mod trial;
+mod uses;
 mod verdicts;
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, to_value};
 
-use self::protocol::{Profile, Request};
+use self::protocol::{MISSED_BODY, Profile, Request};
 use self::trial::Bench;
 use super::edit::Refresh;
 use crate::model::test::Invocation;
@@ -39,7 +40,7 @@ pub fn serve() -> Result<()> {
 
 impl State {
     fn answer(&mut self, request: Request) -> Result<Value> {
-        Ok(match request {
+        let answer = match request {
             Request::Prepare { execution, sites, survey } => {
                 self.bench.execution = execution;
                 if let Some(sites) = sites {
@@ -54,9 +55,11 @@ impl State {
                 self.profile = None;
                 to_value(calibrate::baseline(&mut self.bench, test, expected, runs)?)?
             }
+            Request::Trace { test } => to_value(uses::of(&mut self.bench, test)?)?,
             Request::Run { profile, groups } => {
                 if let Some(profile) = profile {
                     self.bench.stop_server();
+                    self.bench.control.iter_mut().for_each(|control| control.set_strange(&profile.strange));
                     self.profile = Some(*profile);
                 }
                 let profile = self.profile.as_ref().expect("the first run of a test brings its profile");
@@ -66,7 +69,9 @@ impl State {
             Request::Build { tree, file, text, refresh, steps, limits } => {
                 self.build(&tree, &file, text, &refresh, &steps, &limits)?.into()
             }
-        })
+        };
+        ensure!(!self.bench.control.as_mut().is_some_and(Control::has_missed_body), MISSED_BODY);
+        Ok(answer)
     }
 
     fn build(

@@ -1,5 +1,6 @@
 //! What the engines ask of a worker, and what it answers.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -20,6 +21,8 @@ pub enum Request {
     Prepare { execution: Execution, sites: Option<u32>, survey: Vec<Watch> },
     /// Answered by a `Baseline`. A case must print what is `expected`, if that is known.
     Baseline { test: Test, expected: Option<Expected>, runs: usize },
+    /// Answered by all that it uses, if that can be told.
+    Trace { test: Test },
     /// Answered by `Verdicts`. With no profile, the last one holds.
     Run { profile: Option<Box<Profile>>, groups: Vec<Group> },
     /// Builds one mutant on the pristine tree, for the runs that follow. Answered by whether it compiled.
@@ -44,6 +47,8 @@ pub struct Profile {
     /// Whether a server can pause at any of its steps.
     pub can_split: bool,
     pub steps: u64,
+    /// The sites of the functions that it does not enter.
+    pub strange: Vec<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,6 +66,13 @@ pub struct Survey {
     pub reached: Vec<u32>,
     /// By follower: when its value first differed from the original's. `None` if that could not be learnt.
     pub infected: Option<Vec<u32>>,
+}
+
+/// A path that a test looks at.
+#[derive(Serialize, Deserialize)]
+pub struct Use {
+    pub path: PathBuf,
+    pub is_listing: bool,
 }
 
 /// A run that failed.
@@ -81,10 +93,22 @@ pub struct Group {
     pub moment: u32,
 }
 
+/// What the runs of one group showed.
+#[derive(Serialize, Deserialize)]
+pub struct Finding {
+    /// By switch.
+    pub outcomes: Vec<Outcome>,
+    /// The strange sites that any of them reached; `None` if that is not known.
+    pub strays: Option<BTreeSet<u32>>,
+}
+
+/// The message of a worker's error when a run has entered a function whose body the schema left out.
+pub const MISSED_BODY: &str = "a function that seemed unused has run";
+
 #[derive(Serialize, Deserialize)]
 pub enum Verdicts {
-    /// By group and switch. A worker answers within about a second, leaving the rest unknown.
-    Outcomes(Vec<Vec<Outcome>>),
+    /// By group. A worker answers within about a second, leaving the rest unknown.
+    Outcomes(Vec<Finding>),
     /// The test failed without a mutant, so nothing that it says counts.
     Flaky(Evidence),
     /// The test's own command compiles the mutant, and could not.

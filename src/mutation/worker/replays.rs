@@ -2,20 +2,20 @@
 
 use anyhow::Result;
 
-use super::protocol::{Group, Profile};
+use super::protocol::{Finding, Group, Profile};
 use super::trial::Bench;
 use crate::model::options::Technique;
 use crate::model::verdict::{Cause, Outcome};
 use crate::mutation::judge::Judgement;
-use crate::process::control::MOST_REPLAYS;
+use crate::process::control::{Control, MOST_REPLAYS};
 
 /// Setting a process up for replays costs about as much as this many forks.
 const WORTH_REPLAYING: usize = 4;
 /// In a longer test the fork is a small part of a run, and sharing runs or starting late saves more.
 const MOST_STEPS: u64 = 100_000;
 
-/// Enters what it learns into `outcomes`. Returns false if this test cannot be run in this way.
-pub fn fill(bench: &mut Bench, profile: &Profile, groups: &[Group], outcomes: &mut [Vec<Outcome>]) -> Result<bool> {
+/// Enters what it learns into `findings`. Returns false if this test cannot be run in this way.
+pub fn fill(bench: &mut Bench, profile: &Profile, groups: &[Group], findings: &mut [Finding]) -> Result<bool> {
     let places = groups
         .iter()
         .enumerate()
@@ -34,14 +34,23 @@ pub fn fill(bench: &mut Bench, profile: &Profile, groups: &[Group], outcomes: &m
             places.iter().map(|(index, member)| [Some(groups[*index].switches[*member]), groups[*index].companion]);
         let runs: Vec<_> = [[None; 2]].into_iter().chain(mutants).chain([[None; 2]]).collect();
         let judgements = bench.replay(profile, &runs)?;
+        match bench.control.as_mut().and_then(Control::take_strays) {
+            Some(strays) => {
+                let group = |run: u32| Some(places.get((run as usize).checked_sub(1)?)?.0);
+                for (group, site) in strays.into_iter().filter_map(|[run, site]| Some((group(run)?, site))) {
+                    findings[group].strays.iter_mut().for_each(|strays| strays.extend([site]));
+                }
+            }
+            None => findings.iter_mut().for_each(|finding| finding.strays = None),
+        }
         let passes = |index: usize| judgements.get(index).map(|judgement| *judgement == Some(Judgement::Passed));
         if passes(0) != Some(true) || passes(runs.len() - 1) == Some(false) {
-            outcomes.iter_mut().flatten().for_each(|outcome| *outcome = Outcome::Unknown);
+            findings.iter_mut().for_each(|finding| finding.outcomes.fill(Outcome::Unknown));
             return Ok(false);
         }
         let mut killed = Vec::new();
         for (position, (place, judgement)) in places.iter().zip(&judgements[1..]).enumerate() {
-            let outcome = &mut outcomes[place.0][place.1];
+            let outcome = &mut findings[place.0].outcomes[place.1];
             match *judgement {
                 Some(Judgement::Failed(cause))
                     if cause == Cause::Timeout

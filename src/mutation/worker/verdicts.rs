@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::protocol::{Evidence, Group, Profile, Verdicts};
+use super::protocol::{Evidence, Finding, Group, Profile, Verdicts};
 use super::replays;
 use super::trial::{Bench, Setup, Trial};
 use crate::model::options::Technique;
 use crate::model::verdict::{Cause, Outcome};
 use crate::mutation::judge::Judgement;
-use crate::process::control::{MOST_IN_RUN, Watch, Watching};
+use crate::process::control::{Control, MOST_IN_RUN, Watch, Watching};
 use crate::project::wrapper;
 
 /// After this long a worker hands back what it has, so that it is saved.
@@ -57,15 +57,21 @@ pub struct Experience {
 }
 
 pub fn of(bench: &mut Bench, profile: &Profile, groups: &[Group], experience: &mut Experience) -> Result<Verdicts> {
-    let mut outcomes: Vec<Vec<Outcome>> =
-        groups.iter().map(|group| vec![Outcome::Unknown; group.switches.len()]).collect();
+    let unknown =
+        |group: &Group| Finding { outcomes: vec![Outcome::Unknown; group.switches.len()], strays: Some([].into()) };
+    let mut findings: Vec<Finding> = groups.iter().map(unknown).collect();
     if !experience.needs_forks {
-        experience.needs_forks = !replays::fill(bench, profile, groups, &mut outcomes)?;
+        experience.needs_forks = !replays::fill(bench, profile, groups, &mut findings)?;
     }
     let mut examiner = Examiner { bench, profile, kills: &mut experience.kills, deadline: Instant::now() + PATIENCE };
-    let numbered = groups.iter().zip(outcomes).enumerate();
-    match numbered.map(|(index, (group, outcomes))| examiner.group(group, outcomes, groups.len() - index)).collect() {
-        Ok(outcomes) => Ok(Verdicts::Outcomes(outcomes)),
+    let complete = |(index, (group, Finding { outcomes, strays })): (usize, (&Group, Finding))| {
+        let outcomes = examiner.group(group, outcomes, groups.len() - index)?;
+        let more = examiner.bench.control.as_mut().and_then(Control::take_strays);
+        let strays = strays.zip(more).map(|(strays, more)| more.iter().map(|[_, site]| *site).chain(strays).collect());
+        Ok(Finding { outcomes, strays })
+    };
+    match groups.iter().zip(findings).enumerate().map(complete).collect() {
+        Ok(findings) => Ok(Verdicts::Outcomes(findings)),
         Err(Halt::Flaky(evidence)) => Ok(Verdicts::Flaky(evidence)),
         Err(Halt::Anomalous) => Ok(Verdicts::Anomalous),
         Err(Halt::Error(error)) => Err(error),

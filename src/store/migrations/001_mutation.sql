@@ -12,13 +12,12 @@ CREATE TABLE current_session (
     session TEXT NOT NULL REFERENCES sessions (name) ON DELETE CASCADE
 );
 
--- The project's files when the cases' outcomes were first found.
-CREATE TABLE session_files (
-    session TEXT NOT NULL REFERENCES sessions (name) ON DELETE CASCADE,
-    path TEXT NOT NULL,
-    hash INTEGER NOT NULL,
-    PRIMARY KEY (session, path)
-) WITHOUT ROWID;
+-- The state of the project that the outcomes are about.
+CREATE TABLE session_bases (
+    session TEXT PRIMARY KEY REFERENCES sessions (name) ON DELETE CASCADE,
+    -- JSON: the checksums of its functions and files. A set of functions has a bit for each of them, in that order.
+    basis TEXT NOT NULL
+);
 
 CREATE TABLE cases (
     session TEXT NOT NULL REFERENCES sessions (name) ON DELETE CASCADE,
@@ -82,6 +81,8 @@ CREATE TABLE mutants (
     listed INTEGER NOT NULL,
     active INTEGER NOT NULL,
     anomalous INTEGER NOT NULL,
+    -- The functions that its runs entered and their tests do not; NULL for any.
+    strays BLOB,
     is_local INTEGER NOT NULL,
     PRIMARY KEY (session, number)
 ) WITHOUT ROWID;
@@ -90,10 +91,12 @@ CREATE TABLE session_tests (
     session TEXT NOT NULL REFERENCES sessions (name) ON DELETE CASCADE,
     position INTEGER NOT NULL,
     name TEXT NOT NULL,
-    -- A hash of everything that the outcomes depend on.
+    -- A hash of all that the outcomes depend on, apart from the project's files.
     key TEXT NOT NULL,
     standing TEXT NOT NULL,
     -- One column of the kill matrix, as model/matrix.rs encodes it.
     outcomes BLOB NOT NULL,
+    -- The functions that it enters unmutated; NULL if they are not known.
+    entered BLOB,
     PRIMARY KEY (session, position)
 );

@@ -1,0 +1,62 @@
+//! What outcomes depend on, so that they can outlive an edit.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+/// The state of the project that a test session's outcomes are about.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Basis {
+    /// The functions of the mutated files, with their checksums. Each keeps its place, even once it is gone.
+    pub functions: Vec<(String, Option<u64>)>,
+    /// By path in the built copy: all that a run can tell of the file, apart from those functions.
+    pub files: BTreeMap<String, u64>,
+}
+
+impl Basis {
+    /// By key: the place of each function that is not gone.
+    pub fn places(&self) -> HashMap<&str, usize> {
+        let places = self.functions.iter().enumerate().filter(|(_, (_, checksum))| checksum.is_some());
+        places.map(|(place, (key, _))| (key.as_str(), place)).collect()
+    }
+}
+
+/// Functions, by their places in `Basis::functions`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Functions(pub Vec<u8>);
+
+impl Functions {
+    pub fn has(&self, function: usize) -> bool {
+        self.0.get(function / 8).is_some_and(|byte| byte >> (function % 8) & 1 == 1)
+    }
+
+    /// Returns whether any of `other` was new.
+    pub fn add(&mut self, other: &Self) -> bool {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        let added =
+            self.0.iter_mut().zip(&other.0).map(|(ours, theirs)| !std::mem::replace(ours, *ours | theirs) & theirs);
+        added.fold(0, |all, bits| all | bits) != 0
+    }
+
+    pub fn meets(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).any(|(a, b)| a & b != 0)
+    }
+}
+
+impl Extend<usize> for Functions {
+    fn extend<I: IntoIterator<Item = usize>>(&mut self, functions: I) {
+        for function in functions {
+            self.0.resize(self.0.len().max(function / 8 + 1), 0);
+            self.0[function / 8] |= 1 << (function % 8);
+        }
+    }
+}
+
+impl FromIterator<usize> for Functions {
+    fn from_iter<I: IntoIterator<Item = usize>>(functions: I) -> Self {
+        let mut set = Self::default();
+        set.extend(functions);
+        set
+    }
+}
