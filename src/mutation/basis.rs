@@ -77,7 +77,7 @@ fn code_checksums(
             first.and_modify(|first| *first = identity.min(*first)).or_insert(identity);
             definers.entry(name).or_default().extend(is_external.then_some(Some(path.as_str())));
         }
-        foreign.iter().for_each(|name| drop(definers.entry(name).or_default().insert(None)));
+        foreign.iter().for_each(|name| _ = definers.entry(name).or_default().insert(None));
     }
 
     let mut rests = vec![0; compiles.len()];
@@ -123,7 +123,7 @@ impl Products<'_> {
         let compiles = || self.compiles.iter().zip(&self.rests);
         let mut objects: BTreeMap<PathBuf, BTreeSet<u64>> = BTreeMap::new();
         for (compile, rest) in compiles().filter(|(compile, _)| !compile.links() && compile.objects.is_empty()) {
-            outputs(compile).for_each(|path| drop(objects.entry(path).or_default().insert(*rest)));
+            outputs(compile).for_each(|path| _ = objects.entry(path).or_default().insert(*rest));
         }
         let mut products: BTreeMap<PathBuf, u64> =
             objects.into_iter().map(|(path, rests)| (path, digest(rests))).collect();
@@ -145,7 +145,7 @@ impl Products<'_> {
                 (checksum.copied(), path)
             };
             let checksum = digest((rest, floating, compile.plain_flags(), inputs.map(input).collect::<Vec<_>>()));
-            outputs(compile).for_each(|path| drop(linked.entry(path).or_default().insert(checksum)));
+            outputs(compile).for_each(|path| _ = linked.entry(path).or_default().insert(checksum));
         }
         products.extend(linked.into_iter().map(|(path, checksums)| (path, digest(checksums))));
         products

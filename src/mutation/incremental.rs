@@ -40,7 +40,7 @@ pub fn carry_over(
     let (changes, added) = advance(&mut session.basis, present, &original.workspace.tree());
     if session.state.project_key == original.workspace.key {
         // Only the choice of sources can differ, and no run has said whether it enters their functions.
-        session.tests.iter_mut().filter_map(|test| test.entered.as_mut()).for_each(|entered| drop(entered.add(&added)));
+        session.tests.iter_mut().filter_map(|test| test.entered.as_mut()).for_each(|entered| _ = entered.add(&added));
     } else {
         forget_tests(session, original, tests, &changes)?;
         forget_mutants(session, analysis, &changes);

@@ -124,7 +124,8 @@ pub fn rounds<'a>(mutants: impl Iterator<Item = Placed<'a>>) -> Vec<Vec<Placed<'
     const BUDGETS: [usize; 3] = [512 << 10, 6 << 20, 48 << 20];
     /// About what the choice of a copy adds to it.
     const OVERHEAD: usize = 40;
-    let mut rounds: Vec<(Vec<Placed>, HashMap<[&str; 2], usize>)> = Vec::new();
+    type Spent<'a> = HashMap<[&'a str; 2], usize>;
+    let mut rounds: Vec<(Vec<Placed>, Spent)> = Vec::new();
     for placed @ (_, mutant, placement) in mutants {
         let scopes = [[&mutant.source.path, &*mutant.function], [&mutant.source.path, ""], ["", ""]];
         let size = placement.host.span().range().len() + OVERHEAD;

@@ -21,10 +21,8 @@ impl Probes {
         for (key, place) in basis.places() {
             let sites = schemata.probes.get(key).map_or(&[][..], Vec::as_slice);
             // Two functions share a site if one text is compiled under several names.
-            let is_shared = sites
-                .iter()
-                .fold(false, |is_shared, site| *functions.entry(*site).or_insert(place) != place || is_shared);
-            unseen.extend((sites.is_empty() || is_shared).then_some(place));
+            let shared = sites.iter().filter(|site| *functions.entry(**site).or_insert(place) != place).count();
+            unseen.extend((sites.is_empty() || shared > 0).then_some(place));
         }
         Self { functions, unseen }
     }

@@ -96,7 +96,7 @@ mod tests {
 
     #[test]
     fn names_are_case_blind_and_may_be_patterns() {
-        assert_eq!(chosen("u-orrn=30, OIDO"), [("ORRN", 30.0, false), ("Oido", 100.0, false)]);
+        assert_eq!(chosen("u-orrn=30, OIDO"), [("Oido", 100.0, false), ("ORRN", 30.0, false)]);
         assert_eq!(chosen("OxxN").len(), 25);
     }
 
