@@ -23,11 +23,14 @@ fn each_change_selects_exactly_the_test_that_saw_it() {
         ("descriptor", "cd data && cat /proc/self/cwd/descriptor", "echo two > data/descriptor"),
         ("outside", "cat ../outside", "echo two > ../outside"),
         ("parent", "echo x > data/out/file; rm data/out/file", "rmdir data/out"),
+        ("unlinked", "! unlink data/unlinked", "touch data/unlinked"),
+        ("occupied", "! mkfifo data/occupied", "rm data/occupied"),
+        ("touched", "touch -c data/touched", "touch data/touched"),
         ("itself", "true", "echo false > tests/itself.sh"),
     ];
     let project = Project::of_scripts(&cases.map(|(name, script, _)| (name, script)));
     let set_up = "mkdir -p data/folder data/room1 data/room2 data/out && cd data
-        for name in read grandchild first twin target times deleted descriptor room1/inner room2/inner ../../outside
+        for name in read grandchild first twin target times deleted descriptor occupied room1/inner room2/inner ../../outside
         do echo one > $name; done
         ln -s first link && ln -s target pointer && ln -s room1 door && ln -s /bin/sh shell
         echo '#!/bin/sh' | tee run > mode && echo \"#!$PWD/shell\" > interpreted && chmod +x run mode interpreted";

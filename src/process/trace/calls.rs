@@ -70,6 +70,8 @@ impl Observer {
         if found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
             self.resolver.forget();
         }
+        // Whether the call succeeds depends on what is there.
+        self.ledger.used(&found, Use::Look);
         self.ledger.changed(&found, Change::Replace);
         Ok(())
     }
@@ -86,7 +88,7 @@ impl Observer {
             }
             Call::StatLink => drop(self.note(caller, Place(None, 0), false, Use::Stat)?),
             Call::Look(place) => drop(self.note(caller, place, true, Use::Look)?),
-            Call::ReadLink(place) => drop(self.note(caller, place, false, Use::Look)?),
+            Call::LookAtLink(place) => drop(self.note(caller, place, false, Use::Look)?),
             Call::Exec(place) => {
                 let how = if caller.is_held { Use::Load } else { Use::Read };
                 let program = self.note(caller, place, true, how)?;
