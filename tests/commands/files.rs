@@ -26,11 +26,17 @@ fn each_change_selects_exactly_the_test_that_saw_it() {
         ("unlinked", "! unlink data/unlinked", "touch data/unlinked"),
         ("occupied", "! mkfifo data/occupied", "rm data/occupied"),
         ("touched", "touch -c data/touched", "touch data/touched"),
+        (
+            "relinked",
+            "for to in left right; do ln -sfn $to data/own; test -s data/own; done; rm data/own",
+            ": > data/right",
+        ),
         ("itself", "true", "echo false > tests/itself.sh"),
     ];
     let project = Project::of_scripts(&cases.map(|(name, script, _)| (name, script)));
     let set_up = "mkdir -p data/folder data/room1 data/room2 data/out && cd data
-        for name in read grandchild first twin target times deleted descriptor occupied room1/inner room2/inner ../../outside
+        for name in read grandchild first twin target times deleted descriptor occupied left right \\
+            room1/inner room2/inner ../../outside
         do echo one > $name; done
         ln -s first link && ln -s target pointer && ln -s room1 door && ln -s /bin/sh shell
         echo '#!/bin/sh' | tee run > mode && echo \"#!$PWD/shell\" > interpreted && chmod +x run mode interpreted";

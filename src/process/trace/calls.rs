@@ -1,6 +1,7 @@
 //! What a reported system call means for the files and the servers that the processes depend on.
 
-use std::ffi::OsStr;
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use super::filter::{Call, Place};
 use super::ledger::{Change, Ledger, Use};
 use super::network::{Address, Servers};
-use super::resolve::{Resolved, Resolver};
+use super::resolve::{Resolved, Resolver, is_virtual};
 use super::tracee::Tracee;
 
 /// The size of `sockaddr_storage`.
@@ -25,11 +26,25 @@ pub struct Caller {
     pub is_held: bool,
 }
 
+impl Caller {
+    fn path(self, Place(folder, path): Place) -> io::Result<PathBuf> {
+        let folder = folder.map_or(libc::AT_FDCWD, |position| self.arguments[position] as i32);
+        absolute(self.tracee, folder, self.tracee.path(self.arguments[path])?)
+    }
+}
+
+fn absolute(tracee: Tracee, folder: i32, path: PathBuf) -> io::Result<PathBuf> {
+    Ok(if path.is_absolute() { path } else { tracee.target(folder)?.join(path) })
+}
+
 #[derive(Default)]
 pub struct Observer {
     pub ledger: Ledger,
     resolver: Resolver,
     servers: Servers,
+    /// The questions about a path that have been noted since the processes last changed a name. Interpreters ask the
+    /// same ones thousands of times.
+    asked: HashSet<(OsString, bool, Use)>,
 }
 
 impl Observer {
@@ -49,14 +64,26 @@ impl Observer {
         self.ledger.used(&self.resolver.resolve(tracee, path, true), Use::Load);
     }
 
-    fn find(&mut self, caller: Caller, Place(folder, path): Place, follow: bool) -> io::Result<Resolved> {
-        let folder = folder.map_or(libc::AT_FDCWD, |position| caller.arguments[position] as i32);
-        self.find_in(caller.tracee, folder, caller.tracee.path(caller.arguments[path])?, follow)
+    fn find(&mut self, caller: Caller, place: Place, follow: bool) -> io::Result<Resolved> {
+        Ok(self.resolver.resolve(caller.tracee, &caller.path(place)?, follow))
     }
 
-    fn find_in(&mut self, tracee: Tracee, folder: i32, path: PathBuf, follow: bool) -> io::Result<Resolved> {
-        let path = if path.is_absolute() { path } else { tracee.target(folder)?.join(path) };
-        Ok(self.resolver.resolve(tracee, &path, follow))
+    /// `path` may be relative to the working folder.
+    fn find_named(&mut self, tracee: Tracee, path: PathBuf, follow: bool) -> io::Result<Resolved> {
+        Ok(self.resolver.resolve(tracee, &absolute(tracee, libc::AT_FDCWD, path)?, follow))
+    }
+
+    fn ask(&mut self, caller: Caller, place: Place, follow: bool, how: Use) -> io::Result<()> {
+        let question = (caller.path(place)?.into_os_string(), follow, how);
+        if !self.asked.contains(&question) {
+            let found = self.resolver.resolve(caller.tracee, question.0.as_ref(), follow);
+            self.ledger.used(&found, how);
+            // What is absent may be about to appear, and a path through `/proc` leads elsewhere for each process.
+            if found.stamp.is_some() && !found.passed.iter().any(|(link, _)| is_virtual(link)) {
+                self.asked.insert(question);
+            }
+        }
+        Ok(())
     }
 
     fn note(&mut self, caller: Caller, place: Place, follow: bool, how: Use) -> io::Result<Resolved> {
@@ -70,6 +97,7 @@ impl Observer {
         if found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
             self.resolver.forget();
         }
+        self.asked.clear();
         // Whether the call succeeds depends on what is there.
         self.ledger.used(&found, Use::Look);
         self.ledger.changed(&found, Change::Replace);
@@ -84,16 +112,16 @@ impl Observer {
             Call::Truncate => return self.open(caller, Place(None, 0), libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC),
             Call::Stat { place, flags } => {
                 let follow = flags.is_none_or(|flags| arguments[flags] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0);
-                self.note(caller, place, follow, Use::Stat)?;
+                self.ask(caller, place, follow, Use::Stat)?;
             }
-            Call::StatLink => drop(self.note(caller, Place(None, 0), false, Use::Stat)?),
-            Call::Look(place) => drop(self.note(caller, place, true, Use::Look)?),
-            Call::LookAtLink(place) => drop(self.note(caller, place, false, Use::Look)?),
+            Call::StatLink => self.ask(caller, Place(None, 0), false, Use::Stat)?,
+            Call::Look(place) => self.ask(caller, place, true, Use::Look)?,
+            Call::LookAtLink(place) => self.ask(caller, place, false, Use::Look)?,
             Call::Exec(place) => {
                 let how = if caller.is_held { Use::Load } else { Use::Read };
                 let program = self.note(caller, place, true, how)?;
                 if let Some(path) = interpreter(&program) {
-                    let found = self.find_in(tracee, libc::AT_FDCWD, path, true)?;
+                    let found = self.find_named(tracee, path, true)?;
                     self.ledger.used(&found, how);
                 }
             }
@@ -106,7 +134,7 @@ impl Observer {
             Call::Rename(from, to) => self.rename(caller, from, to)?,
             Call::Bind => match address(tracee, arguments[1], arguments[2])? {
                 Some(Address::Path(path)) => {
-                    let found = self.find_in(tracee, libc::AT_FDCWD, path, false)?;
+                    let found = self.find_named(tracee, path, false)?;
                     self.ledger.changed(&found, Change::Replace);
                 }
                 Some(Address::Abstract(name)) => drop(self.servers.names.insert(name)),
@@ -165,7 +193,7 @@ impl Observer {
     fn send(&mut self, tracee: Tracee, pointer: u64, length: u64) -> io::Result<bool> {
         let server = match address(tracee, pointer, length)? {
             Some(Address::Path(path)) => {
-                let found = self.find_in(tracee, libc::AT_FDCWD, path, true)?;
+                let found = self.find_named(tracee, path, true)?;
                 self.ledger.used(&found, Use::Look);
                 (found.stamp.is_some() && !self.ledger.is_own(&found.path)).then(|| found.path.display().to_string())
             }

@@ -9,7 +9,7 @@ use super::resolve::{Resolved, is_virtual};
 use super::{Access, Input, Stamp, Trace};
 
 /// Each says more of a file than those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Use {
     Look,
     Stat,
