@@ -66,20 +66,18 @@ pub fn run(project: &Setup, home: &Path, trials: &mut [Trial], jobs: usize, even
         let mutants: Vec<&Mutant> = batch.iter().map(|number| &trials[*number].mutant).collect();
         let changes = bench.changes(&mutants)?;
         builds += 1;
-        let owner = |dependency: &Dependency| match mutants.len() {
-            1 => Some(0),
-            _ => mutants.iter().position(|mutant| Some(&*mutant.function) == function_of(dependency)),
+        let owns = |position: usize, dependency: &Dependency| {
+            mutants.len() == 1 || Some(&*mutants[position].function) == function_of(dependency)
         };
-        let strays: Vec<Kind> =
-            changes.iter().flatten().filter(|it| owner(it.0).is_none()).map(|it| it.0.kind).collect();
+        let is_stray = |dependency: &&Dependency| !(0..mutants.len()).any(|position| owns(position, dependency));
+        let strays: Vec<Kind> = changes.iter().flat_map(Checksums::keys).filter(is_stray).map(|it| it.kind).collect();
         match changes {
             // The compiler inlines, so no build of several will do.
             _ if strays.contains(&Kind::Function) => {
                 pending = pending.concat().into_iter().chain(batch).map(|it| vec![it]).collect()
             }
             Some(changes) if strays.is_empty() => {
-                let select =
-                    |position| bench.select(|it| changes.get(it).copied().filter(|_| owner(it) == Some(position)));
+                let select = |position| bench.select(|it| changes.get(it).copied().filter(|_| owns(position, it)));
                 let selections = (0..batch.len()).map(select).collect::<Result<Vec<_>>>()?;
                 for (&number, selected) in batch.iter().zip(selections) {
                     trials[number].selected = Some(selected);
@@ -113,17 +111,23 @@ fn copy(project: &Setup, home: &Path, jobs: usize) -> Result<Setup> {
     Ok(Setup { root, store_dir, options, ..project.clone() })
 }
 
-/// As few as hold at most one mutant of each function. One that needs edits elsewhere in its file goes alone.
+/// A mutant that fails a test has its function to itself. Survivors cannot be missed, so they may share theirs, at the
+/// price that one which compiles to the original's code seems to select. One that needs edits elsewhere goes alone.
 fn batches(trials: &[Trial]) -> Vec<Vec<usize>> {
-    let (mut shared, mut alone, mut counts) = (Vec::<Vec<usize>>::new(), Vec::new(), HashMap::new());
-    for (number, Trial { mutant, .. }) in trials.iter().enumerate() {
-        if !mutant.support.is_empty() {
-            alone.push(vec![number]);
-            continue;
+    let (mut shared, mut alone) = (Vec::<Vec<usize>>::new(), Vec::new());
+    for (number, trial) in trials.iter().enumerate() {
+        let fits = |other: &Trial| {
+            let (own, theirs) = (trial.mutant.edit.span, other.mutant.edit.span);
+            trial.mutant.function != other.mutant.function
+                || trial.failing.is_empty()
+                    && other.failing.is_empty()
+                    && (own.end < theirs.start || theirs.end < own.start)
+        };
+        match shared.iter_mut().find(|batch| batch.iter().all(|other| fits(&trials[*other]))) {
+            _ if !trial.mutant.support.is_empty() => alone.push(vec![number]),
+            Some(batch) => batch.push(number),
+            None => shared.push(vec![number]),
         }
-        let count = counts.entry(&mutant.function).and_modify(|count| *count += 1).or_insert(0);
-        shared.resize(shared.len().max(*count + 1), Vec::new());
-        shared[*count].push(number);
     }
     [alone, shared].concat()
 }

@@ -33,6 +33,13 @@ fn each_mutant_selects_the_tests_of_its_function_whether_or_not_that_is_inlined(
 }
 
 #[test]
+fn survivors_of_one_function_share_a_build() {
+    let library = format!("{LIBRARY}int unused(int n) {{ int a = n + 1, b = a + 2, c = b + 3; return c; }}\n");
+    let project = Project::with(&[("lib.c", &library), ("main.c", MAIN)]);
+    audit(&project, "-O0", "").exits(0).prints("24 mutants in 4 builds").prints("precision 100.0%  8 of 8");
+}
+
+#[test]
 fn a_miss_is_named() {
     let project = Project::with(&[("lib.c", LIBRARY), ("main.c", MAIN)]);
     audit(&project, "-O0", "").exits(0).prints("12 mutants in 4 builds").prints("safety    100.0%  8 of 8");
