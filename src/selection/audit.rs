@@ -59,9 +59,9 @@ pub fn run(project: &Setup, home: &Path, trials: &mut [Trial], jobs: usize, even
     let patterns = setup.options.patterns()?;
     let mut bench = Bench::new(&setup, &patterns, jobs)?;
 
-    events(Event::Stage("Building the mutants, and selecting".into()));
+    events(Event::Stage("Building batches of mutants, and selecting".into()));
     let mut pending = batches(trials);
-    let (mut done, mut builds) = (0, 0);
+    let mut builds = 0;
     while let Some(batch) = pending.pop() {
         let mutants: Vec<&Mutant> = batch.iter().map(|number| &trials[*number].mutant).collect();
         let changes = bench.changes(&mutants)?;
@@ -82,13 +82,13 @@ pub fn run(project: &Setup, home: &Path, trials: &mut [Trial], jobs: usize, even
                 for (&number, selected) in batch.iter().zip(selections) {
                     trials[number].selected = Some(selected);
                     let is_doubtful = batch.len() > 1 && trials[number].missed().next().is_some();
-                    if is_doubtful { pending.push(vec![number]) } else { done += 1 }
+                    pending.extend(is_doubtful.then(|| vec![number]));
                 }
             }
             _ if batch.len() > 1 => pending.extend(batch.chunks(batch.len().div_ceil(2)).map(<[_]>::to_vec)),
-            _ => (trials[batch[0]].selected, done) = (None, done + 1),
+            _ => trials[batch[0]].selected = None,
         }
-        events(Event::Progress { done, total: trials.len() });
+        events(Event::Progress { done: builds, total: builds + pending.len() });
     }
     Ok(Counts { tests: bench.suites.iter().map(|(group, _)| group.tests.len()).sum(), builds })
 }
