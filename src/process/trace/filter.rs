@@ -165,6 +165,13 @@ fn program() -> Vec<sock_filter> {
     program
 }
 
+/// Kernels from 5.0 accept the filter. But before 5.5 they cannot let a reported call go ahead, and before 5.8 they do
+/// not say when its last process has ended.
+pub fn is_too_old(release: &str) -> bool {
+    let mut numbers = release.split(|it: char| !it.is_ascii_digit()).map_while(|it| it.parse::<u32>().ok());
+    numbers.next().zip(numbers.next()).is_some_and(|version| version < (5, 8))
+}
+
 fn install() -> io::Result<OwnedFd> {
     let mut program = program();
     let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr() };
@@ -228,4 +235,13 @@ pub fn release(listener: RawFd, id: u64) -> bool {
     let mut answer =
         libc::seccomp_notif_resp { id, val: 0, error: 0, flags: libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 };
     sys!(libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer)).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn kernel_releases_are_compared_as_numbers() {
+        let releases = ["4.18.0-553.el8", "5.4.0-216-generic", "5.8-rc1", "5.15.0", "6.1.0-40-amd64\n"];
+        assert_eq!(releases.map(super::is_too_old), [true, true, false, false, false]);
+    }
 }

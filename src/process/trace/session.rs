@@ -62,6 +62,8 @@ impl<'a> Session<'a> {
     pub fn attach(&mut self, tracee: Tracee, socket: UnixStream) {
         let obstacle = if !cfg!(target_arch = "x86_64") {
             "the processor is not x86-64".to_owned()
+        } else if std::fs::read_to_string("/proc/sys/kernel/osrelease").is_ok_and(|it| filter::is_too_old(&it)) {
+            "it needs Linux 5.8".to_owned()
         } else if let Err(error) = tracee.seize() {
             format!("ptrace is forbidden: {}", error.kind())
         } else {
