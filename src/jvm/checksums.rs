@@ -7,9 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use globset::GlobSet;
 
-use super::classpath::{ClassPath, Place, class_file};
+use super::classpath::{ClassPath, Place, class_file, class_of};
 use super::launch::Launch;
-use super::{classfile, jdk};
+use super::{classfile, jdk, shape};
 use crate::model::record::{Checksum, Dependency, EVERY, Kind};
 
 const JDK: &str = "JDK";
@@ -58,6 +58,8 @@ pub struct Jvm<'a> {
     pub launch: &'a Launch,
     pub class_path: ClassPath,
     pub line_numbers: bool,
+    /// Tests depend on methods and shapes rather than on whole classes.
+    pub by_method: bool,
     /// Variables that do not count for a test that lists them all.
     pub ignored_variables: &'a GlobSet,
 }
@@ -68,6 +70,9 @@ impl Jvm<'_> {
         Ok(Some(match kind {
             Kind::Class => self.class(name, self.line_numbers)?,
             Kind::Lines => self.class(name, true)?,
+            Kind::Shape => shape::checksum(&self.class_path, name)?,
+            Kind::Declarations => of_found(self.class_path.parts(name)?.iter().map(|it| it.declarations).collect()),
+            Kind::Method => self.method(name)?,
             Kind::Resource => self.resource(name)?,
             Kind::Library => match self.class_path.place_of(name) {
                 Some(place) => place.jar_checksum()?,
@@ -86,8 +91,9 @@ impl Jvm<'_> {
     /// The files on disk behind a class or a resource.
     pub fn files_of(&self, Dependency { kind, name }: &Dependency) -> Vec<std::path::PathBuf> {
         match kind {
-            Kind::Class | Kind::Lines | Kind::Library => {
-                Vec::from_iter(self.class_path.place_of(name).map(|place| place.file_of(&class_file(name))))
+            Kind::Class | Kind::Lines | Kind::Library | Kind::Shape | Kind::Declarations | Kind::Method => {
+                let class = class_of(name);
+                Vec::from_iter(self.class_path.place_of(class).map(|place| place.file_of(&class_file(class))))
             }
             Kind::Resource => (self.class_path.places().iter())
                 .filter(|place| !place.variants(name).is_empty())
@@ -101,6 +107,12 @@ impl Jvm<'_> {
         let checksum = |bytes: &Vec<u8>| if as_it_is { Ok(Checksum::of(bytes)) } else { classfile::checksum(bytes) };
         let versions = self.class_path.class_files(name)?.iter().map(checksum).collect::<Result<Vec<_>>>();
         Ok(of_found(versions.with_context(|| format!("cannot read class {name}"))?))
+    }
+
+    fn method(&self, name: &str) -> Result<Checksum> {
+        let (class, key) = name.split_once('#').context("a method without a class")?;
+        let versions = self.class_path.parts(class)?;
+        Ok(of_found(versions.iter().filter_map(|parts| Some(parts.methods.get(key)?.checksum)).collect()))
     }
 
     fn resource(&self, name: &str) -> Result<Checksum> {

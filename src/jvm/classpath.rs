@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use zip::ZipArchive;
 
 use super::classfile::outline::Outline;
+use super::classfile::parts::Parts;
 use crate::model::record::Checksum;
 
 pub const MANIFEST: &str = "META-INF/MANIFEST.MF";
@@ -24,6 +25,7 @@ pub struct ClassPath {
     /// Indices into `places`.
     homes: Mutex<HashMap<String, Option<usize>>>,
     outlines: Mutex<HashMap<String, Option<Arc<Outline>>>>,
+    parts: Mutex<HashMap<String, Arc<[Parts]>>>,
 }
 
 /// A folder or a jar.
@@ -42,7 +44,8 @@ struct Jar {
 impl ClassPath {
     /// Follows the `Class-Path` of manifests. A path that does not exist is passed over, as the JVM does.
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
-        let mut class_path = Self { places: Vec::new(), homes: Mutex::default(), outlines: Mutex::default() };
+        let mut class_path =
+            Self { places: Vec::new(), homes: Mutex::default(), outlines: Mutex::default(), parts: Mutex::default() };
         class_path.extend(paths, &mut HashSet::new())?;
         Ok(class_path)
     }
@@ -97,6 +100,16 @@ impl ClassPath {
         Ok(lock(&self.outlines).entry(class.to_owned()).or_insert(outline.map(Arc::new)).clone())
     }
 
+    /// Those of each version of the class. Empty if there is no such class.
+    pub fn parts(&self, class: &str) -> Result<Arc<[Parts]>> {
+        if let Some(known) = lock(&self.parts).get(class) {
+            return Ok(known.clone());
+        }
+        let versions = self.class_files(class)?.into_iter().map(|bytes| Parts::read(&bytes));
+        let versions = versions.collect::<Result<_>>().with_context(|| format!("cannot read class {class}"))?;
+        Ok(lock(&self.parts).entry(class.to_owned()).or_insert(versions).clone())
+    }
+
     /// The class and all its supertypes that are on the class path.
     pub fn hierarchy(&self, class: &str) -> Result<Vec<Arc<Outline>>> {
         let mut found: Vec<Arc<Outline>> = Vec::new();
@@ -117,6 +130,11 @@ impl ClassPath {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The class of a dependency's name, which for a method is `class#method`.
+pub fn class_of(name: &str) -> &str {
+    name.split_once('#').map_or(name, |(class, _)| class)
 }
 
 pub fn class_file(class: &str) -> String {

@@ -1,5 +1,7 @@
 //! What each touch in a trace means: the probes say which methods ran, and their bytecode says the rest.
 
+mod classes;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,8 +13,8 @@ use globset::GlobSet;
 
 use super::checksums::{Jvm, is_launch_property};
 use super::classfile::outline::{Access, MemberName, Method, Outline, Reference};
-use super::classfile::{NATIVE, STATIC};
-use super::classpath::{ClassPath, MANIFEST, class_file};
+use super::classfile::{ABSTRACT, NATIVE, STATIC};
+use super::classpath::{ClassPath, MANIFEST};
 use super::files::{FileAccess, Files};
 use super::statics::{self, Sharing, Statics};
 use super::trace::{Caller, LoadedClass, Touch, Trace};
@@ -57,6 +59,10 @@ pub struct Interpreter<'a> {
     statics: Statics<'a>,
     files: Files<'a>,
     exempt_state: &'a GlobSet,
+    /// The folders and jars whose classes count by method.
+    by_method: HashSet<&'a Path>,
+    /// The classes on which anything in the JVM reflected. What it learnt may be cached where no probe sees it.
+    reflected: HashSet<String>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -86,6 +92,11 @@ impl<'a> Interpreter<'a> {
         let is_foreign = |path: &&PathBuf| {
             !files.class_path.contains(&real(path)) && !files.ignored.iter().any(|folder| path.starts_with(folder))
         };
+        let reflected = (trace.touches.values().iter().filter(|_| jvm.by_method))
+            .filter_map(|touch| if let Touch::Reflection(class) = touch { Some(class) } else { None })
+            .flat_map(|class| jvm.class_path.hierarchy(element_class(class)).unwrap_or_default())
+            .map(|outline| outline.name.clone())
+            .collect();
         Ok(Self {
             trace,
             class_path: &jvm.class_path,
@@ -98,6 +109,12 @@ impl<'a> Interpreter<'a> {
             statics: Statics { class_path: &jvm.class_path, subclasses },
             files,
             exempt_state: exemptions.state,
+            // A library's methods would make up most of each record, and it seldom changes.
+            by_method: (jvm.class_path.places().iter())
+                .filter(|place| jvm.by_method && (!place.is_jar() || place.path.starts_with(jvm.root)))
+                .map(|place| place.path.as_path())
+                .collect(),
+            reflected,
         })
     }
 
@@ -215,6 +232,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn run(&self, class: &Outline, method: &Method, effect: &mut Effect) -> Result<()> {
+        self.method(&class.name, &method.key, effect)?;
         let initialising = method.key.starts_with("<clinit>").then_some(class.name.as_str());
         for reference in &method.references {
             match reference {
@@ -248,9 +266,16 @@ impl<'a> Interpreter<'a> {
             Some((class, method)) if method.access & NATIVE != 0 => {
                 effect.add(Kind::Untraced, &format!("calls the native method {}.{}", class.name, callee.name));
             }
+            Some((class, method)) if method.access & ABSTRACT != 0 => self.method(&class.name, &method.key, effect)?,
             Some((class, _)) if !is_static || class.name == callee.owner => {}
-            // Missing, or inherited through a class that could come to hide it.
-            _ => self.class(&callee.owner, effect)?,
+            // Inherited through a class that could come to hide it.
+            Some(_) => self.class(&callee.owner, effect)?,
+            // The JDK's, or missing.
+            None => {
+                self.class(&callee.owner, effect)?;
+                let key = format!("{}{}", callee.name, callee.descriptor);
+                hierarchy.iter().try_for_each(|class| self.method(&class.name, &key, effect))?;
+            }
         }
         Ok(())
     }
@@ -279,64 +304,6 @@ impl<'a> Interpreter<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Reflection hands out other classes, of which native methods such as `isInterface` tell no probe.
-    fn reflect(&self, class: &str, effect: &mut Effect) -> Result<()> {
-        self.class(class, effect)?;
-        let initialised = effect.initialised.clone();
-        for outline in self.hierarchy(class)?.iter().filter(|outline| !self.is_library(&outline.name)) {
-            outline.described.iter().chain(&outline.members).try_for_each(|name| self.class(name, effect))?;
-            if let Some((package, _)) = outline.name.rsplit_once('.') {
-                self.class(&format!("{package}.package-info"), effect)?;
-            }
-        }
-        effect.initialised = initialised;
-        Ok(())
-    }
-
-    /// The class, present or absent, with its supertypes.
-    fn class(&self, name: &str, effect: &mut Effect) -> Result<()> {
-        if name.is_empty() || name.starts_with("java.") {
-            return Ok(());
-        }
-        let hierarchy = self.hierarchy(name)?;
-        let is_generated = hierarchy.is_empty() && self.loaded.contains_key(name);
-        let supertypes = hierarchy.iter().flat_map(|outline| outline.supertypes()).map(String::as_str);
-        for class in supertypes.chain([name]).filter(|class| !class.starts_with("java.") && !self.is_library(class)) {
-            effect.initialised.insert(class.to_owned());
-            if !is_generated {
-                effect.add(Kind::Class, class);
-            }
-            for location in self.loaded.get(class).into_iter().flatten().filter_map(|loaded| loaded.location.as_ref()) {
-                if let Some(place) = self.elsewhere.places().iter().find(|place| place.path == *location) {
-                    let file = place.file_of(&class_file(class));
-                    effect.dependencies.extend(self.files.dependency(FileAccess::Read, &file, Caller::Loader));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn outline(&self, class: &str) -> Result<Option<Arc<Outline>>> {
-        self.class_path.outline(class)?.map_or_else(|| self.elsewhere.outline(class), |outline| Ok(Some(outline)))
-    }
-
-    fn hierarchy(&self, class: &str) -> Result<Vec<Arc<Outline>>> {
-        let mut hierarchy = self.class_path.hierarchy(class)?;
-        if hierarchy.is_empty() {
-            hierarchy = self.elsewhere.hierarchy(class)?;
-            for supertype in hierarchy.clone().iter().flat_map(|outline| outline.supertypes()) {
-                hierarchy.extend(self.class_path.hierarchy(supertype)?);
-            }
-        }
-        Ok(hierarchy)
-    }
-
-    /// Whether it had no probes because its whole jar counts.
-    fn is_library(&self, class: &str) -> bool {
-        !self.loaded.contains_key(class)
-            && self.class_path.place_of(class).is_some_and(|place| self.library_jars.contains(&place.path))
     }
 }
 

@@ -11,6 +11,7 @@ mod jdk;
 pub mod launch;
 mod lines;
 pub mod observe;
+mod shape;
 mod statics;
 pub mod tools;
 pub mod trace;

@@ -47,6 +47,12 @@ pub enum Kind {
     Symbols,
     /// All the code and data of a program or library whose functions were not followed.
     Code,
+    /// The code of one method, with its lambdas, as `class#name(descriptor)`.
+    Method,
+    /// What code can observe of a class without reflection: its header, its fields, and what it overrides.
+    Shape,
+    /// All of a class but its code: what reflection sees.
+    Declarations,
     /// Something that has no checksum, so the test always runs. The name says what the test does.
     Untraced,
 }
@@ -72,6 +78,9 @@ impl fmt::Display for Dependency {
         let name = &self.name;
         match self.kind {
             Kind::Class => write!(f, "class {name}"),
+            Kind::Method => write!(f, "method {}", name.split('(').next().unwrap_or(name).replace('#', ".")),
+            Kind::Shape => write!(f, "the shape of class {name}"),
+            Kind::Declarations => write!(f, "what class {name} declares"),
             Kind::Lines => write!(f, "the line numbering of class {name}"),
             Kind::Resource => write!(f, "resource {name}"),
             Kind::File | Kind::Presence | Kind::Existence => write!(f, "file {name}"),

@@ -32,6 +32,7 @@ impl<'a> Checksums<'a> {
             launch,
             class_path: ClassPath::open(&paths)?,
             line_numbers: setup.options.line_numbers,
+            by_method: setup.options.is_by_method(),
             ignored_variables: &patterns.volatile_env,
         };
         Ok(Self { disk: Disk::new(setup, patterns), jvm })
@@ -115,7 +116,8 @@ impl<'a> Disk<'a> {
     fn rules(&self) -> Result<Checksum> {
         let options = &self.setup.options;
         let ignored = (&options.ignore_files, &options.ignore_env, &options.ignore_state, &self.setup.ekstazi);
-        let rules = (env!("CARGO_PKG_VERSION"), jars::VERSION, options.line_numbers, ignored, &options.env);
+        let units = (options.line_numbers, options.is_by_method());
+        let rules = (env!("CARGO_PKG_VERSION"), jars::VERSION, units, ignored, &options.env);
         Ok(Checksum::of(serde_json::to_vec(&rules)?))
     }
 }

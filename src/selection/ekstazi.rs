@@ -9,7 +9,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::options::Setup;
-use crate::jvm::classpath::{ClassPath, class_file};
+use crate::jvm::classpath::{ClassPath, class_file, class_of};
 use crate::model::failure::Failure;
 use crate::model::record::{Checksum, Dependency, Fact, Kind};
 
@@ -108,7 +108,9 @@ impl Rules {
 fn url(Dependency { kind, name }: &Dependency, root: &Path, class_path: &ClassPath) -> Option<String> {
     let (place, entry) = match kind {
         Kind::File | Kind::Presence | Kind::Listing => return Some(file_url(&root.join(name))),
-        Kind::Class | Kind::Lines | Kind::Library => (class_path.place_of(name)?, class_file(name)),
+        Kind::Class | Kind::Lines | Kind::Library | Kind::Shape | Kind::Declarations | Kind::Method => {
+            (class_path.place_of(class_of(name))?, class_file(class_of(name)))
+        }
         Kind::Resource => (class_path.places().iter().find(|place| !place.variants(name).is_empty())?, name.clone()),
         _ => return None,
     };
@@ -121,14 +123,15 @@ fn file_url(path: &Path) -> String {
     format!("file:{}", path.to_string_lossy().replace('%', "%25").replace(' ', "%20").replace('\n', "%0A"))
 }
 
-/// A `.clz` file. Its checksums are the first 32 bits of Sievert's; of several facts with one URL, the first counts.
-pub fn text<'a>(facts: impl DoubleEndedIterator<Item = &'a Fact>, root: &Path, class_path: &ClassPath) -> String {
-    let line = |Fact { dependency, checksum }: &Fact| {
-        let [a, b, c, d, ..] = checksum.0;
-        let number = if *checksum == Checksum::ABSENT { -1 } else { i64::from(u32::from_be_bytes([a, b, c, d])) };
-        Some((url(dependency, root, class_path)?, number))
-    };
-
-    let lines: BTreeMap<_, _> = facts.rev().filter_map(line).collect();
-    lines.iter().fold("# 1\n".to_owned(), |text, (url, number)| text + &format!("{url} _ {number}\n"))
+/// A `.clz` file. Its checksums are the first 32 bits of Sievert's, summed where several facts have one URL.
+pub fn text<'a>(facts: impl Iterator<Item = &'a Fact>, root: &Path, class_path: &ClassPath) -> String {
+    let mut lines: BTreeMap<String, u32> = BTreeMap::new();
+    for Fact { dependency, checksum: Checksum([a, b, c, d, ..]) } in facts {
+        if let Some(sum) = url(dependency, root, class_path).map(|url| lines.entry(url).or_default()) {
+            *sum = sum.wrapping_add(u32::from_be_bytes([*a, *b, *c, *d]));
+        }
+    }
+    // The checksum of what is absent is 0, for which Ekstazi writes -1.
+    let line = |(url, sum)| format!("{url} _ {}\n", if sum == 0 { -1 } else { i64::from(sum) });
+    lines.into_iter().map(line).fold("# 1\n".to_owned(), |text, line| text + &line)
 }

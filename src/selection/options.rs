@@ -38,8 +38,10 @@ const STATELESS_CLASSES: &[&str] = &["org.assertj.*", "org.hamcrest.*", "com.goo
 #[serde(rename_all = "lowercase")]
 pub enum Granularity {
     /// A test depends on the whole of each class that it used
-    #[default]
     Class,
+    /// A test depends on the methods that it ran, and on the shapes of their classes
+    #[default]
+    Method,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
@@ -48,7 +50,7 @@ pub struct Options {
     /// Run every test, and record it
     #[arg(long)]
     pub all: bool,
-    /// What counts as a change [default: class]
+    /// What counts as a change for a JVM test [default: method]
     #[arg(long, value_name = "UNIT")]
     pub granularity: Option<Granularity>,
     /// Record only failures; the selected tests stay selected until a run collects
@@ -149,6 +151,11 @@ impl Options {
             ignore_env: [self.ignore_env, flags.ignore_env].concat(),
             ignore_state: [self.ignore_state, flags.ignore_state].concat(),
         }
+    }
+
+    /// Line numbers belong to a whole class.
+    pub fn is_by_method(&self) -> bool {
+        self.granularity.unwrap_or_default() == Granularity::Method && !self.line_numbers
     }
 
     pub fn gives_tests(&self) -> bool {

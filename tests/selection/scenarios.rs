@@ -2,7 +2,8 @@
 //!
 //! Each package of `fixtures/scenarios` has a `BTest` that passes, often after an `ATest`. Its comments give the
 //! change and the reason that Sievert must give; `after/` has the changes to other files. All the scenarios
-//! share each JVM, and the reason shows that none is selected on account of another.
+//! share each JVM, and the reason shows that none is selected on account of another. Each is tried at both
+//! granularities.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -18,11 +19,23 @@ type Outcomes = BTreeMap<String, bool>;
 
 struct Runs {
     plain: Outcomes,
+    plain_after: Outcomes,
+    by_class: Selections,
+    by_method: Selections,
+}
+
+#[derive(Default)]
+struct Selections {
     first: Outcomes,
     unchanged: Outcomes,
-    plain_after: Outcomes,
-    selected_after: Outcomes,
+    after: Outcomes,
     reasons: BTreeMap<String, String>,
+}
+
+impl Runs {
+    fn both(&self) -> [&Selections; 2] {
+        [&self.by_class, &self.by_method]
+    }
 }
 
 static RUNS: LazyLock<Runs> = LazyLock::new(|| {
@@ -35,8 +48,13 @@ static RUNS: LazyLock<Runs> = LazyLock::new(|| {
     ));
     project.javac("src", "classes", &[]);
     let plain = outcomes(&project, || project.run(&command).passed());
-    let first = outcomes(&project, || project.test(&command).passed().lacks("warning: "));
-    let unchanged = outcomes(&project, || project.test(&command).passed());
+    let wrap =
+        |action: &str, unit: &str| project.wrap(&format!("--store {unit} {action} --granularity {unit}"), &command);
+    let mut selections = ["class", "method"].map(|unit| {
+        let first = outcomes(&project, || wrap("test", unit).passed().lacks("warning: "));
+        let unchanged = outcomes(&project, || wrap("test", unit).passed());
+        (unit, Selections { first, unchanged, ..Selections::default() })
+    });
 
     for entry in fs::read_dir(project.path("src")).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
@@ -51,11 +69,14 @@ static RUNS: LazyLock<Runs> = LazyLock::new(|| {
     project.javac("src", "classes", &[]);
     project.javac("first", "first-classes", &[]);
     let text = |line: &serde_json::Value, key: &str| line[key].as_str().unwrap().to_owned();
-    let reasons = project.wrap("affected --json", &command).passed().json_lines();
-    let reasons = reasons.iter().map(|line| (text(line, "test"), text(line, "reason"))).collect();
-    let selected_after = outcomes(&project, || project.test(&command).failed());
+    for (unit, selections) in &mut selections {
+        let reasons = wrap("affected --json", unit).passed().json_lines();
+        selections.reasons = reasons.iter().map(|line| (text(line, "test"), text(line, "reason"))).collect();
+        selections.after = outcomes(&project, || wrap("test", unit).failed());
+    }
     let plain_after = outcomes(&project, || project.run(&command).failed());
-    Runs { plain, first, unchanged, plain_after, selected_after, reasons }
+    let [(_, by_class), (_, by_method)] = selections;
+    Runs { plain, plain_after, by_class, by_method }
 });
 
 /// From JUnit's own report.
@@ -79,15 +100,30 @@ fn test_of(scenario: &str) -> &'static String {
 fn assert_caught(scenario: &str) {
     let test = test_of(scenario);
     assert_eq!((RUNS.plain[test], RUNS.plain_after[test]), (true, false), "the change must break the test");
-    assert_eq!(RUNS.selected_after.get(test), Some(&false), "it must be selected, and fail");
-    let (expected, reason) = (directive(scenario, "because").unwrap(), &RUNS.reasons[test]);
+    for selections in RUNS.both() {
+        assert_eq!(selections.after.get(test), Some(&false), "it must be selected, and fail");
+    }
+    let (expected, reason) = (directive(scenario, "because").unwrap(), &RUNS.by_class.reasons[test]);
+    assert!(reason.contains(&expected), "expected `{expected}`, found `{reason}`");
+    // By method, the reason is a part of that class, or of another in the scenario.
+    let own = format!("{scenario}.");
+    let (expected, reason) =
+        (if expected.starts_with("class ") { own } else { expected }, &RUNS.by_method.reasons[test]);
     assert!(reason.contains(&expected), "expected `{expected}`, found `{reason}`");
 }
 
 fn assert_skipped(scenario: &str) {
     let test = test_of(scenario);
     assert!(RUNS.plain_after[test]);
-    assert!(!RUNS.selected_after.contains_key(test), "{}", RUNS.reasons[test]);
+    for selections in RUNS.both() {
+        assert!(!selections.after.contains_key(test), "{}", selections.reasons[test]);
+    }
+}
+
+fn assert_skipped_by_method(scenario: &str) {
+    let test = test_of(scenario);
+    assert_eq!(RUNS.by_class.after.get(test), Some(&true), "the change must reach the class");
+    assert!(!RUNS.by_method.after.contains_key(test), "{}", RUNS.by_method.reasons[test]);
 }
 
 macro_rules! scenarios {
@@ -106,7 +142,9 @@ scenarios!(catches, assert_caught:
     inlined_constant, annotation_array, type_annotation, generic_superclass, parameter_names, type_of_reflected_field,
     line_numbers, class_named_in_text, name_under_javax, data_file, absent_file, folder_listing, linked_file,
     new_class, service_loader, class_path_order, loader_of_its_own, child_process, nested_test, inherited_test,
-    parameter_source, other_thread, failing_initialiser, cache_in_object_of_the_jdk, hiding_field
+    parameter_source, other_thread, failing_initialiser, cache_in_object_of_the_jdk, hiding_field, override_of_object,
+    override_of_jdk_class, superclass_beats_default, new_initialiser, nested_lambda, reflection_cached_by_the_jdk,
+    method_handle
 );
 
 scenarios!(skips, assert_skipped:
@@ -114,18 +152,22 @@ scenarios!(skips, assert_skipped:
     own_files_and_sockets, invisible_instrumentation
 );
 
+scenarios!(skips_by_method, assert_skipped_by_method: method_that_did_not_run, unrelated_method, renumbered_lambda);
+
 #[test]
 fn the_first_run_is_a_plain_run() {
-    assert_eq!(RUNS.first, RUNS.plain);
+    RUNS.both().iter().for_each(|selections| assert_eq!(selections.first, RUNS.plain));
 }
 
 #[test]
 fn with_nothing_changed_only_what_cannot_be_traced_runs() {
-    assert_eq!(Vec::from_iter(RUNS.unchanged.keys()), ["child_process.BTest"]);
+    for selections in RUNS.both() {
+        assert_eq!(Vec::from_iter(selections.unchanged.keys()), ["child_process.BTest"]);
+    }
 }
 
 #[test]
 fn a_selected_run_shows_every_failure_of_a_full_run() {
     let failures = |outcomes: &'static Outcomes| Vec::from_iter(outcomes.iter().filter(|(_, passed)| !**passed));
-    assert_eq!(failures(&RUNS.selected_after), failures(&RUNS.plain_after));
+    RUNS.both().iter().for_each(|selections| assert_eq!(failures(&selections.after), failures(&RUNS.plain_after)));
 }

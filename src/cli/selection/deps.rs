@@ -72,7 +72,7 @@ fn print(suite: &Suite, records: &Records, record: &Record, json: bool) -> Resul
             writeln!(out, "{}", serde_json::to_string(&Line { kind, name, checksum, route, module: &suite.module })?)?;
         } else {
             let name = name.replace(char::is_control, "?");
-            writeln!(out, "{:32}  {:9}  {name}", fact.checksum, format!("{kind:?}").to_lowercase())?;
+            writeln!(out, "{:32}  {:12}  {name}", fact.checksum, format!("{kind:?}").to_lowercase())?;
         }
     }
     Ok(out.flush()?)

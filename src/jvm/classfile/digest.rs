@@ -6,28 +6,24 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::code::Code;
-use super::{Attribute, ClassFile, DEPTH_LIMIT, Reader, attribute, tag};
+use super::{Attribute, ClassFile, DEPTH_LIMIT, Member, Reader, attribute, tag};
 use crate::model::record::Checksum;
 
 pub fn checksum(bytes: &[u8]) -> Result<Checksum> {
-    let class = &ClassFile::read(bytes)?;
-    let bootstraps = attribute(&class.attributes, b"BootstrapMethods")
-        .map(|mut body| body.list(|body| Ok([vec![body.u16()?], body.list(Reader::u16)?].concat())));
-    let bootstraps = bootstraps.transpose()?.unwrap_or_default();
-    let mut digest = Digest { class, bootstraps: &bootstraps, out: Vec::with_capacity(2 * bytes.len()) };
-    digest.number(class.version);
-    digest.number(class.access.into());
-    digest.constants(&[&[class.this, class.parent], &class.interfaces[..]].concat(), 0)?;
-    for members in [&class.fields, &class.methods] {
-        digest.number(members.len() as u32);
-        for member in members {
-            digest.number(member.access.into());
-            digest.constants(&[member.name, member.descriptor], 0)?;
-            digest.attributes(&member.attributes)?;
-        }
-    }
-    digest.attributes(&class.attributes)?;
-    Ok(Checksum::of(digest.out))
+    let class = ClassFile::read(bytes)?;
+    Digest::new(&class, &class.bootstraps()?, Scope::Whole).class()
+}
+
+/// How much of a class a checksum covers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    Whole,
+    /// All but the code.
+    Declarations,
+    /// Its header and its fields: what matters to code that uses the class without reflecting on it.
+    Shape,
+    /// One method, with the lambdas in it.
+    Method,
 }
 
 /// The bodies of attributes. `c` is a constant, `1` and `2` are that many plain bytes, `v` is an annotation's
@@ -52,15 +48,71 @@ const LAYOUTS: &[(&[u8], &str)] = &[
     (b"ModuleMainClass", "c"),
 ];
 
-struct Digest<'a> {
+pub(super) struct Digest<'a> {
     class: &'a ClassFile<'a>,
     bootstraps: &'a [Vec<u16>],
+    scope: Scope,
+    /// The lambdas that stand in the digest by their code, as indices into the class's methods.
+    lambdas: Vec<usize>,
     out: Vec<u8>,
 }
 
 impl<'a> Digest<'a> {
     /// Constants that refer to each other can stand for far more than the file holds.
     const SIZE_LIMIT: usize = 1 << 28;
+
+    pub fn new(class: &'a ClassFile<'a>, bootstraps: &'a [Vec<u16>], scope: Scope) -> Self {
+        Self { class, bootstraps, scope, lambdas: Vec::new(), out: Vec::with_capacity(1 << 12) }
+    }
+
+    pub fn class(mut self) -> Result<Checksum> {
+        let class = self.class;
+        self.number(class.version);
+        self.number(class.access.into());
+        self.constants(&[&[class.this, class.parent], &class.interfaces[..]].concat(), 0)?;
+        let (mut fields, mut methods) = (Vec::from_iter(&class.fields), Vec::from_iter(&class.methods));
+        if self.scope == Scope::Shape {
+            fields.sort_by_key(|field| class.pool.utf8(field.name).ok());
+            methods.retain(|method| class.pool.utf8(method.name).is_ok_and(|name| name == b"<clinit>"));
+        }
+        for members in [fields, methods] {
+            self.number(members.len() as u32);
+            for member in members {
+                self.number(member.access.into());
+                self.constants(&[member.name, member.descriptor], 0)?;
+                self.attributes(&member.attributes)?;
+            }
+        }
+        self.attributes(&class.attributes)?;
+        Ok(Checksum::of(self.out))
+    }
+
+    /// The checksum, and the lambdas that it covers.
+    pub fn method(mut self, method: &Member<'a>) -> Result<(Checksum, Vec<usize>)> {
+        self.body(method)?;
+        let mut next = 0;
+        while let Some(&lambda) = self.lambdas.get(next) {
+            self.body(&self.class.methods[lambda])?;
+            next += 1;
+        }
+        Ok((Checksum::of(self.out), self.lambdas))
+    }
+
+    /// All of a method that matters to running it. Its name does not.
+    fn body(&mut self, method: &Member<'a>) -> Result<()> {
+        self.number(method.access.into());
+        self.constant(method.descriptor, 0)?;
+        attribute(&method.attributes, b"Code").map_or(Ok(()), |body| self.code(&Code::read(body)?))
+    }
+
+    /// Numbers a lambda within the method. The number in its name changes when another method gains one.
+    fn lambda(&mut self, lambda: usize) {
+        let earlier = self.lambdas.iter().position(|&known| known == lambda);
+        self.number(earlier.unwrap_or(self.lambdas.len()) as u32);
+        if earlier.is_none() {
+            self.lambdas.push(lambda);
+        }
+    }
 
     fn number(&mut self, number: u32) {
         self.out.extend_from_slice(&number.to_le_bytes());
@@ -80,7 +132,15 @@ impl<'a> Digest<'a> {
                 self.number(body.0.len() as u32);
                 self.out.extend_from_slice(body.take(body.0.len())?);
             }
-            tag::METHOD_HANDLE => self.out.push(body.u8()?),
+            tag::METHOD_HANDLE => {
+                self.out.push(body.u8()?);
+                if self.scope == Scope::Method
+                    && let Some(lambda) = self.class.lambda({ body }.u16()?)?
+                {
+                    self.lambda(lambda);
+                    return Ok(());
+                }
+            }
             tag::DYNAMIC | tag::INVOKE_DYNAMIC => {
                 let bootstrap = self.bootstraps.get(usize::from(body.u16()?)).context("no such bootstrap method")?;
                 self.constants(bootstrap, depth + 1)?;
@@ -100,14 +160,16 @@ impl<'a> Digest<'a> {
     /// In the order of the table, since that of the file means nothing.
     fn attributes_at(&mut self, attributes: &[Attribute<'a>], depth: usize) -> Result<()> {
         for (row, (name, layout)) in (1..).zip(LAYOUTS) {
-            if let Some(mut body) = attribute(attributes, name) {
+            let counts = self.scope != Scope::Shape || *name != b"NestMembers";
+            if let Some(mut body) = attribute(attributes, name).filter(|_| counts) {
                 self.out.push(row);
                 self.copy(layout, &mut body, depth)?;
             }
         }
         self.out.push(0);
         attribute(attributes, b"InnerClasses").map_or(Ok(()), |body| self.inner_classes(body))?;
-        attribute(attributes, b"Code").map_or(Ok(()), |body| self.code(&Code::read(body)?))
+        let code = attribute(attributes, b"Code").filter(|_| self.scope == Scope::Whole);
+        code.map_or(Ok(()), |body| self.code(&Code::read(body)?))
     }
 
     fn copy(&mut self, layout: &str, body: &mut Reader<'a>, depth: usize) -> Result<()> {
@@ -141,7 +203,7 @@ impl<'a> Digest<'a> {
         for [inner, outer, name, access] in
             body.list(|body| Ok([body.u16()?, body.u16()?, body.u16()?, body.u16()?]))?
         {
-            if inner == self.class.this || outer == self.class.this {
+            if inner == self.class.this || outer == self.class.this && self.scope != Scope::Shape {
                 self.constants(&[inner, outer, name], 0)?;
                 self.number(access.into());
             }

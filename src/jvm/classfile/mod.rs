@@ -4,17 +4,20 @@
 mod code;
 mod digest;
 pub mod outline;
+pub mod parts;
 
 use anyhow::{Context, Result, bail, ensure};
 
 pub use digest::checksum;
 
+pub const PRIVATE: u16 = 0x0002;
 pub const STATIC: u16 = 0x0008;
 pub const FINAL: u16 = 0x0010;
 pub const NATIVE: u16 = 0x0100;
 pub const INTERFACE: u16 = 0x0200;
 pub const ABSTRACT: u16 = 0x0400;
 pub const SYNTHETIC: u16 = 0x1000;
+pub const ANNOTATION: u16 = 0x2000;
 
 /// How deeply constants and annotation values may nest.
 const DEPTH_LIMIT: usize = 64;
@@ -141,6 +144,23 @@ impl<'a> ClassFile<'a> {
         let (fields, methods, attributes) = (pool.members(reader)?, pool.members(reader)?, pool.attributes(reader)?);
         ensure!(reader.0.is_empty(), "there are bytes after the end of the class");
         Ok(Self { version, pool, access, this, parent, interfaces, fields, methods, attributes })
+    }
+
+    /// For each dynamic call site or constant, its bootstrap method and that method's arguments.
+    fn bootstraps(&self) -> Result<Vec<Vec<u16>>> {
+        let Some(mut body) = attribute(&self.attributes, b"BootstrapMethods") else { return Ok(Vec::new()) };
+        body.list(|body| Ok([vec![body.u16()?], body.list(Reader::u16)?].concat()))
+    }
+
+    /// The index among this class's methods of the lambda that a member reference names, if it names one.
+    fn lambda(&self, reference: u16) -> Result<Option<usize>> {
+        let mut reference = self.pool.get(reference)?.1;
+        let is_own = reference.u16()? == self.this;
+        let mut pair = self.pool.get(reference.u16()?)?.1;
+        let (name, descriptor) = (pair.u16()?, pair.u16()?);
+        let is_lambda = is_own && String::from_utf8_lossy(self.pool.utf8(name)?).contains("lambda$");
+        let is_named = |it: &Member| (it.name, it.descriptor) == (name, descriptor) && it.access & PRIVATE != 0;
+        Ok(self.methods.iter().position(is_named).filter(|_| is_lambda))
     }
 }
 

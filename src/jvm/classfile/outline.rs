@@ -309,11 +309,11 @@ pub fn classes_in(signature: &str) -> Vec<String> {
     signature.split([';', '<', '>', ':']).filter_map(piece_class).collect()
 }
 
-fn text(pool: &Pool, index: u16) -> Result<String> {
+pub(super) fn text(pool: &Pool, index: u16) -> Result<String> {
     Ok(String::from_utf8_lossy(pool.utf8(index)?).into_owned())
 }
 
-fn class_name(pool: &Pool, index: u16) -> Result<String> {
+pub(super) fn class_name(pool: &Pool, index: u16) -> Result<String> {
     Ok(text(pool, pool.get(index)?.1.u16()?)?.replace('/', "."))
 }
 

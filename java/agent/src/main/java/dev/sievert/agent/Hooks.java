@@ -101,7 +101,9 @@ final class Hooks {
             "getPermittedSubclasses( getAnnotatedSuperclass( getAnnotatedInterfaces(",
             Event.REFLECT,
             "0")
-        .entry("getEnumConstantsShared( enumConstantDirectory(", Event.REFLECT, "0");
+        .entry("getEnumConstantsShared( enumConstantDirectory( getNestMembers(", Event.REFLECT, "0");
+    in("java/lang/invoke/MethodHandles$Lookup")
+        .entry("findStatic( findVirtual( findConstructor( findSpecial(", Event.REFLECT, "1");
     in("java/lang/reflect/Field")
         .entry("getFieldAccessor( getOverrideFieldAccessor(", Event.ACCESS_FIELD, "0");
     in("java/lang/ClassLoader")
