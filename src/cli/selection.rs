@@ -3,6 +3,7 @@
 mod affected;
 mod audit;
 mod commands;
+mod compare;
 mod deps;
 mod jvm;
 mod test;
@@ -31,6 +32,8 @@ pub enum Command {
     Deps(deps::Args),
     /// Check the selection of a C project against mutants
     Audit(audit::Args),
+    /// Compare class, method and static selection of JVM tests, on the working tree or on commits
+    Compare(compare::Args),
     /// Manage Sievert's Java agent, Maven plugin, Ant task and API
     #[command(subcommand)]
     Jvm(jvm::Command),
@@ -44,6 +47,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Why(args) => why::run(args, context),
         Command::Deps(args) => deps::run(args, context),
         Command::Audit(args) => audit::run(args, context),
+        Command::Compare(args) => compare::run(args, context),
         Command::Jvm(command) => jvm::run(command, context),
     }
 }

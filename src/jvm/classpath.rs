@@ -78,6 +78,10 @@ impl ClassPath {
         home.map(|index| &self.places[index])
     }
 
+    pub fn has_resource(&self, name: &str) -> bool {
+        self.places.iter().any(|place| !place.variants(name).is_empty())
+    }
+
     /// The class file; from a multi-release jar, each version of it. Empty if there is no such class.
     pub fn class_files(&self, class: &str) -> Result<Vec<Vec<u8>>> {
         self.place_of(class).map_or(Ok(Vec::new()), |place| place.read_variants(&class_file(class)))

@@ -54,8 +54,22 @@ pub struct Offer {
     pub isolated: bool,
     /// A failure makes the runner pass over other tests.
     pub stops_early: bool,
+    /// The build has chosen the order of the classes.
+    pub ordered: bool,
+    pub evidence: Evidence,
     /// For the Java API, when its JVM started, in milliseconds since 1970.
     pub api_since: Option<u64>,
+}
+
+/// What tells the outcomes of a launch that no agent watches.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Evidence {
+    #[default]
+    None,
+    /// It is 0 only if every test passed.
+    ExitStatus,
+    /// A folder of JUnit XML files.
+    Reports(PathBuf),
 }
 
 /// A request with values reduced to checksums, and paths relative to the root where they lie under it.
@@ -121,6 +135,8 @@ impl Request {
                 ["partial"] => offer.partial = true,
                 ["isolated"] => offer.isolated = true,
                 ["stops-early"] => offer.stops_early = true,
+                ["ordered"] => offer.ordered = true,
+                ["reports", folder] => offer.evidence = Evidence::Reports(folder.into()),
                 ["api", since] => offer.api_since = Some(since.parse()?),
                 ["unsupported", reason] => request.unsupported = Some(reason.into()),
                 ["off"] => request.off = true,

@@ -112,7 +112,8 @@ pub struct Trace {
     pub strays: bool,
     /// Something failed outside every known class.
     pub failed_outside: bool,
-
+    /// Classes were left out after a failure.
+    pub failed_fast: bool,
     /// The agent missed something.
     pub fault: Option<String>,
 }
@@ -204,6 +205,7 @@ impl Parser<'_> {
             ("plan", [class]) => self.test(class).planned += 1,
             ("fail", [EVERY]) => self.trace.failed_outside = true,
             ("fail", [class]) => self.test(class).failed = true,
+            ("left", []) => self.trace.failed_fast = true,
             ("stray", []) => self.trace.strays = true,
             ("fault", [cause]) => self.trace.fault = Some(cause.to_string()),
             ("exit", []) => self.trace.exited = true,

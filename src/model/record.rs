@@ -157,6 +157,8 @@ pub enum Route {
     Launch,
     /// Used by the static initialiser of this class.
     Initialiser(String),
+    /// This class, which the test can reach, refers to it.
+    Reference(String),
     /// Used by an earlier test that may have changed some state which this one reads.
     Inherited {
         test: String,
@@ -171,6 +173,7 @@ impl fmt::Display for Route {
             Self::Setup => write!(f, "used in setting up all the tests"),
             Self::Launch => write!(f, "part of how the tests are launched"),
             Self::Initialiser(class) => write!(f, "used by the static initialiser of {class}"),
+            Self::Reference(class) => write!(f, "referred to by {class}"),
             Self::Inherited { test, state } => write!(f, "used by {test}, with which it shares {state}"),
         }
     }

@@ -69,6 +69,16 @@ pub fn usage(except: Option<Pid>) -> Usage {
     })
 }
 
+/// What this process and its descendants have used, those that have ended included.
+pub fn cpu_so_far() -> Duration {
+    process(std::process::id() as Pid).map_or(Duration::ZERO, |own| own.usage.cpu) + usage(None).cpu
+}
+
+/// Ends every descendant, and leaves the reaping to whoever waits for them.
+pub fn kill_all() {
+    descendants().iter().for_each(|process| drop(sys!(libc::kill(process.pid, libc::SIGKILL))));
+}
+
 pub fn size() -> usize {
     descendants().len()
 }
@@ -82,7 +92,7 @@ pub fn end_all() {
             // The first process of a namespace reaches all the others at once, however fast they multiply.
             let _ = sys!(libc::kill(-1, libc::SIGKILL));
         } else if reaped == 0 {
-            descendants().iter().for_each(|process| drop(sys!(libc::kill(process.pid, libc::SIGKILL))));
+            kill_all();
         }
     }
 }

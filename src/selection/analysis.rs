@@ -20,6 +20,8 @@ pub struct Decision {
     pub is_test: bool,
     /// How long it took when it last ran.
     pub millis: u64,
+    /// What the test may do that static selection cannot follow.
+    pub blind_spot: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +33,8 @@ pub enum Reason {
     Changed {
         changes: Vec<Change>,
         count: usize,
+        /// How many of them the test used itself.
+        direct: usize,
     },
     /// This selected test needs it to run too.
     NeededBy(String),
@@ -53,6 +57,10 @@ pub enum Difference {
 }
 
 impl Decision {
+    pub fn forced(test: &str, cause: &str) -> Self {
+        Self { test: test.into(), reason: Reason::Forced(cause.into()), is_test: true, millis: 0, blind_spot: None }
+    }
+
     pub fn is_selected(&self) -> bool {
         self.reason != Reason::Unaffected
     }
@@ -76,7 +84,7 @@ impl fmt::Display for Reason {
             Self::New => write!(f, "it has no record yet"),
             Self::Failed => write!(f, "it failed last time"),
             Self::Unfinished => write!(f, "it did not finish last time"),
-            Self::Changed { changes, count } => {
+            Self::Changed { changes, count, .. } => {
                 changes.iter().take(1).try_for_each(|change| write!(f, "{change}"))?;
                 if *count > 1 { write!(f, " (and {} more)", count - 1) } else { Ok(()) }
             }
@@ -120,6 +128,7 @@ pub fn analyse(
             reason: record.map_or(Reason::New, |record| reason(records, record, &differences)),
             is_test: record.is_none_or(|record| record.outcome != Outcome::Empty),
             millis: record.map_or(0, |record| record.millis),
+            blind_spot: None,
         }
     };
     let mut decisions: Vec<_> = tests.par_iter().map(decide).collect();
@@ -167,5 +176,9 @@ fn reason(records: &Records, record: &Record, differences: &[Option<Difference>]
         difference,
         route: route.clone(),
     };
-    Reason::Changed { changes: changed.iter().take(NAMED_CHANGES).map(change).collect(), count: changed.len() }
+    Reason::Changed {
+        changes: changed.iter().take(NAMED_CHANGES).map(change).collect(),
+        count: changed.len(),
+        direct: changed.iter().filter(|(.., route)| **route == Route::Direct).count(),
+    }
 }

@@ -56,6 +56,16 @@ pub struct Options {
     /// Record only failures; the selected tests stay selected until a run collects
     #[arg(long)]
     pub no_collect: bool,
+    /// Start no test after one has failed; the others stay selected
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Run JVM tests in the build tool's order, not the likeliest to fail first
+    #[arg(long)]
+    pub keep_order: bool,
+    /// Select JVM tests by the references between class files, with no agent
+    #[arg(long = "static")]
+    #[serde(rename = "static")]
+    pub is_static: bool,
     /// Give each test class a JVM of its own
     #[arg(long)]
     pub isolate: bool,
@@ -100,9 +110,6 @@ pub struct Options {
     /// Fail a test that takes longer, unless it has a limit of its own [default: 1500]
     #[arg(long, value_name = "SECONDS", help_heading = COMMANDS)]
     pub timeout: Option<f64>,
-    /// Start no test after one has failed; the others stay selected
-    #[arg(long, help_heading = COMMANDS)]
-    pub fail_fast: bool,
     /// Write the results here as JUnit XML
     #[arg(long, value_name = "FILE", help_heading = COMMANDS)]
     pub junit: Option<PathBuf>,
@@ -141,6 +148,8 @@ impl Options {
             fail_fast: self.fail_fast || flags.fail_fast,
             junit: flags.junit.or(self.junit),
             all: self.all || flags.all,
+            keep_order: self.keep_order || flags.keep_order,
+            is_static: self.is_static || flags.is_static,
             granularity: flags.granularity.or(self.granularity),
             no_collect: self.no_collect || flags.no_collect,
             isolate: self.isolate || flags.isolate,
@@ -153,9 +162,9 @@ impl Options {
         }
     }
 
-    /// Line numbers belong to a whole class.
+    /// Line numbers belong to a whole class, and so do references.
     pub fn is_by_method(&self) -> bool {
-        self.granularity.unwrap_or_default() == Granularity::Method && !self.line_numbers
+        self.granularity.unwrap_or_default() == Granularity::Method && !self.line_numbers && !self.is_static
     }
 
     pub fn gives_tests(&self) -> bool {

@@ -3,7 +3,7 @@
 //! A run has a folder in the store. The hooks, which call this binary back, find it in the environment and put
 //! their steps there.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -35,6 +35,9 @@ pub struct Run {
     pub status: u8,
     pub steps: Vec<Step>,
     pub summary: Summary,
+    pub ending: Ending,
+    /// It holds the steps' traces.
+    _dir: TempDir,
 }
 
 /// The settings and the folder of the run that wraps this process, if one does.
@@ -69,6 +72,8 @@ pub struct Prepared {
     setup: Setup,
     dir: TempDir,
     plan: Plan,
+    /// Where the command's output goes, if not to Sievert's own.
+    pub log: Option<File>,
 }
 
 enum Plan {
@@ -90,13 +95,13 @@ impl Prepared {
                 // It may use the Java API.
                 None => {
                     let agent = format!("-javaagent:{}", jars.jar("agent").display());
-                    Plan::Hooked(java.command(Some(&agent), &[], |_| true))
+                    Plan::Hooked(java.command(Some(&agent), &[], &[], |_| true))
                 }
             }
         } else {
             Plan::Hooked([vec![command[0].clone()], tool.hooked(&command[1..], &jars)].concat())
         };
-        Ok(Self { setup, dir, plan })
+        Ok(Self { setup, dir, plan, log: None })
     }
 
     pub fn run(self) -> Result<Run> {
@@ -122,18 +127,18 @@ impl Prepared {
                 ..Summary::default()
             });
         }
-        Ok(Run { status, steps, summary })
+        Ok(Run { status, steps, summary, ending, _dir: self.dir })
     }
 
     fn launch(&self, java: &JavaCommand, step: &Step) -> Result<u8> {
-        let (agent, candidates) = (step.agent(), step.candidates());
+        let (agent, candidates, order) = (step.agent(), step.candidates(), step.ordered_classes());
         let is_listed = step.launch.as_ref().is_some_and(|launch| launch.offer.classes.is_some());
         let offered: Vec<_> =
             candidates.tests().flat_map(|test| candidates.classes_of(test)).filter(|_| is_listed).cloned().collect();
         let selected: Vec<_> = step.decisions.iter().filter(|it| it.is_selected()).map(|it| it.test.as_str()).collect();
         let run = |tests: &[&str]| {
             let runs = |class: &str| !is_listed || tests.binary_search(&candidates.owner(class).as_str()).is_ok();
-            self.spawn(&java.command(agent.as_deref(), &offered, runs))
+            self.spawn(&java.command(agent.as_deref(), &offered, &order, runs))
         };
         if selected.is_empty() && !step.decisions.is_empty() {
             return Ok(0);
@@ -142,7 +147,8 @@ impl Prepared {
             return run(&selected);
         }
         let mut status = 0;
-        for test in selected.chunks(1).take_while(|_| !interrupt::requested()) {
+        let turns = if step.order.is_empty() { selected } else { step.order.iter().map(String::as_str).collect() };
+        for test in turns.chunks(1).take_while(|_| !interrupt::requested()) {
             status = run(test)?.max(status);
         }
         Ok(status)
@@ -151,7 +157,10 @@ impl Prepared {
     fn spawn(&self, command: &[String]) -> Result<u8> {
         let mut child = Command::new(&command[0]);
         child.args(&command[1..]).env(RUN_VARIABLE, self.dir.path()).env("SIEVERT_BINARY", std::env::current_exe()?);
-        if self.setup.dry {
+        child.current_dir(&self.setup.root);
+        if let Some(log) = &self.log {
+            child.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
+        } else if self.setup.dry {
             // Standard output is for the answer.
             child.stdout(Stdio::from(io::stderr()));
         }
@@ -159,7 +168,7 @@ impl Prepared {
     }
 }
 
-fn wait(command: &mut Command) -> Result<u8> {
+pub(super) fn wait(command: &mut Command) -> Result<u8> {
     interrupt::install();
     let mut child = command.spawn().map_err(|error| {
         Failure::usage(format!("cannot run `{}`: {error}", command.get_program().display()))

@@ -5,6 +5,7 @@
 
 mod analyse;
 mod collect;
+mod observe;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ use super::summary::Summary;
 pub use super::verdicts::Ending;
 use crate::jvm::candidates::Candidates;
 use crate::jvm::classpath::ClassPath;
-use crate::jvm::launch::Launch;
+use crate::jvm::launch::{Evidence, Launch};
 use crate::model::record::{Checksum, Suite};
 use crate::store::{self, Store};
 
@@ -27,7 +28,7 @@ const STEP_FILE: &str = "step.json";
 const LATEST_DIR: &str = "cache/launches";
 const SUMMARY_FILE: &str = "summary.json";
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
     #[serde(skip)]
     pub dir: PathBuf,
@@ -36,6 +37,8 @@ pub struct Step {
     /// None if Sievert cannot follow it: everything runs, and nothing is recorded.
     pub launch: Option<Launch>,
     pub decisions: Vec<Decision>,
+    /// The selected tests, the likeliest to fail first. Empty to leave the order to the build tool.
+    pub order: Vec<String>,
     pub warnings: Vec<String>,
     /// By the file system's clock. What changes later may not be what the tests saw.
     started: SystemTime,
@@ -67,8 +70,26 @@ impl Step {
 
     /// The option that has a JVM trace into this step.
     pub fn agent(&self) -> Option<String> {
-        let jars = self.setup.jars.as_ref().filter(|_| self.launch.is_some() && !self.setup.dry)?;
+        let jars = self.setup.jars.as_ref().filter(|_| self.is_watched() && !self.setup.dry)?;
         Some(format!("-javaagent:{}={}", jars.jar("agent").display(), self.dir.display()))
+    }
+
+    /// Static selection has an agent, without probes, only where nothing else can stop the tests or tell their outcomes.
+    fn is_watched(&self) -> bool {
+        let options = &self.setup.options;
+        let has_evidence = |launch: &Launch| launch.offer.evidence != Evidence::None;
+        self.launch.as_ref().is_some_and(|launch| !options.is_static || options.fail_fast || !has_evidence(launch))
+    }
+
+    /// A test's name among those of the whole build.
+    pub fn qualified(&self, test: &str) -> String {
+        if self.suite.module == "." { test.into() } else { format!("{test} ({})", self.suite.module) }
+    }
+
+    /// The classes in the order in which they should run, nested ones included.
+    pub fn ordered_classes(&self) -> Vec<String> {
+        let candidates = self.candidates();
+        self.order.iter().flat_map(|test| candidates.classes_of(test)).cloned().collect()
     }
 
     /// The classes to leave out, nested ones included.

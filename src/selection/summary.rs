@@ -19,6 +19,16 @@ pub struct Summary {
     pub of_commands: bool,
     /// Selected tests that did not get their turn.
     pub left: usize,
+    /// Of test classes, in the order in which they ended.
+    pub results: Vec<TestResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestResult {
+    /// With its module, unless that is the root.
+    pub test: String,
+    pub failed: bool,
+    pub millis: u64,
 }
 
 impl AddAssign for Summary {
@@ -28,7 +38,9 @@ impl AddAssign for Summary {
         self.skipped += other.skipped;
         self.saved_millis += other.saved_millis;
         self.unfollowed += other.unfollowed;
+        self.left += other.left;
         self.warnings.extend(other.warnings);
+        self.results.extend(other.results);
     }
 }
 

@@ -74,7 +74,7 @@ fn in_a_program_that_gcc_builds_in_one_step() {
     project.replace("lib.c", "n + 1", "n + 2");
     assert_eq!(project.sievert(&format!("test {flags}")).exits(1).ran(), ["./t plain"]);
     project.sievert("why './t plain'").prints("function plain in t changed");
-    project.sievert("deps './t plain'").prints("function   main.c:test_plain in t");
+    project.sievert("deps './t plain'").prints("function      main.c:test_plain in t");
 }
 
 #[test]

@@ -15,11 +15,11 @@ fn affected_names_the_tests_and_runs_none() {
     project.break_left();
     project.compile();
     let expected = [
-        json!({"test": "app.LeftTest", "selected": true, "reason": "class app.Left changed"}),
+        json!({"test": "app.LeftTest", "selected": true, "reason": "method app.Left.value changed"}),
         json!({"test": "app.RightTest", "selected": false, "reason": "nothing that it depends on has changed"}),
     ];
     assert_eq!(project.wrap("affected --json", &command).passed().ran(&[]).json_lines(), expected);
-    assert_eq!(project.wrap("affected", &command).stdout, "app.LeftTest: class app.Left changed\n");
+    assert_eq!(project.wrap("affected", &command).stdout, "app.LeftTest: method app.Left.value changed\n");
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn why_gives_the_change_and_the_route() {
     project.break_left();
     project.compile();
     project.sievert("why 'Cache$ReadingTest'").passed().says(
-        "app.Cache$ReadingTest would run\n  class app.Left changed\n    \
+        "app.Cache$ReadingTest would run\n  method app.Left.value changed\n    \
          used by app.Cache$FillingTest, with which it shares the static fields of app.Cache\n",
     );
     project.sievert("why app.RightTest").passed().says("app.RightTest would be skipped");
@@ -42,13 +42,15 @@ fn deps_lists_names_and_checksums_and_writes_ekstazi_files() {
     let project = Project::compiled("junit4", "junit4", &[]);
     project.sievert("deps LeftTest").exited(2).says("no test has a record yet");
     project.test(&project.junit(BOTH)).passed();
+    project.sievert("deps LeftTest").says("  method        app.Left#value()I\n").says("  shape         app.Left\n");
+    project.wrap("test --granularity class", &project.junit(BOTH)).passed().ran(BOTH);
     let lines = project.sievert("deps --json LeftTest").passed().json_lines();
     let own: Vec<_> =
         lines.iter().filter(|it| it["kind"] == "class" && it["name"].as_str().unwrap().starts_with("app.L")).collect();
     assert_eq!(Vec::from_iter(own.iter().map(|it| &it["name"])), ["app.Left", "app.LeftTest"]);
     assert!(lines.iter().all(|it| it["name"] != "app.Right"));
     let checksum = own[0]["checksum"].as_str().unwrap();
-    project.sievert("deps LeftTest").passed().says(&format!("{checksum}  class      app.Left\n"));
+    project.sievert("deps LeftTest").passed().says(&format!("{checksum}  class         app.Left\n"));
 
     project.sievert("deps --ekstazi out").passed();
     let text = fs::read_to_string(project.path("out/app.LeftTest.clz")).unwrap();

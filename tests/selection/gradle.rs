@@ -42,5 +42,8 @@ fn a_partial_run_never_counts_as_a_full_one() {
 
     project.copy(&fixtures().join("junit5"), "src/test/java");
     project.edit("src/main/java/app/Left.java", "Math.abs(1)", "1");
-    project.assert_selects(|| project.test(&gradle("junit5", "-Pplatform test")));
+    let command = gradle("junit5", "-Pplatform test");
+    project.assert_selects(|| project.test(&command));
+    project.wrap("test --static", &command).failed().ran(BOTH).says("ran 2 test classes (1 failed)");
+    project.wrap("test --static", &command).failed().ran(&["LeftTest"]);
 }

@@ -4,13 +4,16 @@
 mod ant;
 mod api;
 mod commands;
+mod compare;
 mod faults;
 mod frameworks;
 mod gradle;
 mod maven;
+mod order;
 mod project;
 mod runs;
 mod scenarios;
 mod settings;
+mod statically;
 mod surroundings;
 mod tools;

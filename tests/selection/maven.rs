@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::order::assert_fails_first_and_fast;
 use crate::project::{BOTH, Output, Project, SIEVERT, words};
 use crate::tools::{fixtures, library};
 
@@ -39,7 +40,7 @@ fn bare_sievert_test_finds_maven_and_forks_no_jvm_for_nothing() {
     project.sievert("test").passed().ran(&[]).lacks("T E S T S");
     project.break_left();
     let affected = project.sievert("affected").passed().ran(&[]);
-    assert_eq!(affected.stdout, "app.LeftTest: class app.Left changed\n");
+    assert_eq!(affected.stdout, "app.LeftTest: method app.Left.value changed\n");
 }
 
 #[test]
@@ -52,6 +53,12 @@ fn junit_3_is_followed_in_a_jvm_for_each_class() {
 fn testng_is_followed_in_several_forks() {
     let project = sample("testng", "testng");
     project.assert_selects(|| surefire(&project, "", "-P testng -DforkCount=2"));
+}
+
+#[test]
+fn surefire_runs_the_last_failure_first_and_can_stop_there() {
+    let project = sample("junit4", "junit4");
+    assert_fails_first_and_fast(&project, |flags| surefire(&project, flags, "-P junit4"));
 }
 
 #[test]

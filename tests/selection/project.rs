@@ -195,6 +195,14 @@ impl Output {
         self
     }
 
+    /// As `ran`, and in this order.
+    #[track_caller]
+    pub fn ran_in_order(self, expected: &[&str]) -> Self {
+        let places = Vec::from_iter(expected.iter().map(|test| self.text.find(&format!("ran {test}"))));
+        assert!(places.is_sorted(), "not in the order {expected:?}:\n{}", self.text);
+        self.ran(expected)
+    }
+
     #[track_caller]
     pub fn says(self, expected: &str) -> Self {
         assert!(self.text.contains(expected), "no `{expected}` in:\n{}", self.text);

@@ -35,6 +35,8 @@ struct Line<'a> {
     reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     module: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blind_spot: Option<&'a str>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
@@ -60,7 +62,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 
 fn print(suites: Vec<(Suite, Vec<Decision>)>, json: bool, noun: &str) -> Result<ExitCode> {
     let has_modules = suites.iter().any(|(suite, _)| suite.module != ".");
-    let (mut selected, mut all) = (0, 0);
+    let (mut selected, mut all, mut notes) = (0, 0, Vec::new());
     let mut out = BufWriter::new(io::stdout().lock());
     for (suite, decisions) in &suites {
         for decision in decisions.iter().filter(|decision| decision.is_test) {
@@ -70,6 +72,7 @@ fn print(suites: Vec<(Suite, Vec<Decision>)>, json: bool, noun: &str) -> Result<
                 selected: decision.is_selected(),
                 reason: decision.reason.to_string(),
                 module,
+                blind_spot: decision.blind_spot.as_deref(),
             };
             (selected, all) = (selected + usize::from(line.selected), all + 1);
             if json {
@@ -83,9 +86,14 @@ fn print(suites: Vec<(Suite, Vec<Decision>)>, json: bool, noun: &str) -> Result<
                     printable(&line.reason)
                 )?;
             }
+            if let Some(blind_spot) = line.blind_spot.filter(|_| !json) {
+                let fate = if line.selected { "selected" } else { "skipped" };
+                notes.push(printable(&format!("{} is {fate}, and --static cannot follow {blind_spot}", line.test)));
+            }
         }
     }
     out.flush()?;
+    notes.iter().for_each(|note| eprintln!("note: {note}"));
     eprintln!("sievert: {selected} of {all} {noun} would run");
     Ok(ExitCode::SUCCESS)
 }

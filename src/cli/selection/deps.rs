@@ -10,6 +10,8 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 
 use crate::cli::Context;
+use crate::jvm::graph::Graph;
+use crate::model::failure::Failure;
 use crate::model::record::{Checksum, Kind, Outcome, Record, Records, Suite};
 use crate::selection::ekstazi;
 use crate::selection::options::{Options, Setup};
@@ -18,7 +20,7 @@ use crate::selection::step::Step;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A test; a class's package may be left out
-    #[arg(required_unless_present = "ekstazi")]
+    #[arg(required_unless_present_any = ["ekstazi", "graph"])]
     test: Option<String>,
     /// Print one JSON object for each dependency
     #[arg(long, conflicts_with = "ekstazi")]
@@ -26,6 +28,9 @@ pub struct Args {
     /// Write a file in Ekstazi's text format into this folder for the test, or for every test
     #[arg(long, value_name = "DIR")]
     ekstazi: Option<PathBuf>,
+    /// Print the references between the classes that the test, or every test, can reach, for Graphviz
+    #[arg(long, conflicts_with_all = ["json", "ekstazi"])]
+    graph: bool,
 }
 
 #[derive(Serialize)]
@@ -40,6 +45,9 @@ struct Line<'a> {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let setup = super::setup(context, Options::default())?;
+    if args.graph {
+        return print_graph(&setup, args.test.as_deref());
+    }
     let all = super::all_records(&setup)?;
     let known = all.iter().flat_map(|(_, records)| &records.tests).map(|record| &record.test);
     let test = args.test.map(|test| super::full_name(&test, known)).transpose()?;
@@ -76,6 +84,26 @@ fn print(suite: &Suite, records: &Records, record: &Record, json: bool) -> Resul
         }
     }
     Ok(out.flush()?)
+}
+
+/// From the classes as last compiled.
+fn print_graph(setup: &Setup, test: Option<&str>) -> Result<ExitCode> {
+    let steps = Step::all_latest(setup);
+    if steps.is_empty() {
+        return Err(Failure::usage("no JVM test has been analysed yet").help("run `sievert affected` first").into());
+    }
+    let known = steps.iter().flat_map(|step| &step.decisions).map(|decision| &decision.test);
+    let test = test.map(|test| super::full_name(test, known)).transpose()?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    writeln!(out, "strict digraph classes {{")?;
+    for step in &steps {
+        let wanted = step.decisions.iter().filter(|it| test.as_ref().map_or(it.is_test, |test| it.test == *test));
+        let class_path = step.class_path()?;
+        Graph::build(&class_path, wanted.map(|it| it.test.as_str()))?.write_graphviz(&class_path, &mut out)?;
+    }
+    writeln!(out, "}}")?;
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn export(setup: &Setup, suite: &Suite, records: &Records, wanted: &[&Record], folder: &Path) -> Result<()> {

@@ -12,9 +12,11 @@ use crate::jvm::jars::Jars;
 use crate::jvm::tools::{self, Tool};
 use crate::model::failure::Failure;
 use crate::process::interrupt;
+use crate::report::some_of;
 use crate::selection::commands::discover;
 use crate::selection::options::{Options, Setup};
 use crate::selection::run::{self, Prepared};
+use crate::selection::step::Step;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -41,6 +43,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Ok(prepared) => {
             let run = prepared.run()?;
             run.summary.warnings.iter().for_each(|warning| warn(warning));
+            warn_of_blind_spots(&run.steps);
             if !run.steps.is_empty() {
                 writeln!(io::stdout(), "{}", run.summary).ok();
             } else if run.status == 0 {
@@ -59,24 +62,39 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     Ok(status.into())
 }
 
+fn warn_of_blind_spots(steps: &[Step]) {
+    let skipped = steps.iter().flat_map(|step| &step.decisions).filter(|it| it.is_test && !it.is_selected());
+    let blind: Vec<_> = skipped.filter(|it| it.blind_spot.is_some()).map(|it| it.test.as_str()).collect();
+    if !blind.is_empty() {
+        warn(&format!(
+            "--static skipped tests that use reflection, files or processes, which it cannot follow: {}\n  \
+             `sievert affected --static` says where",
+            some_of(&blind, 3)
+        ));
+    }
+}
+
 pub fn command_or_default(Setup { root, options, .. }: &Setup) -> Result<Vec<String>> {
     let command = Some(options.command.clone()).filter(|it| !it.is_empty()).or_else(|| tools::default_command(root));
-    let command = command.ok_or_else(|| {
+    Ok(command.ok_or_else(|| {
         Failure::usage(format!("found no Maven, Gradle or Ant build in {}, and no CMake or Meson one", root.display()))
             .help("go to the project's folder, or say what its tests are: sievert test --each 'tests/*.sh' -- sh {}")
-    })?;
-    if options.junit.is_some() || options.fail_fast || options.timeout.is_some() || options.build.is_some() {
-        warn("--build, --fail-fast, --junit and --timeout apply only to C projects, --each, --test and named tests");
-    }
-    Ok(command)
+    })?)
 }
 
 pub fn prepare(setup: Setup, command: &[String]) -> Result<Prepared> {
-    let tool = Tool::of(&command[0]).ok_or_else(|| {
+    let (tool, options) = (tool_of(command)?, &setup.options);
+    if options.junit.is_some() || options.timeout.is_some() || options.build.is_some() {
+        warn("--build, --junit and --timeout apply only to C projects, --each, --test and named tests");
+    }
+    Prepared::new(setup, obtain_jars()?, tool, command)
+}
+
+pub fn tool_of(command: &[String]) -> Result<Tool, Failure> {
+    Tool::of(&command[0]).ok_or_else(|| {
         Failure::usage(format!("Sievert does not know `{}`", command[0]))
             .help("it can follow mvn, gradle, ant and java; for other commands, use --each or --test")
-    })?;
-    Prepared::new(setup, obtain_jars()?, tool, command)
+    })
 }
 
 pub fn obtain_jars() -> Result<Jars> {

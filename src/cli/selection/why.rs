@@ -74,7 +74,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 }
 
 fn explain(out: &mut impl Write, reason: &Reason) -> io::Result<()> {
-    let Reason::Changed { changes, count } = reason else { return writeln!(out, "  {reason}") };
+    let Reason::Changed { changes, count, .. } = reason else { return writeln!(out, "  {reason}") };
     for change in changes {
         writeln!(out, "  {}\n    {}", printable(&change.to_string()), change.route)?;
     }

@@ -3,6 +3,7 @@
 
 mod code;
 mod digest;
+pub mod mentions;
 pub mod outline;
 pub mod parts;
 
@@ -53,6 +54,9 @@ mod tag {
     pub const LONG: u8 = 5;
     pub const DOUBLE: u8 = 6;
     pub const CLASS: u8 = 7;
+    pub const STRING: u8 = 8;
+    pub const METHOD: u8 = 10;
+    pub const INTERFACE_METHOD: u8 = 11;
     pub const METHOD_HANDLE: u8 = 15;
     pub const DYNAMIC: u8 = 17;
     pub const INVOKE_DYNAMIC: u8 = 18;

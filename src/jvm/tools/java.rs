@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use regex::RegexSet;
 
 use crate::jvm::classpath::ClassPath;
-use crate::jvm::launch::{OPTIONS_WITH_VALUE, Offer, Request, expand_argument_files, split_path};
+use crate::jvm::launch::{Evidence, OPTIONS_WITH_VALUE, Offer, Request, expand_argument_files, split_path};
 
 /// The console launcher's own default.
 const TEST_NAMES: &str = r"^(Test.*|.+[.$]Test.*|.*Tests?)$";
@@ -102,7 +102,7 @@ impl JavaCommand {
 
     fn read_arguments(&mut self, runner: Runner, arguments: Vec<String>, dir: &Path) -> Result<()> {
         let mut scan = Scan::default();
-        let mut offer = Offer::default();
+        let mut offer = Offer { evidence: Evidence::ExitStatus, ..Offer::default() };
         let mut has_suite_files = false;
         let mut rest = arguments.into_iter().peekable();
         while let Some(argument) = rest.next() {
@@ -161,12 +161,19 @@ impl JavaCommand {
         self.runner.map(|_| std::mem::take(&mut self.request))
     }
 
-    /// The command that runs the tests for which `runs` holds, out of `offered`.
-    pub fn command(&self, agent: Option<&str>, offered: &[String], runs: impl Fn(&str) -> bool) -> Vec<String> {
+    /// The command that runs the tests for which `runs` holds, out of `offered`. Those in `order` come first.
+    pub fn command(
+        &self,
+        agent: Option<&str>,
+        offered: &[String],
+        order: &[String],
+        runs: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
         let mut command = vec![self.program.clone()];
         command.extend(self.options.iter().cloned().chain(agent.map(Into::into)));
         command.extend(self.main.iter().chain(&self.arguments).cloned());
-        let named: Vec<_> = self.named.iter().filter(|class| runs(class)).cloned().collect();
+        let mut named: Vec<_> = self.named.iter().filter(|class| runs(class)).cloned().collect();
+        named.sort_by_cached_key(|class| order.iter().position(|next| next == class).unwrap_or(order.len()));
         match self.runner {
             Some(Runner::Console) => {
                 command.extend(named.iter().map(|class| format!("--select-class={class}")));

@@ -34,10 +34,7 @@ impl<'a> Present<'a> {
         let decided = self.records(group).and_then(|records| self.decisions(group, &records));
         let cause = decided.as_ref().err().map(|error| format!("{error:#}"));
         group.decisions = decided.unwrap_or_else(|error| {
-            let reason = Reason::Forced(format!("{error:#}"));
-            let forced =
-                |test: &Test| Decision { test: test.name.clone(), reason: reason.clone(), is_test: true, millis: 0 };
-            group.tests.iter().map(|listed| forced(&listed.test)).collect()
+            group.tests.iter().map(|listed| Decision::forced(&listed.test.name, &format!("{error:#}"))).collect()
         });
         cause.map(|cause| format!("running every test: {cause}"))
     }

@@ -4,17 +4,19 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
 
 use super::{Step, with_store};
 use crate::jvm::candidates::{self, Candidates};
+use crate::jvm::graph::Graph;
 use crate::jvm::launch::{Launch, Request};
 use crate::jvm::{files, jars};
-use crate::model::record::Records;
+use crate::model::record::{Records, Suite};
 use crate::selection::analysis::{self, Decision, Reason};
 use crate::selection::checksums::Checksums;
-use crate::selection::ekstazi;
 use crate::selection::options::Setup;
+use crate::selection::{ekstazi, order};
 
 impl Step {
     /// Makes the step's folder in `parent`.
@@ -28,30 +30,26 @@ impl Step {
         setup.options.all |= request.all;
         setup.dry |= request.predict;
         request.offer.isolated |= setup.options.isolate && request.offer.api_since.is_none();
-        let (suite, offered) = (request.suite(&setup.root), request.offer.classes.clone().unwrap_or_default());
+        let (suite, offered) =
+            (own_suite(request.suite(&setup.root), &setup), request.offer.classes.clone().unwrap_or_default());
         let (is_off, is_prediction) = (request.off, request.predict);
         let launch = match request.unsupported.take() {
             Some(cause) => Err(anyhow::anyhow!(cause)),
             None => request.resolve(&setup.root),
         };
-        let mut step = Self { dir, setup, suite, launch: None, decisions: Vec::new(), warnings: Vec::new(), started };
+        let (decisions, order, warnings) = Default::default();
+        let mut step = Self { dir, setup, suite, launch: None, decisions, order, warnings, started };
         let decided = launch.and_then(|launch| {
             let decided = step.decide(&launch);
             step.launch = Some(launch).filter(|_| !is_off);
             decided
         });
         let run_all = |cause: &str| {
-            let forced = |test: &String| Decision {
-                test: test.clone(),
-                reason: Reason::Forced(cause.into()),
-                is_test: true,
-                millis: 0,
-            };
-            Candidates::new(&offered).tests().map(forced).collect()
+            (Candidates::new(&offered).tests().map(|test| Decision::forced(test, cause)).collect(), Vec::new())
         };
-        step.decisions = match decided {
+        (step.decisions, step.order) = match decided {
             _ if is_off => run_all("the build turns selection off"),
-            Ok(decisions) => decisions,
+            Ok(decided) => decided,
             Err(error) => {
                 step.warnings.push(format!("running every test{}: {error:#}", step.place()));
                 run_all(&format!("{error:#}"))
@@ -83,8 +81,22 @@ impl Step {
         with_store(&self.setup.store_dir, |store| store.records(&self.suite))
     }
 
-    fn decide(&self, launch: &Launch) -> Result<Vec<Decision>> {
-        decide(&self.setup, launch, &self.records()?)
+    /// The same launch, with the same traces, as other settings and their store would have had it.
+    pub fn under(&self, setup: Setup) -> Result<Self> {
+        let mut step = Self { suite: own_suite(self.suite.clone(), &setup), setup, ..self.clone() };
+        if let Some(launch) = &self.launch {
+            (step.decisions, step.order) = step.decide(launch)?;
+        }
+        Ok(step)
+    }
+
+    /// With the order.
+    fn decide(&self, launch: &Launch) -> Result<(Vec<Decision>, Vec<String>)> {
+        let records = self.records()?;
+        let decisions = decide(&self.setup, launch, &records)?;
+        let is_fixed = self.setup.options.keep_order || launch.offer.ordered;
+        let order = if is_fixed { Vec::new() } else { order::of_one_process(&decisions, &records) };
+        Ok((decisions, order))
     }
 
     /// Names the module in a message, unless it is the root.
@@ -101,12 +113,20 @@ impl Step {
             fs::create_dir_all(&own)?;
         }
         let mut orders = vec![format!("cache\t{}", own.display())];
-        orders.extend(self.setup.options.no_collect.then(|| "outcomes-only".into()));
+        let options = &self.setup.options;
+        orders.extend((options.no_collect || options.is_static).then(|| "outcomes-only".into()));
+        orders.extend(options.fail_fast.then(|| "fail-fast".into()));
+        orders.extend(self.ordered_classes().iter().map(|class| format!("next\t{class}")));
         if self.launch.as_ref().is_some_and(|launch| launch.offer.classes.is_none()) {
             orders.extend(self.skipped().iter().map(|class| format!("skip\t{class}")));
         }
         Ok(fs::write(self.dir.join("agent"), orders.join("\n"))?)
     }
+}
+
+/// Static selection keeps its records apart, so that a run of either kind loses none of the other's.
+fn own_suite(suite: Suite, setup: &Setup) -> Suite {
+    if setup.options.is_static { Suite { name: suite.name + ", static", ..suite } } else { suite }
 }
 
 fn decide(setup: &Setup, launch: &Launch, records: &Records) -> Result<Vec<Decision>> {
@@ -115,6 +135,7 @@ fn decide(setup: &Setup, launch: &Launch, records: &Records) -> Result<Vec<Decis
     let (class_path, offer) = (&checksums.jvm.class_path, &launch.offer);
     let candidates = match &offer.classes {
         Some(classes) => Candidates::new(classes),
+        None if setup.options.is_static => bail!("--static needs a build that lists its test classes"),
         None => Candidates::flat(records.tests.iter().map(|record| record.test.clone())),
     };
     let tests: Vec<_> = candidates.tests().map(String::as_str).collect();
@@ -136,6 +157,11 @@ fn decide(setup: &Setup, launch: &Launch, records: &Records) -> Result<Vec<Decis
         if !decision.is_selected() {
             decision.reason = Reason::Forced(cause.into());
         }
+    }
+
+    if setup.options.is_static {
+        let graph = Graph::build(class_path, tests.iter().copied())?;
+        decisions.par_iter_mut().for_each(|decision| decision.blind_spot = graph.blind_spot(&decision.test));
     }
 
     let names = |selected: bool| -> Vec<&str> {

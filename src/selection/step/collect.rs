@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::{Ending, SUMMARY_FILE, Step, with_store};
-use crate::jvm::candidates::{self, Candidates};
-use crate::jvm::checksums::NESTED_CHOICE;
+use crate::jvm::candidates::Candidates;
 use crate::jvm::files::changed_since;
-use crate::jvm::launch::Launch;
-use crate::jvm::observe::{Exemptions, observe};
+use crate::jvm::launch::{Evidence, Launch};
+use crate::jvm::reports;
 use crate::jvm::trace::{Reading, Trace};
-use crate::model::record::{Checksum, Dependency, Fact, Kind, Observations, Outcome, Route};
+use crate::model::record::{Checksum, Dependency, Fact, Kind, Observations, Outcome};
+use crate::selection::analysis::Decision;
 use crate::selection::checksums::Checksums;
 use crate::selection::collection::Collection;
 use crate::selection::options::Patterns;
-use crate::selection::summary::Summary;
+use crate::selection::summary::{Summary, TestResult};
 use crate::selection::verdicts::Verdicts;
 
 impl Step {
@@ -45,10 +45,26 @@ impl Step {
         let candidates = Candidates::new(offer.classes.as_deref().unwrap_or_default());
         let traces =
             self.traces(trace, Reading { api: offer.api_since.is_some(), owner: &|class| candidates.owner(class) })?;
-        let verdicts = Verdicts::new(&traces, ending, offer, &candidates);
+        let selected = || self.decisions.iter().filter(|it| it.is_test && it.is_selected()).map(|it| &it.test);
+        let verdicts = match &offer.evidence {
+            _ if self.is_watched() || !traces.is_empty() => Verdicts::new(&traces, ending, offer, &candidates),
+            Evidence::Reports(folder) => {
+                Verdicts::from_reports(&reports::read(folder, self.started)?, ending, offer, &candidates)
+            }
+            Evidence::ExitStatus | Evidence::None => Verdicts::from_status(selected(), ending),
+        };
         let mut failures = verdicts.outcomes.clone();
         failures.retain(|_, outcome| *outcome >= Outcome::Unfinished);
         (summary.ran, summary.failed) = (verdicts.outcomes.len(), failures.len());
+        if traces.iter().any(|trace| trace.failed_fast) {
+            summary.left = selected().filter(|test| !verdicts.outcomes.contains_key(*test)).count();
+        }
+        let result = |(test, millis): &(String, u64)| TestResult {
+            test: self.qualified(test),
+            failed: failures.contains_key(test),
+            millis: *millis,
+        };
+        summary.results = verdicts.times.iter().map(result).collect();
 
         let is_wanted = !self.setup.options.no_collect && candidates.run_whole(offer);
         let recorded = match &verdicts.doubt {
@@ -76,10 +92,11 @@ impl Step {
                 store.update_records(&self.suite, |old| collection.apply(old, |_| true))
             })?;
         }
-        let is_unknown = traces.iter().any(|trace| trace.strays)
-            || verdicts.outcomes.is_empty() && self.decisions.iter().any(|it| it.is_test && it.is_selected());
+        let is_unknown =
+            traces.iter().any(|trace| trace.strays) || verdicts.outcomes.is_empty() && selected().next().is_some();
         if is_unknown && ending == Ending::Passed && offer.api_since.is_none() && recorded.is_ok() {
             summary.unfollowed = 1;
+            ensure!(self.is_watched(), "the build left no JUnit XML report of them, which --static needs");
             bail!("they are not test classes of JUnit or TestNG, or none of their tests was run");
         }
         recorded
@@ -108,47 +125,17 @@ impl Step {
         candidates: &Candidates,
         failures: BTreeMap<String, Outcome>,
     ) -> Result<()> {
-        if traces.is_empty() && self.decisions.iter().all(|decision| decision.is_test || !decision.is_selected()) {
+        let is_settled = |decision: &Decision| decision.is_test || !decision.is_selected();
+        if traces.is_empty() && verdicts.outcomes.is_empty() && self.decisions.iter().all(is_settled) {
             return Ok(());
         }
         let (offer, patterns) = (&launch.offer, self.setup.options.patterns()?);
         let checksums = Checksums::new(&self.setup, &patterns, launch)?;
         let class_path = &checksums.jvm.class_path;
-        let folders: Vec<_> =
-            self.setup.jars.iter().map(|jars| jars.dir().to_owned()).chain([self.setup.store_dir.clone()]).collect();
-        let exemptions = Exemptions { started: self.started, folders: &folders, state: &patterns.ignore_state };
-
         let selected = self.decisions.iter().filter(|it| it.is_selected() && offer.scanned && offer.filters.is_empty());
         let empty: Vec<_> =
             selected.map(|it| it.test.clone()).filter(|test| verdicts.is_empty(test, traces, class_path)).collect();
-        let mut observations = Observations::default();
-        for (process, trace) in traces.iter().enumerate() {
-            observe(
-                trace,
-                process,
-                if process == 0 { &empty } else { &[] },
-                &checksums.jvm,
-                exemptions,
-                &mut observations,
-            )?;
-        }
-        if traces.is_empty() {
-            observe(&Trace::default(), 0, &empty, &checksums.jvm, exemptions, &mut observations)?;
-        }
-        let route = observations.routes.intern(Route::Launch);
-        let toolchain: Vec<_> =
-            Checksums::of_launch().map(|it| (observations.dependencies.intern(it), route)).collect();
-        for observation in &mut observations.tests {
-            observation.dependencies.extend(&toolchain);
-            if candidates::may_nest_tests(class_path, &observation.test) {
-                let choice = Dependency::new(Kind::Toolchain, format!("{NESTED_CHOICE}{}", observation.test));
-                observation.dependencies.push((observations.dependencies.intern(choice), route));
-            }
-            if candidates::makes_other_tests(class_path, &observation.test).unwrap_or(false) {
-                let factory = Dependency::new(Kind::Untraced, "makes tests that run under other names");
-                observation.dependencies.push((observations.dependencies.intern(factory), route));
-            }
-        }
+        let mut observations = self.observe(traces, verdicts, &empty, &checksums.jvm, &patterns)?;
         let earlier = if self.setup.ekstazi.append { self.records()?.facts } else { Vec::new() };
         let renewed = (earlier.into_iter().filter(|fact| fact.dependency.kind != Kind::Untraced))
             .map(|fact| (observations.dependencies.intern(fact.dependency.clone()), fact))

@@ -45,6 +45,10 @@ public final class Agent {
           cache = new File(field[1]);
         } else if (field[0].equals("skip")) {
           skipped.add(field[1]);
+        } else if (field[0].equals("next")) {
+          Order.add(field[1]);
+        } else if (field[0].equals("fail-fast")) {
+          FailFast.signal = new File(step, "failed");
         } else if (field[0].equals("outcomes-only")) {
           collect = false;
         }

@@ -101,7 +101,8 @@ final class Hooks {
             "getPermittedSubclasses( getAnnotatedSuperclass( getAnnotatedInterfaces(",
             Event.REFLECT,
             "0")
-        .entry("getEnumConstantsShared( enumConstantDirectory( getNestMembers(", Event.REFLECT, "0");
+        .entry(
+            "getEnumConstantsShared( enumConstantDirectory( getNestMembers(", Event.REFLECT, "0");
     in("java/lang/invoke/MethodHandles$Lookup")
         .entry("findStatic( findVirtual( findConstructor( findSpecial(", Event.REFLECT, "1");
     in("java/lang/reflect/Field")
@@ -179,6 +180,19 @@ final class Hooks {
         .entry("executionFinished(", Event.NODE_FINISHED, "1", "2");
     in("org/junit/platform/engine/support/hierarchical/NodeTestTask")
         .around("execute()", Event.NODE_WORK, Event.NODE_REST, ".testDescriptor");
+    exit("checkWhetherSkipped()V", Event.NODE_CHECKED, ".testDescriptor", "0");
+    entry("requiredSkipResult(", Event.NODE_CHECKED, ".testDescriptor", "0");
+    for (String engine :
+        new String[] {
+          "org/junit/platform/engine/support/hierarchical/HierarchicalTestEngine",
+          "org/junit/vintage/engine/VintageTestEngine"
+        }) {
+      in(engine).entry("execute(", Event.ARRANGE_NODES, "1");
+    }
+    for (String folder : new String[] {"util", "api/util"}) {
+      in("org/apache/maven/surefire/" + folder + "/DefaultRunOrderCalculator")
+          .entry("orderTestClasses(Ljava/util/List;", Event.ARRANGE_CLASSES, "1");
+    }
     in("org/junit/platform/suite/engine/SuiteTestDescriptor")
         .around("discover()", Event.WORK, Event.REST, ".suiteClass");
   }

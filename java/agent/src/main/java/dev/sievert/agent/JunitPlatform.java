@@ -5,6 +5,8 @@ import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * Follows the JUnit Platform, whatever the engine. A node belongs to the outermost class above it.
@@ -12,6 +14,7 @@ import java.util.Optional;
 final class JunitPlatform {
   private static final Map<Object, String> running =
       Collections.synchronizedMap(new IdentityHashMap<Object, String>());
+  private static final Set<Object> leftOut = ConcurrentHashMap.newKeySet();
 
   private JunitPlatform() {}
 
@@ -22,12 +25,20 @@ final class JunitPlatform {
           plan(first, (Collection<?>) Reflection.call(first, "getRoots"));
         }
         break;
+      case ARRANGE_NODES:
+        Order.arrangeNodes(first);
+        break;
+      case NODE_CHECKED:
+        leaveOutIfDue(first, second);
+        break;
       case NODE_STARTED:
         start(first, second);
         break;
       case NODE_SKIPPED:
-        start(first, second);
-        end(first);
+        if (!leftOut.remove(first)) {
+          start(first, second);
+          end(first);
+        }
         break;
       case NODE_FINISHED:
         finish(first, second);
@@ -51,6 +62,14 @@ final class JunitPlatform {
       } else {
         plan(plan, (Collection<?>) Reflection.call(plan, "getChildren", node));
       }
+    }
+  }
+
+  private static void leaveOutIfDue(Object node, Object task) throws ReflectiveOperationException {
+    boolean isWaiting =
+        FailFast.isDue() && !running.containsKey(node) && outermostClass(node) == node;
+    if (isWaiting && FailFast.leaveOutTask(task)) {
+      leftOut.add(node);
     }
   }
 
@@ -97,7 +116,7 @@ final class JunitPlatform {
     return outermost;
   }
 
-  private static String className(Object node) throws ReflectiveOperationException {
+  static String className(Object node) throws ReflectiveOperationException {
     Object source = ((Optional<?>) Reflection.call(node, "getSource")).orElse(null);
     boolean isClass =
         source != null && source.getClass().getName().endsWith(".descriptor.ClassSource");

@@ -58,6 +58,9 @@ final class JunitRunners {
                 ? null
                 : Reflection.call(Reflection.call(second, "getDescription"), "getClassName"));
         break;
+      case ARRANGE_CLASSES:
+        Order.arrangeClasses((List<?>) first);
+        break;
       case WORK:
         Scopes.work(nameOf(first));
         break;
@@ -92,6 +95,10 @@ final class JunitRunners {
     if (runs.containsKey(runner)) {
       runs.get(runner).depth++;
     } else if (Scopes.reporter() == null && built.containsKey(runner)) {
+      if (FailFast.isDue() && FailFast.leaveOutRunner(runner)) {
+        built.remove(runner);
+        return;
+      }
       runs.put(runner, new Run(built.get(runner), reporter));
       Scopes.begin(built.get(runner), reporter);
     }

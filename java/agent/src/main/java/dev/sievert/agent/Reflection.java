@@ -40,6 +40,13 @@ final class Reflection {
     return method.invoke(target, arguments);
   }
 
+  /** Calls the public method that has this name and one parameter of the type named. */
+  static void callWith(Object target, String name, String parameter, Object argument)
+      throws ReflectiveOperationException {
+    Class<?> type = Class.forName(parameter, false, target.getClass().getClassLoader());
+    find(target.getClass(), name, new Class<?>[] {type}).invoke(target, argument);
+  }
+
   /**
    * Calls a getter without listing the methods of its class, some of which may need an absent
    * library.

@@ -54,6 +54,7 @@ final class Scopes {
 
   static void fail(String test) {
     Trace.write("fail", test);
+    FailFast.noteFailure();
     Trace.flush();
   }
 

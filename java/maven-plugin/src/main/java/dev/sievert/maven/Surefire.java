@@ -104,6 +104,8 @@ final class Surefire {
         .flag(
             "isolated", Boolean.FALSE.equals(get("reuseForks")) || "always".equals(get("forkMode")))
         .flag("stops-early", !"0".equals(String.valueOf(this.<Object>get("skipAfterFailureCount"))))
+        .flag("ordered", get("runOrder") != null && !"filesystem".equals(get("runOrder")))
+        .add("reports", Members.<File>call(mojo, "getReportsDirectory"))
         .add("java", java())
         .add(
             "dir",

@@ -1,0 +1,86 @@
+//! What each test of a launch depends on: what it touched, or for static selection all that it can reach.
+
+use anyhow::Result;
+
+use super::Step;
+use crate::jvm::candidates;
+use crate::jvm::checksums::{Jvm, NESTED_CHOICE};
+use crate::jvm::classpath::ClassPath;
+use crate::jvm::graph::Graph;
+use crate::jvm::observe::{Exemptions, observe};
+use crate::jvm::trace::Trace;
+use crate::model::record::{Dependency, Kind, Observation, Observations, Outcome, Route};
+use crate::selection::checksums::Checksums;
+use crate::selection::options::Patterns;
+use crate::selection::verdicts::Verdicts;
+
+impl Step {
+    /// `empty` are the classes that were offered and hold no test.
+    pub(super) fn observe(
+        &self,
+        traces: &[Trace],
+        verdicts: &Verdicts,
+        empty: &[String],
+        jvm: &Jvm,
+        patterns: &Patterns,
+    ) -> Result<Observations> {
+        let mut observations = if self.setup.options.is_static {
+            reachable(&jvm.class_path, verdicts, empty)?
+        } else {
+            self.touched(traces, empty, jvm, patterns)?
+        };
+        let route = observations.routes.intern(Route::Launch);
+        let toolchain: Vec<_> =
+            Checksums::of_launch().map(|it| (observations.dependencies.intern(it), route)).collect();
+        for observation in &mut observations.tests {
+            observation.dependencies.extend(&toolchain);
+            if candidates::may_nest_tests(&jvm.class_path, &observation.test) {
+                let choice = Dependency::new(Kind::Toolchain, format!("{NESTED_CHOICE}{}", observation.test));
+                observation.dependencies.push((observations.dependencies.intern(choice), route));
+            }
+            if candidates::makes_other_tests(&jvm.class_path, &observation.test).unwrap_or(false) {
+                let factory = Dependency::new(Kind::Untraced, "makes tests that run under other names");
+                observation.dependencies.push((observations.dependencies.intern(factory), route));
+            }
+        }
+        Ok(observations)
+    }
+
+    fn touched(&self, traces: &[Trace], empty: &[String], jvm: &Jvm, patterns: &Patterns) -> Result<Observations> {
+        let folders: Vec<_> =
+            self.setup.jars.iter().map(|jars| jars.dir().to_owned()).chain([self.setup.store_dir.clone()]).collect();
+        let exemptions = Exemptions { started: self.started, folders: &folders, state: &patterns.ignore_state };
+        let mut observations = Observations::default();
+        for (process, trace) in traces.iter().enumerate() {
+            observe(trace, process, if process == 0 { empty } else { &[] }, jvm, exemptions, &mut observations)?;
+        }
+        if traces.is_empty() {
+            observe(&Trace::default(), 0, empty, jvm, exemptions, &mut observations)?;
+        }
+        Ok(observations)
+    }
+}
+
+fn reachable(class_path: &ClassPath, verdicts: &Verdicts, empty: &[String]) -> Result<Observations> {
+    let ran = verdicts.times.iter().map(|(test, millis)| (test, verdicts.outcomes[test], *millis));
+    let tests: Vec<_> = ran.chain(empty.iter().map(|test| (test, Outcome::Empty, 0))).collect();
+    let graph = Graph::build(class_path, tests.iter().map(|(test, ..)| test.as_str()))?;
+    let mut observations = Observations { dependencies: graph.nodes().to_vec().into(), ..Observations::default() };
+    let direct = observations.routes.intern(Route::Direct);
+    let routes: Vec<_> =
+        graph.nodes().iter().map(|node| observations.routes.intern(Route::Reference(node.name.clone()))).collect();
+    for (test, outcome, millis) in tests {
+        let reached = graph.reach(test);
+        let route = |from: u32| if from == reached[0].0 { direct } else { routes[from as usize] };
+        observations.tests.push(Observation {
+            test: test.clone(),
+            outcome,
+            millis,
+            process: 0,
+            ended_at: 0,
+            dependencies: reached.iter().map(|&(node, from)| (node, route(from))).collect(),
+            state: Vec::new(),
+        });
+    }
+    Ok(observations)
+}
