@@ -139,6 +139,7 @@ impl Trace {
             methods: BTreeMap::new(),
             open: BTreeSet::new(),
             is_reporting: false,
+            is_shutting_down: false,
             initialising: BTreeMap::new(),
         };
         for line in lines {
@@ -160,6 +161,8 @@ struct Parser<'a> {
     open: BTreeSet<String>,
     /// A framework has listed the system properties since a test last began.
     is_reporting: bool,
+    /// Shutdown hooks have started. They come too late to change a test, and a container's touch all its parts.
+    is_shutting_down: bool,
     /// For each thread, the classes that it is initialising, outermost first.
     initialising: BTreeMap<String, Vec<String>>,
 }
@@ -208,6 +211,7 @@ impl Parser<'_> {
             ("left", []) => self.trace.failed_fast = true,
             ("stray", []) => self.trace.strays = true,
             ("fault", [cause]) => self.trace.fault = Some(cause.to_string()),
+            ("shutdown", _) => self.is_shutting_down = true,
             ("exit", []) => self.trace.exited = true,
             ("create" | "write", [path]) => {
                 self.trace.changes.note(path.into(), event == "create");
@@ -295,7 +299,7 @@ impl Parser<'_> {
     }
 
     fn give_to_tests(&mut self, touch: u32) {
-        if self.open.is_empty() {
+        if self.open.is_empty() && !self.is_shutting_down {
             self.trace.setup.entry(touch).or_insert(self.now);
         }
         for name in &self.open {

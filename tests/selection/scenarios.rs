@@ -149,7 +149,7 @@ scenarios!(catches, assert_caught:
 
 scenarios!(skips, assert_skipped:
     comment_and_local_name, compile_time_annotation, shared_constants, restored_locale, later_writer,
-    own_files_and_sockets, invisible_instrumentation
+    own_files_and_sockets, invisible_instrumentation, shutdown_hook
 );
 
 scenarios!(skips_by_method, assert_skipped_by_method: method_that_did_not_run, unrelated_method, renumbered_lambda);

@@ -142,6 +142,7 @@ final class Hooks {
     in("java/lang/ProcessImpl").entry("start(", Event.START_PROCESS, "0");
     in("java/lang/Runtime").entry("load0( loadLibrary0(", Event.LOAD_LIBRARY, "1", "2");
     in("jdk/internal/foreign/abi/AbstractLinker").entry("downcallHandle(", Event.LINK_NATIVE, "0");
+    in("java/lang/ApplicationShutdownHooks").entry("runHooks(", Event.SHUT_DOWN, OWNER);
     in("java/net/ServerSocket").exit("bind(", Event.LISTEN, "0");
     in("sun/nio/ch/ServerSocketChannelImpl").exit("bind(", Event.LISTEN, "0");
     in("java/net/Socket").entry("connect(", Event.CONNECT, "1");

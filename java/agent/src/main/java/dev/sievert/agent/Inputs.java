@@ -3,8 +3,10 @@ package dev.sievert.agent;
 import java.lang.reflect.Field;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
 import java.net.ServerSocket;
 import java.net.SocketAddress;
+import java.net.SocketException;
 import java.nio.channels.ServerSocketChannel;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -89,6 +91,9 @@ final class Inputs {
       case LINK_NATIVE:
         note("untraced", "calls native code");
         break;
+      case SHUT_DOWN:
+        Trace.boundary("shutdown", "");
+        break;
       case LISTEN:
         listen(first);
         break;
@@ -127,14 +132,19 @@ final class Inputs {
   }
 
   /** A server inside this JVM is traced like any other code. */
-  private static void connect(SocketAddress address) {
-    if (address instanceof InetSocketAddress) {
-      InetAddress host = ((InetSocketAddress) address).getAddress();
-      boolean local = host != null && (host.isLoopbackAddress() || host.isAnyLocalAddress());
-      if (local && ownPorts.contains(((InetSocketAddress) address).getPort())) {
-        return;
-      }
+  private static void connect(SocketAddress address) throws SocketException {
+    if (!(address instanceof InetSocketAddress && isOwn((InetSocketAddress) address))) {
+      note("untraced", "connects to a server outside the JVM");
     }
-    note("untraced", "connects to a server outside the JVM");
+  }
+
+  /** Tomcat stops by connecting to itself through one of the machine's outer addresses. */
+  private static boolean isOwn(InetSocketAddress address) throws SocketException {
+    InetAddress host = address.getAddress();
+    return host != null
+        && ownPorts.contains(address.getPort())
+        && (host.isLoopbackAddress()
+            || host.isAnyLocalAddress()
+            || NetworkInterface.getByInetAddress(host) != null);
   }
 }
