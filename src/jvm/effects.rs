@@ -222,7 +222,7 @@ impl<'a> Interpreter<'a> {
             self.run(&outline, method, effect)?;
             if method.access & STATIC == 0 && !self.exempt_state.is_match(&class.name) {
                 let (instance, makes) = (format!("an instance of {}", class.name), key.starts_with("<init>"));
-                if !makes && !self.statics.is_exactly_immutable(&class.name, &mut HashSet::new())? {
+                if !makes && self.statics.may_hand_on_state(&class.name)? {
                     effect.state.insert((State::Fields(instance.clone()), true));
                 }
                 effect.state.insert((State::Handed(instance), makes));

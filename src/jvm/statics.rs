@@ -48,6 +48,10 @@ const IMMUTABLE: &[&str] = &[
 /// Superclasses that add no state.
 const STATELESS: &[&str] = &["java.lang.Object", "java.lang.Enum", "java.lang.Record", "java.lang.Number"];
 
+/// A framework tells these of every test, and gives no test a way to them.
+const REPORTERS: &[&str] =
+    &["org.junit.platform.launcher.TestExecutionListener", "org.junit.runner.notification.RunListener"];
+
 /// JDK methods that keep something for the whole JVM: owner, start of the name, the state, and whether they write.
 const JDK_STATE: &[(&str, &[&str], &str, bool)] = &[
     ("java.security.Security", &["add", "insert", "remove", "set"], "the security providers", true),
@@ -121,6 +125,13 @@ impl Statics<'_> {
         Ok(Sharing::Reads)
     }
 
+    /// Whether one test may leave something for another in the fields of an instance.
+    pub fn may_hand_on_state(&self, class: &str) -> Result<bool> {
+        let hierarchy = self.class_path.hierarchy(class)?;
+        let only_reports = hierarchy.iter().flat_map(|it| it.supertypes()).any(|it| REPORTERS.contains(&it.as_str()));
+        Ok(!only_reports && !self.is_exactly_immutable(class, &mut HashSet::new())?)
+    }
+
     fn is_immutable_type(&self, descriptor: &str, assumed: &mut HashSet<String>) -> Result<bool> {
         match classes_in(descriptor).first() {
             _ if descriptor.starts_with('[') => Ok(false),
@@ -145,7 +156,7 @@ impl Statics<'_> {
         Ok(true)
     }
 
-    pub fn is_exactly_immutable(&self, class: &str, assumed: &mut HashSet<String>) -> Result<bool> {
+    fn is_exactly_immutable(&self, class: &str, assumed: &mut HashSet<String>) -> Result<bool> {
         let hierarchy = self.class_path.hierarchy(class)?;
         let classes: Vec<_> = hierarchy.iter().filter(|outline| outline.access & INTERFACE == 0).collect();
         let top = classes.last().map_or(Some(class), |outline| outline.parent.as_deref()).unwrap_or_default();

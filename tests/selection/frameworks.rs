@@ -112,6 +112,13 @@ fn a_cache_in_an_object_that_the_framework_keeps_is_shared_state() {
 }
 
 #[test]
+fn a_listener_that_only_reports_links_no_tests() {
+    let project = Project::compiled("junit5", "junit5", &["Counter.java"]);
+    project.write("classes/META-INF/services/org.junit.platform.launcher.TestExecutionListener", "app.Counter");
+    assert_selects(&project, &project.java(&format!("{CONSOLE} -c app.LeftTest -c app.RightTest")));
+}
+
+#[test]
 fn a_lazy_kotlin_property_is_shared_state() {
     let mut project = Project::compiled("junit4", "junit4", &[]);
     let compiler = library("kotlin");

@@ -144,12 +144,12 @@ scenarios!(catches, assert_caught:
     new_class, service_loader, class_path_order, loader_of_its_own, child_process, nested_test, inherited_test,
     parameter_source, other_thread, failing_initialiser, cache_in_object_of_the_jdk, hiding_field, override_of_object,
     override_of_jdk_class, superclass_beats_default, new_initialiser, nested_lambda, reflection_cached_by_the_jdk,
-    method_handle
+    method_handle, table_filled_by_a_helper
 );
 
 scenarios!(skips, assert_skipped:
     comment_and_local_name, compile_time_annotation, shared_constants, restored_locale, later_writer,
-    own_files_and_sockets, invisible_instrumentation, shutdown_hook
+    own_files_and_sockets, invisible_instrumentation, shutdown_hook, table_read_by_a_helper
 );
 
 scenarios!(skips_by_method, assert_skipped_by_method: method_that_did_not_run, unrelated_method, renumbered_lambda);

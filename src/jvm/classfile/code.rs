@@ -11,6 +11,10 @@ pub mod op {
     pub const IINC: u8 = 132;
     pub const TABLESWITCH: u8 = 170;
     pub const LOOKUPSWITCH: u8 = 171;
+    pub const IASTORE: u8 = 79;
+    pub const AASTORE: u8 = 83;
+    pub const SASTORE: u8 = 86;
+    pub const ARETURN: u8 = 176;
     pub const GETSTATIC: u8 = 178;
     pub const PUTSTATIC: u8 = 179;
     pub const GETFIELD: u8 = 180;

@@ -1,6 +1,7 @@
 //! Class files (JVMS chapter 4). Nothing is validated beyond what reading needs, and a constant is resolved only
 //! when asked for: an analysis reads every class that any test used.
 
+mod arrays;
 mod code;
 mod digest;
 pub mod mentions;

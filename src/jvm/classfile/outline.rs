@@ -1,11 +1,11 @@
 //! What a class declares, and what each of its methods refers to. Names are binary names, with dots.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
 use super::code::{Code, Instruction, op};
-use super::{Attribute, ClassFile, DEPTH_LIMIT, Member, Pool, Reader, attribute, tag};
+use super::{Attribute, ClassFile, DEPTH_LIMIT, Member, Pool, Reader, arrays, attribute, tag};
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -77,7 +77,7 @@ pub enum Reference {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
-    /// Takes an element or the length of an array, or copies it, and lets go of it.
+    /// Reads or copies an array, and lets go of it.
     Peek,
     Get,
     Put,
@@ -105,7 +105,8 @@ impl Outline {
         for method in &class.methods {
             let (name, descriptor) = outline.member(pool, method, pool.utf8(method.name)? != b"<init>")?;
             let code = attribute(&method.attributes, b"Code").map(Code::read).transpose()?;
-            let references = code.as_ref().map(|code| references(pool, code)).transpose()?.unwrap_or_default();
+            let references =
+                code.as_ref().map(|code| references(&class, method, code)).transpose()?.unwrap_or_default();
             if let Some(code) = code.filter(|_| name == "<clinit>") {
                 outline.find_origins(pool, &code)?;
             }
@@ -218,7 +219,10 @@ impl Outline {
     }
 }
 
-fn references(pool: &Pool, code: &Code) -> Result<BTreeSet<Reference>> {
+fn references(class: &ClassFile, method: &Member, code: &Code) -> Result<BTreeSet<Reference>> {
+    let pool = &class.pool;
+    // Whether the method leaves all arrays of a type alone.
+    let mut spares = BTreeMap::new();
     let mut found = BTreeSet::new();
     let mut classes: Vec<u16> = code.handlers.iter().map(|handler| handler.caught).collect();
     for (at, &Instruction { opcode, constant, .. }) in code.instructions.iter().enumerate() {
@@ -227,7 +231,11 @@ fn references(pool: &Pool, code: &Code) -> Result<BTreeSet<Reference>> {
                 let field = member_name(pool, constant)?;
                 let access = match opcode {
                     op::PUTSTATIC => Access::Put,
-                    _ if field.descriptor.starts_with('[') && peeks(pool, &code.instructions[at + 1..])? => {
+                    _ if !field.descriptor.starts_with('[') => Access::Get,
+                    _ if arrays::peeks(pool, &code.instructions[at + 1..])? => Access::Peek,
+                    _ if *(spares.entry(field.descriptor.clone()))
+                        .or_insert_with_key(|array| arrays::spares(class, method, array, 0).unwrap_or(false)) =>
+                    {
                         Access::Peek
                     }
                     _ => Access::Get,
@@ -256,50 +264,6 @@ fn references(pool: &Pool, code: &Code) -> Result<BTreeSet<Reference>> {
     Ok(found)
 }
 
-/// Whether the array on top of the stack is only looked into by the straight-line code that follows.
-fn peeks(pool: &Pool, following: &[Instruction]) -> Result<bool> {
-    let mut above = 0;
-    for instruction in following {
-        let (takes, only_looks) = match instruction.opcode {
-            1..=45 | op::GETSTATIC => (0, false),
-            46..=53 => (2, above == 1),
-            op::ARRAYLENGTH => (1, true),
-            116..=119 | 133..=147 | op::GETFIELD => (1, false),
-            96..=115 | 120..=131 => (2, false),
-            op::IINC => continue,
-            op::INVOKEVIRTUAL | op::INVOKESTATIC | op::INVOKEINTERFACE => {
-                let method = member_name(pool, instruction.constant)?;
-                let takes = parameter_count(&method.descriptor) + usize::from(instruction.opcode != op::INVOKESTATIC);
-                let only_looks = match (method.owner.as_str(), method.name.as_str()) {
-                    ("java.lang.System", "arraycopy") => above == 4,
-                    ("java.util.Arrays", name) => ["copyOf", "equals", "binarySearch", "toString"].contains(&name),
-                    (owner, name) => owner.starts_with('[') && name == "clone",
-                };
-                if takes <= above && method.descriptor.ends_with(")V") {
-                    return Ok(false);
-                }
-                (takes, only_looks)
-            }
-            _ => return Ok(false),
-        };
-        if takes > above {
-            return Ok(only_looks);
-        }
-        above = above - takes + 1;
-    }
-    Ok(false)
-}
-
-fn parameter_count(descriptor: &str) -> usize {
-    let parameters = descriptor.trim_start_matches('(').split(')').next().unwrap_or_default();
-    // Each piece is some primitive types, then perhaps one class.
-    let count = |piece: &str| {
-        let (primitives, class) = piece.split_once('L').map_or((piece, 0), |(before, _)| (before, 1));
-        primitives.chars().filter(|&letter| letter != '[').count() + class
-    };
-    parameters.split(';').map(count).sum()
-}
-
 /// The classes named in a descriptor or a generic signature. A type variable may add a name that is no class.
 pub fn classes_in(signature: &str) -> Vec<String> {
     let piece_class = |piece: &str| {
@@ -318,12 +282,12 @@ pub(super) fn class_name(pool: &Pool, index: u16) -> Result<String> {
 }
 
 /// Of a reference to a member or of a dynamic call, which both have it second.
-fn name_and_type(pool: &Pool, index: u16) -> Result<(String, String)> {
+pub(super) fn name_and_type(pool: &Pool, index: u16) -> Result<(String, String)> {
     let mut pair = pool.get(pool.get(index)?.1.u32()? as u16)?.1;
     Ok((text(pool, pair.u16()?)?, text(pool, pair.u16()?)?))
 }
 
-fn member_name(pool: &Pool, index: u16) -> Result<MemberName> {
+pub(super) fn member_name(pool: &Pool, index: u16) -> Result<MemberName> {
     let (name, descriptor) = name_and_type(pool, index)?;
     Ok(MemberName { owner: class_name(pool, pool.get(index)?.1.u16()?)?, name, descriptor })
 }
@@ -336,10 +300,5 @@ mod tests {
     fn finds_the_classes_of_a_generic_signature() {
         let signature = "<T:La/Bound;>(I[La/List<+La/Item;>;TT;)La/Map<TT;[[La/Long;>;^La/Thrown;";
         assert_eq!(classes_in(signature), ["a.Bound", "a.List", "a.Item", "a.Map", "a.Long", "a.Thrown"]);
-    }
-
-    #[test]
-    fn counts_parameters() {
-        assert_eq!(["()V", "(IJ)V", "([[ILa/List;Z[La/L;)La/B;"].map(parameter_count), [0, 2, 4]);
     }
 }

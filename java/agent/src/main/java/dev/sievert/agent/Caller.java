@@ -120,13 +120,20 @@ enum Caller {
     return project ? TEST : FRAMEWORK;
   }
 
-  /** Whether any code of the project is on the stack. */
+  /**
+   * Whether any code of the project is on the stack. Discovery asks so often that a walk each time
+   * would cost more than the tests.
+   */
   static boolean isProjectRunning() {
+    if (Trace.idleThread == Thread.currentThread()) {
+      return false;
+    }
     for (StackTraceElement frame : new Throwable().getStackTrace()) {
       if (!startsWithAny(frame.getClassName(), JDK) && !isInfrastructure(frame.getClassName())) {
         return true;
       }
     }
+    Trace.noteIdle();
     return false;
   }
 

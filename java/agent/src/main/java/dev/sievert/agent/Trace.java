@@ -28,6 +28,13 @@ final class Trace {
   /** Set by plain assignment, which works even when the stack or the heap is exhausted. */
   static volatile Throwable fault;
 
+  /**
+   * A thread that was outside the project's code, and cannot have entered it: no probe has fired.
+   */
+  static volatile Thread idleThread;
+
+  private static boolean hasUnprobed;
+
   private Trace() {}
 
   static synchronized void open(File folder) throws IOException {
@@ -47,11 +54,28 @@ final class Trace {
     if (Probes.ENTERED[method]) {
       return;
     }
+    idleThread = null;
     if (enteredCount == entered.length) {
       entered = Arrays.copyOf(entered, enteredCount * 2);
     }
     entered[enteredCount++] = method;
     Probes.ENTERED[method] = true;
+  }
+
+  /**
+   * No code of the project is on this thread's stack. Resets the probes, so that any entry shows.
+   */
+  static synchronized void noteIdle() {
+    if (!hasUnprobed) {
+      writeEntered();
+      idleThread = Thread.currentThread();
+    }
+  }
+
+  static synchronized void unprobed(String className, String location) {
+    hasUnprobed = true;
+    idleThread = null;
+    write("unprobed", className, location);
   }
 
   /** Whether this segment already lists {@code name}. */
@@ -81,6 +105,11 @@ final class Trace {
   }
 
   private static void endSegment() {
+    writeEntered();
+    touched.clear();
+  }
+
+  private static void writeEntered() {
     if (enteredCount > 0) {
       StringBuilder line = new StringBuilder("enter");
       for (int i = 0; i < enteredCount; i++) {
@@ -90,7 +119,6 @@ final class Trace {
       pending.append(line.append('\n'));
       enteredCount = 0;
     }
-    touched.clear();
   }
 
   static synchronized void write(String... fields) {

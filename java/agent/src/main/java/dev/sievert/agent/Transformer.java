@@ -114,7 +114,7 @@ final class Transformer implements ClassFileTransformer {
         // It runs as it is.
       }
     }
-    Trace.write("unprobed", className, location);
+    Trace.unprobed(className, location);
     return null;
   }
 
@@ -143,7 +143,7 @@ final class Transformer implements ClassFileTransformer {
         if (isLibrary(name, location)) {
           noteLibrary(name, location);
         } else {
-          Trace.write("unprobed", name, location);
+          Trace.unprobed(name, location);
         }
       }
     }
