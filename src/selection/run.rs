@@ -147,7 +147,8 @@ impl Prepared {
             return run(&selected);
         }
         let mut status = 0;
-        let turns = if step.order.is_empty() { selected } else { step.order.iter().map(String::as_str).collect() };
+        let turns =
+            if step.order.is_empty() { selected } else { step.order.iter().flatten().map(String::as_str).collect() };
         for test in turns.chunks(1).take_while(|_| !interrupt::requested()) {
             status = run(test)?.max(status);
         }

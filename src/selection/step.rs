@@ -37,8 +37,8 @@ pub struct Step {
     /// None if Sievert cannot follow it: everything runs, and nothing is recorded.
     pub launch: Option<Launch>,
     pub decisions: Vec<Decision>,
-    /// The selected tests, the likeliest to fail first. Empty to leave the order to the build tool.
-    pub order: Vec<String>,
+    /// The selected tests, the likeliest to fail first. Within a group, or if there is none, the build tool decides.
+    pub order: Vec<Vec<String>>,
     pub warnings: Vec<String>,
     /// By the file system's clock. What changes later may not be what the tests saw.
     started: SystemTime,
@@ -86,10 +86,13 @@ impl Step {
         if self.suite.module == "." { test.into() } else { format!("{test} ({})", self.suite.module) }
     }
 
-    /// The classes in the order in which they should run, nested ones included.
-    pub fn ordered_classes(&self) -> Vec<String> {
+    /// The order, with nested classes included.
+    pub fn ordered_classes(&self) -> Vec<Vec<String>> {
         let candidates = self.candidates();
-        self.order.iter().flat_map(|test| candidates.classes_of(test)).cloned().collect()
+        self.order
+            .iter()
+            .map(|group| group.iter().flat_map(|test| candidates.classes_of(test)).cloned().collect())
+            .collect()
     }
 
     /// The classes to leave out, nested ones included.

@@ -60,3 +60,19 @@ fn a_class_that_failed_stays_behind_those_that_it_inherits_from() {
         project.test(&command).failed().ran_in_order(&["FillingTest", "ReadingTest"]);
     }
 }
+
+#[test]
+fn a_failure_that_only_another_order_causes_lasts_one_run() {
+    let project = Project::compiled("junit4", "junit4", &["Flag.java"]);
+    let command = project.junit(&["Flag$NeedingTest", "Flag$RaisingTest"]);
+    let change = |old: &str, new: &str| {
+        project.edit("src/main/java/app/Left.java", old, new);
+        project.compile();
+    };
+    project.test(&project.junit(&["Flag$NeedingTest"])).passed();
+    change("return 1", "return 2");
+    project.test(&command).failed().ran_in_order(&["RaisingTest", "NeedingTest"]);
+    project.test(&command).passed().ran_in_order(&["NeedingTest", "RaisingTest"]);
+    change("return 2", "return 3");
+    project.test(&command).passed().ran_in_order(&["NeedingTest", "RaisingTest"]);
+}

@@ -166,14 +166,14 @@ impl JavaCommand {
         &self,
         agent: Option<&str>,
         offered: &[String],
-        order: &[String],
+        order: &[Vec<String>],
         runs: impl Fn(&str) -> bool,
     ) -> Vec<String> {
         let mut command = vec![self.program.clone()];
         command.extend(self.options.iter().cloned().chain(agent.map(Into::into)));
         command.extend(self.main.iter().chain(&self.arguments).cloned());
         let mut named: Vec<_> = self.named.iter().filter(|class| runs(class)).cloned().collect();
-        named.sort_by_cached_key(|class| order.iter().position(|next| next == class).unwrap_or(order.len()));
+        named.sort_by_cached_key(|class| order.iter().position(|group| group.contains(class)).unwrap_or(order.len()));
         match self.runner {
             Some(Runner::Console) => {
                 command.extend(named.iter().map(|class| format!("--select-class={class}")));

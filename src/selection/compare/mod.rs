@@ -128,10 +128,12 @@ impl Comparison {
             let step = step.under(self.setup_of(Some(technique), true))?;
             let skipped = step.decisions.iter().filter(|decision| !decision.is_selected());
             let skipped = Vec::from_iter(skipped.map(|decision| step.qualified(&decision.test)));
-            let order = Vec::from_iter(step.order.iter().map(|test| step.qualified(test)));
+            let order = Vec::from_iter(
+                step.order.iter().map(|group| Vec::from_iter(group.iter().map(|it| step.qualified(it)))),
+            );
             let mut own = step.collect(full.ending, None)?.results;
             own.retain(|result| !skipped.contains(&result.test));
-            own.sort_by_cached_key(|result| order.iter().position(|test| *test == result.test));
+            own.sort_by_cached_key(|result| order.iter().position(|group| group.contains(&result.test)));
             results.extend(own);
         }
         Ok(results)

@@ -91,7 +91,7 @@ impl Step {
     }
 
     /// With the order.
-    fn decide(&self, launch: &Launch) -> Result<(Vec<Decision>, Vec<String>)> {
+    fn decide(&self, launch: &Launch) -> Result<(Vec<Decision>, Vec<Vec<String>>)> {
         let records = self.records()?;
         let decisions = decide(&self.setup, launch, &records)?;
         let is_fixed = self.setup.options.keep_order || launch.offer.ordered;
@@ -116,7 +116,7 @@ impl Step {
         let options = &self.setup.options;
         orders.extend((options.no_collect || options.is_static).then(|| "outcomes-only".into()));
         orders.extend(options.fail_fast.then(|| "fail-fast".into()));
-        orders.extend(self.ordered_classes().iter().map(|class| format!("next\t{class}")));
+        orders.extend(self.ordered_classes().iter().map(|group| format!("next\t{}", group.join("\t"))));
         if self.launch.as_ref().is_some_and(|launch| launch.offer.classes.is_none()) {
             orders.extend(self.skipped().iter().map(|class| format!("skip\t{class}")));
         }

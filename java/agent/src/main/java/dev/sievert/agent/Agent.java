@@ -46,7 +46,7 @@ public final class Agent {
         } else if (field[0].equals("skip")) {
           skipped.add(field[1]);
         } else if (field[0].equals("next")) {
-          Order.add(field[1]);
+          Order.add(field[1].split("\t"));
         } else if (field[0].equals("fail-fast")) {
           FailFast.signal = new File(step, "failed");
         } else if (field[0].equals("outcomes-only")) {

@@ -21,8 +21,12 @@ final class Order implements Comparator<Object> {
 
   private Order() {}
 
-  static void add(String className) {
-    ranks.put(className, ranks.size());
+  /** Among themselves, these keep the order that they have. */
+  static void add(String[] classNames) {
+    int rank = ranks.size();
+    for (String className : classNames) {
+      ranks.put(className, rank);
+    }
   }
 
   /** For Surefire's list of classes. */
