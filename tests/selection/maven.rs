@@ -111,11 +111,11 @@ fn modules_are_selected_in_parallel_whether_they_are_folders_or_jars() {
     project.edit(left, "return 1", "return 2");
     let lines = project.wrap("affected --json", &verify).passed().ran(&[]).json_lines();
     let modules = Vec::from_iter(lines.iter().map(|it| (it["module"].as_str().unwrap(), it["selected"] == true)));
-    assert_eq!(modules, [("client", true), ("client", true), ("other", false), ("other", false)]);
-    project.test(&verify).failed().ran(&["LeftTest", "SecretTest"]);
+    assert_eq!(modules, [("client", true), ("client", false), ("other", false), ("other", false)]);
+    project.test(&verify).failed().ran(&["LeftTest"]);
 
     project.edit(left, "return 2", "return 1");
-    project.test(&verify).passed().ran(&["LeftTest", "SecretTest"]);
+    project.test(&verify).passed().ran(&["LeftTest"]);
     project.edit("core/src/main/java/module-info.java", "opens app;", "");
     project.test(&test).failed().ran(&["LeftTest", "SecretTest"]).says("InaccessibleObjectException");
 }
@@ -132,9 +132,9 @@ fn jacoco_and_mockito_work_and_a_coverage_gate_holds_when_tests_are_skipped() {
         .says("All coverage checks have been met");
     project.edit("src/main/java/app/Left.java", "return 1", "return Math.abs(1)");
     project.test(&command).passed().ran(&["LeftTest"]).says("All coverage checks have been met");
-    // Mockito has transformed this class a second time.
+    // Mockito has transformed this class a second time. The mocking test never ran the method's own code.
     project.edit("src/main/java/app/Right.java", "return 1", "return 2");
-    project.test(&command).failed().ran(&["MockingTest", "RightTest"]);
+    project.test(&command).failed().ran(&["RightTest"]);
 }
 
 #[test]
