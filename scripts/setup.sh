@@ -25,16 +25,31 @@ fi
 packages=(build-essential cmake libclang-19-dev)
 case $job in
   demo) ;;
-  test) packages+=(clang-19 meson ninja-build autoconf automake libtool libgtest-dev git patch util-linux bsdutils) ;;
+  test)
+    packages+=(clang-19 meson ninja-build autoconf automake libtool libgtest-dev git patch util-linux bsdutils)
+    packages+=(libxml2-utils cmark-gfm python3-jsonschema fonts-dejavu-core)
+    command -v chromium chromium-browser google-chrome >/dev/null || packages+=(chromium)
+    ;;
   lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv) ;;
   *) echo "unknown job: $job" >&2 && exit 2 ;;
 esac
+[ "$job" = demo ] || command -v npm >/dev/null || packages+=(npm)
 install "${packages[@]}"
+
+# Usage: node_package NAME VERSION
+node_package() {
+  [ ! -d "target/node/node_modules/$1" ] || return 0
+  echo "Installing $1 into target/node"
+  npm install --prefix target/node --no-package-lock --silent "$1@$2"
+}
+[ "$job" != test ] || node_package mutation-testing-report-schema 3.9.0
 
 if [ "$job" = lint ]; then
   for component in clippy fmt; do
     cargo "$component" --version >/dev/null 2>&1 || rustup component add clippy rustfmt
   done
+  node_package @biomejs/biome 2.6.11
+  node_package typescript 5.9.3
   if [ ! -x target/lint/bin/mypy ]; then
     echo "Installing ruff and mypy into target/lint"
     python3 -m venv target/lint

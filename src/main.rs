@@ -11,6 +11,7 @@ mod proteum;
 mod report;
 mod selection;
 mod store;
+mod web;
 
 fn main() -> std::process::ExitCode {
     cli::main()

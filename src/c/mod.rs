@@ -1,5 +1,6 @@
 //! All that knows C: parsing, mutation operators, their filters, and mutant schemata.
 
+pub mod copies;
 pub mod filters;
 pub mod generate;
 pub mod image;

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::open_session::OpenSession;
-use super::{Context, case_import, diagnostic, say, stdout};
+use super::{Context, case_import, case_suggest, diagnostic, say, stdout};
 use crate::model::case::{Case, CaseInput, Draft, MOST_INPUT};
 use crate::model::failure::Failure;
 use crate::model::session::{Session, Standing};
@@ -47,6 +47,8 @@ pub enum Command {
     },
     /// Add the cases of a file, a folder or another test session
     Import(case_import::Args),
+    /// Search for new cases that kill live mutants
+    Suggest(case_suggest::Args),
     /// List cases, one a line
     List {
         /// Numbers and ranges, such as 1 4-7 [default: all]
@@ -145,6 +147,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             return record(context, input, label, asks, keep);
         }
         Command::Import(args) => return case_import::run(args, context),
+        Command::Suggest(args) => return case_suggest::run(&args, context),
         Command::List { numbers, json } => {
             let session = context.saved_session()?;
             let cases = if numbers.is_empty() { session.cases.iter().collect() } else { find(&session, &numbers)? };
@@ -253,15 +256,21 @@ fn record(context: &Context, mut input: CaseInput, label: String, asks: bool, ke
     if input.stdin.len() as u64 > MOST_INPUT {
         return Err(original::refused(&format!("its input is over {} MiB", MOST_INPUT >> 20)).into());
     }
-    if keep || wants_to_keep()? { add(&mut open, input, label) } else { say("Discarded") }
+    if keep || confirm("Keep this case? [Y/n] ")? == Some(true) {
+        add(&mut open, input, label)
+    } else {
+        say("Discarded")
+    }
 }
 
-fn wants_to_keep() -> Result<bool> {
-    loop {
-        match terminal::ask("Keep this case? [Y/n] ")?.unwrap_or("n".into()).trim().to_lowercase().as_str() {
-            "" | "y" | "yes" => return Ok(true),
-            "n" | "no" => return Ok(false),
+/// `None` for Ctrl-C or Ctrl-D.
+pub fn confirm(question: &str) -> Result<Option<bool>> {
+    while let Some(answer) = terminal::ask(question)? {
+        match answer.trim().to_lowercase().as_str() {
+            "" | "y" | "yes" => return Ok(Some(true)),
+            "n" | "no" => return Ok(Some(false)),
             _ => {}
         }
     }
+    Ok(None)
 }

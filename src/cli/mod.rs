@@ -2,8 +2,10 @@
 
 mod case;
 mod case_import;
+mod case_suggest;
 mod diagnostic;
 mod doctor;
+mod equivalent;
 mod internal;
 mod mutant;
 mod mutate;
@@ -15,6 +17,7 @@ mod report;
 mod selection;
 mod session;
 mod session_transfer;
+mod ui;
 
 use std::io::{BufWriter, Write};
 use std::num::NonZeroUsize;
@@ -52,6 +55,9 @@ struct Global {
     /// Run this many jobs at once [default: one per core]
     #[arg(short, long, value_name = "N", global = true)]
     jobs: Option<NonZeroUsize>,
+    /// Show progress as JSON, for the UI
+    #[arg(long, hide = true)]
+    events: bool,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -71,6 +77,8 @@ enum Command {
     Mutant(Box<mutant::Command>),
     /// Report on a test session
     Report(report::Args),
+    /// Work on test sessions in a browser
+    Ui(ui::Args),
     /// List the mutation operators
     Operators(operators::Args),
     /// Run one of Proteum's commands, for old scripts
@@ -89,6 +97,7 @@ pub struct Context {
     pub session: Option<String>,
     pub jobs: usize,
     has_explicit_jobs: bool,
+    wants_events: bool,
     pub settings: Settings,
 }
 
@@ -111,6 +120,7 @@ impl Context {
             session: global.session.or(settings.session.clone()),
             jobs,
             has_explicit_jobs,
+            wants_events: global.events,
             settings,
         })
     }
@@ -146,6 +156,7 @@ fn dispatch(command: Command, context: Context) -> Result<ExitCode> {
         Command::Mutant(command) => mutant::run(*command, &context),
         Command::Proteum(args) => proteum::run(args, context),
         Command::Report(args) => report::run(args, &context),
+        Command::Ui(args) => ui::run(&args, &context),
         Command::Operators(args) => operators::run(args),
         Command::Doctor => doctor::run(&context),
     }

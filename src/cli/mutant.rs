@@ -7,17 +7,17 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::open_session::OpenSession;
-use super::{Context, case, mutate, say, stdout};
+use super::{Context, case, equivalent, mutate, say, stdout};
 use crate::model::failure::Failure;
 use crate::model::mutant::MutantId;
 use crate::model::options::{Execution, Options, Recipe};
 use crate::model::session::Session;
 use crate::model::verdict::{Outcome, Status};
-use crate::mutation::campaign::Goal;
-use crate::mutation::equivalents::{self, Equivalents};
+use crate::mutation::campaign::{Campaign, Goal};
 use crate::mutation::filter::Filter;
 use crate::report::snippet::BOLD;
 use crate::report::{self, Report, Row, counted, json, patch, printable, side_by_side, snippet};
+use crate::store::Store;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -26,6 +26,12 @@ pub enum Command {
         /// Drop the mutants that these flags do not make
         #[arg(long)]
         replace: bool,
+        /// Only count what each operator would make
+        #[arg(long, conflicts_with = "replace")]
+        dry_run: bool,
+        /// Print the counts as one JSON object
+        #[arg(long, requires = "dry_run")]
+        json: bool,
         #[command(flatten)]
         recipe: Recipe,
     },
@@ -65,16 +71,7 @@ pub enum Command {
     /// Choose the active mutants: only they are run and scored. With no flags, all are
     Select(Select),
     /// Mark mutants that no test could kill, so that they leave the score
-    Equivalent {
-        #[arg(value_name = "ID", required = true)]
-        ids: Vec<String>,
-        /// Why they cannot differ from the original
-        #[arg(long, value_name = "TEXT", conflicts_with = "unmark")]
-        reason: Option<String>,
-        /// Remove their marks
-        #[arg(long)]
-        unmark: bool,
-    },
+    Equivalent(equivalent::Args),
     /// Run one mutant and the original on new input
     Try {
         /// Any unique prefix of its id
@@ -82,6 +79,9 @@ pub enum Command {
         /// Add the input as a case if it kills the mutant
         #[arg(long)]
         keep: bool,
+        /// Print what each did as one JSON object
+        #[arg(long, conflicts_with = "keep")]
+        json: bool,
         #[command(flatten)]
         input: case::Input,
     },
@@ -108,11 +108,16 @@ pub struct Select {
 pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
     let mut out = stdout();
     match command {
-        Command::Generate { replace, recipe } => return generate(OpenSession::or_new(context)?, recipe, replace),
+        Command::Generate { dry_run: true, json, recipe, .. } => {
+            count(OpenSession::or_new(context)?, recipe, json, &mut out)?
+        }
+        Command::Generate { replace, recipe, .. } => return generate(OpenSession::or_new(context)?, recipe, replace),
         Command::Run { ids, execution } => return run_missing(with_mutants(context)?, &ids, execution),
         Command::Select(args) => return select(with_mutants(context)?, &args),
-        Command::Equivalent { ids, reason, unmark } => return mark(with_mutants(context)?, &ids, reason, unmark),
-        Command::Try { id, keep, input } => return try_input(OpenSession::with_program(context)?, &id, input, keep),
+        Command::Equivalent(args) => return equivalent::run(with_mutants(context)?, args),
+        Command::Try { id, keep, json, input } => {
+            return try_input(OpenSession::with_program(context)?, &id, input, keep, json);
+        }
         Command::List { json, patch, status, filter } => {
             let session = context.results()?;
             let (report, picked) = (Report::new(&session), filter.pick(&session, |_| true)?);
@@ -180,6 +185,25 @@ fn generate(mut open: OpenSession, recipe: Recipe, replace: bool) -> Result<Exit
     ))
 }
 
+fn count(mut open: OpenSession, recipe: Recipe, as_json: bool, out: &mut dyn Write) -> Result<()> {
+    let (options, flags) = (open.options()?, Options { recipe, ..Options::default() });
+    let recipe = open.context.settings.mutate(&[&open.session.state.defaults, &flags])?.recipe;
+    let mut trial = Session::default();
+    trial.state.recipes.push(recipe);
+    let mut nowhere = Store::in_memory()?;
+    open.campaign(&options, |campaign, _| {
+        let original = campaign.original(&mut trial)?;
+        Campaign { store: &mut nowhere, ..campaign }.find_mutants(&original, &mut trial).map(drop)
+    })?;
+    let tallies = Report::new(&trial).tallies(|mutant| &mutant.operator);
+    let counts: BTreeMap<&str, usize> = tallies.iter().map(|(name, tally)| (*name, tally.mutants)).collect();
+    if as_json {
+        return Ok(writeln!(out, "{}", serde_json::json!(counts))?);
+    }
+    counts.iter().try_for_each(|(name, count)| writeln!(out, "{count:>7}  {name}"))?;
+    Ok(writeln!(out, "{:>7}  in all", counts.values().sum::<usize>())?)
+}
+
 fn run_missing(mut open: OpenSession, ids: &[String], execution: Execution) -> Result<ExitCode> {
     let (state, flags) = (&open.session.state, Options { execution, ..Options::default() });
     let options = open.context.settings.mutate(&[&state.defaults, &state.latest, &flags])?;
@@ -209,39 +233,14 @@ fn select(mut open: OpenSession, args: &Select) -> Result<ExitCode> {
     say(&format!("{} of {} active", total.mutants - total.inactive, counted(total.mutants, "mutant")))
 }
 
-fn mark(mut open: OpenSession, ids: &[String], reason: Option<String>, unmark: bool) -> Result<ExitCode> {
-    let (mut file, session) = (Equivalents::load(&open.context.root)?, open.session.clone());
-    let rows = find_all(&Report::new(&session), ids)?;
-    for Row { number, entry, verdict } in &rows {
-        let id = entry.mutant.id;
-        // A disabled test has shown a difference all the same.
-        let killer = session.tests.iter().find(|test| test.column.get(*number).cause().is_some());
-        match killer {
-            _ if unmark => file.unmark(id),
-            Some(test) => {
-                let failure = Failure::usage(format!("{id} is not equivalent: it is killed by test {}", test.name));
-                return Err(failure.help(format!("see `sievert mutant show {id}`; nothing was marked")).into());
-            }
-            None if verdict.status == Status::Anomalous => {
-                let failure = Failure::usage(format!("{id} does not compile, so it is out of the score already"));
-                return Err(failure.help("leave it out; nothing was marked").into());
-            }
-            None => file.mark(&entry.mutant, reason.as_deref().or(session.mark(id)).unwrap_or("")),
-        }
-        open.session.state.marks.remove(&id);
-    }
-    file.save()?;
-    open.save(false)?;
-    say(&match unmark {
-        true => format!("Unmarked {}", counted(rows.len(), "mutant")),
-        false => format!("Marked {} as equivalent in {}", counted(rows.len(), "mutant"), equivalents::FILE_NAME),
-    })
-}
-
-fn try_input(mut open: OpenSession, id: &str, input: case::Input, keep: bool) -> Result<ExitCode> {
+fn try_input(mut open: OpenSession, id: &str, input: case::Input, keep: bool, as_json: bool) -> Result<ExitCode> {
     let (options, input) = (open.options()?, input.read(&open.context.root)?);
     let mutant = find(&Report::new(&open.session), id)?.entry.mutant.clone();
     let duel = open.campaign(&options, |campaign, session| campaign.original(session)?.duel(&mutant, &input))?;
+    if as_json {
+        let (original, mutant) = (json::behaviour(&duel.original), duel.mutant.as_ref().map(json::behaviour));
+        return say(&serde_json::json!({ "original": original, "mutant": mutant, "cause": duel.cause }).to_string());
+    }
     let mut out = stdout();
     for (name, behaviour) in [("Original", Some(&duel.original)), ("Mutant", duel.mutant.as_ref())] {
         writeln!(out, "{BOLD}{name}{BOLD:#}")?;
@@ -265,7 +264,7 @@ fn try_input(mut open: OpenSession, id: &str, input: case::Input, keep: bool) ->
     Ok(ExitCode::SUCCESS)
 }
 
-fn find_all<'a>(report: &Report<'a>, prefixes: &[String]) -> Result<Vec<Row<'a>>, Failure> {
+pub fn find_all<'a>(report: &Report<'a>, prefixes: &[String]) -> Result<Vec<Row<'a>>, Failure> {
     let by_id = report.rows.iter().map(|row| (row.entry.mutant.id.to_string(), *row)).collect();
     prefixes.iter().map(|prefix| look_up(&by_id, prefix)).collect()
 }
@@ -294,10 +293,13 @@ fn write_diff(row: &Row, out: &mut dyn Write) -> Result<()> {
 }
 
 fn show(report: &Report, row: &Row, in_columns: bool, out: &mut dyn Write) -> Result<()> {
-    snippet::write(&[*row], out)?;
+    snippet::write(report, &[*row], out)?;
     writeln!(out, "in `{}`", row.entry.mutant.function)?;
     if let Some(reason) = report.session.mark(row.entry.mutant.id) {
         writeln!(out, "marked as equivalent{}{}", if reason.is_empty() { "" } else { ": " }, printable(reason))?;
+    }
+    if let Some(twin) = report.session.twin(row.entry.mutant.id) {
+        writeln!(out, "compiles to the same optimised code as {twin}")?;
     }
     if !row.entry.active {
         writeln!(out, "inactive")?;

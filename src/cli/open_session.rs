@@ -1,6 +1,7 @@
 //! Finds the test session that a command is about, to read it or to change it.
 
 use std::collections::BTreeMap;
+use std::io::IsTerminal;
 
 use anyhow::Result;
 
@@ -152,7 +153,9 @@ impl<'a> OpenSession<'a> {
         // Workers that share a writable path would see each other's files there.
         let jobs = if options.subject.writable.is_empty() || context.has_explicit_jobs { context.jobs } else { 1 };
         let progress = Progress::default();
-        let events = &|event| progress.show(event);
+        // On a terminal the UI shows standard error as it is.
+        let as_json = context.wants_events && !std::io::stderr().is_terminal();
+        let events = &|event| if as_json { eprintln!("{}", serde_json::json!(event)) } else { progress.show(event) };
         let result =
             work(Campaign { root: &context.root, store: &mut self.store, options, jobs, events }, &mut self.session);
         // Ctrl-C also reaches the tools that Sievert itself runs, whose failure is then no news.

@@ -1,6 +1,6 @@
 //! The one stream of events that long work emits.
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Event {
     /// A stage begins, such as "Building".
     Stage(String),

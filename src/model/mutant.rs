@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::source::{Source, Span};
+use super::source::{Position, Source, Span};
 
 /// Twelve hexadecimal digits that name a mutant across runs and across edits to other functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -76,6 +76,11 @@ impl Mutant {
     /// Reports list mutants in this order.
     pub fn order(&self) -> (&str, u32, &str) {
         (&self.source.path, self.edit.span.start, &self.operator)
+    }
+
+    /// Where the changed text starts, and just past its end.
+    pub fn positions(&self) -> [Position; 2] {
+        [self.edit.span.start, self.edit.span.end].map(|offset| self.source.position(offset))
     }
 
     pub fn is_trap(&self) -> bool {

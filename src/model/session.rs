@@ -45,12 +45,22 @@ pub struct State {
     pub cases_key: String,
     /// Marks that came with an import, and hold for this test session only.
     pub marks: Marks,
+    /// What the compiler has shown. A proof goes when its function changes.
+    pub proofs: BTreeMap<MutantId, Proof>,
     /// Names the project's state when its mutants were last generated.
     pub project_key: String,
     /// Names the settings by which they were.
     pub recipe_key: String,
     pub skipped: Skipped,
     pub runs: Runs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Proof {
+    Equivalent,
+    /// It has the code of this earlier mutant.
+    Duplicate(MutantId),
 }
 
 /// What was not mutated, by reason.
@@ -97,6 +107,12 @@ pub struct TestResults {
     pub entered: Option<Functions>,
     pub standing: Standing,
     pub column: Column,
+}
+
+impl TestResults {
+    pub fn new(name: String) -> Self {
+        Self { name, key: String::new(), entered: None, standing: Standing::Usable, column: Column::default() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -166,15 +182,28 @@ impl Session {
         verdicts
     }
 
-    /// The reason for which the mutant is marked as equivalent, if it is.
+    /// The reason for which the mutant counts as equivalent, if it does.
     pub fn mark(&self, id: MutantId) -> Option<&str> {
+        let is_proven = self.state.proofs.get(&id) == Some(&Proof::Equivalent);
+        self.written_mark(id).or(is_proven.then_some("it compiles to the same optimised code as the original"))
+    }
+
+    fn written_mark(&self, id: MutantId) -> Option<&str> {
         self.shared_marks.get(&id).or(self.state.marks.get(&id)).map(String::as_str)
     }
 
-    /// All marks that are about its mutants.
+    /// The mutant that this one is proven to duplicate.
+    pub fn twin(&self, id: MutantId) -> Option<MutantId> {
+        match self.state.proofs.get(&id)? {
+            Proof::Duplicate(twin) => Some(*twin),
+            Proof::Equivalent => None,
+        }
+    }
+
+    /// All marks that people have made on its mutants.
     pub fn marks(&self) -> Marks {
         let ids = self.entries.iter().map(|entry| entry.mutant.id);
-        ids.filter_map(|id| Some((id, self.mark(id)?.to_owned()))).collect()
+        ids.filter_map(|id| Some((id, self.written_mark(id)?.to_owned()))).collect()
     }
 
     pub fn case(&self, name: &str) -> Option<&Case> {

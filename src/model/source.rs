@@ -61,6 +61,19 @@ impl Source {
         &self.text[span.range()]
     }
 
+    /// The text without a byte-order mark, as positions count it.
+    pub fn body(&self) -> &[u8] {
+        self.text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.text)
+    }
+
+    /// As highlighters name it.
+    pub fn language(&self) -> &str {
+        match self.path.rsplit_once('.').map_or("", |(_, ending)| ending) {
+            "h" | "inc" | "inl" => "c",
+            ending => ending,
+        }
+    }
+
     pub fn line(&self, offset: u32) -> u32 {
         self.line_starts.partition_point(|start| *start <= offset) as u32
     }

@@ -71,6 +71,8 @@ pub struct Comparison {
     pub inputs: Vec<(PathBuf, Vec<u8>)>,
     /// Files that it writes, relative to its folder.
     pub outputs: Vec<PathBuf>,
+    /// Set for input that is only being tried, and may well make the original hang.
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -83,9 +83,18 @@ impl<'a> Campaign<'a> {
         Library::get()?;
         recipes(session, self.options).iter().try_for_each(|recipe| generate::choices(recipe).map(drop))?;
         let original = self.original(session)?;
-        let tests = enrol(session, &original)?;
-        find_mutants(session, &original, &tests)?;
-        self.store.save(session, true)
+        self.find_mutants(&original, session).map(drop)
+    }
+
+    /// Brings the mutants up to date, and saves. Returns the sources, and by mutant number its place in the schema.
+    pub fn find_mutants(
+        &mut self,
+        original: &Original,
+        session: &mut Session,
+    ) -> Result<(Analysis, Vec<Option<Placement>>)> {
+        let tests = enrol(session, original)?;
+        let found = find_mutants(session, original, &tests)?;
+        self.store.save(session, true).map(|()| found)
     }
 
     /// With `only`, no other mutant is run.

@@ -72,6 +72,7 @@ impl<'a> Original<'a> {
             ignore_status: self.options.execution.ignore_status,
             inputs: input.files.clone(),
             outputs: input.outputs.clone(),
+            timeout: None,
         };
         Ok(Test::new(name, invocation, Oracle::Original(comparison)))
     }

@@ -72,11 +72,35 @@ impl Drop for Program {
 fn start(invocation: &Invocation, streams: &Streams) -> io::Result<Program> {
     let mut command = Command::new(invocation.folder.join(&invocation.argv[0]));
     command.arg0(&invocation.argv[0]).args(&invocation.argv[1..]).current_dir(&invocation.folder);
+    spawn_on(streams, &mut command).map(Program)
+}
+
+fn spawn_on(streams: &Streams, command: &mut Command) -> io::Result<Child> {
     let [input, output, errors] = &streams.theirs;
     command.stdin(input.try_clone()?).stdout(output.try_clone()?).stderr(errors.try_clone()?);
     let take_terminal = || sys!(libc::setsid()).and_then(|_| sys!(libc::ioctl(0, libc::TIOCSCTTY, 0))).map(drop);
     // SAFETY: between fork and exec the closure makes two system calls and allocates nothing.
-    unsafe { command.pre_exec(take_terminal) }.spawn().map(Program)
+    unsafe { command.pre_exec(take_terminal) }.spawn()
+}
+
+/// The far side of a command's terminal, for a tester who is somewhere else. Dropping it hangs up.
+pub struct Console(File);
+
+impl Console {
+    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+        let streams = Streams::terminal(&[])?;
+        Ok((spawn_on(&streams, command.env("TERM", "dumb"))?, Self(streams.readers[0].try_clone()?)))
+    }
+
+    /// Appends what has been printed since the last call. It never waits.
+    pub fn read_into(&self, screen: &mut Vec<u8>) {
+        // The error says only that there is no more for now.
+        let _ = (&self.0).take(1 << 20).read_to_end(screen);
+    }
+
+    pub fn write(&self, typed: &[u8]) -> io::Result<()> {
+        (&self.0).write_all(typed)
+    }
 }
 
 /// Runs the program until it ends or the tester types Ctrl-C. Standard input must be a terminal.

@@ -6,8 +6,10 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::kills::{self, Group, TestKills};
+use super::subsumption::Subsumption;
+use super::survivors::Survivor;
 use super::{Report, Row, patch};
-use crate::model::case::Case;
+use crate::model::case::{Behaviour, Case};
 use crate::model::score::Tally;
 use crate::model::verdict::Cause;
 
@@ -27,13 +29,14 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "operators": named("operator", kills::by(report, |mutant| &*mutant.operator)),
         "classes": named("class", kills::by(report, kills::class_of)),
         "tests": tests.iter().map(|kills| test(kills, session.case(&kills.test.name))).collect::<Vec<_>>(),
+        "subsumption": Subsumption::of(report).as_ref().map(Subsumption::json),
         "kill_nothing": kills::idle(&tests).map(|kills| &kills.test.name).collect::<Vec<_>>(),
     });
     serde_json::to_writer_pretty(&mut *out, &with(tally_of(&report.total()), rest))?;
     writeln!(out)
 }
 
-fn test(kills: &TestKills, as_case: Option<&Case>) -> Value {
+pub fn test(kills: &TestKills, as_case: Option<&Case>) -> Value {
     let causes: BTreeMap<&str, usize> = Cause::ALL.map(Cause::name).into_iter().zip(kills.by_cause).collect();
     json!({
         "name": kills.test.name,
@@ -53,6 +56,7 @@ pub fn case(case: &Case) -> Value {
     json!({
         "number": case.number,
         "args": input.args,
+        "command_line": input.command_line(),
         "enabled": case.enabled,
         "label": case.label,
         "terminal": input.terminal,
@@ -67,11 +71,16 @@ pub fn case(case: &Case) -> Value {
     })
 }
 
+pub fn behaviour(seen: &Behaviour) -> Value {
+    let [stdout, stderr] = [&seen.stdout, &seen.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    json!({ "stdout": stdout, "stderr": stderr, "status": seen.status })
+}
+
 fn tally_of(tally: &Tally) -> Value {
     with(json!(tally), json!({ "score": tally.score() }))
 }
 
-fn with(mut object: Value, more: Value) -> Value {
+pub fn with(mut object: Value, more: Value) -> Value {
     if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
         object.extend(more);
     }
@@ -82,6 +91,7 @@ pub fn mutant(report: &Report, row: &Row, with_patch: bool) -> Value {
     let mutant = &row.entry.mutant;
     let position = mutant.source.position(mutant.edit.span.start);
     let killed_by: Vec<&str> = row.verdict.cause.iter().flat_map(|_| report.session.killers(row.number)).collect();
+    let survivor = Survivor::of(report, row);
     let fields = json!({
         "id": mutant.id.to_string(),
         "operator": &*mutant.operator,
@@ -96,6 +106,9 @@ pub fn mutant(report: &Report, row: &Row, with_patch: bool) -> Value {
         "cause": row.verdict.cause,
         "killed_by": killed_by,
         "reason": report.session.mark(mutant.id),
+        "duplicate_of": report.session.twin(mutant.id).map(|id| id.to_string()),
+        "diagnosis": survivor.map(|survivor| survivor.diagnosis.name()),
+        "advice": survivor.as_ref().map(Survivor::advice),
     });
     if with_patch { with(fields, json!({ "patch": String::from_utf8_lossy(&patch::of(mutant)) })) } else { fields }
 }

@@ -95,3 +95,8 @@ pub fn class_of(mutant: &Mutant) -> &'static str {
     let operator = OPERATORS.iter().find(|operator| operator.name == &*mutant.operator);
     operator.map_or("other", |operator| operator.class.name())
 }
+
+pub fn summary_of(name: &str) -> String {
+    let operator = OPERATORS.iter().find(|operator| operator.name == name);
+    operator.map_or(name.to_owned(), |operator| operator.summary().to_string())
+}

@@ -2,11 +2,19 @@
 
 pub mod case;
 mod csv;
+mod github;
+pub mod html;
 pub mod json;
+mod junit;
 pub mod kills;
+mod markdown;
 pub mod patch;
+mod sarif;
 pub mod side_by_side;
 pub mod snippet;
+mod stryker;
+mod subsumption;
+pub mod survivors;
 pub mod tables;
 pub mod text;
 
@@ -22,10 +30,25 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// One page that works offline
+    Html,
+    /// A summary for a pull request
+    Markdown,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// For Stryker's viewer and dashboard
+    Stryker,
+    /// JUnit XML, in which a live mutant is a failure
+    Junit,
+    /// Annotations for GitHub Actions
+    Github,
     /// A row for each mutant
     Csv,
     /// The kill matrix as CSV: a row for each mutant, a column for each test
     Matrix,
+    /// What the page shows, for the UI
+    #[value(hide = true)]
+    PageData,
 }
 
 /// A listed mutant with its verdict.
@@ -55,6 +78,11 @@ impl<'a> Report<'a> {
         }
     }
 
+    /// The rows of each file.
+    pub fn files(&self) -> impl Iterator<Item = &[Row<'a>]> {
+        self.rows.chunk_by(|a, b| a.entry.mutant.source.path == b.entry.mutant.source.path)
+    }
+
     pub fn total(&self) -> Tally {
         self.tallies(|_| "").remove("").unwrap_or_default()
     }
@@ -73,6 +101,13 @@ impl<'a> Report<'a> {
             Format::Csv => csv::write(self, out),
             Format::Matrix => csv::write_matrix(self, out),
             Format::Json => json::write(self, out),
+            Format::Html => html::write(self, out),
+            Format::Markdown => markdown::write(self, out),
+            Format::Sarif => sarif::write(self, out),
+            Format::Stryker => stryker::write(self, out),
+            Format::Junit => junit::write(self, out),
+            Format::Github => github::write(self, out),
+            Format::PageData => html::write_data(self, out),
         }
     }
 }

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Row, one_line, printable};
+use super::survivors::Survivor;
+use super::{Report, Row, one_line, printable};
 use crate::model::mutant::Mutant;
 use crate::model::verdict::Status;
 
@@ -41,28 +42,40 @@ fn brief(text: &[u8], focus: usize) -> String {
     )
 }
 
-/// What the mutant does, in a line.
-pub fn change(mutant: &Mutant) -> String {
+pub fn is_deletion(mutant: &Mutant) -> bool {
+    matches!(one_line(&mutant.edit.text).as_str(), "" | ";" | "{}" | "{ }")
+}
+
+/// The changed text before and after, each short and on one line. A deletion has no after.
+pub fn sides(mutant: &Mutant) -> (String, Option<String>) {
+    if is_deletion(mutant) {
+        return (brief(mutant.original(), 0), None);
+    }
     let (old, new) = (one_line(mutant.original()), one_line(&mutant.edit.text));
     let focus = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
-    match new.as_str() {
-        ";" | "{}" | "{ }" => format!("`{}` deleted", brief(mutant.original(), 0)),
-        _ => format!("`{}` -> `{}`", brief(mutant.original(), focus), brief(&mutant.edit.text, focus)),
+    (brief(mutant.original(), focus), Some(brief(&mutant.edit.text, focus)))
+}
+
+/// What the mutant does, in a line.
+pub fn change(mutant: &Mutant) -> String {
+    match sides(mutant) {
+        (old, None) => format!("`{old}` deleted"),
+        (old, Some(new)) => format!("`{old}` -> `{new}`"),
     }
 }
 
-/// One line for each of `rows`, which all change the same text, and then that text in its line.
-pub fn write(rows: &[Row], out: &mut dyn Write) -> io::Result<()> {
-    for Row { entry, verdict, .. } in rows {
-        let (mutant, status) = (&entry.mutant, style(verdict.status));
-        let (place, change) = (place(mutant), change(mutant));
-        writeln!(
-            out,
-            "{BOLD}{place}:{BOLD:#} {status}{}:{status:#} {change} [{} {}]",
-            verdict.status.name(),
-            mutant.operator,
-            mutant.id
-        )?;
+/// One line for each of `rows`, which all change the same text; then that text in its line, and what tests it lacks.
+pub fn write(report: &Report, rows: &[Row], out: &mut dyn Write) -> io::Result<()> {
+    let mut advice = Vec::new();
+    for row in rows {
+        let (mutant, status, name) = (&row.entry.mutant, style(row.verdict.status), row.verdict.status.name());
+        let (place, change, Mutant { operator, id, .. }) = (place(mutant), change(mutant), mutant);
+        write!(out, "{BOLD}{place}:{BOLD:#} {status}{name}:{status:#} {change} [{operator} {id}]")?;
+        if let Some(survivor) = Survivor::of(report, row) {
+            write!(out, " {}", survivor.diagnosis.name())?;
+            advice.extend(Some(survivor.advice()).filter(|new| !advice.contains(new)));
+        }
+        writeln!(out)?;
     }
     let Some(Row { entry, verdict, .. }) = rows.first() else { return Ok(()) };
     let (source, span, status) = (&entry.mutant.source, entry.mutant.edit.span, style(verdict.status));
@@ -88,5 +101,5 @@ pub fn write(rows: &[Row], out: &mut dyn Write) -> io::Result<()> {
             "~".repeat(width.saturating_sub(1))
         )?;
     }
-    Ok(())
+    advice.iter().try_for_each(|advice| writeln!(out, "{MARGIN}{:>6} ={MARGIN:#} {advice}", ""))
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::snippet::{self, BOLD};
+use super::subsumption::Subsumption;
+use super::survivors::{self, Survivor};
 use super::tables::{self, Breakdown};
 use super::{Report, Row, counted, printable};
 use crate::model::score::Tally;
@@ -27,22 +29,23 @@ pub fn write_whole(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out)?;
     }
     tables::write_idle(report, out)?;
+    Subsumption::of(report).map(|found| found.write(out)).transpose()?;
     write_left_out(report, out)?;
     write_score(&report.total(), out)
 }
 
-fn write_findings(report: &Report, most: usize, out: &mut dyn Write) -> io::Result<()> {
+fn write_findings<'a>(report: &Report<'a>, most: usize, out: &mut dyn Write) -> io::Result<()> {
     let with_status = |status| {
         report.rows.iter().filter(|row| row.verdict.status == status && row.entry.active).copied().collect::<Vec<Row>>()
     };
-    let mut survivors = with_status(Status::Survived);
-    survivors.sort_by_key(|row| (&row.entry.mutant.source.path, row.entry.mutant.edit.span));
-    let same_text = |a: &Row, b: &Row| {
-        a.entry.mutant.edit.span == b.entry.mutant.edit.span && a.entry.mutant.source.path == b.entry.mutant.source.path
+    let survived = |site: Vec<Survivor<'a>>| {
+        site.iter().map(|it| it.row).filter(|row| row.verdict.status == Status::Survived).collect()
     };
-    let mut shown = 0;
-    for rows in survivors.chunk_by(same_text).take(most) {
-        snippet::write(rows, out)?;
+    let sites: Vec<Vec<Row>> =
+        survivors::sites(report).into_iter().map(survived).filter(|rows: &Vec<Row>| !rows.is_empty()).collect();
+    let (survivors, mut shown) = (sites.iter().map(Vec::len).sum::<usize>(), 0);
+    for rows in sites.iter().take(most) {
+        snippet::write(report, rows, out)?;
         shown += rows.len();
     }
     let uncovered = with_status(Status::Uncovered);
@@ -53,8 +56,11 @@ fn write_findings(report: &Report, most: usize, out: &mut dyn Write) -> io::Resu
         write_uncovered(rows, out)?;
         shown += rows.len();
     }
-    if shown < survivors.len() + uncovered.len() {
-        writeln!(out, "... and {} more: `sievert report` shows them all", survivors.len() + uncovered.len() - shown)?;
+    if shown < survivors + uncovered.len() {
+        writeln!(out, "... and {} more: `sievert report` shows them all", survivors + uncovered.len() - shown)?;
+    }
+    if let duplicates @ 1.. = report.total().survived - survivors {
+        writeln!(out, "Not shown: {} of these", counted(duplicates, "proven duplicate"))?;
     }
     if shown > 0 {
         writeln!(out)?;
@@ -92,8 +98,12 @@ fn write_uncovered(rows: &[Row], out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub fn percentage(tally: &Tally) -> String {
-    // Rounded down, so that only a perfect score reads 100%.
-    tally.score().map_or("-".to_owned(), |score| format!("{:.1}%", (score * 1000.0 + 1e-9).floor() / 10.0))
+    share(tally.score())
+}
+
+/// Rounded down, so that only a perfect score reads 100%.
+pub fn share(score: Option<f64>) -> String {
+    score.map_or("-".to_owned(), |score| format!("{:.1}%", (score * 1000.0 + 1e-9).floor() / 10.0))
 }
 
 pub fn write_table(heading: &str, rows: Vec<(String, Tally)>, out: &mut dyn Write) -> io::Result<()> {
@@ -139,23 +149,20 @@ pub fn write_left_out(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
+fn others(total: &Tally) -> String {
+    let Tally { equivalent, anomalous, inactive, pending, .. } = *total;
+    let others = [(equivalent, "equivalent"), (anomalous, "anomalous"), (inactive, "inactive"), (pending, "pending")];
+    others.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!(", {count} {name}")).collect()
+}
+
+pub fn counts(total: &Tally) -> String {
+    format!("{} killed, {} survived, {} uncovered{}", total.killed, total.survived, total.uncovered, others(total))
+}
+
 pub fn write_score(total: &Tally, out: &mut dyn Write) -> io::Result<()> {
-    let Tally { killed, survived, uncovered, .. } = total;
-    let others = [
-        (total.equivalent, "equivalent"),
-        (total.anomalous, "anomalous"),
-        (total.inactive, "inactive"),
-        (total.pending, "pending"),
-    ];
-    let others: String =
-        others.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!(", {count} {name}")).collect();
+    let so_far = if total.pending > 0 { " so far" } else { "" };
     match total.score() {
-        Some(_) => writeln!(
-            out,
-            "{BOLD}Mutation score {}{}{BOLD:#}: {killed} killed, {survived} survived, {uncovered} uncovered{others}",
-            percentage(total),
-            if total.pending > 0 { " so far" } else { "" }
-        ),
-        None => writeln!(out, "No score: {}{others}", counted(total.mutants, "mutant")),
+        Some(_) => writeln!(out, "{BOLD}Mutation score {}{so_far}{BOLD:#}: {}", percentage(total), counts(total)),
+        None => writeln!(out, "No score: {}{}", counted(total.mutants, "mutant"), others(total)),
     }
 }

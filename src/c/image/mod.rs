@@ -7,6 +7,7 @@ pub mod linker;
 mod objects;
 mod sections;
 pub mod symbols;
+pub mod twins;
 
 use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};

@@ -55,7 +55,7 @@ pub struct Graph<'a, 'f> {
     closures: HashMap<Node, Checksum>,
 }
 
-fn has_flag(section: &Section, flag: elf::SectionFlags) -> bool {
+pub fn has_flag(section: &Section, flag: elf::SectionFlags) -> bool {
     section.elf_section_header().sh_flags(section.elf_file().endian()).contains(flag)
 }
 
@@ -182,7 +182,7 @@ impl<'a, 'f> Graph<'a, 'f> {
 }
 
 /// The whole string or constant in which `offset` lies, from there on if it is a string.
-fn literal<'a>(section: &Section<'a, '_>, offset: u64) -> Option<&'a [u8]> {
+pub fn literal<'a>(section: &Section<'a, '_>, offset: u64) -> Option<&'a [u8]> {
     let size = section.elf_section_header().sh_entsize(section.elf_file().endian()).max(1) as usize;
     let rest = section.data().ok()?.get(offset as usize..)?;
     let units = match has_flag(section, elf::SHF_STRINGS) {

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::protocol::{Evidence, Profile};
 use crate::model::options::{Execution, Technique};
 use crate::model::switch::Switch;
-use crate::model::test::{Oracle, Step, Test};
+use crate::model::test::{Comparison, Oracle, Rules, Step, Test};
 use crate::model::verdict::Cause;
 use crate::mutation::judge::{self, Judgement, Patterns};
 use crate::process::control::{Control, Notes, Watching};
@@ -256,13 +256,9 @@ fn lay_out_files(step: &Step) -> Result<()> {
     Ok(())
 }
 
-/// A suite's own timeout holds too.
+/// A test's own timeout holds too.
 fn limits_of(step: &Step, profile: &Profile) -> Limits {
-    match &step.oracle {
-        Oracle::Suite(rules) => {
-            let timeout = rules.timeout.unwrap_or(Duration::MAX);
-            Limits { cpu: profile.limits.cpu.min(timeout), idle: profile.limits.idle.min(timeout), ..profile.limits }
-        }
-        Oracle::Original(_) => profile.limits,
-    }
+    let (Oracle::Suite(Rules { timeout, .. }) | Oracle::Original(Comparison { timeout, .. })) = &step.oracle;
+    let timeout = timeout.unwrap_or(Duration::MAX);
+    Limits { cpu: profile.limits.cpu.min(timeout), idle: profile.limits.idle.min(timeout), ..profile.limits }
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use super::Group;
 use super::execute::{Ran, Status};
+use crate::model::xml::{attribute, text};
 
 pub fn write(out: &mut impl Write, groups: &[Group], results: &[Ran]) -> io::Result<()> {
     let results: HashMap<_, _> = results.iter().map(|ran| (ran.position, ran)).collect();
@@ -41,15 +42,4 @@ pub fn write(out: &mut impl Write, groups: &[Group], results: &[Ran]) -> io::Res
     }
     writeln!(out, "</testsuites>")?;
     out.flush()
-}
-
-/// XML has no way to write most control characters.
-fn text(raw: &str) -> String {
-    let is_forbidden = |it: char| it < ' ' && !"\t\n\r".contains(it) || ['\u{fffe}', '\u{ffff}'].contains(&it);
-    let escaped = raw.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\r', "&#13;");
-    escaped.replace(is_forbidden, "\u{fffd}")
-}
-
-fn attribute(raw: &str) -> String {
-    text(raw).replace('"', "&quot;").replace('\n', "&#10;").replace('\t', "&#9;")
 }

@@ -1,0 +1,27 @@
+//! Workflow commands, which GitHub Actions turns into annotations: one for each site, the most useful first.
+
+use std::io::{self, Write};
+
+use super::survivors::{self, Survivor};
+use super::{Report, counted, printable};
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    for site in survivors::sites(report) {
+        let mutant = &site[0].row.entry.mutant;
+        let [start, end] = mutant.positions();
+        // GitHub takes columns only within one line.
+        let extent = match start.line == end.line {
+            true => format!("col={},endColumn={}", start.column, end.column),
+            false => format!("endLine={}", end.line),
+        };
+        let file = data(&mutant.source.path).replace(':', "%3A").replace(',', "%2C");
+        let (title, messages) = (counted(site.len(), "live mutant"), site.iter().map(Survivor::message));
+        let message = data(&messages.collect::<Vec<_>>().join("\n"));
+        writeln!(out, "::warning file={file},line={},{extent},title={title}::{message}", start.line)?;
+    }
+    Ok(())
+}
+
+fn data(text: &str) -> String {
+    printable(text).replace('%', "%25").replace('\n', "%0A")
+}
