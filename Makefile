@@ -1,6 +1,6 @@
 # `make demo` and `make test` work on a fresh Debian or Ubuntu machine that has Rust.
 
-.PHONY: demo test lint
+.PHONY: demo test lint dist
 
 demo:
 	scripts/setup.sh demo
@@ -19,3 +19,9 @@ lint:
 	scripts/setup-jvm.sh
 	.ci/lint
 	.ci/lint-java
+
+dist:
+	scripts/setup.sh demo
+	scripts/setup-jvm.sh demo
+	cargo build --release --locked
+	scripts/dist.sh target/release/sievert target

@@ -19,7 +19,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-TECHNIQUES = ["pruning", "fork-server", "replay", "infection", "shared-runs", "split-stream", "early-stop", "test-order"]
+TECHNIQUES = [
+    "pruning",
+    "fork-server",
+    "replay",
+    "infection",
+    "shared-runs",
+    "split-stream",
+    "early-stop",
+    "test-order",
+]
 TICKS = os.sysconf("SC_CLK_TCK")
 
 

@@ -28,6 +28,8 @@ case $job in
   test)
     packages+=(clang-19 meson ninja-build autoconf automake libtool libgtest-dev git patch util-linux bsdutils)
     packages+=(libxml2-utils cmark-gfm python3-jsonschema fonts-dejavu-core)
+    packages+=(fp-compiler slurmctld slurmd slurm-client munge iproute2)
+    command -v go >/dev/null || packages+=(golang-go)
     command -v chromium chromium-browser google-chrome >/dev/null || packages+=(chromium)
     ;;
   lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv) ;;

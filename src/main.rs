@@ -2,9 +2,13 @@
 
 mod c;
 mod cli;
+mod cluster;
+#[cfg(test)]
+mod fuzz;
 mod jvm;
 mod model;
 mod mutation;
+mod packs;
 mod process;
 mod project;
 mod proteum;

@@ -6,7 +6,10 @@ mod case_suggest;
 mod diagnostic;
 mod doctor;
 mod equivalent;
+mod init;
 mod internal;
+mod manual;
+mod merge;
 mod mutant;
 mod mutate;
 mod open_session;
@@ -17,6 +20,7 @@ mod report;
 mod selection;
 mod session;
 mod session_transfer;
+mod slurm;
 mod ui;
 
 use std::io::{BufWriter, Write};
@@ -66,6 +70,8 @@ enum Command {
     Selection(selection::Command),
     /// Plant small faults in C code, and report those that no test notices
     Mutate(Box<mutate::Args>),
+    /// Join the parts of a run that was split with --shard
+    Merge(merge::Args),
     /// Create, switch, save and share test sessions
     #[command(subcommand)]
     Session(Box<session::Command>),
@@ -85,6 +91,14 @@ enum Command {
     Proteum(proteum::Args),
     /// Check this machine for the tools that Sievert needs
     Doctor,
+    /// Write a commented sievert.toml for this project
+    Init,
+    /// Print a script that completes Sievert's commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Man { folder: PathBuf },
+    #[command(hide = true)]
+    SlurmTask(slurm::Task),
 }
 
 /// The global flags, merged with `sievert.toml`.
@@ -159,5 +173,10 @@ fn dispatch(command: Command, context: Context) -> Result<ExitCode> {
         Command::Ui(args) => ui::run(&args, &context),
         Command::Operators(args) => operators::run(args),
         Command::Doctor => doctor::run(&context),
+        Command::Merge(args) => merge::run(&args, &context),
+        Command::Init => init::run(&context),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { folder } => manual::man(&folder),
+        Command::SlurmTask(task) => slurm::run_task(task, &context),
     }
 }

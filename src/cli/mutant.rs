@@ -212,7 +212,7 @@ fn run_missing(mut open: OpenSession, ids: &[String], execution: Execution) -> R
     let only = (!ids.is_empty()).then_some(&only);
     let conclusion =
         open.campaign(&options, |campaign, session| campaign.pursue(std::mem::take(session), Goal::Run, only))?;
-    mutate::print_summary(&conclusion.session, &options)
+    mutate::print_summary(&conclusion.session, options.execution.min_score)
 }
 
 fn select(mut open: OpenSession, args: &Select) -> Result<ExitCode> {

@@ -1,19 +1,25 @@
 //! `sievert mutate`: generate, run and summarise.
 
 use std::io::Write;
+use std::mem::take;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use indicatif::HumanDuration;
 
 use super::open_session::{self, OpenSession};
-use super::{Context, diagnostic, stdout};
-use crate::model::options::{Options, Recipe, Subject};
+use super::{Context, diagnostic, slurm, stdout};
+use crate::cluster::shards;
+use crate::model::failure::Failure;
+use crate::model::options::{Options, Recipe, Spread, Subject};
 use crate::model::session::Session;
+use crate::model::shard::{MOST_SHARDS, Shard};
 use crate::mutation::campaign::{Conclusion, Goal};
 use crate::project::settings::Settings;
 use crate::project::workspace::Workspace;
 use crate::report::{Report, counted, text};
+use crate::store::archive::Archive;
 
 /// A longer list would scroll the first survivors, and the progress lines, out of sight.
 const MOST_PLACES: usize = 200;
@@ -45,10 +51,46 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         state.latest = Settings::default().mutate(&[&earlier, &args.options])?;
         options = context.settings.mutate(&[&state.defaults, &state.latest])?;
     }
-    let goal = if args.dry_run { Goal::Estimate } else { Goal::Run };
-    let conclusion =
-        open.campaign(&options, |campaign, session| campaign.pursue(std::mem::take(session), goal, None))?;
-    if args.dry_run { print_estimate(&conclusion) } else { print_summary(&conclusion.session, &options) }
+    state.latest.spread = Spread::default();
+    match &options.spread {
+        Spread { slurm: Some(_), shard, export, .. } if shard.is_some() || export.is_some() => {
+            Err(Failure::usage("--slurm makes its own shards").help("leave out --shard and --export").into())
+        }
+        Spread { shard, .. } if args.dry_run => {
+            let only = |session: &Session| shard.map(|shard| shards::members(session, shard));
+            print_estimate(
+                &open.campaign(&options, |campaign, session| {
+                    campaign.pursue_some(take(session), Goal::Estimate, only)
+                })?,
+            )
+        }
+        Spread { slurm: Some(count), .. } => {
+            open.campaign(&options, |campaign, session| {
+                slurm::submit(campaign, session, count.get().min(MOST_SHARDS))
+            })?;
+            print_summary(&open.session, options.execution.min_score)
+        }
+        Spread { shard: None, export: None, .. } => {
+            let conclusion =
+                open.campaign(&options, |campaign, session| campaign.pursue(take(session), Goal::Run, None))?;
+            print_summary(&conclusion.session, options.execution.min_score)
+        }
+        Spread { shard, export, .. } => {
+            run_shard(&mut open, &options, shard.unwrap_or(Shard { number: 1, count: 1 }), export.as_deref())
+        }
+    }
+}
+
+/// A part's score means little, so it is neither shown nor held to `--min-score`.
+pub fn run_shard(open: &mut OpenSession, options: &Options, shard: Shard, export: Option<&Path>) -> Result<ExitCode> {
+    export.map(Archive::check_place).transpose()?;
+    let only = |session: &Session| Some(shards::members(session, shard));
+    let Conclusion { session, files, .. } =
+        open.campaign(options, |campaign, session| campaign.pursue_some(take(session), Goal::Run, only))?;
+    let (own, all) = (shards::members(&session, shard).len(), counted(session.listed().len(), "mutant"));
+    export.map(|path| shards::export(session, shard, options, files, path)).transpose()?;
+    let place = export.map(|path| format!(", and wrote {} for `sievert merge`", path.display()));
+    super::say(&format!("Part {shard} judged {own} of {all}{}", place.unwrap_or_default()))
 }
 
 fn print_estimate(conclusion: &Conclusion) -> Result<ExitCode> {
@@ -69,7 +111,7 @@ fn print_estimate(conclusion: &Conclusion) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn print_summary(session: &Session, options: &Options) -> Result<ExitCode> {
+pub fn print_summary(session: &Session, min_score: Option<f64>) -> Result<ExitCode> {
     let (report, mut out) = (Report::new(session), stdout());
     text::write(&report, MOST_PLACES, &mut out)?;
     out.flush()?;
@@ -80,5 +122,5 @@ pub fn print_summary(session: &Session, options: &Options) -> Result<ExitCode> {
             "no test reached any mutant\nhelp: check that the tests run the programs that the build makes, by relative paths",
         );
     }
-    Ok(super::report::gate(&total, options.execution.min_score))
+    Ok(super::report::gate(&total, min_score))
 }

@@ -28,7 +28,7 @@ pub struct Args {
     min_score: Option<f64>,
 }
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|percent| (0.0..=100.0).contains(percent)).ok_or("give a percentage from 0 to 100")
 }
 
@@ -46,18 +46,17 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         None => report.write(args.format, &mut out)?,
     }
     out.flush()?;
-    // A new case makes every survivor pending, which leaves a perfect score until the next run.
-    let total = report.total();
-    let at_worst = Tally { survived: total.survived + total.pending, ..total };
-    if let Some(least) = args.min_score.filter(|least| at_worst.is_under(*least) && !total.is_under(*least)) {
-        let pending = counted(total.pending, "pending mutant");
-        eprintln!("with {pending}, the score may be under the required {least}%; `sievert mutant run` settles it");
-        return Ok(ExitCode::FAILURE);
-    }
-    Ok(gate(&total, args.min_score))
+    Ok(gate(&report.total(), args.min_score))
 }
 
 pub fn gate(total: &Tally, min_score: Option<f64>) -> ExitCode {
+    // A new case makes every survivor pending, which leaves a perfect score until the next run.
+    let at_worst = Tally { survived: total.survived + total.pending, ..*total };
+    if let Some(least) = min_score.filter(|least| at_worst.is_under(*least) && !total.is_under(*least)) {
+        let pending = counted(total.pending, "pending mutant");
+        eprintln!("with {pending}, the score may be under the required {least}%; `sievert mutant run` settles it");
+        return ExitCode::FAILURE;
+    }
     match min_score.filter(|least| total.is_under(*least)) {
         Some(least) => {
             eprintln!("the score of {} is under the required {least}%", text::percentage(total));

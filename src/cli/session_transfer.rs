@@ -70,6 +70,10 @@ pub fn import(context: &Context, file: &Path, name: Option<String>) -> Result<St
     if !std::mem::take(&mut subject.writable).is_empty() | std::mem::take(&mut subject.share_network) {
         diagnostic::warn("--writable and --share-network are not imported; give them again if they are needed");
     }
+    if !std::mem::take(&mut subject.pack).is_empty() {
+        diagnostic::warn("--pack is not imported, since a pack can load code; give it again if you trust it");
+    }
+    state.defaults.spread = Default::default();
     let context = context.about(&session.name);
     let mut open = vacant(&context, false)?;
     unpack(&attachments, &context.root)?;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// Decides the exit status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum FailureKind {
     /// Wrong usage, settings or input.
     Usage,

@@ -12,6 +12,7 @@ pub mod options;
 pub mod record;
 pub mod score;
 pub mod session;
+pub mod shard;
 pub mod source;
 pub mod switch;
 pub mod test;

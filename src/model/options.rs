@@ -1,8 +1,11 @@
 //! The settings of mutation testing. Each is a flag, and a key of the same name under `[mutate]` in `sievert.toml`.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+use super::shard::Shard;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 pub struct Options {
@@ -15,6 +18,9 @@ pub struct Options {
     #[command(flatten)]
     #[serde(flatten)]
     pub execution: Execution,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub spread: Spread,
 }
 
 /// What is built and how it is tested.
@@ -55,6 +61,9 @@ pub struct Subject {
     /// Files that the private copy does not need, and whose changes do not matter
     #[arg(long, value_name = "GLOB")]
     pub ignore: Vec<String>,
+    /// A language pack, or more operators for a built-in one; may repeat
+    #[arg(long, value_name = "FILE")]
+    pub pack: Vec<PathBuf>,
     /// Let tests use the machine's network instead of a private loopback
     #[arg(long)]
     pub share_network: bool,
@@ -117,6 +126,25 @@ pub struct Execution {
     /// Exit with status 1 if the score is under this percentage
     #[arg(long, value_name = "N")]
     pub min_score: Option<f64>,
+}
+
+/// How a run is spread over machines.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, rename_all = "kebab-case")]
+#[command(next_help_heading = "Several machines")]
+pub struct Spread {
+    /// Run only part K of N, counting from 1
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+    /// Write the part's results here, for `sievert merge`
+    #[arg(long, value_name = "FILE")]
+    pub export: Option<PathBuf>,
+    /// Run N parts as a Slurm job array, and merge them
+    #[arg(long, value_name = "N")]
+    pub slurm: Option<NonZeroU32>,
+    /// A flag for sbatch, as in --sbatch=--time=30; may repeat
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    pub sbatch: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]

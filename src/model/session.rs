@@ -9,6 +9,7 @@ use super::footprint::{Basis, Functions};
 use super::matrix::Column;
 use super::mutant::{Mutant, MutantId};
 use super::options::{Execution, Options, Recipe};
+use super::shard::Parts;
 use super::verdict::{Cause, Outcome, Status};
 
 #[derive(Clone, Debug, Default)]
@@ -51,6 +52,8 @@ pub struct State {
     pub project_key: String,
     /// Names the settings by which they were.
     pub recipe_key: String,
+    /// Set while its outcomes are those of merged parts.
+    pub parts: Option<Parts>,
     pub skipped: Skipped,
     pub runs: Runs,
 }
@@ -153,6 +156,12 @@ pub struct Verdict {
 impl Session {
     pub fn usable_tests(&self) -> impl Iterator<Item = &TestResults> {
         self.tests.iter().filter(|test| test.standing == Standing::Usable)
+    }
+
+    /// The names of the tests that have turned out to be flaky, or to skip themselves.
+    pub fn set_aside(&self) -> impl Iterator<Item = &str> {
+        let tests = self.tests.iter().filter(|test| matches!(test.standing, Standing::Flaky | Standing::Skipped));
+        tests.map(|test| test.name.as_str())
     }
 
     /// By mutant number.

@@ -1,7 +1,9 @@
 //! Source files as bytes, and places in them. Sources are never decoded, so any encoding survives an edit.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 /// A half-open range of byte offsets.
@@ -49,6 +51,13 @@ pub struct Source {
 }
 
 pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+/// `Some` if the comment says `sievert: skip`, and `true` if it goes on with `-function`.
+pub fn skip_mark(comment: &[u8]) -> Option<bool> {
+    static MARK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)\bsievert:\s*skip(-function)?\b").expect("a fixed pattern"));
+    MARK.captures(comment).map(|mark| mark.get(1).is_some())
+}
 
 impl Source {
     pub fn new(path: String, text: Vec<u8>) -> Self {

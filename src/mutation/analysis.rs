@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use crate::c::parse::{self, Dialect, Parsed, Request, View};
 use crate::c::preprocessed::Meaning;
 use crate::model::source::Source;
+use crate::packs::generate::Harvest;
 use crate::process::interrupt;
 use crate::project::compile::{Compile, Language};
 use crate::project::scope::Scope;
@@ -38,6 +39,8 @@ pub struct Analysis {
     /// The files that libclang cannot read at all, each with its error.
     pub unreadable: BTreeMap<String, String>,
     pub units: Vec<Preprocessed>,
+    /// By path: the files in other languages.
+    pub pack_files: BTreeMap<String, Harvest>,
 }
 
 /// A unit as the real compiler sees it.

@@ -1,6 +1,6 @@
 //! Brings a test session up to date: builds, generates, and runs whatever is not yet known.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use super::analysis::{self, Analysis};
 use super::crew::Job;
 use super::ledger::Ledger;
 use super::original::Original;
-use super::{basis, cases, execute, generate, incremental};
+use super::{basis, cases, execute, generate, incremental, pack_files};
 use crate::c::parse::Library;
 use crate::c::schema::host::Placement;
 use crate::model::case::Draft;
@@ -48,6 +48,8 @@ pub struct Conclusion {
     pub session: Session,
     /// How long the runs that are left would take.
     pub estimate: Duration,
+    /// By path: the checksums of the project's files.
+    pub files: BTreeMap<String, u64>,
 }
 
 impl<'a> Campaign<'a> {
@@ -56,6 +58,9 @@ impl<'a> Campaign<'a> {
         let Self { root, options, jobs, events, .. } = *self;
         check(options, root)?;
         let mut workspace = Workspace::open(root, self.store.dir(), options, jobs)?;
+        for recipe in recipes(session, options).iter().chain([&options.recipe]) {
+            generate::choices(recipe, &workspace.packs)?;
+        }
         let scope = Scope::new(root, &options.subject, &workspace.snapshot)?;
         cases::follow_file(session, options.subject.cases.as_deref())?;
         workspace.settle_isolation(options.execution.isolation, events)?;
@@ -80,10 +85,18 @@ impl<'a> Campaign<'a> {
 
     /// Makes the mutants of the test session's recipes, and runs none.
     pub fn generate(&mut self, session: &mut Session) -> Result<()> {
-        Library::get()?;
-        recipes(session, self.options).iter().try_for_each(|recipe| generate::choices(recipe).map(drop))?;
         let original = self.original(session)?;
         self.find_mutants(&original, session).map(drop)
+    }
+
+    /// The same, for a run that others will do. Returns the checksums of the project's files.
+    pub fn prepare(&mut self, session: &mut Session) -> Result<BTreeMap<String, u64>> {
+        let original = self.original(session)?;
+        (session.state.judged_by, session.state.parts) = (Some(self.options.execution.clone()), None);
+        self.find_mutants(&original, session)?;
+        check_tests_exist(session, self.options)?;
+        session.state.runs = Runs { executed: 0, reused: reusable(session) };
+        self.store.save(session, false).map(|()| original.workspace.checksums)
     }
 
     /// Brings the mutants up to date, and saves. Returns the sources, and by mutant number its place in the schema.
@@ -98,19 +111,31 @@ impl<'a> Campaign<'a> {
     }
 
     /// With `only`, no other mutant is run.
-    pub fn pursue(self, mut session: Session, goal: Goal, only: Option<&HashSet<MutantId>>) -> Result<Conclusion> {
+    pub fn pursue(self, session: Session, goal: Goal, only: Option<&HashSet<MutantId>>) -> Result<Conclusion> {
+        self.pursue_some(session, goal, |_| only.cloned())
+    }
+
+    /// `only` is asked once the mutants are up to date.
+    pub fn pursue_some(
+        self,
+        mut session: Session,
+        goal: Goal,
+        only: impl FnOnce(&Session) -> Option<HashSet<MutantId>>,
+    ) -> Result<Conclusion> {
         let Self { options, events, .. } = self;
         if session.entries.is_empty() {
-            Library::get()?;
+            // It takes as long to load as a small program does to build. A failure is reported where it is needed.
+            std::thread::spawn(|| Library::get().is_ok());
         }
         let original = self.original(&mut session)?;
         let tests = enrol(&mut session, &original)?;
         check_tests_exist(&session, options)?;
-        session.state.judged_by = Some(options.execution.clone());
+        (session.state.judged_by, session.state.parts) = (Some(options.execution.clone()), None);
 
-        // A revision or a diff outside the project can change unseen.
+        // A revision, or a diff or pack outside the project can change unseen.
         let is_review = |recipe: &Recipe| recipe.since.is_some() || recipe.in_diff.is_some();
         let is_current = session.state.project_key == original.workspace.key
+            && options.subject.pack.is_empty()
             && !recipes(&session, options).iter().any(is_review)
             && session.state.recipe_key == recipe_key(&session, options);
         let mut ledger = Ledger::new(session, options.execution.research);
@@ -124,8 +149,9 @@ impl<'a> Campaign<'a> {
 
         // The others sit out as if inactive, which is never saved: a run saves only the mutants that it meets.
         let active: Vec<bool> = ledger.session.entries.iter().map(|entry| entry.active).collect();
+        let only = only(&ledger.session);
         for entry in &mut ledger.session.entries {
-            entry.active &= only.is_none_or(|only| only.contains(&entry.mutant.id));
+            entry.active &= only.as_ref().is_none_or(|only| only.contains(&entry.mutant.id));
         }
         let job = Job {
             workspace: &original.workspace,
@@ -142,13 +168,17 @@ impl<'a> Campaign<'a> {
         check_tests_remain(&job.ledger().session)?;
         let mut session = job.ledger.into_inner().expect("no thread panicked").session;
         session.entries.iter_mut().zip(active).for_each(|(entry, active)| entry.active = active);
-        Ok(Conclusion { session, estimate })
+        Ok(Conclusion { session, estimate, files: original.workspace.checksums })
     }
+}
+
+/// The numbers of the mutants on which some test must still be run.
+pub fn pending(session: &Session, options: &Options) -> Vec<usize> {
+    Ledger::new(session.clone(), options.execution.research).pending().collect()
 }
 
 fn check(options: &Options, root: &Path) -> Result<(), Failure> {
     ChangedLines::of(&options.recipe, root)?;
-    generate::choices(&options.recipe)?;
     let Options { subject, execution, .. } = options;
     match () {
         _ if execution.min_score.is_some_and(|score| !(0.0..=100.0).contains(&score)) => {
@@ -171,7 +201,10 @@ fn recipes(session: &Session, options: &Options) -> Vec<Recipe> {
 }
 
 fn recipe_key(session: &Session, options: &Options) -> String {
-    format!("{:?}", (recipes(session, options), &options.subject.sources, &options.subject.exclude))
+    format!(
+        "{:?}",
+        (recipes(session, options), &options.subject.sources, &options.subject.exclude, &options.subject.pack)
+    )
 }
 
 /// Lists the mutants that any of the recipes makes. Returns, by mutant number, where each goes in the schema.
@@ -182,10 +215,11 @@ fn find_mutants(
 ) -> Result<(Analysis, Vec<Option<Placement>>)> {
     let Original { workspace, scope, plain, options, events, .. } = original;
     events(Event::Stage("Finding mutants".into()));
-    let (analysis, present) = workspace.with_plain_at_home(|| {
+    let (mut analysis, present) = workspace.with_plain_at_home(|| {
         let analysis = analysis::analyse(workspace, &plain.compiles, scope)?;
         basis::present(workspace, &plain.compiles, &analysis).map(|present| (analysis, present))
     })?;
+    pack_files::add(&mut analysis, original)?;
     incremental::carry_over(session, original, tests, &analysis, present)?;
     let recipes = recipes(session, options);
     let mut placed: HashMap<usize, Option<Placement>> = HashMap::new();
@@ -193,7 +227,7 @@ fn find_mutants(
         // The warnings are about the sources, so once is enough.
         let events: Events = if index == 0 { *events } else { &|_| {} };
         let lines = ChangedLines::of(recipe, &workspace.root)?;
-        let placements = generate::generate(session, &analysis, scope, recipe, lines.as_ref(), events)?;
+        let placements = generate::generate(session, &analysis, original, recipe, lines.as_ref(), events)?;
         placed.extend(placements.into_iter().enumerate().filter(|(number, _)| session.entries[*number].listed));
     }
     if recipes.len() > 1 {
@@ -299,7 +333,7 @@ fn check_tests_exist(session: &Session, options: &Options) -> Result<(), Failure
     })
 }
 
-fn check_tests_remain(session: &Session) -> Result<(), Failure> {
+pub fn check_tests_remain(session: &Session) -> Result<(), Failure> {
     let has = |standing| session.tests.iter().any(|test| test.standing == standing);
     Err(match () {
         _ if has(Standing::Usable) => return Ok(()),

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use crate::c::lexer;
+use crate::c::operators::OPERATORS;
 use crate::c::operators::choice::{self, Choice};
 use crate::model::failure::Failure;
 use crate::model::mutant::Mutant;
@@ -63,9 +64,13 @@ impl Filter {
         } else if self.percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
             return Err(Failure::usage("--percent must be from 0 to 100").help("write it as in --percent 10"));
         }
-        let choices = (!self.operators.is_empty()).then(|| choice::parse(&self.operators)).transpose()?;
+        let others = listed.iter().map(|(_, mutant)| (&*mutant.operator, "")).collect();
+        let choices = (!self.operators.is_empty()).then(|| choice::parse_with(&self.operators, &others)).transpose()?;
         let halves = |choice: &Choice| (choice.operator.name, [choice.percent, choice.local_percent]);
-        let shares: Option<HashMap<&str, [f64; 2]>> = choices.map(|choices| choices.iter().map(halves).collect());
+        let shares: Option<HashMap<&str, [f64; 2]>> = choices.map(|(choices, shares)| {
+            let others = shares.into_iter().filter(|(name, _)| OPERATORS.iter().all(|operator| operator.name != *name));
+            others.map(|(name, percent)| (name, [percent; 2])).chain(choices.iter().map(halves)).collect()
+        });
         let blocks: BTreeMap<&str, Vec<Span>> = sources
             .iter()
             .map(|(path, source)| (*path, self.block.iter().filter_map(|line| block(source, *line)).collect()))

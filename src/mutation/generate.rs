@@ -1,11 +1,13 @@
 //! Makes a test session's mutants from the analysed files, keeping what is known about those it already has.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::analysis::Analysis;
+use super::original::Original;
+use super::pack_files;
 use crate::c::generate::{self, Generated, Request};
 use crate::c::operators::choice::{self, Choice};
 use crate::c::operators::connection::Connections;
@@ -16,11 +18,12 @@ use crate::model::footprint::Functions;
 use crate::model::mutant::{Mutant, MutantId, focus};
 use crate::model::options::Recipe;
 use crate::model::session::{Entry, Session, Skipped};
+use crate::packs::Pack;
 use crate::project::changed_lines::ChangedLines;
 use crate::project::scope::Scope;
 
 /// Checks a recipe before any slow work is done for it.
-pub fn choices(recipe: &Recipe) -> Result<Vec<Choice>, Failure> {
+pub fn choices<'a>(recipe: &Recipe, packs: &'a [Pack]) -> Result<(Vec<Choice>, BTreeMap<&'a str, f64>), Failure> {
     if recipe.percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
         return Err(Failure::usage("--percent must be from 0 to 100").help("write it as in --percent 10"));
     }
@@ -28,19 +31,22 @@ pub fn choices(recipe: &Recipe) -> Result<Vec<Choice>, Failure> {
         return Err(Failure::usage("--max-per-site 0 would leave no mutant").help("give 1 or more, or leave it out"));
     }
     Connections::parse(&recipe.connection)?;
-    if recipe.operators.is_empty() { choice::parse(&["default".to_owned()]) } else { choice::parse(&recipe.operators) }
+    let others =
+        packs.iter().flat_map(|pack| &pack.operators).map(|it| (it.name.as_str(), it.class.as_str())).collect();
+    let default = ["default".to_owned()];
+    choice::parse_with(if recipe.operators.is_empty() { &default } else { &recipe.operators }, &others)
 }
 
 /// Updates `session`. Returns, by mutant number, where each listed mutant goes in the schema.
 pub fn generate(
     session: &mut Session,
     analysis: &Analysis,
-    scope: &Scope,
+    Original { scope, workspace, .. }: &Original,
     recipe: &Recipe,
     lines: Option<&ChangedLines>,
     events: Events,
 ) -> Result<Vec<Option<Placement>>> {
-    let choices = choices(recipe)?;
+    let (choices, shares) = choices(recipe, &workspace.packs)?;
     let mut skipped = Skipped::default();
     skipped
         .files
@@ -67,6 +73,10 @@ pub fn generate(
             .into_iter()
             .for_each(|(reason, count)| *skipped.mutants.entry(reason.to_owned()).or_default() += count);
         mutants.extend(harvest.mutants);
+    }
+    for harvest in analysis.pack_files.values() {
+        let drawn = pack_files::draw(harvest, recipe, &shares, &mut skipped);
+        mutants.extend(drawn.into_iter().map(|mutant| Generated { mutant, placement: None }));
     }
     if let Some(lines) = lines {
         let is_unchanged = |Generated { mutant: Mutant { source, edit, .. }, .. }: &mut Generated| {
@@ -141,6 +151,7 @@ fn check_coverage(
         .flat_map(|view| &view.trees)
         .map(|tree| &*tree.name)
         .filter(|name| !name.is_empty())
+        .chain(analysis.pack_files.values().flat_map(|harvest| &harvest.functions).map(String::as_str))
         .collect();
     for (path, error) in &unreadable {
         if functions.is_empty() {
@@ -153,7 +164,12 @@ fn check_coverage(
     }
     let is_seen = |named: &&std::path::PathBuf| {
         let excluded = analysis.skipped.get("excluded").into_iter().flatten();
-        analysis.files.keys().chain(excluded).any(|path| std::path::Path::new(path).starts_with(named))
+        analysis
+            .files
+            .keys()
+            .chain(analysis.pack_files.keys())
+            .chain(excluded)
+            .any(|path| std::path::Path::new(path).starts_with(named))
     };
     if let Some(named) = scope.named.iter().find(|named| !is_seen(named)) {
         let passed = analysis.skipped.iter().map(|(reason, paths)| {

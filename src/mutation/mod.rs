@@ -16,6 +16,7 @@ pub mod judge;
 mod layout;
 mod ledger;
 pub mod original;
+mod pack_files;
 mod probes;
 pub mod proofs;
 mod rebuild;

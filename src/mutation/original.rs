@@ -135,9 +135,30 @@ impl<'a> Original<'a> {
         self.for_each(tests.len(), |index, worker| worker.ask(&Request::Trace { test: tests[index].clone() }))
     }
 
+    fn build(&self, path: &str, text: Vec<u8>) -> Request {
+        let (tree, time) =
+            (self.workspace.tree(), Duration::from_secs(60) + self.plain.duration * 10 * self.workspace.jobs as u32);
+        Request::Build {
+            file: tree.join(path),
+            tree,
+            text,
+            refresh: Refresh::after(&self.plain, &(0..self.plain.compiles.len()).collect()),
+            steps: self.plain.build.clone(),
+            limits: Limits { cpu: time, idle: time, memory: 8 << 30, output: 64 << 20, file_size: 2 << 30 },
+        }
+    }
+
+    /// For each path and text: whether the project builds with that text there.
+    pub(super) fn builds_with(&self, texts: &[(String, Vec<u8>)]) -> Result<Vec<bool>> {
+        if texts.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.for_each(texts.len(), |index, worker| worker.ask(&self.build(&texts[index].0, texts[index].1.clone())))
+    }
+
     /// Builds `mutant` alone, as the rebuild engine does, and runs both on `input`.
     pub fn duel(&self, mutant: &Mutant, input: &CaseInput) -> Result<Duel> {
-        let (tree, path) = (self.workspace.tree(), &mutant.source.path);
+        let path = &mutant.source.path;
         if !std::fs::read(self.workspace.kept("plain").join("tree").join(path))
             .is_ok_and(|now| now == mutant.source.text)
         {
@@ -146,17 +167,8 @@ impl<'a> Original<'a> {
         }
         let mut duels = self.for_each(1, |_, worker| {
             let profile = self.profile(worker, input, RUNS)?.map_err(|reason| refused(&reason))?;
-            let time = Duration::from_secs(60) + self.plain.duration * 10 * self.workspace.jobs as u32;
-            let build = Request::Build {
-                tree: tree.clone(),
-                file: tree.join(path),
-                text: mutant.mutated_text(),
-                refresh: Refresh::after(&self.plain, &(0..self.plain.compiles.len()).collect()),
-                steps: self.plain.build.clone(),
-                limits: Limits { cpu: time, idle: time, memory: 8 << 30, output: 64 << 20, file_size: 2 << 30 },
-            };
             let anomalous = Failure::usage(format!("{} does not compile", mutant.id)).help("try another mutant");
-            if !worker.ask::<bool>(&build)? {
+            if !worker.ask::<bool>(&self.build(path, mutant.mutated_text()))? {
                 return Err(anomalous.into());
             }
             let original = behaviour(&profile);

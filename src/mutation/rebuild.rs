@@ -1,6 +1,6 @@
 //! The rebuild engine, which defines a verdict: apply the edits, run the project's build, run the tests.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
@@ -119,7 +119,10 @@ impl Examiner<'_> {
             file: tree.join(path),
             tree,
             text,
-            refresh: Refresh::after(self.plain, &self.analysis.files[path].readers),
+            refresh: Refresh::after(
+                self.plain,
+                self.analysis.files.get(path).map_or(&BTreeSet::new(), |subject| &subject.readers),
+            ),
             steps: self.plain.build.clone(),
             limits: Limits { cpu: time, idle: time, memory: 8 << 30, output: 64 << 20, file_size: 2 << 30 },
         })

@@ -278,3 +278,23 @@ impl Control {
         self.noted(self.plan.dropped_at, self.followers)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The notes are in the memory of the program under test, so a mutant can write anything there.
+    #[test]
+    fn fuzzed_notes_are_read_within_their_bounds() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut control = Control::create(folder.path(), 10).unwrap();
+        crate::fuzz::damage(&[1, 0, 0, 0].repeat(32), |bytes| {
+            control.prepare_replays(&[[None; 2]; 5], &[], 100, true);
+            for at in [NOTES_AT, RESULTS_AT, STRAYS_AT] {
+                control.slice(at, bytes.len()).copy_from_slice(bytes);
+            }
+            assert!(super::super::replay::results(&mut control).len() <= 5);
+            control.take_strays().is_some()
+        });
+    }
+}

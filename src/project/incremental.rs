@@ -93,8 +93,8 @@ impl Build {
     ) -> Result<Self> {
         let snapshot = Snapshot::take(root, store, &GlobSet::empty())?;
         let subject = Subject { build_dir: users.map(Path::to_owned), ..Subject::default() };
-        let plan = Project { root, tree: root, snapshot: &snapshot, subject: &subject }.plan_in(&top)?;
-        let Plan { system, options_from, mut configure, build, tools } = plan.ok_or_else(|| {
+        let plan = Project { root, tree: root, snapshot: &snapshot, subject: &subject, packs: &[] }.plan_in(&top)?;
+        let Plan { system, options_from, mut configure, build, tools, .. } = plan.ok_or_else(|| {
             Failure::usage(format!("found no CMake or Meson project in {}", root.display()))
                 .help("say how to build and test it, as in --build make --test ./tests")
         })?;

@@ -13,6 +13,7 @@ pub mod settings;
 pub mod shims;
 pub mod snapshot;
 mod surroundings;
+pub mod survey;
 pub mod systems;
 pub mod workspace;
 pub mod wrapper;

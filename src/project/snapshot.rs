@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use crate::model::digest::shortened;
 use crate::model::failure::Failure;
 use crate::process::files;
+use crate::store::archive;
 
 const MOST_FILES: usize = 500_000;
 const MOST_BYTES: u64 = 8 << 30;
@@ -45,7 +46,8 @@ impl Snapshot {
             let (path, is_folder) = (entry.path().strip_prefix(root)?, entry.file_type().is_dir());
             let has = |name: &str| is_folder && entry.path().join(name).exists();
             let is_build_folder = has("CMakeCache.txt") && !has("CMakeLists.txt") || has("meson-private");
-            let is_store = entry.path() == store || has(crate::store::DATABASE);
+            let is_export = || entry.metadata().is_ok_and(|it| it.len() % 512 == 0) && archive::is_export(entry.path());
+            let is_store = entry.path() == store || has(crate::store::DATABASE) || is_export();
             build_folders.extend(is_build_folder.then(|| path.to_owned()));
             if is_build_folder
                 || is_store

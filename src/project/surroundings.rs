@@ -42,8 +42,10 @@ const INCIDENTAL: [&str; 26] = [
     "PYTEST_CURRENT_TEST",
 ];
 
-/// Variables that name one run of a CI service or a login. Builds and tests do not get them, so verdicts can outlast them.
-const WITHHELD: [&str; 16] = [
+/// Variables that name one run of a CI service, a cluster job or a login. Builds and tests do not get them, so verdicts can outlast them.
+const WITHHELD: [&str; 18] = [
+    "SLURM_",
+    "SLURMD_",
     "GITHUB_",
     "RUNNER_",
     "ACTIONS_",
@@ -99,6 +101,9 @@ pub fn environment(project: &Project, home: &Path, compilers: &mut Compilers) ->
         };
         env.push((name, new));
     }
+    let rules = project.packs.iter().filter_map(|pack| pack.project.as_ref());
+    let caches = rules.flat_map(|rule| &rule.caches);
+    env.extend(caches.map(|name| (name.clone(), Some(home.join("caches").join(name).display().to_string()))));
     // A cache hit would hide a compile, and an outer make's job server is out of reach.
     env.push(("CCACHE_DISABLE".into(), Some("1".into())));
     env.extend(["MAKEFLAGS", "MAKELEVEL", "MFLAGS"].map(|name| (name.to_owned(), None)));

@@ -11,13 +11,14 @@ use anyhow::Result;
 use super::builder::Builder;
 pub use super::plain::{FIRST_RUN, Plain};
 use super::shims::{self, Compilers};
-use super::snapshot::Snapshot;
+use super::snapshot::{self, Snapshot};
 use super::systems::{self, Plan, Project};
 use super::{scope, settings, surroundings};
 use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
 use crate::model::options::{Isolation, Options, Subject};
 use crate::model::test::Test;
+use crate::packs::{self, Pack};
 use crate::process::files;
 use crate::process::sandbox::{self, Config};
 
@@ -26,6 +27,7 @@ pub struct Workspace {
     pub store: PathBuf,
     pub snapshot: Snapshot,
     pub subject: Subject,
+    pub packs: Vec<Pack>,
     /// Names all that the builds depend on: files, commands, compilers and environment.
     pub key: String,
     /// The same without the files.
@@ -57,15 +59,17 @@ impl Workspace {
         }
         let snapshot = Snapshot::take(root, &store, &scope::globs(&subject.ignore, "--ignore")?)?;
         let mut compilers = Compilers::on_path();
-        let project = Project { root, tree: &home.join("tree"), snapshot: &snapshot, subject: &subject };
+        let packs = packs::load(&subject.pack)?;
+        let project = Project { root, tree: &home.join("tree"), snapshot: &snapshot, subject: &subject, packs: &packs };
         let plan = project.plan(&mut compilers)?;
         let named_tests: Vec<Test> = subject
             .test
             .iter()
+            .chain(plan.test.iter().filter(|_| subject.test.is_empty() && subject.program.is_none()))
             .map(|text| systems::command_test(text, project.command(text, &mut compilers)))
             .collect();
         let env = surroundings::environment(&project, &home, &mut compilers)?;
-        check_tools(&plan, &compilers)?;
+        check_tools(&plan, &compilers, snapshot.entries.iter().any(|path| snapshot::is_code(path)))?;
 
         let writable =
             subject.writable.iter().map(|path| surroundings::writable_path(root, path)).collect::<Result<_>>()?;
@@ -106,6 +110,7 @@ impl Workspace {
             store,
             snapshot,
             subject,
+            packs,
             key,
             setup_key,
             checksums,
@@ -191,11 +196,11 @@ impl Workspace {
     }
 }
 
-fn check_tools(plan: &Plan, compilers: &Compilers) -> Result<(), Failure> {
+fn check_tools(plan: &Plan, compilers: &Compilers, has_c: bool) -> Result<(), Failure> {
     let missing = |what: &str, package: &str| {
         Failure::usage(format!("cannot find {what}")).help(format!("install it with `sudo apt-get install {package}`"))
     };
-    if compilers.c_compiler().is_none() {
+    if has_c && compilers.c_compiler().is_none() {
         return Err(missing("a C compiler: none of cc, gcc and clang is on the PATH", "build-essential"));
     }
     let absent = plan.tools.iter().find(|(program, _)| shims::find_program(program).is_none());

@@ -99,7 +99,8 @@ fn copy(project: &Setup, home: &Path, jobs: usize) -> Result<Setup> {
     [&root, &store_dir].into_iter().try_for_each(|folder| files::remove(folder))?;
     let snapshot = Snapshot::take(&project.root, &project.store_dir, &GlobSet::empty())?;
     snapshot.copy_to(&root)?;
-    let moved = Project { root: &project.root, tree: &root, snapshot: &snapshot, subject: &Subject::default() };
+    let moved =
+        Project { root: &project.root, tree: &root, snapshot: &snapshot, subject: &Subject::default(), packs: &[] };
     let options = Options {
         build: project.options.build.as_ref().map(|command| moved.redirect(command)),
         test: project.options.test.iter().map(|command| moved.redirect(command)).collect(),

@@ -25,12 +25,19 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// Only an earlier export is replaced, and only by a whole new one.
-    pub fn write(&self, path: &Path) -> Result<()> {
+    /// Only an earlier export may be replaced.
+    pub fn check_place(path: &Path) -> Result<()> {
         if fs::metadata(path).is_ok_and(|there| !there.is_file() || there.len() > 0 && !is_export(path)) {
             let failure = Failure::usage(format!("{} exists, and is not an exported test session", path.display()));
             return Err(failure.help("name a new file, such as lab.sievert").into());
         }
+        let folder = std::path::absolute(path)?.with_file_name("");
+        tempfile::tempfile_in(folder).map(drop).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// The file appears whole, or not at all.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        Self::check_place(path)?;
         let mut store = Store::in_memory()?;
         store.save(&self.session, true)?;
         for (path, bytes) in &self.attachments {
@@ -75,7 +82,7 @@ impl Archive {
     }
 }
 
-fn is_export(path: &Path) -> bool {
+pub fn is_export(path: &Path) -> bool {
     let mut header = [0; 72];
     let is_read = path.is_file() && fs::File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok();
     is_read && header.starts_with(SQLITE) && header.ends_with(&APPLICATION_ID.to_be_bytes())

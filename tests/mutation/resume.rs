@@ -1,21 +1,10 @@
 //! Finished work is kept, and nothing stale is.
 
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
 
 use crate::containment::processes_in;
-use crate::support::{Project, Run, find};
+use crate::support::{Project, Run, find, wait_until};
 use crate::{ADD, PROG};
-
-fn wait_until(what: &str, is_done: impl Fn() -> bool) {
-    assert!(
-        (0..2400).any(|_| is_done() || {
-            std::thread::sleep(Duration::from_millis(50));
-            false
-        }),
-        "never {what}"
-    );
-}
 
 /// A run that is slow enough to stop, once it has saved a verdict.
 fn started(project: &Project, arguments: &str) -> Child {

@@ -191,3 +191,13 @@ impl Project {
             .collect()
     }
 }
+
+pub fn wait_until(what: &str, is_done: impl Fn() -> bool) {
+    assert!(
+        (0..2400).any(|_| is_done() || {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            false
+        }),
+        "never {what}"
+    );
+}

@@ -1,17 +1,11 @@
 //! The comments `sievert: skip` and `sievert: skip-function`, which exclude code from every set of operators.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
 
 use crate::c::lexer::TokenKind;
 use crate::c::text::Text;
 use crate::c::tree::Tree;
-use crate::model::source::Span;
-
-static MARK: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i-u)\bsievert:\s*skip(-function)?\b").expect("a fixed pattern"));
+use crate::model::source::{Span, skip_mark};
 
 #[derive(Default)]
 pub struct Exclusions {
@@ -27,13 +21,13 @@ impl Exclusions {
         for comment in
             text.tokens.iter().filter(|token| token.kind == TokenKind::Comment && text.is_active(token.span.start))
         {
-            let Some(mark) = MARK.captures(text.slice(comment.span)) else { continue };
+            let Some(is_function) = skip_mark(text.slice(comment.span)) else { continue };
             let line = |span: Span| text.source.line(span.start);
             let beside = text.before(comment.span.start).filter(|token| line(token.span) == line(comment.span));
             let Some(code) = beside.or(text.after(comment.span.end)) else { continue };
-            match mark.get(1) {
-                Some(_) => exclusions.functions.push(code.span.start),
-                None => drop(exclusions.lines.insert(line(code.span))),
+            match is_function {
+                true => exclusions.functions.push(code.span.start),
+                false => _ = exclusions.lines.insert(line(code.span)),
             }
         }
         exclusions

@@ -1,5 +1,7 @@
 //! Reads a list of operators such as `default,OxxN=30,statement`.
 
+use std::collections::BTreeMap;
+
 use super::catalogue::Set;
 use super::{OPERATORS, Operator};
 use crate::model::failure::Failure;
@@ -20,9 +22,17 @@ pub struct Choice {
     pub filtered: bool,
 }
 
+/// The operators of language packs: by name, each one's class.
+pub type Others<'a> = BTreeMap<&'a str, &'a str>;
+
 /// Later entries override earlier ones. The result is in the catalogue's order.
 pub fn parse(list: &[String]) -> Result<Vec<Choice>, Failure> {
-    let mut chosen: Vec<Option<Choice>> = vec![None; OPERATORS.len()];
+    parse_with(list, &Others::new()).map(|(chosen, _)| chosen)
+}
+
+/// Also gives the percentage of each of `others` that is chosen. They are all in the `default` set.
+pub fn parse_with<'a>(list: &[String], others: &Others<'a>) -> Result<(Vec<Choice>, BTreeMap<&'a str, f64>), Failure> {
+    let (mut chosen, mut shares): (Vec<Option<Choice>>, _) = (vec![None; OPERATORS.len()], BTreeMap::new());
     for entry in list.iter().flat_map(|entries| entries.split([',', ' '])).filter(|entry| !entry.is_empty()) {
         let (name, percent) = match entry.split_once('=') {
             Some((name, percent)) => (name, percentage(entry, percent)?),
@@ -42,18 +52,27 @@ pub fn parse(list: &[String]) -> Result<Vec<Choice>, Failure> {
             choice.percent = if global { percent } else { choice.percent };
             choice.local_percent = if local { percent } else { choice.local_percent };
         }
+        for (other, class) in others {
+            let is_in_set = OPERATORS.iter().any(|it| it.name == *other && selects(wanted, it).contains(&true));
+            if is_in_set || ["all", "default", class].contains(&wanted) || matches(wanted, other) {
+                is_known = true;
+                shares.insert(*other, percent);
+            }
+        }
         if !is_known {
             let halves = OPERATORS.iter().filter_map(Operator::halves).flatten();
-            let known = OPERATORS.iter().map(|operator| operator.name).chain(halves).chain(GROUPS);
+            let mut known: Vec<&str> =
+                OPERATORS.iter().map(|operator| operator.name).chain(halves).chain(GROUPS).collect();
+            known.extend(others.keys());
             return Err(Failure::unknown("operator", name, known).detail("`sievert operators` lists them all"));
         }
     }
     let chosen: Vec<Choice> = chosen.into_iter().flatten().collect();
-    if chosen.is_empty() {
+    if chosen.is_empty() && shares.is_empty() {
         return Err(Failure::usage("the list of operators is empty")
             .help("name some, or leave --operators out for the default set"));
     }
-    Ok(chosen)
+    Ok((chosen, shares))
 }
 
 fn percentage(entry: &str, number: &str) -> Result<f64, Failure> {

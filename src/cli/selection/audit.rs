@@ -62,6 +62,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         subject: Subject { sources, ..Subject::default() },
         recipe: Recipe { operators, ..Recipe::default() },
         execution: Execution { research: true, ..Execution::default() },
+        ..Mutation::default()
     };
     // Both halves must build and test alike, whatever `[mutate]` says.
     let mut options = context.settings.mutate(&[&flags])?;

@@ -23,6 +23,7 @@ use crate::model::digest::digest;
 use crate::model::event::Event;
 use crate::model::kill_sets::{self, KillSet};
 use crate::model::matrix::Column;
+use crate::model::options::Execution;
 use crate::model::session::{Session, Standing, TestResults};
 use crate::model::test::Oracle;
 use crate::model::verdict::{Outcome, Status};
@@ -161,7 +162,7 @@ impl Search<'_> {
         scratch.entries.iter_mut().for_each(|entry| entry.active = false);
         targets.iter().for_each(|number| scratch.entries[*number].active = true);
         scratch.tests = tests.iter().map(|test| TestResults::new(test.name.clone())).collect();
-        let execution = &crate::model::options::Execution { research, ..self.original.options.execution.clone() };
+        let execution = &Execution { research, ..self.original.options.execution.clone() };
         let (ledger, store) = (Mutex::new(Ledger::new(scratch, research)), Mutex::new(Store::in_memory()?));
         let job = Job { workspace: &self.original.workspace, execution, tests: &tests, ledger, store, events: &|_| {} };
 

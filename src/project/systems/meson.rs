@@ -39,7 +39,7 @@ pub fn plan(project: &Project, folder: Option<&Path>) -> Result<Option<Plan>> {
     }
     let (configure, tools) =
         (vec![Invocation::new(argv, project.tree)], vec![("meson", "meson"), ("ninja", "ninja-build")]);
-    Ok(Some(Plan { system: "Meson".into(), options_from: users, configure, build: build(&folder), tools }))
+    Ok(Some(Plan { system: "Meson".into(), options_from: users, configure, build: build(&folder), tools, test: None }))
 }
 
 pub fn build(folder: &Path) -> Vec<Invocation> {

@@ -5,6 +5,7 @@ mod cmake;
 mod ctest;
 mod make;
 mod meson;
+mod pack;
 
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,7 @@ use super::snapshot::Snapshot;
 use crate::model::failure::Failure;
 use crate::model::options::Subject;
 use crate::model::test::{Invocation, Oracle, Rules, Test};
+use crate::packs::Pack;
 
 /// What a build system is asked about.
 pub struct Project<'a> {
@@ -25,6 +27,7 @@ pub struct Project<'a> {
     pub tree: &'a Path,
     pub snapshot: &'a Snapshot,
     pub subject: &'a Subject,
+    pub packs: &'a [Pack],
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +37,8 @@ pub struct Plan {
     pub options_from: Option<PathBuf>,
     pub configure: Vec<Invocation>,
     pub build: Vec<Invocation>,
+    /// The command that runs all tests, for a system that lists none.
+    pub test: Option<String>,
     /// The programs that it needs, with the Debian package of each.
     #[serde(skip)]
     pub tools: Vec<(&'static str, &'static str)>,
@@ -53,7 +58,7 @@ type Detect = fn(&Project) -> Result<Option<Plan>>;
 /// `None` if the built copy is not this system's.
 type ListTests = fn(&Path, &mut Builder) -> Result<Option<Vec<Test>>>;
 
-const DETECTORS: [Detect; 4] = [cmake::detect, meson::detect, autotools::detect, make::detect];
+const DETECTORS: [Detect; 5] = [cmake::detect, meson::detect, autotools::detect, pack::detect, make::detect];
 const LISTERS: [ListTests; 3] = [ctest::list, meson::list, make::list];
 
 impl Project<'_> {
@@ -123,7 +128,7 @@ impl Project<'_> {
             }
             None => {
                 let failure = Failure::usage(format!(
-                    "found no CMake, Meson, Autotools or Make project in {}",
+                    "found no CMake, Meson, Autotools, Make or Go project in {}",
                     self.root.display()
                 ));
                 return Err(failure

@@ -31,12 +31,17 @@ export function overviewView(results) {
       ...tallyCells(tally),
     ];
   });
-  const first = sites.slice(0, FIRST_SITES).map((site) =>
-    siteItem(
-      results,
-      site.map((index) => results.mutants[index]),
-    ),
-  );
+  // Each is in another function, since one new test often settles a whole one.
+  const functions = new Map(sites.toReversed().map((site) => [results.mutants[site[0]].function, site]));
+  const first = sites
+    .filter((site) => functions.get(results.mutants[site[0]].function) === site)
+    .slice(0, FIRST_SITES)
+    .map((site) =>
+      siteItem(
+        results,
+        site.map((index) => results.mutants[index]),
+      ),
+    );
   const rest =
     sites.length > FIRST_SITES &&
     link({ view: "survivors" }, `All ${counted(sites.length, "place")} with live mutants`);

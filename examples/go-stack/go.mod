@@ -1,0 +1,3 @@
+module example/stack
+
+go 1.19

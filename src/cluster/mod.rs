@@ -1,0 +1,5 @@
+//! Runs that are spread over machines. Each part ends as a file, so no database is ever shared.
+
+pub mod merge;
+pub mod shards;
+pub mod slurm;
