@@ -131,7 +131,9 @@ impl Browser {
 
     #[track_caller]
     pub fn visit(&mut self, tab: &str) -> &mut Self {
-        self.click_in("nav a", tab)
+        let is_shown = format!("document.querySelector('nav [aria-current]')?.text === {}", json!(tab));
+        self.click_in("nav a", tab).wait_for(&is_shown, tab);
+        self
     }
 
     /// Replaces the text of the field with this label.

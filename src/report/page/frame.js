@@ -45,25 +45,33 @@ const switchTheme = () => {
 /** Counts renderings, so that a slow view does not replace a later one. */
 let turn = 0;
 
+const sessionName = h("span", { className: "aside" });
+
+/** It is made once, so that it keeps the focus and loses no click while results come in. */
+function fillTopBar() {
+  const tabs = [...views].filter(([, { title }]) => title).map(([name, { title }]) => link({ view: name }, title));
+  const theme = button("◐", switchTheme, "quiet");
+  theme.ariaLabel = theme.title = "Light or dark";
+  fill(part("top"), [
+    h("h1", {}, "Sievert", sessionName),
+    h("nav", { "aria-label": "Views" }, tabs),
+    ...app.tools,
+    theme,
+  ]);
+}
+
 export async function render() {
+  if (turn === 0) fillTopBar();
   turn += 1;
   const [place, own] = [new URLSearchParams(location.hash.slice(1)), turn];
   const view = views.get(place.get("view") ?? "") ?? [...views.values()][0];
-  const tabs = [...views]
-    .filter(([, { title }]) => title)
-    .map(([name, other]) => {
-      const tab = link({ view: name }, other.title);
-      if (other === view) tab.setAttribute("aria-current", "page");
-      return tab;
-    });
-  const name = h("h1", {}, "Sievert", app.results && h("span", { className: "aside" }, app.results.session));
-  const theme = button("◐", switchTheme, "quiet");
-  theme.ariaLabel = theme.title = "Light or dark";
-  fill(part("top"), [name, h("nav", { "aria-label": "Views" }, tabs), ...app.tools, theme]);
+  sessionName.textContent = app.results?.session ?? "";
   document.title = `${view.title ?? place.get("file")} · Sievert`;
   const shown = view.show(place);
   const content = shown instanceof Promise ? await shown : shown;
-  if (own === turn) fill(part("view"), content);
+  if (own !== turn) return;
+  fill(part("view"), content);
+  for (const tab of part("top").querySelectorAll("a")) tab.ariaCurrent = tab.text === view.title ? "page" : null;
 }
 
 window.addEventListener("hashchange", () => {
