@@ -144,6 +144,12 @@ impl Browser {
         self
     }
 
+    pub fn reload(&mut self) -> &mut Self {
+        self.evaluate("window.isOld = true; location.reload()");
+        self.wait_for("!window.isOld && !!document.querySelector('nav [aria-current]')", "the new page");
+        self
+    }
+
     pub fn press(&mut self, key: &str) -> &mut Self {
         let text = if key == "Enter" {
             "\r"

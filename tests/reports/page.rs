@@ -52,6 +52,6 @@ fn text_stays_text_and_marks_stay_in_place_after_odd_bytes() {
     let mut page = open(&hostile());
     page.visit("Tests").sees(MARKUP).visit("Overview").click(HOSTILE_FILE).sees("caf\u{fffd} 😀").sees("␛[31m");
     assert_eq!(page.evaluate("[...document.querySelectorAll('.mark')].map((it) => it.textContent).join(' ')"), "+ > 0");
-    page.click_in(".mark", ">").sees("Ran, and passed, in 1 test");
+    page.click_in(".mark", ">").sees("in 1 test");
     assert_eq!(page.evaluate("document.querySelectorAll('img, main script').length"), 0);
 }

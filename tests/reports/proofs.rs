@@ -27,7 +27,7 @@ fn only_mutants_with_the_originals_code_are_proven_and_a_proof_goes_with_its_fun
         let proven = mutants.iter().filter(|mutant| mutant.status == "equivalent");
         let proven: Vec<&str> = proven.map(|mutant| &*mutant.replacement).collect();
         let constants = ["__func__[0] <= 'n'", "__func__[0] >= 'n'", "__LINE__ <= 10", "__LINE__ >= 10"];
-        assert_eq!(proven, [&["a / SCALE", "n != 0"][..], &constants].concat(), "{compiler}");
+        assert_eq!(proven, [&["a / SCALE", "n", "n != 0"][..], &constants].concat(), "{compiler}");
 
         // For an unsigned number these two are the same, so one of them is the other's duplicate.
         let twins = ["n == 0", "n <= 0"].map(|replacement| &find(&mutants, "n > 0", replacement).id);

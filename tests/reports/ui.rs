@@ -91,8 +91,7 @@ fn a_whole_test_session_can_be_worked_in_the_browser() {
     project.sievert("session use lab").exits(0);
     project.write("hang", "");
     page.visit("Sessions").click("Switch").sees("is slow").click("Run mutants").sees("Building").shot("ui-progress");
-    page.evaluate("location.reload()");
-    page.click("Cancel").sees("Cancelled");
+    page.reload().click("Cancel").sees("Cancelled");
 }
 
 #[test]
