@@ -11,7 +11,7 @@ int more(int a) { return a + 2; }
 const char *word(int a) { return a > 0 ? "up" : "down"; }
 int forever(int n) { return n ? forever(n - 1) : 0; }
 int unset(int n) { int sum; sum = 0; if (n) sum = n; return sum; }
-int tally(int n) { static int a, b; b = 5; a += n; return a; }
+int tally(int n) { static int a, b; b += 5; a += n; return a * b; }
 int named(unsigned n) { return n > 0 && __func__[0] == 'n' && __LINE__ == 10; }
 int main(int argc, char **argv) { printf("%d\n", same(atoi(argv[1]))); }
 "#;
