@@ -11,6 +11,9 @@ const WINDOW: usize = 24;
 /// About how long a worker is kept busy by one batch.
 const BATCH: Duration = Duration::from_millis(300);
 
+/// Mutants that have outlived this many tests will probably have to meet them all, so the order no longer matters.
+const VETERAN: u32 = 6;
+
 /// Chooses the likeliest killer for its cost, from what has happened to the mutants of the same function.
 pub struct Ranking {
     /// The tests that can be run, cheapest first.
@@ -67,11 +70,12 @@ pub struct Party {
     pub function: Arc<str>,
     pub mutants: Vec<usize>,
     cursor: usize,
+    tests_met: u32,
 }
 
 impl Party {
     pub fn new(function: Arc<str>, mutants: Vec<usize>) -> Self {
-        Self { function, mutants, cursor: 0 }
+        Self { function, mutants, cursor: 0, tests_met: 0 }
     }
 }
 
@@ -103,7 +107,7 @@ impl Scheduler {
     }
 
     fn enqueue(&mut self, index: usize, ledger: &Ledger) {
-        let Party { function, mutants, cursor } = &mut self.parties[index];
+        let Party { function, mutants, cursor, .. } = &mut self.parties[index];
         let is_needed = |test| mutants.iter().any(|mutant| ledger.needs(test, *mutant));
         // Joining others saves starting a fork server.
         let bonus = |test| if self.queues.contains_key(&test) { 2.0 } else { 1.0 };
@@ -123,6 +127,9 @@ impl Scheduler {
         let test = current
             .or_else(|| self.open_next(ledger))
             .or_else(|| self.queues.iter().max_by_key(|(_, queue)| queue.len()).map(|(test, _)| *test))?;
+        if current.is_none() && self.sweep.is_none() {
+            self.call_veterans(test, ledger);
+        }
         let queue = self.queues.get_mut(&test)?;
         // Earliest last, so that a worker's server only ever moves forwards.
         queue.sort_by_cached_key(|party| std::cmp::Reverse(moment(test, &self.parties[*party])));
@@ -139,6 +146,19 @@ impl Scheduler {
         }
         self.running += 1;
         Some(Batch { test, parties })
+    }
+
+    /// Starting a test can cost a hundred times as much as one more run of it. So the veterans that need it come along,
+    /// whatever they were waiting for.
+    fn call_veterans(&mut self, test: usize, ledger: &Ledger) {
+        let comes = |party: &mut usize| {
+            let Party { mutants, tests_met, .. } = &self.parties[*party];
+            *tests_met >= VETERAN && mutants.iter().any(|mutant| ledger.needs(test, *mutant))
+        };
+        let mut called = Vec::new();
+        self.queues.values_mut().for_each(|queue| called.extend(queue.extract_if(.., comes)));
+        self.queues.entry(test).or_default().extend(called);
+        self.queues.retain(|_, queue| !queue.is_empty());
     }
 
     /// In research mode, queues every party for the next test that has any work.
@@ -160,6 +180,7 @@ impl Scheduler {
         self.running -= 1;
         for party in batch.parties {
             if self.sweep.is_none() {
+                self.parties[party].tests_met += 1;
                 self.enqueue(party, ledger);
             } else if self.parties[party].mutants.iter().any(|mutant| ledger.needs(batch.test, *mutant)) {
                 self.queues.entry(batch.test).or_default().push(party);
