@@ -33,7 +33,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         project, plain = Path(scratch, "project"), Path(scratch, "plain")
-        subprocess.run(["git", "clone", "-q", options.repository, project], check=True)
+        subprocess.run(["git", "clone", "-q", "--no-checkout", options.repository, project], check=True)
 
         def run(store: str) -> tuple[Cost, dict[str, str], int]:
             command = [sievert, "--store", f"../{store}"]

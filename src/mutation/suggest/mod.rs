@@ -106,7 +106,9 @@ impl Search<'_> {
         (self.original.events)(Event::Stage("Searching for input that kills".into()));
         let mut leads: BTreeMap<usize, Leads> = targets.iter().map(|number| (*number, Leads::default())).collect();
         let (mut pool, mut tried) = (starts.to_vec(), starts.iter().map(digest).collect::<HashSet<u64>>());
-        let (started, mut size) = (Instant::now(), 8 * self.original.workspace.jobs);
+        // With fewer quick inputs, a round would be mostly the starting of its workers.
+        let fewest = self.original.workspace.jobs * if self.patience < ROUND { 24 } else { 1 };
+        let (started, mut size) = (Instant::now(), fewest);
         while started.elapsed() < budget && !leads.is_empty() {
             let (round_started, hopeful): (_, Vec<&Leads>) =
                 (Instant::now(), leads.values().filter(|it| it.closeness > 0).collect());
@@ -127,8 +129,9 @@ impl Search<'_> {
                     .for_each(|(number, leads)| leads.offer(input, column.get(*number), &mut variator.random));
             }
             let time = ROUND.min(budget.saturating_sub(started.elapsed()));
-            size =
-                ((size as f64 * time.div_duration_f64(round_started.elapsed())) as usize).clamp(2, 2 * size).min(4096);
+            size = ((size as f64 * time.div_duration_f64(round_started.elapsed())) as usize)
+                .clamp(fewest, 2 * size)
+                .min(4096);
             let (done, total) = (started.elapsed().min(budget).as_secs() as usize, budget.as_secs() as usize);
             (self.original.events)(Event::Progress { done, total });
         }
