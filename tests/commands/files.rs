@@ -53,7 +53,7 @@ fn each_change_selects_exactly_the_test_that_saw_it() {
         assert_eq!(project.affected(EACH), expected, "after `{change}`");
     }
     project.sievert("why tests/absent.sh").prints("would run").prints("file data/absent appeared");
-    project.sievert("deps tests/listing.sh").prints("listing    data/folder");
+    project.sievert("deps tests/listing.sh").prints("listing       data/folder");
 }
 
 #[test]
