@@ -87,7 +87,7 @@ impl ChangedLines {
                 continue;
             };
             let Some(patch) = file.patch().as_text().filter(|patch| !patch.hunks().is_empty()) else { continue };
-            let name = String::from_utf8_lossy(name);
+            let name = String::from_utf8_lossy(name.trim_ascii_end());
             // The name may or may not start with a folder such as git's `b/`.
             let paths = name.split_once('/').map(|(_, rest)| rest).into_iter().chain([name.trim_start_matches("./")]);
             let present: Vec<&str> = paths.filter(|path| root.join(path).symlink_metadata().is_ok()).collect();

@@ -17,7 +17,7 @@ use crate::model::source::Source;
 use crate::model::verdict::{Cause, Status};
 
 const PAGE: &str = include_str!("page/page.html");
-const STYLE: &str = include_str!("page/page.css");
+const STYLE: &str = concat!(include_str!("page/page.css"), include_str!("page/results.css"));
 /// Each comes after those that it imports.
 const VIEWS: [&str; 9] = [
     include_str!("page/dom.js"),

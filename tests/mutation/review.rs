@@ -43,7 +43,8 @@ fn a_diff_is_read_as_people_save_it() {
     let project = edited();
     project.shell("git diff HEAD --binary > ../a.diff && sed 's/$/\\r/' ../a.diff > ../b.diff").exits(0);
     project.shell("git show 'HEAD:old name.c' > ../old.c; diff -u ../old.c 'né name.c' > ../c.diff").exits(1);
-    for diff in ["../a.diff", "../b.diff", "../c.diff"] {
+    project.shell(r"sed 's/\t.*//; s/$/  /' ../c.diff > ../d.diff").exits(0);
+    for diff in ["../a.diff", "../b.diff", "../c.diff", "../d.diff"] {
         assert_eq!(lines(&project, &format!("--in-diff {diff}")), ["né name.c:4"], "{diff}");
     }
 }
