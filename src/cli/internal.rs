@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
 use crate::c::image::linker;
+use crate::jvm::children;
 use crate::mutation::worker;
 use crate::process::trace;
 use crate::project::{builder, wrapper};
@@ -14,6 +15,9 @@ use crate::selection::traced;
 
 /// `None` if the command line is a user's.
 pub fn run(arguments: &[OsString]) -> Option<Result<ExitCode>> {
+    if let Some(link) = std::env::args_os().next().filter(|name| children::is_link(name)) {
+        return Some(children::exec(link.as_ref(), arguments).map(|never| match never {}));
+    }
     Some(match (arguments.first()?.to_str()?, &arguments[1..]) {
         ("__builder", []) => builder::serve().map(|()| ExitCode::SUCCESS),
         ("__worker", []) => worker::serve().map(|()| ExitCode::SUCCESS),
@@ -22,7 +26,7 @@ pub fn run(arguments: &[OsString]) -> Option<Result<ExitCode>> {
         }
         ("__tracer", []) => traced::serve_tracer().map(|()| ExitCode::SUCCESS),
         ("__trace", [file, dashes, program, rest @ ..]) if dashes == "--" => {
-            trace::exec_traced(Path::new(file), program, rest).map(|never| match never {})
+            trace::exec_traced(Path::new(file), Command::new(program).args(rest)).map(|never| match never {})
         }
         ("__linker", [shims, name, rest @ ..]) => linker::run(Path::new(shims), name, rest).map(ExitCode::from),
         _ => return None,

@@ -2,6 +2,7 @@
 
 pub mod candidates;
 pub mod checksums;
+pub mod children;
 mod classfile;
 pub mod classpath;
 mod effects;

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::files::{FileAccess, FileChanges};
-use super::lines;
+use super::{children, lines};
 use crate::model::record::{Dependency, EVERY, Interner, Kind, Outcome};
 
 const HEADER: &str = "sievert-trace\t1";
@@ -216,6 +216,11 @@ impl Parser<'_> {
             ("create" | "write", [path]) => {
                 self.trace.changes.note(path.into(), event == "create");
                 self.touch(Touch::Handed { what: format!("the file {path}"), made: true });
+            }
+            ("process", [link, name]) => {
+                for fields in children::events(link.as_ref(), name, &self.trace.changes) {
+                    self.event(&fields.iter().map(String::as_str).collect::<Vec<_>>())?;
+                }
             }
             (_, [name, caller]) => self.input(event, name, caller)?,
             _ => bail!("unknown event"),

@@ -149,7 +149,7 @@ scenarios!(catches, assert_caught:
 
 scenarios!(skips, assert_skipped:
     comment_and_local_name, compile_time_annotation, shared_constants, restored_locale, later_writer,
-    own_files_and_sockets, invisible_instrumentation, shutdown_hook, table_read_by_a_helper
+    own_files_and_sockets, own_child_processes, invisible_instrumentation, shutdown_hook, table_read_by_a_helper
 );
 
 scenarios!(skips_by_method, assert_skipped_by_method: method_that_did_not_run, unrelated_method, renumbered_lambda);
@@ -162,7 +162,7 @@ fn the_first_run_is_a_plain_run() {
 #[test]
 fn with_nothing_changed_only_what_cannot_be_traced_runs() {
     for selections in RUNS.both() {
-        assert_eq!(Vec::from_iter(selections.unchanged.keys()), ["child_process.BTest"]);
+        assert_eq!(Vec::from_iter(selections.unchanged.keys()), ["child_that_writes.BTest", "missing_program.BTest"]);
     }
 }
 

@@ -1,7 +1,6 @@
 //! Traces a command that another program starts and waits for. The command keeps the process, so its number, streams,
 //! signals and exit status are what they would have been.
 
-use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -16,8 +15,8 @@ use super::session::Session;
 use super::tracee::Tracee;
 use crate::process::sys::sys;
 
-/// Becomes `program`. Its [`super::Trace`] is in `file`, as JSON, before its parent learns that it has ended.
-pub fn exec_traced(file: &Path, program: &OsString, arguments: &[OsString]) -> Result<std::convert::Infallible> {
+/// Becomes `command`. Its [`super::Trace`] is in `file`, as JSON, before its parent learns that it has ended.
+pub fn exec_traced(file: &Path, command: &mut Command) -> Result<std::convert::Infallible> {
     let (root, (mut ours, theirs)) = (Tracee(std::process::id() as _), UnixStream::pair()?);
     let middle = sys!(libc::fork())?;
     if middle == 0 {
@@ -38,7 +37,7 @@ pub fn exec_traced(file: &Path, program: &OsString, arguments: &[OsString]) -> R
         ours.write_all(&[1])?;
         filter::submit(ours);
     }
-    Err(Command::new(program).args(arguments).exec()).with_context(|| format!("cannot run {}", program.display()))
+    Err(command.exec()).with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
 fn follow(root: Tracee, mut socket: UnixStream, file: &Path) -> io::Result<()> {

@@ -113,6 +113,7 @@ impl Step {
             fs::create_dir_all(&own)?;
         }
         let mut orders = vec![format!("cache\t{}", own.display())];
+        orders.push(format!("binary\t{}", std::env::current_exe()?.display()));
         let options = &self.setup.options;
         orders.extend((options.no_collect || options.is_static).then(|| "outcomes-only".into()));
         orders.extend(options.fail_fast.then(|| "fail-fast".into()));

@@ -43,6 +43,8 @@ public final class Agent {
         String[] field = line.split("\t", 2);
         if (field[0].equals("cache")) {
           cache = new File(field[1]);
+        } else if (field[0].equals("binary")) {
+          Children.binary = new File(field[1]);
         } else if (field[0].equals("skip")) {
           skipped.add(field[1]);
         } else if (field[0].equals("next")) {

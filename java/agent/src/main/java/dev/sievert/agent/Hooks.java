@@ -139,7 +139,7 @@ final class Hooks {
         .entry("entrySet( keySet( values( size( containsValue(", Event.LIST_VARIABLES, "0");
     in("java/util/Locale").entry("setDefault(", Event.SET_DEFAULT, OWNER);
     in("java/util/TimeZone").entry("setDefault(", Event.SET_DEFAULT, OWNER);
-    in("java/lang/ProcessImpl").entry("start(", Event.START_PROCESS, "0");
+    in("java/lang/ProcessImpl").entry("start(", Event.START_PROCESS, "0", "2");
     in("java/lang/Runtime").entry("load0( loadLibrary0(", Event.LOAD_LIBRARY, "1", "2");
     in("jdk/internal/foreign/abi/AbstractLinker").entry("downcallHandle(", Event.LINK_NATIVE, "0");
     in("java/lang/ApplicationShutdownHooks").entry("runHooks(", Event.SHUT_DOWN, OWNER);

@@ -80,8 +80,7 @@ final class Inputs {
         Defaults.beforeChange();
         break;
       case START_PROCESS:
-        String[] command = (String[]) first;
-        note("untraced", "starts the process " + (command.length == 0 ? "" : command[0]));
+        Children.start((String[]) first, (String) second);
         break;
       case LOAD_LIBRARY:
         if (!Transformer.isJdkLoader(((Class<?>) first).getClassLoader())) {
