@@ -152,7 +152,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             let session = context.saved_session()?;
             let cases = if numbers.is_empty() { session.cases.iter().collect() } else { find(&session, &numbers)? };
             if json {
-                cases.iter().try_for_each(|case| writeln!(out, "{}", json::case(case)))?;
+                cases.iter().try_for_each(|case| writeln!(json::Escaping(&mut out), "{}", json::case(case)))?;
             } else {
                 list(&cases, &mut out)?;
             }

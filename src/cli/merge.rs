@@ -1,5 +1,6 @@
 //! `sievert merge`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -12,7 +13,7 @@ use crate::model::failure::Failure;
 use crate::model::session::Session;
 use crate::model::shard::Parts;
 use crate::project::scope;
-use crate::project::snapshot::Snapshot;
+use crate::project::snapshot::{self, Snapshot};
 use crate::report::{Report, some_of};
 
 #[derive(Debug, clap::Args)]
@@ -48,6 +49,13 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     }
     let missing: Vec<String> = parts.missing().iter().map(ToString::to_string).collect();
     merged.state.parts = Some(parts);
+    let sources = |session: &Session| -> BTreeMap<_, _> {
+        let code = session.basis.files.iter().filter(|(path, _)| snapshot::is_code(path.as_ref()));
+        code.map(|(path, checksum)| (path.clone(), *checksum)).collect()
+    };
+    if sources(&merged) == sources(&open.session) && merged.basis.functions == open.session.basis.functions {
+        merged.state.proofs.append(&mut open.session.state.proofs);
+    }
     merged.state.marks.append(&mut open.session.state.marks);
     open.session =
         Session { name: open.session.name.clone(), shared_marks: open.session.shared_marks.clone(), ..merged };
@@ -68,7 +76,7 @@ fn start(open: &OpenSession, part: &Session, parts: &Parts) -> Result<Result<(Se
     let files = Snapshot::take(&open.context.root, &open.context.store_dir, &scope::globs(&ignored, "--ignore")?)?
         .checksums(&[])?;
     let ours = &open.session;
-    let held = ours.state.parts.as_ref().filter(|held| merge::differing_file(&held.files, &files).is_none());
+    let held = ours.state.parts.as_ref().filter(|held| merge::has_same_files(&held.files, &parts.files));
     Ok(match (merge::differing_file(&files, &parts.files), held) {
         (Some(path), _) => Err(format!("it was made from another {path} than this checkout's")),
         (None, Some(held)) => Ok((ours.clone(), held.clone())),

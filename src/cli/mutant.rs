@@ -124,7 +124,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             let is_wanted = |row: &&Row| status.is_empty() || status.contains(&row.verdict.status);
             for row in report.rows.iter().filter(|row| picked.contains(&row.number)).filter(is_wanted) {
                 if json {
-                    writeln!(out, "{}", json::mutant(&report, row, patch))?;
+                    writeln!(json::Escaping(&mut out), "{}", json::mutant(&report, row, patch))?;
                     continue;
                 }
                 let (mutant, style) = (&row.entry.mutant, snippet::style(row.verdict.status));

@@ -10,8 +10,8 @@ use indicatif::HumanDuration;
 
 use super::open_session::{self, OpenSession};
 use super::{Context, diagnostic, slurm, stdout};
-use crate::cluster::shards;
-use crate::model::failure::Failure;
+use crate::cluster::{merge, shards};
+use crate::model::failure::{Failure, FailureKind};
 use crate::model::options::{Options, Recipe, Spread, Subject};
 use crate::model::session::Session;
 use crate::model::shard::{MOST_SHARDS, Shard};
@@ -19,6 +19,7 @@ use crate::mutation::campaign::{Conclusion, Goal};
 use crate::project::settings::Settings;
 use crate::project::workspace::Workspace;
 use crate::report::{Report, counted, text};
+use crate::store;
 use crate::store::archive::Archive;
 
 /// A longer list would scroll the first survivors, and the progress lines, out of sight.
@@ -29,21 +30,46 @@ pub struct Args {
     #[command(flatten)]
     options: Options,
     /// Count the mutants and estimate the time, but run none
-    #[arg(long)]
+    #[arg(long, help_heading = "Running")]
     dry_run: bool,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     context.settings.mutate(&[&args.options])?;
     let mut open = OpenSession::or_new(context)?;
-    let state = &mut open.session.state;
+    let has_verdicts = open.session.tests.iter().any(|test| !test.column.outcomes().is_empty());
+    let before = has_verdicts.then(|| open.session.clone());
+    // Other settings would void the verdicts, so a dry run works on a copy, and a run that cannot start puts them back.
+    let scratch = store::checkpoint_name(&open.session.name, "dry run");
+    if args.dry_run && has_verdicts {
+        open.session.name.clone_from(&scratch);
+    }
+    let result = mutate(&mut open, &args);
+    let is_baseline =
+        |error: &anyhow::Error| error.downcast_ref::<Failure>().is_some_and(|it| it.kind == FailureKind::Baseline);
+    match before {
+        Some(_) if args.dry_run => open.store.delete_session(&scratch)?,
+        Some(before) if result.as_ref().is_err_and(is_baseline) => {
+            let has_learnt = |now: Session| now.state.runs.executed > 0 || !now.set_aside().eq(before.set_aside());
+            if !open.store.load(&before.name)?.is_some_and(has_learnt) {
+                open.store.save(&before, true)?;
+            }
+        }
+        _ => {}
+    }
+    result
+}
+
+fn mutate(open: &mut OpenSession, args: &Args) -> Result<ExitCode> {
+    let (context, state) = (open.context, &mut open.session.state);
     if args.options.recipe != Recipe::default() {
         state.recipes.clear();
     }
     if args.options.subject.cases.is_some() {
         state.cases_key.clear();
     }
-    let earlier = std::mem::replace(&mut state.latest, args.options.clone());
+    let mut earlier = std::mem::replace(&mut state.latest, args.options.clone());
+    (earlier.recipe.since, earlier.recipe.in_diff) = (None, None);
     let mut options = context.settings.mutate(&[&state.defaults, &state.latest])?;
     // Where no build system says what to do, a bare `mutate` does what the last one did.
     let is_bare = args.options.subject == Subject::default() && earlier.subject != Subject::default();
@@ -64,6 +90,13 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
                 })?,
             )
         }
+        Spread { slurm: Some(count), .. }
+            if count.get() > 1 && !options.subject.writable.is_empty() && !context.has_explicit_jobs =>
+        {
+            let failure =
+                Failure::usage("all tasks would use the --writable paths at once, and could fail each other's tests");
+            Err(failure.help("if that is safe, say so by giving -j").into())
+        }
         Spread { slurm: Some(count), .. } => {
             open.campaign(&options, |campaign, session| {
                 slurm::submit(campaign, session, count.get().min(MOST_SHARDS))
@@ -76,7 +109,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             print_summary(&conclusion.session, options.execution.min_score)
         }
         Spread { shard, export, .. } => {
-            run_shard(&mut open, &options, shard.unwrap_or(Shard { number: 1, count: 1 }), export.as_deref())
+            run_shard(open, &options, shard.unwrap_or(Shard { number: 1, count: 1 }), export.as_deref())
         }
     }
 }
@@ -85,8 +118,13 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 pub fn run_shard(open: &mut OpenSession, options: &Options, shard: Shard, export: Option<&Path>) -> Result<ExitCode> {
     export.map(Archive::check_place).transpose()?;
     let only = |session: &Session| Some(shards::members(session, shard));
-    let Conclusion { session, files, .. } =
+    let held = open.session.state.parts.clone();
+    let Conclusion { mut session, files, .. } =
         open.campaign(options, |campaign, session| campaign.pursue_some(take(session), Goal::Run, only))?;
+    // The parts that have been merged here stay merged, if this is one more of their run.
+    let settings = shards::settings(options)?;
+    session.state.parts = held.filter(|held| held.settings == settings && merge::has_same_files(&held.files, &files));
+    open.store.save(&session, false)?;
     let (own, all) = (shards::members(&session, shard).len(), counted(session.listed().len(), "mutant"));
     export.map(|path| shards::export(session, shard, options, files, path)).transpose()?;
     let place = export.map(|path| format!(", and wrote {} for `sievert merge`", path.display()));

@@ -52,6 +52,7 @@ pub fn submit(mut campaign: Campaign, session: &mut Session, count: u32) -> Resu
                 merge::differing_file(&files, &parts.files).map(|path| format!("{path} has changed during the run"));
             changed.map_or(Ok(()), |message| Err(Failure::usage(message).help("run the command again")))?;
             ensure!(merge::names(session) == merge::names(&part), "a node has found other tests than this machine");
+            ensure!(merge::has_same_cases(session, &part), "the cases have changed during the run");
             merge::adopt(session, &part);
             store.save(session, true)
         })?;

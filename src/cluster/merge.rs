@@ -7,18 +7,31 @@ use crate::model::footprint::Functions;
 use crate::model::session::{Session, Standing};
 use crate::model::shard::Parts;
 use crate::model::verdict::Outcome;
+use crate::packs;
 use crate::project::snapshot;
 
 /// Jobs leave such files in their checkouts, each with its own content.
 const LOGS: [&str; 3] = ["log", "out", "err"];
 
+fn is_log(path: &str) -> bool {
+    Path::new(path).extension().is_some_and(|end| LOGS.iter().any(|log| end == *log))
+}
+
 /// The first file that shows two checkouts to hold different sources. Other files than code may be in only one.
 pub fn differing_file<'a>(ours: &'a BTreeMap<String, u64>, theirs: &'a BTreeMap<String, u64>) -> Option<&'a String> {
-    ours.keys().chain(theirs.keys()).find(|path| match (ours.get(*path), theirs.get(*path)) {
-        _ if Path::new(path).extension().is_some_and(|end| LOGS.iter().any(|log| end == *log)) => false,
-        (Some(ours), Some(theirs)) => ours != theirs,
-        _ => snapshot::is_code(path.as_ref()),
+    let packs = packs::load(&[]).unwrap_or_default();
+    ours.keys().chain(theirs.keys()).filter(|path| !is_log(path)).find(|path| {
+        match (ours.get(*path), theirs.get(*path)) {
+            (Some(ours), Some(theirs)) => ours != theirs,
+            _ => snapshot::is_code(path.as_ref()) || packs::of(&packs, path.as_ref()).is_some(),
+        }
     })
+}
+
+/// Whether not even a file has come or gone. It may have been a test.
+pub fn has_same_files(ours: &BTreeMap<String, u64>, theirs: &BTreeMap<String, u64>) -> bool {
+    let [ours, theirs] = [ours, theirs].map(|files| files.iter().filter(|(path, _)| !is_log(path)));
+    ours.eq(theirs)
 }
 
 /// How `part` differs from the run that `session` is about, if it does.
@@ -65,6 +78,7 @@ pub fn adopt(session: &mut Session, part: &Session) {
         let keys = part.basis.functions.iter().enumerate().filter(|(place, _)| functions.has(*place));
         keys.filter_map(|(_, (key, _))| places.get(&**key).copied()).collect()
     };
+    session.state.proofs.extend(&part.state.proofs);
     let mut has_run = vec![false; part.entries.len()];
     for (test, other) in session.tests.iter_mut().zip(&part.tests).filter(|(test, _)| test.standing == Standing::Usable)
     {

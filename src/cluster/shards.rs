@@ -33,8 +33,11 @@ pub fn members(session: &Session, shard: Shard) -> HashSet<MutantId> {
     members
 }
 
+/// Each checkout has a root of its own, so that is left out of them.
 pub fn settings(options: &Options) -> Result<BTreeMap<String, Value>> {
-    let mut settings: BTreeMap<String, Value> = serde_json::from_value(serde_json::to_value(options)?)?;
+    let root = Value::from(std::env::current_dir()?.to_string_lossy()).to_string();
+    let text = serde_json::to_string(options)?.replace(&format!("{}/", root.trim_matches('"')), "");
+    let mut settings: BTreeMap<String, Value> = serde_json::from_str(&text)?;
     settings.retain(|name, _| !LOCAL_SETTINGS.contains(&&**name));
     Ok(settings)
 }

@@ -52,6 +52,8 @@ pub struct Array<'a> {
     flags: &'a [String],
     name: String,
     jobs: Vec<String>,
+    /// The flag that names the cluster which took them, if `sbatch` was told of several.
+    cluster: Option<String>,
 }
 
 /// In a process group of its own, so that Ctrl-C cannot cut `sbatch` off before it has named its job.
@@ -79,7 +81,7 @@ impl<'a> Array<'a> {
         let command = shlex::try_join(command.iter().map(String::as_str))?;
         fs::write(exchange.0.join("task.sh"), format!("#!/bin/sh\nexec {command} \"$SLURM_ARRAY_TASK_ID\"\n"))?;
         let name = format!("sievert-{}", exchange.0.file_name().unwrap_or_default().display());
-        Ok(Self { exchange, flags, name, jobs: Vec::new() })
+        Ok(Self { exchange, flags, name, jobs: Vec::new(), cluster: None })
     }
 
     fn submit(&mut self, numbers: &[u32]) -> Result<&str> {
@@ -87,16 +89,20 @@ impl<'a> Array<'a> {
         let (name, array) =
             (format!("--job-name={}", self.name), format!("--array={}", ranges.collect::<Vec<_>>().join(",")));
         let ours = ["--parsable", "--output=%a.log", "--open-mode=append", &name, &array, "task.sh"].map(String::from);
-        let answer = slurm("sbatch", &[self.flags, &ours].concat(), &self.exchange.0)?;
-        self.jobs
-            .push(answer.trim().lines().last().and_then(|line| line.split(';').next()).unwrap_or_default().to_owned());
+        let answer = slurm("sbatch", &[self.flags, &ours, self.cluster.as_slice()].concat(), &self.exchange.0)?;
+        let mut fields = answer.trim().lines().last().unwrap_or_default().split(';');
+        self.jobs.extend(fields.next().map(str::to_owned));
+        self.cluster = fields.next().map(|name| format!("--clusters={name}"));
         Ok(&self.jobs[self.jobs.len() - 1])
     }
 
     fn queued(&self) -> Result<BTreeSet<u32>, Failure> {
         let arguments =
             ["--noheader", "--all", "--array", "--format=%K", &format!("--name={}", self.name)].map(String::from);
-        Ok(slurm("squeue", &arguments, &self.exchange.0)?.split_whitespace().flat_map(str::parse).collect())
+        Ok(slurm("squeue", &[&arguments, self.cluster.as_slice()].concat(), &self.exchange.0)?
+            .split_whitespace()
+            .flat_map(str::parse)
+            .collect())
     }
 
     fn failure(&self, number: u32, what: &str) -> Failure {
@@ -164,6 +170,7 @@ impl<'a> Array<'a> {
 impl Drop for Array<'_> {
     fn drop(&mut self) {
         // Jobs that have ended make it fail, which is no news.
-        let _ = (!self.jobs.is_empty()).then(|| slurm("scancel", &self.jobs, &self.exchange.0));
+        let _ = (!self.jobs.is_empty())
+            .then(|| slurm("scancel", &[self.cluster.as_slice(), &self.jobs].concat(), &self.exchange.0));
     }
 }

@@ -39,6 +39,10 @@ impl Functions {
         added.fold(0, |all, bits| all | bits) != 0
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|byte| *byte == 0)
+    }
+
     pub fn meets(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).any(|(a, b)| a & b != 0)
     }

@@ -46,7 +46,7 @@ pub struct State {
     pub cases_key: String,
     /// Marks that came with an import, and hold for this test session only.
     pub marks: Marks,
-    /// What the compiler has shown. A proof goes when its function changes.
+    /// What the compiler has shown. The proofs go when any code changes.
     pub proofs: BTreeMap<MutantId, Proof>,
     /// Names the project's state when its mutants were last generated.
     pub project_key: String,

@@ -96,7 +96,7 @@ impl<'a> Campaign<'a> {
         self.find_mutants(&original, session)?;
         check_tests_exist(session, self.options)?;
         session.state.runs = Runs { executed: 0, reused: reusable(session) };
-        self.store.save(session, false).map(|()| original.workspace.checksums)
+        self.store.save(session, false).map(|()| original.workspace.all_checksums)
     }
 
     /// Brings the mutants up to date, and saves. Returns the sources, and by mutant number its place in the schema.
@@ -168,7 +168,7 @@ impl<'a> Campaign<'a> {
         check_tests_remain(&job.ledger().session)?;
         let mut session = job.ledger.into_inner().expect("no thread panicked").session;
         session.entries.iter_mut().zip(active).for_each(|(entry, active)| entry.active = active);
-        Ok(Conclusion { session, estimate, files: original.workspace.checksums })
+        Ok(Conclusion { session, estimate, files: original.workspace.all_checksums })
     }
 }
 

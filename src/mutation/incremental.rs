@@ -16,7 +16,7 @@ use super::worker::protocol::Use;
 use crate::c::preprocessed;
 use crate::model::footprint::{Basis, Functions};
 use crate::model::mutant::Mutant;
-use crate::model::session::{Proof, Session, Standing, TestResults};
+use crate::model::session::{Session, Standing, TestResults};
 use crate::model::source::Source;
 use crate::model::test::{Oracle, Test};
 use crate::project::snapshot;
@@ -146,21 +146,19 @@ fn forget_mutants(session: &mut Session, analysis: &Analysis, changes: &Changes)
         places.get(&*key).is_some_and(|place| !changes.functions.has(*place))
             && preprocessed::names(&mutant.edit.text).all(is_covered)
     };
-    let mut unchanged = HashSet::new();
     for (number, entry) in session.entries.iter_mut().enumerate() {
         let has_strayed = entry.strays.as_ref().is_none_or(|strays| strays.meets(&changes.functions));
         let is_stale = !is_unchanged(&entry.mutant);
         entry.anomalous &= !is_stale;
-        unchanged.extend((!is_stale).then_some(entry.mutant.id));
         if is_stale || has_strayed || may_read_changes {
             let is_lost = |test: &&mut TestResults| is_stale || test.column.get(number).needed_a_run();
             session.tests.iter_mut().filter(is_lost).for_each(|test| test.column.forget(number));
         }
     }
-    session.state.proofs.retain(|id, proof| match proof {
-        Proof::Equivalent => unchanged.contains(id),
-        Proof::Duplicate(twin) => unchanged.contains(id) && unchanged.contains(twin),
-    });
+    // An optimiser looks into callees and at every write to a variable, so a proof can depend on any code.
+    if !changes.functions.is_empty() || changes.files.iter().any(|path| snapshot::is_code(path)) {
+        session.state.proofs.clear();
+    }
 }
 
 /// Drops the mutants that were made from an earlier text and not again. Returns, by old number, which are left.

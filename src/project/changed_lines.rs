@@ -44,8 +44,12 @@ impl ChangedLines {
             return Err(Failure::usage(format!("{name} is over 256 MiB")).help("keep only the diffs of C files"));
         }
         let diff = fs::read(root.join(path));
-        Self::parse(&diff.map_err(|error| Failure::usage(format!("cannot read {name}: {error}")).help(help))?, root)
-            .map_err(|problem| Failure::usage(format!("{name} {problem}")).help(help))
+        Self::parse(
+            &diff.map_err(|error| Failure::usage(format!("cannot read {name}: {error}")).help(help))?,
+            root,
+            true,
+        )
+        .map_err(|problem| Failure::usage(format!("{name} {problem}")).help(help))
     }
 
     /// From where the branch left `revision`, so that what others have done there since does not count.
@@ -63,7 +67,7 @@ impl ChangedLines {
         let base = String::from_utf8_lossy(&git(&["merge-base", "--end-of-options", revision, "HEAD"])?).into_owned();
         let flags = "diff --relative -M -U0 --no-color --no-ext-diff --no-textconv --src-prefix=a/ --dst-prefix=b/";
         let arguments: Vec<&str> = flags.split(' ').chain(["--ignore-submodules", base.trim(), "--"]).collect();
-        let changed = Self::parse(&git(&arguments)?, root).map_err(|problem| {
+        let changed = Self::parse(&git(&arguments)?, root, false).map_err(|problem| {
             Failure::usage(format!("git's diff {problem}")).help("write the diff yourself, and use --in-diff FILE")
         })?;
         let untracked = git(&["ls-files", "-z", "--others", "--exclude-standard"])?;
@@ -71,7 +75,8 @@ impl ChangedLines {
         Ok(Self { new_files, ..changed })
     }
 
-    fn parse(diff: &[u8], root: &Path) -> Result<Self, String> {
+    /// A diff that git has just made is not `checked`: it shows files as its filters store them, not as they lie.
+    fn parse(diff: &[u8], root: &Path, checked: bool) -> Result<Self, String> {
         let pattern = |text| Regex::new(text).expect("a fixed pattern");
         let diff = pattern(r"\r+\n").replace_all(diff.strip_prefix(BYTE_ORDER_MARK).unwrap_or(diff), b"\n");
         let is_gits = pattern(r"(?m)^diff --git ").is_match(&diff);
@@ -97,7 +102,7 @@ impl ChangedLines {
             }
             let mut problem = format!("there is no {}", name.strip_prefix("b/").unwrap_or(&name));
             let matching = present.into_iter().find_map(|path| {
-                let lines = added_lines(patch, &fs::read(root.join(path)).unwrap_or_default());
+                let lines = added_lines(patch, checked.then(|| fs::read(root.join(path)).unwrap_or_default()));
                 Some((path, lines.map_err(|line| problem = format!("line {line} of {path} is another")).ok()?))
             });
             let (path, lines) = matching.ok_or_else(|| format!("does not match the project: {problem}"))?;
@@ -108,8 +113,8 @@ impl ChangedLines {
 }
 
 /// The lines of `text` that `patch` adds, or the first at which `text` is not what `patch` leads to.
-fn added_lines(patch: &Patch<[u8]>, text: &[u8]) -> Result<Vec<u32>, usize> {
-    let lines: Vec<&[u8]> = text.split(|byte| *byte == b'\n').collect();
+fn added_lines(patch: &Patch<[u8]>, text: Option<Vec<u8>>) -> Result<Vec<u32>, usize> {
+    let lines: Option<Vec<&[u8]>> = text.as_ref().map(|text| text.split(|byte| *byte == b'\n').collect());
     let mut added = Vec::new();
     for hunk in patch.hunks() {
         let kept = hunk.lines().iter().filter_map(|line| match line {
@@ -118,7 +123,9 @@ fn added_lines(patch: &Patch<[u8]>, text: &[u8]) -> Result<Vec<u32>, usize> {
             Line::Delete(_) => None,
         });
         for ((line, is_added), number) in kept.zip(hunk.new_range().start().max(1)..) {
-            if lines.get(number - 1).is_none_or(|present| present.trim_ascii_end() != line.trim_ascii_end()) {
+            let differs =
+                |lines: &Vec<&[u8]>| lines.get(number - 1).map(|it| it.trim_ascii_end()) != Some(line.trim_ascii_end());
+            if lines.as_ref().is_some_and(differs) {
                 return Err(number);
             }
             added.extend(is_added.then_some(number as u32));

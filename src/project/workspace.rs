@@ -34,6 +34,8 @@ pub struct Workspace {
     pub setup_key: String,
     /// By path: the files that `key` covers.
     pub checksums: BTreeMap<String, u64>,
+    /// The same, with the cases file, which no build depends on.
+    pub all_checksums: BTreeMap<String, u64>,
     pub jobs: usize,
     pub(super) plan: Plan,
     pub(super) named_tests: Vec<Test>,
@@ -83,12 +85,7 @@ impl Workspace {
         let sandbox =
             Config { writable, visible, share_network: subject.share_network, env, ..Config::new(home, isolation) };
 
-        let except: Vec<PathBuf> = subject
-            .cases
-            .iter()
-            .map(|path| root.join(path))
-            .chain([root.join(settings::FILE_NAME), root.join("sievert-equivalents.toml")])
-            .collect();
+        let except = [root.join(settings::FILE_NAME), root.join("sievert-equivalents.toml")];
         let tools: Vec<_> =
             compilers.paths().map(|path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok()).collect();
         let has_own_tests = subject.program.is_some();
@@ -103,7 +100,9 @@ impl Workspace {
             subject.share_network,
         );
         let setup_key = blake3::hash(format!("{facts:?}").as_bytes()).to_string();
-        let checksums = snapshot.checksums(&except)?;
+        let all_checksums = snapshot.checksums(&except)?;
+        let mut checksums = all_checksums.clone();
+        checksums.retain(|path, _| subject.cases.as_ref().is_none_or(|cases| root.join(cases) != root.join(path)));
         let key = blake3::hash(format!("{setup_key}{checksums:?}").as_bytes()).to_string();
         Ok(Self {
             root: root.to_owned(),
@@ -114,6 +113,7 @@ impl Workspace {
             key,
             setup_key,
             checksums,
+            all_checksums,
             jobs,
             plan,
             named_tests,

@@ -13,6 +13,25 @@ use crate::model::case::{Behaviour, Case};
 use crate::model::score::Tally;
 use crate::model::verdict::Cause;
 
+/// Passes JSON on, with the control characters escaped that JSON allows raw and a terminal would obey or drop.
+pub struct Escaping<W>(pub W);
+
+impl<W: Write> Write for Escaping<W> {
+    /// The serialiser never writes part of a character.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let Some(at) = (0..bytes.len()).find(|at| matches!(bytes[*at..], [0x7f, ..] | [0xc2, 0x80..0xa0, ..])) else {
+            return self.0.write_all(bytes).map(|()| bytes.len());
+        };
+        let last = at + usize::from(bytes[at] != 0x7f);
+        self.0.write_all(&bytes[..at])?;
+        write!(self.0, "\\u{:04x}", bytes[last]).map(|()| last + 1)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let session = report.session;
     let named = |field: &str, groups: BTreeMap<&str, Group>| -> Vec<Value> {

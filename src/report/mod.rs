@@ -21,6 +21,7 @@ pub mod text;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use self::json::Escaping;
 use crate::model::mutant::Mutant;
 use crate::model::score::Tally;
 use crate::model::session::{Entry, Session, Verdict};
@@ -100,14 +101,14 @@ impl<'a> Report<'a> {
             Format::Text => text::write_whole(self, out),
             Format::Csv => csv::write(self, out),
             Format::Matrix => csv::write_matrix(self, out),
-            Format::Json => json::write(self, out),
-            Format::Html => html::write(self, out),
+            Format::Json => json::write(self, &mut Escaping(out)),
+            Format::Html => html::write(self, &mut Escaping(out)),
             Format::Markdown => markdown::write(self, out),
-            Format::Sarif => sarif::write(self, out),
-            Format::Stryker => stryker::write(self, out),
+            Format::Sarif => sarif::write(self, &mut Escaping(out)),
+            Format::Stryker => stryker::write(self, &mut Escaping(out)),
             Format::Junit => junit::write(self, out),
             Format::Github => github::write(self, out),
-            Format::PageData => html::write_data(self, out),
+            Format::PageData => html::write_data(self, &mut Escaping(out)),
         }
     }
 }

@@ -86,3 +86,16 @@ fn everything_in_the_store_but_the_database_is_a_cache() {
     assert_eq!(project.mutate(PROG), first);
     assert_eq!(project.report()["runs"]["executed"], 0);
 }
+
+#[test]
+fn a_dry_run_or_a_failing_test_loses_no_verdict() {
+    let project = Project::with(&[("prog.c", ADD)]);
+    let first = project.mutate(PROG);
+    project.sievert(&format!("mutate {PROG} --dry-run --engine rebuild --operators SSDL")).exits(0);
+    assert_eq!(project.mutants(""), first);
+    project.sievert("mutate --build 'cc prog.c' --test false").exits(3);
+    assert_eq!(project.mutants(""), first);
+    project.sievert("mutant run").exits(0);
+    assert_eq!(project.report()["runs"]["executed"], 0);
+    assert_eq!(project.sievert("session list --json").json_lines()[0]["checkpoints"], serde_json::json!([]));
+}

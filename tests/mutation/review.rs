@@ -31,10 +31,13 @@ fn edited() -> Project {
 fn since_takes_edits_renames_and_new_files_but_not_the_other_branchs_work() {
     let project = edited();
     project.write("new.c", "int g(int a) { return a - 1; }\n");
+    project.shell("echo 'v ident' > .gitattributes && echo '$Id: 1 $' > v && git add v").exits(0);
     assert_eq!(lines(&project, "--since HEAD"), ["new.c:1", "né name.c:4"]);
     project.shell(&format!("{COMMIT} && git branch ours && sed -i s/1/2/g main.c && {COMMIT}")).exits(0);
     project.shell("git branch theirs && git checkout -q ours").exits(0);
     assert_eq!(lines(&project, "--since theirs --min-score 100"), [""; 0]);
+    // A bare command repeats the last one's build and tests, but not its narrowing.
+    project.sievert("mutate --min-score 100").exits(1);
     project.sievert(&format!("mutate {FLAGS} --since nowhere")).exits(2).says("since `nowhere`");
 }
 

@@ -1,5 +1,6 @@
 //! `--shard`, `--export` and `merge`.
 
+use crate::support::Project;
 use crate::{GAP, gap, verdicts};
 
 #[test]
@@ -64,4 +65,28 @@ fn a_part_of_another_run_is_refused_and_changes_nothing() {
         project.sievert(&format!("mutate {flags}")).exits(2);
     }
     assert_eq!(project.read("prog.c"), GAP);
+}
+
+#[test]
+fn parts_can_be_merged_as_they_are_made_and_a_new_file_starts_another_run() {
+    let project = Project::with(&[("prog.c", GAP), ("tests/a.sh", "./prog 4 4 | grep -qx 0")]);
+    let killed = || {
+        for shard in ["1/2", "2/2"] {
+            let tests = "for test in tests/*; do sh $test || exit 1; done";
+            project
+                .sievert(&format!("mutate --build 'cc prog.c -o prog' --test '{tests}' --shard {shard} --export part"))
+                .exits(0);
+            project.sievert("merge part").exits(0);
+        }
+        assert_eq!(project.report()["pending"], 0);
+        project.report()["killed"].as_u64().unwrap()
+    };
+    let before = killed();
+    project.write("tests/b.sh", "./prog 5 3 | grep -qx 4");
+    assert!(killed() > before);
+
+    let (ours, theirs) = (gap(), gap());
+    theirs.sievert(&format!("mutate --cases {}/cases.txt --export ../part", theirs.root.display())).exits(0);
+    ours.write("cases.txt", "1 2\n");
+    ours.sievert(&format!("merge {}/../part", theirs.root.display())).exits(2).says("another cases.txt");
 }

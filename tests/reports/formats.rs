@@ -15,7 +15,7 @@ fn every_format_tells_the_same_and_keeps_text_as_text() {
     assert!(!live.is_empty() && live.len() < mutants.len());
     let report = |format: &str| {
         let text = project.sievert(&format!("report --format {format}")).exits(0).stdout;
-        assert!(!text.contains('\x1b'), "{format}");
+        assert!(!text.contains(['\x1b', '\u{9b}']), "{format}");
         project.write(&format!("../report.{format}.json"), &text);
         text
     };
@@ -36,6 +36,7 @@ fn every_format_tells_the_same_and_keeps_text_as_text() {
     }
 
     let stryker: Value = serde_json::from_str(&report("stryker")).unwrap();
+    assert!(stryker["files"][HOSTILE_FILE]["source"].as_str().unwrap().contains("😀\x7f\u{9b}"));
     let listed = stryker["files"][HOSTILE_FILE]["mutants"].as_array().unwrap();
     assert_eq!(listed.iter().filter(|mutant| mutant["status"] == "Survived").count(), live.len());
     let modules = concat!(env!("CARGO_MANIFEST_DIR"), "/target/node/node_modules");

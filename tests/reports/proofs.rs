@@ -17,7 +17,7 @@ int main(int argc, char **argv) { printf("%d\n", same(atoi(argv[1]))); }
 "#;
 
 #[test]
-fn only_mutants_with_the_originals_code_are_proven_and_a_proof_goes_with_its_function() {
+fn only_mutants_with_the_originals_code_are_proven_and_proofs_go_with_any_edit() {
     for compiler in ["gcc", "clang-19"] {
         let project = Project::with(&[("prog.c", TEXT), ("cases.txt", "0\n")]);
         let flags = format!("{} --operators OAAN,ORRN,SSDL,Vsrr", PROG.replace("cc ", &format!("{compiler} ")));
@@ -35,10 +35,10 @@ fn only_mutants_with_the_originals_code_are_proven_and_a_proof_goes_with_its_fun
         let is_twin = |value: &serde_json::Value| twins.iter().any(|id| value == *id);
         assert_eq!(listed.iter().filter(|it| is_twin(&it["id"]) && is_twin(&it["duplicate_of"])).count(), 1);
 
-        project.write("prog.c", TEXT.replace("SCALE 1", "SCALE 2"));
-        let mutants = project.mutate(&flags);
-        assert_eq!(find(&mutants, "a * SCALE", "a / SCALE").status, "survived");
-        assert_eq!(find(&mutants, "n > 0", "n != 0").status, "equivalent");
+        project.write("README", "new");
+        assert_eq!(find(&project.mutate(&flags), "a * SCALE", "a / SCALE").status, "equivalent");
+        project.write("prog.c", TEXT.replace("a + 2", "a + 3"));
+        assert_eq!(find(&project.mutate(&flags), "a * SCALE", "a / SCALE").status, "survived");
     }
 }
 

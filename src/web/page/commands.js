@@ -1,6 +1,6 @@
 // Runs Sievert's commands through the server, and shows how they go.
 
-import { button, fill, h, line, part, visible } from "../../report/page/dom.js";
+import { button, h, line, part, visible } from "../../report/page/dom.js";
 import { app, render } from "../../report/page/frame.js";
 import { unpack } from "../../report/page/results.js";
 
@@ -12,8 +12,8 @@ import { unpack } from "../../report/page/results.js";
 /** How often results are read again during a run, in milliseconds. */
 const LIVE_EVERY = 2000;
 
-/** The test session that the user has turned to, or null for the server's. @type {{ session: string | null }} */
-export const choice = { session: null };
+/** Has later commands be about this test session, even after a reload. @type {(name: string) => () => void} */
+export const turnTo = (name) => () => sessionStorage.setItem(location.search, name);
 
 /** @type {(path: string, body?: string) => Promise<unknown>} */
 export const request = async (path, body) => {
@@ -24,7 +24,7 @@ export const request = async (path, body) => {
 
 /** @type {(order: Order) => Promise<number>} */
 export const start = async (order) =>
-  Number(await request("/jobs", JSON.stringify({ ...order, session: choice.session })));
+  Number(await request("/jobs", JSON.stringify({ ...order, session: sessionStorage.getItem(location.search) })));
 
 /** @type {(job: number, watch?: (state: State) => unknown) => Promise<State>} */
 export const follow = async (job, watch) => {
@@ -35,8 +35,13 @@ export const follow = async (job, watch) => {
   }
 };
 
-/** For a command that only reads. @type {(...args: string[]) => Promise<State>} */
-const read = async (...args) => follow(await start({ args }));
+/** For a command that only reads. It is no fault if there is nothing to read yet. @type {(...args: string[]) => Promise<State>} */
+const read = async (...args) => {
+  const state = await follow(await start({ args }));
+  const isEmpty = /no mutation results yet|no test session is current/.test(state.messages[0]);
+  if (state.status !== 0 && !isEmpty) announce("Reading the test session failed", state.messages, true);
+  return state;
+};
 
 /**
  * @template Item
@@ -61,25 +66,16 @@ export async function listOf(...args) {
 
 /** @type {(title: string, lines?: string[], hasFailed?: boolean) => void} */
 export const announce = (title, lines = [], hasFailed = false) => {
-  const close = button("Close", () => fill(part("notices"), []), "quiet");
+  const parts = visible(title).split("`");
+  const heading = h(
+    "b",
+    {},
+    parts.map((text, index) => (index % 2 ? h("code", {}, text) : text)),
+  );
   const details = lines.length > 0 && h("pre", {}, visible(lines.join("\n")));
-  fill(part("notices"), [
-    h(
-      "div",
-      { className: `card ${hasFailed ? "failed" : ""}` },
-      line(
-        h(
-          "b",
-          {},
-          visible(title)
-            .split("`")
-            .map((text, index) => (index % 2 ? h("code", {}, text) : text)),
-        ),
-        close,
-      ),
-      details,
-    ),
-  ]);
+  const className = `card ${hasFailed ? "failed" : ""}`;
+  dismiss();
+  part("notices").prepend(h("div", { className }, line(heading, button("Close", dismiss, "quiet")), details));
 };
 
 /** Removes what has been announced, but not the progress of a job. */
@@ -102,7 +98,9 @@ export async function refresh() {
 export const attend = async (job, title) => {
   const [text, bar] = [h("b", {}, title), h("progress", { "aria-label": title })];
   const cancel = button("Cancel", () => request(`/jobs/${job}/cancel`, ""));
-  fill(part("notices"), [h("div", { className: "card", "aria-busy": true }, line(text, cancel), bar)]);
+  const progressCard = h("div", { className: "card", "aria-busy": true }, line(text, cancel), bar);
+  dismiss();
+  part("notices").append(progressCard);
   let due = Date.now() + LIVE_EVERY;
   const state = await follow(job, async ({ stage, progress, status }) => {
     text.textContent = `${stage ?? title}${progress ? `: ${progress.join(" of ")}` : ""}`;
@@ -114,7 +112,7 @@ export const attend = async (job, title) => {
     due = Number.POSITIVE_INFINITY;
     await refresh();
     due = Date.now() + LIVE_EVERY;
-  });
+  }).finally(() => progressCard.remove());
   if (state.status === 130) {
     await refresh();
     announce("Cancelled. Finished work is kept.");
@@ -127,11 +125,7 @@ export const attend = async (job, title) => {
 };
 
 /** For a command whose output the caller shows. @type {(title: string, order: Order) => Promise<State | null>} */
-export const compute = async (title, order) => {
-  const state = await attend(await start({ ...order, title }), title);
-  if (state) fill(part("notices"), []);
-  return state;
-};
+export const compute = async (title, order) => attend(await start(order), title);
 
 /** Shows the new results, and the last line of a command that has changed them. @type {(state: State | null) => Promise<void>} */
 export const conclude = async (state) => {

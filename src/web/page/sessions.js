@@ -1,14 +1,9 @@
 // Creates, switches, saves and restores test sessions.
 
 import { button, card, field, grouped, h, line, menu, note, table } from "../../report/page/dom.js";
-import { choice, flags, listOf, perform, textBox } from "./commands.js";
+import { flags, listOf, perform, textBox, turnTo } from "./commands.js";
 
 /** @typedef {{ name: string, current: boolean, cases: number, mutants: number, checkpoints: string[], settings: { research: boolean, sources: string[] } }} Session */
-
-/** @type {(name: string) => () => void} */
-const turnTo = (name) => () => {
-  choice.session = name;
-};
 
 function newSession() {
   const [name, sources, research] = [
