@@ -207,7 +207,7 @@ static int answer(struct replay *replay, const greg_t *registers, long *result)
     *result = CALL(number, a, b, c, registers[REG_R10], registers[REG_R8]);
     if (number == SYS_openat && *result >= 64)
         CALL(SYS_exit_group, 0, 0, 0, 0, 0);
-    if (number == SYS_openat && *result >= 0)
+    else if (number == SYS_openat && *result >= 0)
         replay->opened |= 1UL << *result;
     return 1;
 }
