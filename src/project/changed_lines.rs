@@ -79,6 +79,7 @@ impl ChangedLines {
     fn parse(diff: &[u8], root: &Path, checked: bool) -> Result<Self, String> {
         let pattern = |text| Regex::new(text).expect("a fixed pattern");
         let diff = pattern(r"\r+\n").replace_all(diff.strip_prefix(BYTE_ORDER_MARK).unwrap_or(diff), b"\n");
+        let diff = pattern(r"(?m-u)^((?:diff --git|---|\+\+\+|rename|copy) .*?) +$").replace_all(&diff, b"$1");
         let is_gits = pattern(r"(?m)^diff --git ").is_match(&diff);
         let options = if is_gits { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
         let mut changed = Self::default();
@@ -92,7 +93,7 @@ impl ChangedLines {
                 continue;
             };
             let Some(patch) = file.patch().as_text().filter(|patch| !patch.hunks().is_empty()) else { continue };
-            let name = String::from_utf8_lossy(name.trim_ascii_end());
+            let name = String::from_utf8_lossy(name);
             // The name may or may not start with a folder such as git's `b/`.
             let paths = name.split_once('/').map(|(_, rest)| rest).into_iter().chain([name.trim_start_matches("./")]);
             let present: Vec<&str> = paths.filter(|path| root.join(path).symlink_metadata().is_ok()).collect();
