@@ -1,5 +1,6 @@
 //! Ant, wrapped and with the task in the build file.
 
+use crate::order::assert_fails_first_and_fast;
 use crate::project::{BOTH, Project, SIEVERT, words};
 
 #[test]
@@ -14,6 +15,15 @@ fn the_junit_task_is_narrowed_with_no_change_to_the_build_file() {
         project.test(&command).failed().ran(&["LeftTest"]);
         project.wrap("affected", &command).passed().ran(&[]).says("app.LeftTest: it failed last time");
     }
+}
+
+#[test]
+fn the_junit_task_runs_the_last_failure_first_and_can_stop_there() {
+    let project = Project::compiled("junit3", "junit4", &[]);
+    assert_fails_first_and_fast(&project, |flags| {
+        project.compile();
+        project.wrap(&format!("test {flags}"), &words(&format!("ant '-Djars={}' test", project.jars)))
+    });
 }
 
 #[test]

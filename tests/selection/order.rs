@@ -33,6 +33,22 @@ fn junit_core_runs_the_last_failure_first_and_can_stop_there() {
 }
 
 #[test]
+fn so_do_junit_3_and_testng() {
+    assert_ordered("junit3", "junit4", "org.junit.runner.JUnitCore app.LeftTest app.RightTest");
+    assert_ordered("testng", "testng", "org.testng.TestNG -testclass app.LeftTest,app.RightTest");
+}
+
+#[test]
+fn testngs_thread_pool_does_not_wait_for_a_class_that_is_left_out() {
+    let project = Project::compiled("testng", "testng", &[]);
+    let pooled = "org.testng.TestNG -parallel classes -threadcount 1 -testclass app.LeftTest,app.RightTest";
+    project.break_left();
+    project.compile();
+    project.wrap("test --fail-fast", &project.java(pooled)).failed().ran(&["LeftTest"]).says("left 1 for next time");
+    project.test(&project.java(pooled)).failed().ran(BOTH);
+}
+
+#[test]
 fn so_do_junit_5_and_6() {
     for profile in ["junit5", "junit6"] {
         assert_ordered("junit5", profile, &format!("{CONSOLE} --select-package app"));

@@ -87,6 +87,7 @@ fn analyse(context: &Context) -> Result<Vec<String>> {
     let mut lines = vec![line("step", step.dir.display())];
     lines.extend(step.agent().map(|agent| line("agent", agent)));
     lines.extend(step.skipped().iter().map(|class| line("skip", class)));
+    lines.extend(step.ordered_classes().iter().map(|group| line("next", group.join(" "))));
     lines.extend(step.setup.options.isolate.then(|| line("order", "isolate")));
     lines.extend(step.setup.dry.then(|| line("order", "dry")));
     if !is_wrapped {

@@ -4,12 +4,14 @@ import java.io.File;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
+import java.util.Vector;
 
 /**
  * Leaves out the classes whose turn comes after a failure. The framework goes on and reports as
  * usual. Where its fields cannot be reached, the class runs.
  */
 final class FailFast {
+  private static final String SUITE = "junit.framework.TestSuite";
   private static final String SKIP_RESULT =
       "org.junit.platform.engine.support.hierarchical.Node$SkipResult";
 
@@ -32,14 +34,24 @@ final class FailFast {
     return signal != null && Scopes.reporter() == null && signal.exists();
   }
 
-  /** Whether a runner of JUnit 4 could be emptied. */
-  static boolean leaveOutRunner(Object runner) {
+  /** Whether a runner of JUnit 4, or a suite of JUnit 3, could be emptied. */
+  static boolean leaveOutRunner(Object runner) throws ReflectiveOperationException {
     for (Class<?> type = runner.getClass(); type != null; type = type.getSuperclass()) {
-      if (type.getName().equals("org.junit.runners.ParentRunner")) {
-        return set(type, "filteredChildren", runner, new ArrayList<Object>());
+      switch (type.getName()) {
+        case "org.junit.runners.ParentRunner":
+          return set(type, "filteredChildren", runner, new ArrayList<Object>());
+        case "org.junit.internal.runners.JUnit38ClassRunner":
+          return set(type, "test", runner, emptySuite(type.getClassLoader()));
+        case SUITE:
+          return set(type, "fTests", runner, new Vector<Object>());
+        default:
       }
     }
     return false;
+  }
+
+  private static Object emptySuite(ClassLoader loader) throws ReflectiveOperationException {
+    return Class.forName(SUITE, true, loader).getConstructor().newInstance();
   }
 
   /** Whether the JUnit Platform's task for a class could be made to skip it. */

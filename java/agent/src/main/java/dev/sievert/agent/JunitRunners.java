@@ -91,7 +91,8 @@ final class JunitRunners {
     }
   }
 
-  private static synchronized void run(Object runner, Object reporter) {
+  private static synchronized void run(Object runner, Object reporter)
+      throws ReflectiveOperationException {
     if (runs.containsKey(runner)) {
       runs.get(runner).depth++;
     } else if (Scopes.reporter() == null && built.containsKey(runner)) {

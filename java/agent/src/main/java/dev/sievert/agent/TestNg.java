@@ -2,8 +2,10 @@ package dev.sievert.agent;
 
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -13,6 +15,12 @@ import java.util.TreeSet;
  */
 final class TestNg {
   private static final List<Object> contexts = new ArrayList<>();
+  private static final Set<String> started = new TreeSet<>();
+  private static final Set<String> leftOut = new TreeSet<>();
+
+  /** By a worker's list of methods, what that held before it was thinned. */
+  private static final Map<Object, List<Object>> thinned = new IdentityHashMap<>();
+
   private static int depth;
 
   /** Classes to drop from suite files, which no build tool filters. */
@@ -42,40 +50,87 @@ final class TestNg {
         }
       }
     } else {
-      Set<String> tests = new TreeSet<>();
-      for (Object instance : (List<?>) subject) {
-        tests.add(classOf(Reflection.call(instance, "getMethod")));
-      }
-      for (String test : tests) {
-        if (event == Event.TESTNG_WORK) {
-          Scopes.work(test);
-          Defaults.check();
-        } else {
-          Defaults.check();
-          Scopes.rest(test);
-        }
+      @SuppressWarnings("unchecked")
+      List<Object> methods = (List<Object>) subject;
+      if (event == Event.TESTNG_WORK) {
+        startWorker(methods);
+      } else {
+        endWorker(methods);
       }
     }
   }
 
+  private static void startWorker(List<Object> methods) throws ReflectiveOperationException {
+    if (FailFast.isDue() && methods instanceof ArrayList) {
+      thinned.put(methods, new ArrayList<>(methods));
+      for (Iterator<Object> each = methods.iterator(); each.hasNext(); ) {
+        String test = classOf(Reflection.call(each.next(), "getMethod"));
+        if (!started.contains(test)) {
+          each.remove();
+          leftOut.add(test);
+          Trace.write("left");
+        }
+      }
+    }
+    for (String test : classesOf(methods)) {
+      started.add(test);
+      Scopes.work(test);
+      Defaults.check();
+    }
+  }
+
+  private static void endWorker(List<Object> methods) throws ReflectiveOperationException {
+    for (String test : classesOf(methods)) {
+      Defaults.check();
+      Scopes.rest(test);
+    }
+    // TestNG's thread pool reads the list again, to learn what it need not wait for.
+    if (thinned.containsKey(methods)) {
+      methods.clear();
+      methods.addAll(thinned.remove(methods));
+    }
+    if (FailFast.signal != null && !failedClasses().isEmpty()) {
+      FailFast.noteFailure();
+    }
+  }
+
+  private static Set<String> classesOf(List<Object> methods) throws ReflectiveOperationException {
+    Set<String> tests = new TreeSet<>();
+    for (Object instance : methods) {
+      tests.add(classOf(Reflection.call(instance, "getMethod")));
+    }
+    return tests;
+  }
+
+  private static Set<String> failedClasses() throws ReflectiveOperationException {
+    Set<String> failed = new TreeSet<>();
+    for (Object context : contexts) {
+      addClasses(context, "getFailedTests", failed);
+      addClasses(context, "getFailedConfigurations", failed);
+    }
+    return failed;
+  }
+
   private static void report() throws ReflectiveOperationException {
     Set<String> ran = new TreeSet<>();
-    Set<String> failed = new TreeSet<>();
+    Set<String> failed = failedClasses();
     Set<String> passedOver = new TreeSet<>();
     for (Object context : contexts) {
       for (Object method :
           (Object[]) Reflection.get(context, "getAllTestMethods", "[Lorg.testng.ITestNGMethod;")) {
         ran.add(classOf(method));
       }
-      addClasses(context, "getFailedTests", failed);
-      addClasses(context, "getFailedConfigurations", failed);
       addClasses(context, "getSkippedTests", passedOver);
     }
     contexts.clear();
-    // A failure makes TestNG pass over what depends on it.
-    if (!failed.isEmpty()) {
+    // TestNG passes over what depends on a method that failed or did not run.
+    if (!failed.isEmpty() || !leftOut.isEmpty()) {
       failed.addAll(passedOver);
     }
+    leftOut.removeAll(failed);
+    ran.removeAll(leftOut);
+    leftOut.clear();
+    started.clear();
     for (String test : failed) {
       Scopes.fail(ran.contains(test) ? test : "*");
     }

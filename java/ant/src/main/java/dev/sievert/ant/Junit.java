@@ -5,8 +5,11 @@ import dev.sievert.client.Members;
 import dev.sievert.client.Step;
 import java.io.File;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.Enumeration;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.tools.ant.types.CommandlineJava;
 import org.apache.tools.ant.types.EnumeratedAttribute;
 
@@ -37,11 +40,14 @@ final class Junit {
     List<Object> kept = Members.get(task, "tests");
     kept.clear();
     Members.<List<?>>get(task, "batchTests").clear();
+    Map<Object, Integer> ranks = new IdentityHashMap<>();
     for (Object test : tests) {
       if (!step.isDry() && !step.skipped().contains(nameOf(test))) {
         kept.add(test);
+        ranks.put(test, step.rankOf(nameOf(test)));
       }
     }
+    kept.sort(Comparator.comparing(ranks::get));
     if (step.agent() != null) {
       // The agent needs a JVM of its own. Tests that shared Ant's still share one, in the same
       // folder.

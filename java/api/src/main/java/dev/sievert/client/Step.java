@@ -2,7 +2,9 @@ package dev.sievert.client;
 
 import java.io.File;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -12,6 +14,7 @@ public final class Step {
   private final Binary binary;
   private final Set<String> skipped = new LinkedHashSet<>();
   private final Set<String> orders = new LinkedHashSet<>();
+  private final Map<String, Integer> ranks = new HashMap<>();
   private String folder;
   private String agent;
 
@@ -26,6 +29,11 @@ public final class Step {
       for (String[] line : binary.call(launch.toString(), "analyse")) {
         if (line[0].equals("skip")) {
           step.skipped.add(line[1]);
+        } else if (line[0].equals("next")) {
+          int rank = step.ranks.size();
+          for (String className : line[1].split(" ")) {
+            step.ranks.put(className, rank);
+          }
         } else if (line[0].equals("step")) {
           step.folder = line[1];
         } else if (line[0].equals("agent")) {
@@ -43,6 +51,13 @@ public final class Step {
   /** The binary names of the classes to leave out. */
   public Set<String> skipped() {
     return skipped;
+  }
+
+  /**
+   * Classes of a lower rank should run first, and those of one rank in the order that they have.
+   */
+  public int rankOf(String className) {
+    return ranks.containsKey(className) ? ranks.get(className) : ranks.size();
   }
 
   /** The JVM option that starts the agent, or null. */
