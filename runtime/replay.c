@@ -18,6 +18,10 @@
 
 #include "control.h"
 
+/* glibc's own, whatever the program has put in place of malloc and free. */
+extern void *__libc_malloc(size_t size) __attribute__((weak));
+extern void __libc_free(void *block) __attribute__((weak));
+
 #pragma GCC visibility push(hidden)
 
 void __sievert_start(void);
@@ -30,6 +34,7 @@ __attribute__((section(".preinit_array"), used)) static void (*const start)(void
 enum {
     PAGE = 4096,
     HANDLER_STACK = 64 << 10,
+    STATE_SIZE = 2 * PAGE,
     /* How much of the stack below its pointer is put back too, so that stale values do not pass from run to run. */
     STACK_MARGIN = 12 << 10,
     HEAP = 4 << 20,
@@ -46,7 +51,9 @@ struct replay {
     greg_t registers[NGREG];
     /* The x87 and SSE control words and stack. */
     char float_state[160];
-    char *heap, *heap_end;
+    char *heap, *heap_end, *first_heap_end;
+    /* The rest of the heap starts out as zeros. */
+    char first_page[PAGE];
     char *output[2];
     /* The descriptors that this run has opened, by bit. */
     unsigned long opened;
@@ -100,6 +107,7 @@ static void save(struct replay *replay, mcontext_t *context)
             region->start = stack - STACK_MARGIN;
     }
     transfer(replay, 0);
+    copy(replay->first_page, replay->heap, PAGE);
     CALL(SYS_mprotect, replay->saved, MOST_SAVED, PROT_READ, 0, 0);
     copy(replay->registers, context->gregs, sizeof replay->registers);
     copy(replay->float_state, context->fpregs, sizeof replay->float_state);
@@ -108,8 +116,9 @@ static void save(struct replay *replay, mcontext_t *context)
 static void restore(struct replay *replay, mcontext_t *context)
 {
     transfer(replay, 1);
-    clear(replay->heap, replay->heap_end);
-    replay->heap_end = replay->heap;
+    copy(replay->heap, replay->first_page, PAGE);
+    clear(replay->heap + PAGE, replay->heap_end);
+    replay->heap_end = replay->first_heap_end;
     copy(context->gregs, replay->registers, sizeof replay->registers);
     copy(context->fpregs, replay->float_state, sizeof replay->float_state);
     for (; replay->opened; replay->opened &= replay->opened - 1)
@@ -235,6 +244,16 @@ static void handle(int signal, siginfo_t *information, void *pointer)
     }
 }
 
+/* Setting malloc up takes three system calls, which are half of a short run. So it is done once, with a block that is
+ * too large for malloc to cache, and leaves the heap as it would be before a first allocation. */
+static void start_heap(struct replay *replay)
+{
+    replay->heap = (char *)CALL(SYS_brk, 0, 0, 0, 0, 0);
+    if (__libc_malloc && __libc_free)
+        __libc_free(__libc_malloc(PAGE / 2));
+    replay->heap_end = replay->first_heap_end = (char *)CALL(SYS_brk, 0, 0, 0, 0, 0);
+}
+
 /* Returns once for each mutant. */
 void __sievert_replay(const struct plan *plan, struct notes *notes)
 {
@@ -246,16 +265,16 @@ void __sievert_replay(const struct plan *plan, struct notes *notes)
         unsigned long mask;
     } action = {handle, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER, __sievert_return, ~0UL};
     /* A guard, the handler's stack and state, another guard, and the saved memory. */
-    long size = GUARD_SIZE + HANDLER_STACK + PAGE + GUARD_SIZE + MOST_SAVED, number = SYS_getpid;
+    long size = GUARD_SIZE + HANDLER_STACK + STATE_SIZE + GUARD_SIZE + MOST_SAVED, number = SYS_getpid;
     char *area = (char *)CALL(SYS_mmap, 0, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1) + GUARD_SIZE;
     struct replay *replay = (struct replay *)(area + HANDLER_STACK);
     stack_t stack = {area, 0, HANDLER_STACK};
-    long failed = CALL(SYS_mprotect, area, HANDLER_STACK + PAGE, PROT_READ | PROT_WRITE, 0, 0);
+    long failed = CALL(SYS_mprotect, area, HANDLER_STACK + STATE_SIZE, PROT_READ | PROT_WRITE, 0, 0);
     if (!failed) {
         replay->plan = plan;
         replay->notes = notes;
-        replay->saved = (char *)replay + PAGE + GUARD_SIZE;
-        replay->heap = replay->heap_end = (char *)CALL(SYS_brk, 0, 0, 0, 0, 0);
+        replay->saved = (char *)replay + STATE_SIZE + GUARD_SIZE;
+        start_heap(replay);
         replay->output[0] = OUTPUT(replay, 0);
         replay->output[1] = OUTPUT(replay, 1);
         failed = CALL(SYS_brk, replay->heap + HEAP, 0, 0, 0, 0) != (long)(replay->heap + HEAP);
