@@ -141,7 +141,7 @@ def main() -> None:
     parser.add_argument("--peer", metavar="CMD", help="another tool's command, to measure beside")
     parser.add_argument("--runs", type=int, default=3, help="alternating runs to take the median of")
     parser.add_argument("--sample", type=int, default=20, help="about how many mutants the rebuild engine gets")
-    parser.add_argument("--techniques", action="store_true", help="also run without each speed-up")
+    parser.add_argument("--techniques", nargs="*", choices=TECHNIQUES, help="also run without each, or these")
     parser.add_argument("--cores", action="store_true", help="also run on one core")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     options = parser.parse_args(sys.argv[1:split])
@@ -157,7 +157,8 @@ def main() -> None:
             return lambda: subject.mutate(*flags)
 
         rivals = {name: shell(cmd) for name, cmd in [("plain build", options.plain), ("peer", options.peer)] if cmd}
-        rivals |= {f"no {name}": variant("--without", name) for name in TECHNIQUES if options.techniques}
+        if options.techniques is not None:
+            rivals |= {f"no {name}": variant("--without", name) for name in options.techniques or TECHNIQUES}
         rivals |= {"one core": variant("-j1")} if options.cores else {}
         rivals["default"] = variant()
         rounds = [{name: run() for name, run in rivals.items()} for _ in range(options.runs)]

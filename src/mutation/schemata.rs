@@ -21,9 +21,6 @@ use crate::model::verdict::{Cause, Outcome};
 use crate::process::control::{GAVE_UP, MOST_FOLLOWERS, MOST_IN_WATCH, Watch};
 use crate::process::worker::Worker;
 
-/// Shorter tests gain nothing from starting at a later moment, so their moments are not kept.
-const WORTH_SPLITTING: u64 = 8000;
-
 struct Calibrated {
     profile: Profile,
     /// By mutant: the moment at which it first changes anything.
@@ -79,8 +76,7 @@ impl<'a> Engine<'a> {
         let calibrated = Mutex::new(&mut self.tests);
         let failed =
             baseline::run(job, &mut self.crew, &needed, expected, baseline::RUNS, |test, mut profile, survey| {
-                let mut moments =
-                    (profile.can_split && profile.steps >= WORTH_SPLITTING).then(|| vec![0; wiring.len()]);
+                let mut moments = profile.pause_gap.map(|_| vec![0; wiring.len()]);
                 profile.strange = probes.unreached(&survey.reached);
                 let mut ledger = job.ledger();
                 ledger.enter_functions(test, &probes.entered(&survey.reached));

@@ -3,7 +3,7 @@
 //! It ends, with all that it started, when its standard input closes. So even `kill -9` of Sievert leaves nothing.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::files::Relocation;
 use super::run::Runner;
 use super::sandbox::{Config, Sandbox};
-use super::sys::sys;
+use super::sys::{owned, sys};
 use super::{family, interrupt};
 
 #[derive(Serialize, Deserialize)]
@@ -67,6 +67,7 @@ impl Drop for Worker {
 pub fn serve<Q: DeserializeOwned, A: Serialize, H: FnMut(Q) -> Result<A>>(
     start: impl FnOnce(Runner, &Config) -> H,
 ) -> Result<()> {
+    close_inherited()?;
     let (mut requests, mut answers) = (io::stdin().lock(), io::stdout().lock());
     let Some(config) = receive::<Config>(&mut requests, None)? else { return Ok(()) };
     let mut handle = match Sandbox::enter(&config).and_then(|sandbox| Ok(Runner::new(sandbox)?)) {
@@ -80,6 +81,17 @@ pub fn serve<Q: DeserializeOwned, A: Serialize, H: FnMut(Q) -> Result<A>>(
         sent = send(&mut answers, &handle(request).map_err(fault), back.as_ref());
     }
     family::end_all();
+    Ok(())
+}
+
+/// A descriptor that Sievert's caller left open would lead out of the sandbox, and no server could pause while it has
+/// one. This process's own are all marked to close on exec.
+fn close_inherited() -> io::Result<()> {
+    let entries = std::fs::read_dir("/proc/self/fd")?.flatten();
+    let numbers: Vec<RawFd> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let is_inherited =
+        |number: &RawFd| *number > 2 && sys!(libc::fcntl(*number, libc::F_GETFD)).is_ok_and(|it| it == 0);
+    numbers.into_iter().filter(is_inherited).map(owned).for_each(drop);
     Ok(())
 }
 

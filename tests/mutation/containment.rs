@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::support::{Project, find};
+use crate::support::{Project, SIEVERT, find};
 
 /// The command lines of the processes that work in the project's folder.
 pub fn processes_in(project: &Project) -> Vec<String> {
@@ -25,6 +25,14 @@ fn misbehaving(harm: &str) -> String {
 fn cause_of(project: &Project, flags: &str) -> Option<String> {
     let mutants = project.mutate(&format!("{} --operators OCNG --function main {flags}", crate::PROG));
     find(&mutants, "argc > 9", "!(argc > 9)").cause.clone()
+}
+
+#[test]
+fn a_descriptor_that_the_caller_left_open_is_not_passed_on() {
+    let project = Project::with(&[("prog.c", &misbehaving(r#"return write(9, "x", 1) < 0;"#))]);
+    project.shell(&format!("{SIEVERT} mutate {} --operators OCNG --function main 9>../log", crate::PROG)).exits(0);
+    assert_eq!(project.read("../log"), "");
+    assert_eq!(find(&project.mutants(""), "argc > 9", "!(argc > 9)").status, "killed");
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn probing_never_evaluates_what_a_guard_protects() {
 
 /// `idle`'s mutants change nothing that is checked, so each must survive: a kill means that a run was not faithful.
 fn survives(before: &str, after: &str, idling: usize) {
-    let headers = ["fcntl", "pthread", "signal", "stdio", "stdlib", "sys/mman", "sys/wait", "unistd"]
+    let headers = ["fcntl", "pthread", "signal", "stdio", "stdlib", "string", "sys/mman", "sys/wait", "unistd"]
         .map(|name| format!("#include <{name}.h>\n"))
         .concat();
     let text = format!(
@@ -84,8 +84,9 @@ fn runs_leave_nothing_to_each_other_however_they_are_started() {
         ("int *n = mmap(0, 4, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);", "return (*n)++;"),
     ];
     for (before, after) in programs {
-        // Briefly, so that it is replayed; and at length, so that its server is paused.
+        // Briefly, so that it is replayed; and for many steps or much time, so that its server is paused.
         survives(before, after, 1);
+        survives(&format!("free(memset(malloc(40 << 20), 1, 40 << 20)); {before}"), after, 1);
         survives(before, after, 200_000);
     }
 }

@@ -26,6 +26,14 @@ const SPARE_OUTPUT: usize = 1 << 20;
 /// The size of a test's largest file is not seen, so the original is tried under each of these caps in turn.
 /// Mutants get four times the one that it passed under.
 const FILE_SIZES: [u64; 2] = [8 << 20, 4 << 30];
+/// A test is long by its steps, or by its time: code without mutants takes no steps.
+const MANY_STEPS: u64 = 100_000;
+const MUCH_CPU: Duration = Duration::from_millis(5);
+/// Pausing a server costs about as much as this many steps save.
+const WORTH_A_PAUSE: u64 = 4000;
+/// Each pause costs a run of the original, so they are spread over the test. Few steps say little of where time goes.
+const MOST_PAUSES: u64 = 12;
+const MOST_PAUSES_IN_FEW_STEPS: u64 = 4;
 const LONGEST_CASE: Duration = Duration::from_secs(20);
 const LARGEST_CASE_OUTPUT: usize = 16 << 20;
 
@@ -51,8 +59,8 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
         can_serve: false,
         is_steady: false,
         is_one_process: false,
-        can_split: false,
-        steps: 0,
+        is_long: false,
+        pause_gap: None,
         strange: Vec::new(),
     };
 
@@ -142,7 +150,7 @@ fn conclude(
     let scaled = |measure: &dyn Fn(&Trial) -> Duration| {
         Duration::try_from_secs_f64(factor * most(&|trial| measure(trial).as_secs_f64())).unwrap_or(Duration::MAX)
     };
-    profile.steps = trials().map(|trial| trial.notes.steps).max().unwrap_or(0);
+    let steps = trials().map(|trial| trial.notes.steps).max().unwrap_or(0);
     profile.limits = Limits {
         cpu: SPARE_CPU.saturating_add(scaled(&|trial| trial.finished.cpu)),
         idle: SPARE_IDLE.saturating_add(scaled(&|trial| trial.finished.wall)),
@@ -158,15 +166,17 @@ fn conclude(
         .all(|other| other.reached == first.reached && other.trial.notes.steps == first.trial.notes.steps);
     let is_racing = !profile.is_steady && trials().any(|trial| trial.notes.counters > 1);
     let spare = if is_racing { SPARE_RACING_STEPS } else { SPARE_STEPS };
-    profile.step_limit = spare.saturating_add((factor * profile.steps as f64) as u64);
+    profile.step_limit = spare.saturating_add((factor * steps as f64) as u64);
     profile.is_one_process = profile.can_serve && profile.is_steady && trials().all(|trial| trial.notes.counters == 1);
     let has_files =
         matches!(&profile.test.step.oracle, Oracle::Original(case) if case.inputs.len() + case.outputs.len() > 0);
-    profile.can_split = profile.is_one_process
+    profile.is_long = steps > MANY_STEPS || trials().all(|trial| trial.finished.cpu > MUCH_CPU);
+    let can_split = profile.is_one_process
         && !has_files
-        && profile.steps < i32::MAX as u64
+        && steps < i32::MAX as u64
         && !bench.shares_state
         && bench.execution.uses(Technique::SplitStream);
+    profile.pause_gap = pause_gap(steps, &first.reached, profile.is_long).filter(|_| can_split);
 
     let mut reached = first.reached.clone();
     for other in &observations[1..] {
@@ -179,4 +189,13 @@ fn conclude(
     // One run's values say nothing certain about a test whose path varies.
     let infected = infected.filter(|_| profile.is_steady);
     Baseline::Passes { profile: Box::new(profile), survey: Survey { reached, infected } }
+}
+
+/// `reached` has the moment at which each site is first reached.
+fn pause_gap(steps: u64, reached: &[u32], is_long: bool) -> Option<u64> {
+    if steps >= 2 * WORTH_A_PAUSE {
+        return Some(WORTH_A_PAUSE.max(steps / MOST_PAUSES));
+    }
+    let last = reached.iter().max().filter(|_| is_long)?;
+    Some((u64::from(*last) / MOST_PAUSES_IN_FEW_STEPS).max(1))
 }

@@ -44,9 +44,10 @@ pub struct Profile {
     pub is_steady: bool,
     /// Whether it is steady, and all its steps are taken by the program that it starts.
     pub is_one_process: bool,
-    /// Whether a server can pause at any of its steps.
-    pub can_split: bool,
-    pub steps: u64,
+    /// Whether the fork is a small part of a run, so that sharing runs or starting late saves more than replaying does.
+    pub is_long: bool,
+    /// If a server can pause at any of its steps, and that pays: the fewest steps from one pause to the next.
+    pub pause_gap: Option<u64>,
     /// The sites of the functions that it does not enter.
     pub strange: Vec<u32>,
 }

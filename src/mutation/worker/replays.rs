@@ -11,8 +11,6 @@ use crate::process::control::{Control, MOST_REPLAYS};
 
 /// Setting a process up for replays costs about as much as this many forks.
 const WORTH_REPLAYING: usize = 4;
-/// In a longer test the fork is a small part of a run, and sharing runs or starting late saves more.
-const MOST_STEPS: u64 = 100_000;
 
 /// Enters what it learns into `findings`. Returns false if this test cannot be run in this way.
 pub fn fill(bench: &mut Bench, profile: &Profile, groups: &[Group], findings: &mut [Finding]) -> Result<bool> {
@@ -21,7 +19,7 @@ pub fn fill(bench: &mut Bench, profile: &Profile, groups: &[Group], findings: &m
         .enumerate()
         .flat_map(|(index, group)| (0..group.switches.len()).map(move |member| (index, member)));
     let mut places: Vec<(usize, usize)> = places.take(MOST_REPLAYS - 2).collect();
-    if !profile.can_serve || profile.steps > MOST_STEPS || !bench.execution.uses(Technique::Replay) {
+    if !profile.can_serve || profile.is_long || !bench.execution.uses(Technique::Replay) {
         return Ok(false);
     }
     if places.len() < WORTH_REPLAYING {

@@ -19,10 +19,6 @@ use crate::process::files::{self, Relocation};
 use crate::process::run::{End, Finished, Launch, Limits, Runner};
 use crate::process::server::Server;
 
-/// Pausing a server costs about as much as this many steps save.
-const WORTH_A_PAUSE: u64 = 4000;
-/// Each pause costs a run of the original, so they are spread over the test.
-const MOST_PAUSES: u64 = 12;
 /// A file may be open for only a while, so a test gets a few tries before it is left to the first fork point.
 const MOST_FAILED_PAUSES: usize = 3;
 
@@ -209,15 +205,13 @@ impl Bench {
     /// `None` if no server could do it.
     fn run_served(&mut self, profile: &Profile, setup: Setup) -> Result<Option<Finished>> {
         // A moment falls after that many steps less one, so the server pauses just before the last of them.
-        let latest = if profile.can_split { u64::from(setup.moment).saturating_sub(1) } else { 0 };
+        let latest = profile.pause_gap.map_or(0, |_| u64::from(setup.moment).saturating_sub(1));
         self.start_server(profile, latest)?;
         let limits = limits_of(&profile.test.step, profile);
         let launch = self.launch(&profile.test.step, profile, &limits);
         let Some(control) = &mut self.control else { return Ok(None) };
         let Some(server) = &mut self.server else { return Ok(None) };
-        if server.step + WORTH_A_PAUSE.max(profile.steps / MOST_PAUSES) <= latest
-            && self.failed_pauses < MOST_FAILED_PAUSES
-        {
+        if profile.pause_gap.is_some_and(|gap| server.step + gap <= latest) && self.failed_pauses < MOST_FAILED_PAUSES {
             control.prepare(Watching::These(&[]), u64::MAX, false, 0);
             // The checks cannot see all that a fork loses, such as a process id that the program has noted. So the
             // original must pass from the new pause before any mutant starts there.

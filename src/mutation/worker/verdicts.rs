@@ -88,7 +88,8 @@ impl Examiner<'_> {
             }
             return Ok(vec![self.confirmed(&trial, Setup::UNMUTATED)?]);
         }
-        let is_worth_a_pause = left + group.switches.len() > RUNS_PER_PAUSE;
+        // A long test's batches are small, but its server outlasts them.
+        let is_worth_a_pause = self.profile.is_long || left + group.switches.len() > RUNS_PER_PAUSE;
         let moment = if is_worth_a_pause { group.moment } else { group.moment.min(self.bench.server_moment()) };
         let most_followers = if self.bench.execution.uses(Technique::SharedRuns) { MOST_IN_RUN } else { 0 };
         while let Some(leader) =
