@@ -1,7 +1,9 @@
 //! Which of the files that a JVM touched are inputs of its tests.
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 use std::fs;
+use std::hash::Hash;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -42,7 +44,7 @@ impl FileChanges {
     /// The change that accounts for all that this access can see, if there is one.
     pub fn origin<'a>(&self, path: &'a Path, access: FileAccess) -> Option<&'a Path> {
         let overwritten = (access != FileAccess::List && self.overwritten.contains(path)).then_some(path);
-        overwritten.or_else(|| path.ancestors().find(|ancestor| self.created.contains(*ancestor)))
+        overwritten.or_else(|| holder(path, &self.created))
     }
 
     /// Whether `folder` has other entries now than before the run, and whether the JVM touched it at all.
@@ -64,11 +66,20 @@ pub struct Files<'a> {
     pub changes: &'a FileChanges,
 }
 
+/// The innermost of `places` that is `path` or lies above it. Tests look up classes whose names have thousands of parts,
+/// and hashing every ancestor of such a path would take quadratic time.
+fn holder<'a, P: Borrow<Path> + Eq + Hash>(path: &'a Path, places: &HashSet<P>) -> Option<&'a Path> {
+    const LONG: usize = 512;
+    let length = |path: &Path| path.as_os_str().len();
+    let longest = if length(path) > LONG { places.iter().map(|place| length(place.borrow())).max()? } else { LONG };
+    path.ancestors().find(|ancestor| length(ancestor) <= longest && places.contains(*ancestor))
+}
+
 impl Files<'_> {
     /// For an access that came before any change to `path` by this JVM.
     pub fn dependency(&self, access: FileAccess, path: &Path, by: Caller) -> Option<Dependency> {
         // What a loader finds on the class path counts by name, wherever it lies.
-        let by_name = by == Caller::Loader && path.ancestors().any(|place| self.class_path.contains(place));
+        let by_name = by == Caller::Loader && holder(path, &self.class_path).is_some();
         let is_probe = by == Caller::Loader && access == FileAccess::Stat;
         if by_name || is_probe || self.ignored.iter().any(|folder| path.starts_with(folder)) {
             return None;
