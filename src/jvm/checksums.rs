@@ -24,6 +24,9 @@ pub const TOOLCHAIN: [&str; 5] = [JDK, OPTIONS, LOCALE, RUNNER, MODULES];
 /// With the name of a class that has nested tests, a further part for that class: a run of some is no run of all.
 pub const NESTED_CHOICE: &str = "runner's choice among the tests nested in ";
 
+/// The agent cuts the name of a look-up to this many UTF-16 units, since tests of parsers try thousands of longer ones.
+const LONGEST_NAME: usize = 500;
+
 /// Properties of these names are read before the agent starts, or once for all tests.
 const LAUNCH_PROPERTIES: &[&str] = &[
     "java.",
@@ -68,6 +71,7 @@ impl Jvm<'_> {
     /// None for a kind that is not the JVM's.
     pub fn checksum(&self, Dependency { kind, name }: &Dependency) -> Result<Option<Checksum>> {
         Ok(Some(match kind {
+            Kind::Class if name.encode_utf16().count() >= LONGEST_NAME => self.classes_beginning_with(name)?,
             Kind::Class => self.class(name, self.line_numbers)?,
             Kind::Lines => self.class(name, true)?,
             Kind::Shape => shape::checksum(&self.class_path, name)?,
@@ -109,10 +113,15 @@ impl Jvm<'_> {
         Ok(of_found(versions.with_context(|| format!("cannot read class {name}"))?))
     }
 
+    fn classes_beginning_with(&self, start: &str) -> Result<Checksum> {
+        let names = self.class_path.classes().iter().filter(|name| name.starts_with(start));
+        Ok(of_found(names.map(|name| self.class(name, self.line_numbers)).collect::<Result<_>>()?))
+    }
+
     fn method(&self, name: &str) -> Result<Checksum> {
         let (class, key) = name.split_once('#').context("a method without a class")?;
         let versions = self.class_path.parts(class)?;
-        Ok(of_found(versions.iter().filter_map(|parts| Some(parts.methods.get(key)?.checksum)).collect()))
+        Ok(of_found(versions.iter().filter_map(|parts| parts.code.get(key).copied()).collect()))
     }
 
     fn resource(&self, name: &str) -> Result<Checksum> {

@@ -20,12 +20,14 @@ const VERSIONS: &str = "META-INF/versions/";
 /// No class comes near this size; a damaged or hostile jar could claim any.
 const CLASS_SIZE_LIMIT: u64 = 1 << 28;
 
+#[derive(Default)]
 pub struct ClassPath {
     places: Vec<Place>,
     /// Indices into `places`.
     homes: Mutex<HashMap<String, Option<usize>>>,
     outlines: Mutex<HashMap<String, Option<Arc<Outline>>>>,
     parts: Mutex<HashMap<String, Arc<[Parts]>>>,
+    classes: OnceLock<BTreeSet<String>>,
 }
 
 /// A folder or a jar.
@@ -44,8 +46,7 @@ struct Jar {
 impl ClassPath {
     /// Follows the `Class-Path` of manifests. A path that does not exist is passed over, as the JVM does.
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
-        let mut class_path =
-            Self { places: Vec::new(), homes: Mutex::default(), outlines: Mutex::default(), parts: Mutex::default() };
+        let mut class_path = Self::default();
         class_path.extend(paths, &mut HashSet::new())?;
         Ok(class_path)
     }
@@ -64,6 +65,11 @@ impl ClassPath {
 
     pub fn places(&self) -> &[Place] {
         &self.places
+    }
+
+    /// The names of all its classes.
+    pub fn classes(&self) -> &BTreeSet<String> {
+        self.classes.get_or_init(|| self.places.iter().flat_map(Place::classes).collect())
     }
 
     /// The first place that has the class.
@@ -99,6 +105,8 @@ impl ClassPath {
             joined.fields.extend(version.fields);
             joined.methods.extend(version.methods);
             joined.described.extend(version.described);
+            joined.handles.extend(version.handles);
+            joined.foreign_methods.extend(version.foreign_methods);
             joined
         });
         Ok(lock(&self.outlines).entry(class.to_owned()).or_insert(outline.map(Arc::new)).clone())

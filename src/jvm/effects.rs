@@ -1,23 +1,25 @@
 //! What each touch in a trace means: the probes say which methods ran, and their bytecode says the rest.
 
 mod classes;
+mod state;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
 use globset::GlobSet;
+use rayon::prelude::*;
 
 use super::checksums::{Jvm, is_launch_property};
 use super::classfile::outline::{Access, MemberName, Method, Outline, Reference};
 use super::classfile::{ABSTRACT, NATIVE, STATIC};
 use super::classpath::{ClassPath, MANIFEST};
 use super::files::{FileAccess, Files};
-use super::statics::{self, Sharing, Statics};
+use super::statics::{self, Statics};
 use super::trace::{Caller, LoadedClass, Touch, Trace};
+use super::writers::Conduct;
 use crate::model::record::{Dependency, Kind};
 
 #[derive(Debug, Default)]
@@ -38,6 +40,10 @@ pub enum State {
     Handed(String),
     /// The fields of a mutable object, by the name under which it is handed on. It counts for those who took it.
     Fields(String),
+    /// The test made text of an object in a static field of this class. That changes it if it also has [`Self::Printer`].
+    Printed(String),
+    /// The test ran a `toString` that may change its object.
+    Printer,
 }
 
 /// What the project's settings leave out.
@@ -63,6 +69,9 @@ pub struct Interpreter<'a> {
     by_method: HashSet<&'a Path>,
     /// The classes on which anything in the JVM reflected. What it learnt may be cached where no probe sees it.
     reflected: HashSet<String>,
+    /// See [`classes::linked_methods`].
+    linked: Option<HashSet<String>>,
+    conduct: HashMap<String, HashMap<String, Conduct>>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -90,14 +99,14 @@ impl<'a> Interpreter<'a> {
             locations.extend(&class.location);
         }
         let is_foreign = |path: &&PathBuf| {
-            !files.class_path.contains(&real(path)) && !files.ignored.iter().any(|folder| path.starts_with(folder))
+            !files.class_path.has_root(&real(path)) && !files.ignored.iter().any(|folder| path.starts_with(folder))
         };
-        let reflected = (trace.touches.values().iter().filter(|_| jvm.by_method))
+        let reflected = (trace.touches.values().iter())
             .filter_map(|touch| if let Touch::Reflection(class) = touch { Some(class) } else { None })
             .flat_map(|class| jvm.class_path.hierarchy(element_class(class)).unwrap_or_default())
             .map(|outline| outline.name.clone())
             .collect();
-        Ok(Self {
+        let mut interpreter = Self {
             trace,
             class_path: &jvm.class_path,
             elsewhere: ClassPath::open(&locations.into_iter().filter(is_foreign).cloned().collect::<Vec<_>>())?,
@@ -106,7 +115,7 @@ impl<'a> Interpreter<'a> {
                 .filter_map(|(class, _)| jvm.class_path.place_of(class).filter(|place| place.is_jar()))
                 .map(|place| place.path.clone())
                 .collect(),
-            statics: Statics { class_path: &jvm.class_path, subclasses },
+            statics: Statics { class_path: &jvm.class_path, subclasses, assigned: HashSet::new() },
             files,
             exempt_state: exemptions.state,
             // A library's methods would make up most of each record, and it seldom changes.
@@ -115,7 +124,19 @@ impl<'a> Interpreter<'a> {
                 .map(|place| place.path.as_path())
                 .collect(),
             reflected,
-        })
+            linked: None,
+            conduct: HashMap::new(),
+        };
+        let outlines: Vec<_> = (interpreter.loaded.par_iter())
+            // The JDK's proxies call nothing but their handler.
+            .filter(|(class, _)| !class.contains("$Proxy"))
+            .map(|(class, _)| interpreter.outline(class).ok()?)
+            .collect();
+        interpreter.linked = classes::linked_methods(&outlines);
+        let outlines = Vec::from_iter(outlines.into_iter().flatten());
+        interpreter.statics.assigned = state::assigned_fields(&outlines, trace);
+        interpreter.conduct = interpreter.find_writers(&outlines);
+        Ok(interpreter)
     }
 
     /// A class that cannot be read makes the test one that always runs.
@@ -145,7 +166,7 @@ impl<'a> Interpreter<'a> {
     pub fn effect_of_unprobed(&self) -> Effect {
         settle(|effect| {
             for (class, jar) in &self.trace.libraries {
-                if self.files.class_path.contains(&real(jar)) {
+                if self.files.class_path.has_root(&real(jar)) {
                     effect.add(Kind::Library, class);
                 } else {
                     effect.dependencies.extend(self.files.dependency(FileAccess::Read, jar, Caller::Loader));
@@ -170,20 +191,15 @@ impl<'a> Interpreter<'a> {
             Touch::Initialiser(class) => drop(effect.initialised.insert(class.clone())),
             Touch::Search(class) if self.loaded.contains_key(class.as_str()) || self.outline(class)?.is_some() => {}
             Touch::Lookup(class) | Touch::Search(class) => self.class(element_class(class), effect)?,
-            Touch::Reflection(class) => self.reflect(element_class(class), effect)?,
-            Touch::Field(class, field) => {
-                self.static_field(class, field, Access::Get, None, effect)?;
-                let assignable = |it: &Arc<Outline>| {
-                    it.fields.iter().any(|it| it.name == *field && it.access & super::classfile::FINAL == 0)
-                };
-                if self.outline(class)?.as_ref().is_some_and(assignable) {
-                    self.static_field(class, field, Access::Put, None, effect)?;
-                }
+            Touch::Reflection(class) => {
+                self.reflect(element_class(class), effect)?;
+                self.reflected_getters(element_class(class), effect)?;
             }
+            Touch::Field(class, field) => self.static_field(class, field, Access::Put, None, effect)?,
             Touch::File { access, path, by } => {
                 effect.dependencies.extend(self.files.dependency(*access, path, *by));
                 // A jar that is opened by its path stays in the repository after an upgrade.
-                if *by != Caller::Loader && *access == FileAccess::Read && self.files.class_path.contains(path) {
+                if *by != Caller::Loader && *access == FileAccess::Read && self.files.class_path.has_root(path) {
                     effect.add(Kind::Property, "java.class.path");
                 }
             }
@@ -208,16 +224,14 @@ impl<'a> Interpreter<'a> {
         self.class(&class.name, effect)?;
         let Some(outline) = self.outline(&class.name)? else {
             // Generated classes have a `$` in their names, and often the location of the class that they extend.
-            if class.location.as_ref().is_some_and(|path| self.files.class_path.contains(path))
+            if class.location.as_ref().is_some_and(|path| self.files.class_path.has_root(path))
                 && !class.name.contains('$')
             {
                 effect.add(Kind::Untraced, &format!("uses class {}, which is no longer there", class.name));
             }
             return self.class(&class.parent, effect);
         };
-        // Another agent may have added or renamed the method; JaCoCo's are known to do nothing.
-        let is_known =
-            key.starts_with("$jacoco") || key.starts_with("<clinit>") || outline.methods.iter().any(|it| it.key == key);
+        let is_known = is_known(&outline, key);
         for method in outline.methods.iter().filter(|method| !is_known || method.key == key) {
             self.run(&outline, method, effect)?;
             if method.access & STATIC == 0 && !self.exempt_state.is_match(&class.name) {
@@ -233,12 +247,12 @@ impl<'a> Interpreter<'a> {
 
     fn run(&self, class: &Outline, method: &Method, effect: &mut Effect) -> Result<()> {
         self.method(&class.name, &method.key, effect)?;
-        let initialising = method.key.starts_with("<clinit>").then_some(class.name.as_str());
+        self.conduct(&class.name, &method.key, effect);
         for reference in &method.references {
             match reference {
                 Reference::Class(name) => self.class(name, effect)?,
                 Reference::Static { field, access } => {
-                    self.static_field(&field.owner, &field.name, *access, initialising, effect)?;
+                    self.static_field(&field.owner, &field.name, *access, Some((class, method)), effect)?;
                 }
                 Reference::Call { method, is_static } => self.call(method, *is_static, effect)?,
             }
@@ -273,34 +287,8 @@ impl<'a> Interpreter<'a> {
             // The JDK's, or missing.
             None => {
                 self.class(&callee.owner, effect)?;
-                let key = format!("{}{}", callee.name, callee.descriptor);
+                let key = callee.key();
                 hierarchy.iter().try_for_each(|class| self.method(&class.name, &key, effect))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn static_field(
-        &self,
-        owner: &str,
-        name: &str,
-        access: Access,
-        initialising: Option<&str>,
-        effect: &mut Effect,
-    ) -> Result<()> {
-        self.class(owner, effect)?;
-        for class in self.hierarchy(owner)? {
-            if initialising == Some(&class.name)
-                || self.is_library(&class.name)
-                || self.exempt_state.is_match(&class.name)
-            {
-                continue;
-            }
-            for field in class.fields.iter().filter(|field| field.name == name && field.access & STATIC != 0) {
-                let sharing = self.statics.sharing(field, access)?;
-                if sharing != Sharing::None {
-                    effect.state.insert((State::Statics(class.name.clone()), sharing == Sharing::Writes));
-                }
             }
         }
         Ok(())
@@ -311,6 +299,11 @@ impl Effect {
     fn add(&mut self, kind: Kind, name: &str) {
         self.dependencies.insert(Dependency::new(kind, name));
     }
+}
+
+/// Another agent may have added or renamed a method; JaCoCo's are known to do nothing.
+fn is_known(class: &Outline, key: &str) -> bool {
+    key.starts_with("$jacoco") || key.starts_with("<clinit>") || class.methods.iter().any(|it| it.key == key)
 }
 
 fn settle(fill: impl FnOnce(&mut Effect) -> Result<()>) -> Effect {

@@ -1,9 +1,7 @@
 //! Which of the files that a JVM touched are inputs of its tests.
 
-use std::borrow::Borrow;
 use std::collections::HashSet;
 use std::fs;
-use std::hash::Hash;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -28,31 +26,67 @@ impl FileAccess {
     }
 }
 
+/// Files, and folders with all that is in them.
+#[derive(Debug, Default)]
+pub struct Trees {
+    roots: HashSet<PathBuf>,
+    /// How many parts the deepest root has. Hashing every ancestor of a far deeper path would take quadratic time.
+    depth: usize,
+}
+
+impl Trees {
+    fn insert(&mut self, root: PathBuf) {
+        self.depth = self.depth.max(root.components().count());
+        self.roots.insert(root);
+    }
+
+    pub fn has_root(&self, path: &Path) -> bool {
+        self.roots.contains(path)
+    }
+
+    /// The innermost root that is `path` or lies above it.
+    fn root_of<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.ancestors().skip(path.components().count().saturating_sub(self.depth)).find(|it| self.has_root(it))
+    }
+}
+
+impl FromIterator<PathBuf> for Trees {
+    fn from_iter<I: IntoIterator<Item = PathBuf>>(roots: I) -> Self {
+        let mut trees = Self::default();
+        roots.into_iter().for_each(|root| trees.insert(root));
+        trees
+    }
+}
+
 /// The paths that a JVM has changed so far.
 #[derive(Debug, Default)]
 pub struct FileChanges {
-    created: HashSet<PathBuf>,
+    created: Trees,
     /// They existed, and were emptied, replaced or deleted.
     overwritten: HashSet<PathBuf>,
 }
 
 impl FileChanges {
     pub fn note(&mut self, path: PathBuf, created: bool) {
-        if created { &mut self.created } else { &mut self.overwritten }.insert(path);
+        if created {
+            self.created.insert(path);
+        } else {
+            self.overwritten.insert(path);
+        }
     }
 
     /// The change that accounts for all that this access can see, if there is one.
     pub fn origin<'a>(&self, path: &'a Path, access: FileAccess) -> Option<&'a Path> {
         let overwritten = (access != FileAccess::List && self.overwritten.contains(path)).then_some(path);
-        overwritten.or_else(|| holder(path, &self.created))
+        overwritten.or_else(|| self.created.root_of(path))
     }
 
     /// Whether `folder` has other entries now than before the run, and whether the JVM touched it at all.
     fn effect_on(&self, folder: &Path) -> (bool, bool) {
         let inside = |path: &&PathBuf| path.parent() == Some(folder);
-        let altered = self.created.iter().filter(inside).any(|path| path.exists())
+        let altered = self.created.roots.iter().filter(inside).any(|path| path.exists())
             || self.overwritten.iter().filter(inside).any(|path| !path.exists());
-        (altered, self.created.iter().chain(&self.overwritten).any(|path| inside(&path)))
+        (altered, self.created.roots.iter().chain(&self.overwritten).any(|path| inside(&path)))
     }
 }
 
@@ -62,24 +96,15 @@ pub struct Files<'a> {
     /// Folders that hold no input, or only what counts by another checksum.
     pub ignored: Vec<PathBuf>,
     /// As given and with links resolved.
-    pub class_path: HashSet<PathBuf>,
+    pub class_path: Trees,
     pub changes: &'a FileChanges,
-}
-
-/// The innermost of `places` that is `path` or lies above it. Tests look up classes whose names have thousands of parts,
-/// and hashing every ancestor of such a path would take quadratic time.
-fn holder<'a, P: Borrow<Path> + Eq + Hash>(path: &'a Path, places: &HashSet<P>) -> Option<&'a Path> {
-    const LONG: usize = 512;
-    let length = |path: &Path| path.as_os_str().len();
-    let longest = if length(path) > LONG { places.iter().map(|place| length(place.borrow())).max()? } else { LONG };
-    path.ancestors().find(|ancestor| length(ancestor) <= longest && places.contains(*ancestor))
 }
 
 impl Files<'_> {
     /// For an access that came before any change to `path` by this JVM.
     pub fn dependency(&self, access: FileAccess, path: &Path, by: Caller) -> Option<Dependency> {
         // What a loader finds on the class path counts by name, wherever it lies.
-        let by_name = by == Caller::Loader && holder(path, &self.class_path).is_some();
+        let by_name = by == Caller::Loader && self.class_path.root_of(path).is_some();
         let is_probe = by == Caller::Loader && access == FileAccess::Stat;
         if by_name || is_probe || self.ignored.iter().any(|folder| path.starts_with(folder)) {
             return None;

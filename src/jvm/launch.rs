@@ -230,7 +230,9 @@ pub fn relative(root: &Path, path: &Path) -> PathBuf {
     let through_link = || {
         let mut folders: Vec<_> = path.ancestors().collect();
         folders.reverse();
-        let link = folders.into_iter().find(|folder| fs::canonicalize(folder).is_ok_and(|target| target == root))?;
+        let named = folders.into_iter().filter(|folder| !folder.as_os_str().is_empty());
+        let (link, _) =
+            named.map_while(|it| Some((it, fs::canonicalize(it).ok()?))).find(|(_, target)| target == root)?;
         Some(path.strip_prefix(link).ok()?.to_owned())
     };
     match under_root(path).or_else(through_link) {

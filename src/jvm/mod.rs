@@ -18,3 +18,4 @@ mod shape;
 mod statics;
 pub mod tools;
 pub mod trace;
+mod writers;

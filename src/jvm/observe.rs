@@ -50,11 +50,28 @@ impl Gathered {
         for &(state, writes) in effect.state.iter().filter(|(state, _)| Some(*state) != except) {
             self.made.extend(writes.then_some(state));
             self.own.extend((writes && (time.is_some() || except.is_some())).then_some(state));
-            let written_at = self.state.entry(state).or_default();
-            *written_at = [*written_at, time.filter(|_| writes)].into_iter().flatten().min();
+            self.write(state, time.filter(|_| writes));
         }
         let new = effect.initialisers.iter().filter(|&&initialiser| self.initialisers.insert(initialiser));
         self.pending.extend(new.map(|&initialiser| (initialiser, time)));
+    }
+
+    fn settle_printing(&mut self, states: &Interner<State>) {
+        if !states.number_of(&State::Printer).is_some_and(|printer| self.state.contains_key(&printer)) {
+            return;
+        }
+        for (state, time) in self.state.clone() {
+            if let State::Printed(class) = &states[state]
+                && let Some(statics) = states.number_of(&State::Statics(class.clone()))
+            {
+                self.write(statics, time);
+            }
+        }
+    }
+
+    fn write(&mut self, state: u32, time: Option<u32>) {
+        let written_at = self.state.entry(state).or_default();
+        *written_at = [*written_at, time].into_iter().flatten().min();
     }
 }
 
@@ -129,6 +146,8 @@ pub fn observe(
         gathered.push((name, test, outcome, share));
     }
 
+    gathered.iter_mut().for_each(|(.., share)| share.settle_printing(&states));
+
     // What no test took from another is not worth storing.
     let made: HashSet<u32> = (gathered.iter().flat_map(|(.., share)| &share.state))
         .filter_map(|(&state, written_at)| written_at.map(|_| state))
@@ -145,6 +164,7 @@ pub fn observe(
                 !share.own.contains(&instance) && (made.contains(&instance) || share.made.contains(&instance))
             }),
             State::Statics(_) | State::Global(_) => true,
+            State::Printed(_) | State::Printer => false,
         };
         let state = share.state.into_iter().filter(|(state, _)| test.is_some() && is_shared(state));
         let describe = |(state, written_at): (u32, Option<u32>)| match &states[state] {
@@ -156,6 +176,7 @@ pub fn observe(
             State::Handed(name) => {
                 ObservedState { name: name.clone(), reads: !share.made.contains(&state), written_at }
             }
+            State::Printed(_) | State::Printer => unreachable!("they are not shared"),
         };
         into.tests.push(Observation {
             test: name.clone(),

@@ -1,14 +1,13 @@
 //! Which static fields can carry something from one test to the next.
 //!
-//! Probes see no writes, so whoever can reach a mutable object through a static field may have changed it. The
-//! rule is made narrow by proving as many fields as possible to be constants.
+//! A constant cannot. Of any other field, this says how much of its object could change; `writers.rs` says who may do so.
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::classfile::outline::{Access, Field, MemberName, Origin, classes_in};
-use super::classfile::{FINAL, INTERFACE, STATIC, SYNTHETIC};
+use super::classfile::outline::{Field, MemberName, Origin, classes_in};
+use super::classfile::{FINAL, INTERFACE, PRIVATE, STATIC, SYNTHETIC};
 use super::classpath::ClassPath;
 
 /// Classes whose instances never change, and packages (ending in a dot) of such classes. Loggers count as such:
@@ -45,6 +44,9 @@ const IMMUTABLE: &[&str] = &[
     "org.apache.logging.",
 ];
 
+/// It can be made so that `get` changes its order.
+pub const LINKED_MAP: &str = "java.util.LinkedHashMap";
+
 /// Superclasses that add no state.
 const STATELESS: &[&str] = &["java.lang.Object", "java.lang.Enum", "java.lang.Record", "java.lang.Number"];
 
@@ -75,54 +77,99 @@ pub fn state_behind(method: &MemberName) -> Option<(&'static str, bool)> {
     JDK_STATE.iter().find(|(owner, names, ..)| applies(owner, names)).map(|&(_, _, state, writes)| (state, writes))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sharing {
-    None,
-    Reads,
-    Writes,
+/// What can be changed by way of a reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reach {
+    /// An array of numbers or other immutable values.
+    Array,
+    /// A collection of immutable values. Reading a plain one, such as a `HashMap`, is sure to leave it as it is.
+    Collection { is_plain: bool },
+    /// An object, and any that it leads to.
+    Deep,
+    /// See [`Origin::PerThread`].
+    PerThread,
+    /// An iterator that a reader of a collection made for itself.
+    Cursor { is_deep: bool },
+}
+
+impl Reach {
+    /// That of an element or a field.
+    pub fn of_part(self) -> Option<Self> {
+        matches!(self, Self::Deep | Self::PerThread | Self::Cursor { is_deep: true }).then_some(Self::Deep)
+    }
 }
 
 pub struct Statics<'a> {
     pub class_path: &'a ClassPath,
     /// The direct subclasses that the JVM loaded. No object is of any other.
     pub subclasses: HashMap<&'a str, Vec<&'a str>>,
+    /// The names of the static fields that a loaded class assigns, other than its own while it is initialised.
+    pub assigned: HashSet<String>,
 }
 
 impl Statics<'_> {
-    pub fn sharing(&self, field: &Field, access: Access) -> Result<Sharing> {
-        // Caches that compilers make for themselves, such as the tables of a switch.
-        if field.access & SYNTHETIC != 0 && field.name.contains('$') {
-            return Ok(Sharing::None);
-        }
-        if access == Access::Put {
-            return Ok(Sharing::Writes);
-        }
-        let is_final = field.access & FINAL != 0;
-        let assumed = &mut HashSet::new();
-        let is_constant = match &field.origin {
-            Origin::Stateless if is_final => true,
-            Origin::New(class) if is_final => self.is_exactly_immutable(class, assumed)?,
-            _ => self.is_immutable_type(&field.descriptor, assumed)?,
-        };
-        if is_constant {
-            return Ok(if is_final { Sharing::None } else { Sharing::Reads });
-        }
-        // What cannot be changed through this field may still be changed through another.
-        let elements = match (&field.origin, &field.signature) {
-            _ if access == Access::Peek => vec![field.descriptor[1..].to_owned()],
-            (Origin::Call(factory), Some(signature))
-                if is_final && is_unmodifiable(factory) && !signature.contains(['*', '[']) =>
-            {
-                classes_in(signature).iter().skip(1).map(|class| format!("L{class};")).collect()
-            }
-            _ => return Ok(Sharing::Writes),
-        };
-        for element in elements {
-            if !self.is_immutable_type(&element, &mut HashSet::new())? {
-                return Ok(Sharing::Writes);
+    /// Whether nothing that a test does with the field can reach another.
+    pub fn is_constant(&self, field: &Field) -> Result<bool> {
+        Ok(is_compilers_cache(field) || field.access & FINAL != 0 && self.content(field)?.is_none())
+    }
+
+    /// For each field that the name may mean and through which an object can be changed, its class and its reach.
+    pub fn mutable_fields(&self, name: &MemberName) -> Result<Vec<(String, Reach)>> {
+        let mut found = Vec::new();
+        for class in self.class_path.hierarchy(&name.owner)? {
+            for field in class.fields.iter().filter(|it| it.name == name.name && it.access & STATIC != 0) {
+                found.extend(self.reach(field)?.map(|reach| (class.name.clone(), reach)));
             }
         }
-        Ok(Sharing::Reads)
+        Ok(found)
+    }
+
+    /// None for an unmodifiable view, whose content can still be changed through another field.
+    pub fn reach(&self, field: &Field) -> Result<Option<Reach>> {
+        let is_wrapped = field.access & FINAL != 0 && matches!(&field.origin, Origin::Call(it) if is_unmodifiable(it));
+        Ok(self.content(field)?.filter(|&reach| !is_wrapped || !matches!(reach, Reach::Collection { .. })))
+    }
+
+    /// None if the field's object cannot change.
+    fn content(&self, field: &Field) -> Result<Option<Reach>> {
+        let is_fixed = field.access & FINAL != 0 || field.access & PRIVATE != 0 && !self.assigned.contains(&field.name);
+        let origin = if is_fixed { &field.origin } else { &Origin::Unknown };
+        Ok(match origin {
+            _ if is_compilers_cache(field) => None,
+            Origin::Stateless => None,
+            Origin::PerThread => Some(Reach::PerThread),
+            Origin::New(class) if self.is_exactly_immutable(class, &mut HashSet::new())? => None,
+            _ if self.holds_only_values(field)? => {
+                let is_plain = matches!(origin, Origin::New(class) if is_container(class) && class != LINKED_MAP);
+                Some(Reach::Collection { is_plain })
+            }
+            _ => self.narrow(Reach::Deep, &field.descriptor)?,
+        })
+    }
+
+    /// The reach of a reference, once its type is known.
+    pub fn narrow(&self, reach: Reach, descriptor: &str) -> Result<Option<Reach>> {
+        let is_immutable = |descriptor| self.is_immutable_type(descriptor, &mut HashSet::new());
+        Ok(match descriptor.strip_prefix('[') {
+            Some(element) if is_immutable(element)? => Some(Reach::Array),
+            _ => (!is_immutable(descriptor)?).then_some(reach),
+        })
+    }
+
+    /// Whether it is declared as one of the JDK's collections of immutable values.
+    fn holds_only_values(&self, field: &Field) -> Result<bool> {
+        let Some(signature) = &field.signature else { return Ok(false) };
+        let signature = signature.replace("Class<*>", "Class");
+        let classes = classes_in(&signature);
+        if signature.contains(['*', '[', '-']) || !classes.first().is_some_and(|class| is_container(class)) {
+            return Ok(false);
+        }
+        for class in &classes[1..] {
+            if !self.is_immutable(class, &mut HashSet::new())? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Whether one test may leave something for another in the fields of an instance.
@@ -170,6 +217,16 @@ impl Statics<'_> {
         }
         Ok(true)
     }
+}
+
+pub fn is_container(class: &str) -> bool {
+    const KINDS: &[&str] = &["Collection", "List", "Set", "Map", "Queue", "Deque", "Vector", "Hashtable"];
+    class.starts_with("java.util.") && KINDS.iter().any(|kind| class.ends_with(kind))
+}
+
+/// Such as the table of a switch.
+fn is_compilers_cache(field: &Field) -> bool {
+    field.access & SYNTHETIC != 0 && field.name.contains('$')
 }
 
 fn is_listed(class: &str) -> bool {

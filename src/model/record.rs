@@ -47,7 +47,7 @@ pub enum Kind {
     Symbols,
     /// All the code and data of a program or library whose functions were not followed.
     Code,
-    /// The code of one method, with its lambdas, as `class#name(descriptor)`.
+    /// The code of one method, as `class#name(descriptor)`, or with a suffix a part of it, such as a lambda.
     Method,
     /// What code can observe of a class without reflection: its header, its fields, and what it overrides.
     Shape,
@@ -78,7 +78,11 @@ impl fmt::Display for Dependency {
         let name = &self.name;
         match self.kind {
             Kind::Class => write!(f, "class {name}"),
-            Kind::Method => write!(f, "method {}", name.split('(').next().unwrap_or(name).replace('#', ".")),
+            Kind::Method => {
+                let is_lambda = name.rsplit_once('/').is_some_and(|(_, last)| last.parse::<u32>().is_ok());
+                let method = name.split('(').next().unwrap_or(name).replace('#', ".");
+                write!(f, "{}method {method}", if is_lambda { "a lambda in " } else { "" })
+            }
             Kind::Shape => write!(f, "the shape of class {name}"),
             Kind::Declarations => write!(f, "what class {name} declares"),
             Kind::Lines => write!(f, "the line numbering of class {name}"),

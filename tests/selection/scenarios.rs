@@ -144,15 +144,21 @@ scenarios!(catches, assert_caught:
     new_class, service_loader, class_path_order, loader_of_its_own, child_process, nested_test, inherited_test,
     parameter_source, other_thread, failing_initialiser, cache_in_object_of_the_jdk, hiding_field, override_of_object,
     override_of_jdk_class, superclass_beats_default, new_initialiser, nested_lambda, reflection_cached_by_the_jdk,
-    method_handle, table_filled_by_a_helper
+    method_handle, table_filled_by_a_helper, table_filled_through_a_field, table_filled_through_a_getter,
+    table_filled_through_a_handle, table_filled_through_reflection, table_filled_by_an_override, table_filled_on_one_path,
+    table_filled_by_the_jdk, element_of_a_static_list, iterator_in_a_static_field, lazy_thread_local,
+    text_kept_by_to_string, map_that_fills_itself, swapped_lambdas
 );
 
 scenarios!(skips, assert_skipped:
     comment_and_local_name, compile_time_annotation, shared_constants, restored_locale, later_writer,
-    own_files_and_sockets, own_child_processes, invisible_instrumentation, shutdown_hook, table_read_by_a_helper
+    own_files_and_sockets, own_child_processes, invisible_instrumentation, shutdown_hook, table_read_by_a_helper,
+    table_read_through_a_field, map_that_is_only_read, object_that_is_only_read
 );
 
-scenarios!(skips_by_method, assert_skipped_by_method: method_that_did_not_run, unrelated_method, renumbered_lambda);
+scenarios!(skips_by_method, assert_skipped_by_method:
+    method_that_did_not_run, unrelated_method, renumbered_lambda, lambda_that_did_not_run, helper_made_private
+);
 
 #[test]
 fn the_first_run_is_a_plain_run() {

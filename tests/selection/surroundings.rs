@@ -91,3 +91,28 @@ fn a_rebuild_that_changes_only_debug_information_selects_nothing() {
     assert_ne!(fs::read(project.path("classes/app/Left.class")).unwrap(), before);
     project.test(&project.junit(BOTH)).passed().ran(&[]);
 }
+
+#[test]
+fn thousands_of_long_class_names_make_a_small_record_that_still_sees_one_appear() {
+    const TESTS: &[&str] = &["LongNamesTest", "RightTest"];
+    let project = Project::compiled("junit4", "junit4", &["LongNamesTest.java"]);
+    let command = project.junit(TESTS);
+    project.test(&command).passed().ran(TESTS).lacks("warning: ");
+    let names = project.sievert("deps LongNamesTest --json").passed().json_lines();
+    assert!(names.len() < 300, "{} dependencies", names.len());
+    project.test(&command).passed().ran(&[]);
+
+    project.write("late/Last.java", format!("package {}; class Last {{}}", ["a"; 400].join(".")));
+    project.javac("late", "classes", &[]);
+    project.test(&command).failed().ran(&["LongNamesTest"]);
+}
+
+#[test]
+fn a_method_that_a_library_calls_selects_its_tests_when_it_is_made_private() {
+    let project = Project::compiled("junit4", "junit4", &[]);
+    project.test(&project.junit(BOTH)).passed().ran(BOTH);
+    // The tests are not compiled again, as a library's classes would not be.
+    project.edit("src/main/java/app/Left.java", "public static", "private static");
+    project.javac("src/main", "classes", &["--release", "8", "-Xlint:-options"]);
+    project.test(&project.junit(BOTH)).failed().ran(&[]).says("tried to access private method");
+}

@@ -8,13 +8,20 @@ pub mod op {
     pub const ICONST_0: u8 = 3;
     pub const LDC: u8 = 18;
     pub const LDC_W: u8 = 19;
+    pub const ALOAD: u8 = 25;
+    pub const AALOAD: u8 = 50;
+    pub const ASTORE: u8 = 58;
+    pub const IASTORE: u8 = 79;
+    pub const SASTORE: u8 = 86;
+    pub const DUP: u8 = 89;
+    pub const DUP2_X2: u8 = 94;
+    pub const SWAP: u8 = 95;
     pub const IINC: u8 = 132;
+    pub const GOTO: u8 = 167;
     pub const TABLESWITCH: u8 = 170;
     pub const LOOKUPSWITCH: u8 = 171;
-    pub const IASTORE: u8 = 79;
-    pub const AASTORE: u8 = 83;
-    pub const SASTORE: u8 = 86;
     pub const ARETURN: u8 = 176;
+    pub const RETURN: u8 = 177;
     pub const GETSTATIC: u8 = 178;
     pub const PUTSTATIC: u8 = 179;
     pub const GETFIELD: u8 = 180;
@@ -28,10 +35,12 @@ pub mod op {
     pub const NEWARRAY: u8 = 188;
     pub const ANEWARRAY: u8 = 189;
     pub const ARRAYLENGTH: u8 = 190;
+    pub const ATHROW: u8 = 191;
     pub const CHECKCAST: u8 = 192;
     pub const INSTANCEOF: u8 = 193;
     pub const WIDE: u8 = 196;
     pub const MULTIANEWARRAY: u8 = 197;
+    pub const GOTO_W: u8 = 200;
 }
 
 pub struct Instruction<'a> {

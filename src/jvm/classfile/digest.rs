@@ -6,7 +6,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::code::Code;
-use super::{Attribute, ClassFile, DEPTH_LIMIT, Member, Reader, attribute, tag};
+use super::{Attribute, ClassFile, DEPTH_LIMIT, Member, Reader, VISIBILITY, attribute, tag};
 use crate::model::record::Checksum;
 
 pub fn checksum(bytes: &[u8]) -> Result<Checksum> {
@@ -22,7 +22,7 @@ pub(super) enum Scope {
     Declarations,
     /// Its header and its fields: what matters to code that uses the class without reflecting on it.
     Shape,
-    /// One method, with the lambdas in it.
+    /// One method. The lambdas in it are only numbered.
     Method,
 }
 
@@ -52,7 +52,7 @@ pub(super) struct Digest<'a> {
     class: &'a ClassFile<'a>,
     bootstraps: &'a [Vec<u16>],
     scope: Scope,
-    /// The lambdas that stand in the digest by their code, as indices into the class's methods.
+    /// The lambdas that stand in the digest by their position here, as indices into the class's methods.
     lambdas: Vec<usize>,
     out: Vec<u8>,
 }
@@ -87,22 +87,12 @@ impl<'a> Digest<'a> {
         Ok(Checksum::of(self.out))
     }
 
-    /// The checksum, and the lambdas that it covers.
+    /// The checksum of all that matters to running a method, which its name and visibility do not, and its lambdas.
     pub fn method(mut self, method: &Member<'a>) -> Result<(Checksum, Vec<usize>)> {
-        self.body(method)?;
-        let mut next = 0;
-        while let Some(&lambda) = self.lambdas.get(next) {
-            self.body(&self.class.methods[lambda])?;
-            next += 1;
-        }
-        Ok((Checksum::of(self.out), self.lambdas))
-    }
-
-    /// All of a method that matters to running it. Its name does not.
-    fn body(&mut self, method: &Member<'a>) -> Result<()> {
-        self.number(method.access.into());
+        self.number((method.access & !VISIBILITY).into());
         self.constant(method.descriptor, 0)?;
-        attribute(&method.attributes, b"Code").map_or(Ok(()), |body| self.code(&Code::read(body)?))
+        attribute(&method.attributes, b"Code").map_or(Ok(()), |body| self.code(&Code::read(body)?))?;
+        Ok((Checksum::of(self.out), self.lambdas))
     }
 
     /// Numbers a lambda within the method. The number in its name changes when another method gains one.

@@ -1,9 +1,9 @@
 //! Class files (JVMS chapter 4). Nothing is validated beyond what reading needs, and a constant is resolved only
 //! when asked for: an analysis reads every class that any test used.
 
-mod arrays;
 mod code;
 mod digest;
+pub mod flow;
 pub mod mentions;
 pub mod outline;
 pub mod parts;
@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use digest::checksum;
 
 pub const PRIVATE: u16 = 0x0002;
+const VISIBILITY: u16 = 0x0007;
 pub const STATIC: u16 = 0x0008;
 pub const FINAL: u16 = 0x0010;
 pub const NATIVE: u16 = 0x0100;

@@ -1,11 +1,11 @@
 //! What a class declares, and what each of its methods refers to. Names are binary names, with dots.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
 use super::code::{Code, Instruction, op};
-use super::{Attribute, ClassFile, DEPTH_LIMIT, Member, Pool, Reader, arrays, attribute, tag};
+use super::{Attribute, ClassFile, DEPTH_LIMIT, Member, Pool, Reader, attribute, tag};
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -23,6 +23,10 @@ pub struct Outline {
     pub annotations: BTreeSet<String>,
     /// The values of their `dependsOn…` elements, each with the name of its element.
     pub prerequisites: Vec<(String, String)>,
+    /// The keys of the methods that it calls or makes handles of, but for its own and the JDK's.
+    pub foreign_methods: BTreeSet<String>,
+    /// The keys of the methods that it makes handles of, lambdas among them.
+    pub handles: BTreeSet<String>,
 }
 
 #[derive(Debug)]
@@ -42,6 +46,8 @@ pub enum Origin {
     New(String),
     /// An empty array, or a lambda that captures nothing.
     Stateless,
+    /// A `ThreadLocal` whose first value owes nothing to the project's code.
+    PerThread,
     /// The result of this static method.
     Call(MemberName),
 }
@@ -51,6 +57,7 @@ pub struct Method {
     /// Its name and descriptor.
     pub key: String,
     pub access: u16,
+    pub has_code: bool,
     pub references: BTreeSet<Reference>,
 }
 
@@ -59,6 +66,12 @@ pub struct MemberName {
     pub owner: String,
     pub name: String,
     pub descriptor: String,
+}
+
+impl MemberName {
+    pub fn key(&self) -> String {
+        [self.name.as_str(), &self.descriptor].concat()
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,8 +90,6 @@ pub enum Reference {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
-    /// Reads or copies an array, and lets go of it.
-    Peek,
     Get,
     Put,
 }
@@ -105,13 +116,14 @@ impl Outline {
         for method in &class.methods {
             let (name, descriptor) = outline.member(pool, method, pool.utf8(method.name)? != b"<init>")?;
             let code = attribute(&method.attributes, b"Code").map(Code::read).transpose()?;
-            let references =
-                code.as_ref().map(|code| references(&class, method, code)).transpose()?.unwrap_or_default();
+            let references = code.as_ref().map(|code| references(pool, code)).transpose()?.unwrap_or_default();
+            let has_code = code.is_some();
             if let Some(code) = code.filter(|_| name == "<clinit>") {
-                outline.find_origins(pool, &code)?;
+                outline.find_origins(&class, &code)?;
             }
-            outline.methods.push(Method { key: name + &descriptor, access: method.access, references });
+            outline.methods.push(Method { key: name + &descriptor, access: method.access, has_code, references });
         }
+        outline.find_links(pool)?;
         Ok(outline)
     }
 
@@ -124,6 +136,24 @@ impl Outline {
         self.described.extend(classes_in(&descriptor));
         self.describe(pool, &member.attributes, marks_tests)?;
         Ok((text(pool, member.name)?, descriptor))
+    }
+
+    fn find_links(&mut self, pool: &Pool) -> Result<()> {
+        for (index, constant) in (0..=u16::MAX).zip(&pool.0) {
+            match constant.0 {
+                tag::METHOD_HANDLE => drop(self.handles.insert(handled(pool, index)?.key())),
+                tag::METHOD | tag::INTERFACE_METHOD => {
+                    let method = member_name(pool, index)?;
+                    if !method.owner.starts_with("java.") {
+                        let key = method.key();
+                        let is_own = method.owner == self.name && self.methods.iter().any(|it| it.key == key);
+                        self.foreign_methods.extend((!is_own).then_some(key));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     fn nest(&mut self, class: &ClassFile) -> Result<()> {
@@ -189,7 +219,8 @@ impl Outline {
         Ok(())
     }
 
-    fn find_origins(&mut self, pool: &Pool, code: &Code) -> Result<()> {
+    fn find_origins(&mut self, class: &ClassFile, code: &Code) -> Result<()> {
+        let pool = &class.pool;
         let joins: BTreeSet<_> = code.instructions.iter().flat_map(|it| &it.targets).map(|&at| at as usize).collect();
         let mut assigned = BTreeSet::new();
         for (at, put) in code.instructions.iter().enumerate().filter(|(_, it)| it.opcode == op::PUTSTATIC) {
@@ -206,6 +237,7 @@ impl Outline {
                 {
                     Origin::Stateless
                 }
+                [.., supplier, call] if is_plain_thread_local(class, supplier, call)? => Origin::PerThread,
                 [.., call] => match call.opcode {
                     op::INVOKEDYNAMIC if name_and_type(pool, call.constant)?.1.starts_with("()") => Origin::Stateless,
                     op::INVOKESTATIC => Origin::Call(member_name(pool, call.constant)?),
@@ -219,28 +251,42 @@ impl Outline {
     }
 }
 
-fn references(class: &ClassFile, method: &Member, code: &Code) -> Result<BTreeSet<Reference>> {
+/// `new ThreadLocal<>()` or the like of `ThreadLocal.withInitial(HashMap::new)`.
+fn is_plain_thread_local(class: &ClassFile, before: &Instruction, call: &Instruction) -> Result<bool> {
     let pool = &class.pool;
-    // Whether the method leaves all arrays of a type alone.
-    let mut spares = BTreeMap::new();
+    if !matches!(call.opcode, op::INVOKESPECIAL | op::INVOKESTATIC)
+        || member_name(pool, call.constant)?.owner != "java.lang.ThreadLocal"
+    {
+        return Ok(false);
+    }
+    if before.opcode != op::INVOKEDYNAMIC {
+        return Ok(call.opcode == op::INVOKESPECIAL);
+    }
+    let bootstrap = usize::from(pool.get(before.constant)?.1.u16()?);
+    Ok(match class.bootstraps()?.get(bootstrap).map(Vec::as_slice) {
+        Some(&[_, _, handle, _]) if pool.get(handle)?.0 == tag::METHOD_HANDLE => {
+            let supplier = handled(pool, handle)?;
+            supplier.owner.starts_with("java.") && supplier.key() == "<init>()V"
+        }
+        _ => false,
+    })
+}
+
+/// The member behind a method handle.
+fn handled(pool: &Pool, handle: u16) -> Result<MemberName> {
+    let mut body = pool.get(handle)?.1;
+    body.u8()?;
+    member_name(pool, body.u16()?)
+}
+
+fn references(pool: &Pool, code: &Code) -> Result<BTreeSet<Reference>> {
     let mut found = BTreeSet::new();
     let mut classes: Vec<u16> = code.handlers.iter().map(|handler| handler.caught).collect();
-    for (at, &Instruction { opcode, constant, .. }) in code.instructions.iter().enumerate() {
+    for &Instruction { opcode, constant, .. } in &code.instructions {
         match opcode {
             op::GETSTATIC | op::PUTSTATIC => {
-                let field = member_name(pool, constant)?;
-                let access = match opcode {
-                    op::PUTSTATIC => Access::Put,
-                    _ if !field.descriptor.starts_with('[') => Access::Get,
-                    _ if arrays::peeks(pool, &code.instructions[at + 1..])? => Access::Peek,
-                    _ if *(spares.entry(field.descriptor.clone()))
-                        .or_insert_with_key(|array| arrays::spares(class, method, array, 0).unwrap_or(false)) =>
-                    {
-                        Access::Peek
-                    }
-                    _ => Access::Get,
-                };
-                found.insert(Reference::Static { field, access });
+                let access = if opcode == op::PUTSTATIC { Access::Put } else { Access::Get };
+                found.insert(Reference::Static { field: member_name(pool, constant)?, access });
             }
             op::INVOKEVIRTUAL..=op::INVOKEINTERFACE => {
                 let (method, is_static) = (member_name(pool, constant)?, opcode == op::INVOKESTATIC);

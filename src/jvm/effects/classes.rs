@@ -1,5 +1,6 @@
 //! Which parts of a class a use of it depends on.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -7,6 +8,7 @@ use anyhow::Result;
 use super::{Effect, Interpreter};
 use crate::jvm::classfile::ANNOTATION;
 use crate::jvm::classfile::outline::Outline;
+use crate::jvm::classfile::parts::body_of;
 use crate::jvm::classpath::class_file;
 use crate::jvm::files::FileAccess;
 use crate::jvm::trace::Caller;
@@ -92,17 +94,26 @@ impl Interpreter<'_> {
             && self.class_path.place_of(class).is_some_and(|place| self.library_jars.contains(&place.path))
     }
 
-    /// At method granularity, the method, present or absent; for a lambda, the method in which it is written.
+    /// At method granularity, the method, present or absent; for a lambda, also the code in which it is written.
     pub(super) fn method(&self, class: &str, key: &str, effect: &mut Effect) -> Result<()> {
         if !self.counts_by_method(class) || self.is_library(class) {
             return Ok(());
         }
+        // Visibility matters only to other classes. What it does to overriding is part of the shape.
+        let is_linked = self.linked.as_ref().is_none_or(|keys| keys.contains(key));
+        let own = [if is_linked { key.to_owned() } else { body_of(key) }];
         for version in self.class_path.parts(class)?.iter() {
-            let holders = version.methods.get(key).map_or(&[][..], |method| &method.holders);
-            for key in holders.iter().map(String::as_str).chain(holders.is_empty().then_some(key)) {
-                effect.add(Kind::Method, &format!("{class}#{key}"));
+            let lambda = version.methods.get(key).map(|method| &method.lambda[..]).filter(|names| !names.is_empty());
+            for name in lambda.unwrap_or(&own) {
+                effect.add(Kind::Method, &format!("{class}#{name}"));
             }
         }
         Ok(())
     }
+}
+
+/// The keys of the methods that one of these classes names in another. None if a class is unknown.
+pub(super) fn linked_methods(classes: &[Option<Arc<Outline>>]) -> Option<HashSet<String>> {
+    let classes: Vec<_> = classes.iter().map(Option::as_ref).collect::<Option<_>>()?;
+    Some(classes.iter().flat_map(|class| &class.foreign_methods).cloned().collect())
 }

@@ -11,6 +11,9 @@ import java.util.zip.ZipFile;
 
 /** Writes down the files that are read, looked for, listed and written. */
 final class FileAccess {
+  /** The kernel refuses a longer path, whatever is on disk. */
+  private static final int LONGEST_PATH = 4096;
+
   private FileAccess() {}
 
   static void handle(Event event, Object first, Object second) {
@@ -23,7 +26,7 @@ final class FileAccess {
       return;
     }
     File file = toFile(first);
-    if (file == null) {
+    if (file == null || file.getPath().length() > LONGEST_PATH) {
       return;
     }
     switch (event) {

@@ -104,7 +104,8 @@ final class Hooks {
         .entry(
             "getEnumConstantsShared( enumConstantDirectory( getNestMembers(", Event.REFLECT, "0");
     in("java/lang/invoke/MethodHandles$Lookup")
-        .entry("findStatic( findVirtual( findConstructor( findSpecial(", Event.REFLECT, "1");
+        .entry("findStatic( findVirtual( findConstructor( findSpecial(", Event.REFLECT, "1")
+        .entry("findGetter( findVarHandle(", Event.REFLECT, "1");
     in("java/lang/reflect/Field")
         .entry("getFieldAccessor( getOverrideFieldAccessor(", Event.ACCESS_FIELD, "0");
     in("java/lang/ClassLoader")

@@ -17,6 +17,10 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 final class Inputs {
   private static final String EVERY = "*";
+
+  /** A name of this length stands for all that begin with it; see src/jvm/checksums.rs. */
+  private static final int LONGEST_NAME = 500;
+
   private static final String[] JDK_BUNDLES = {"sun.", "com.sun.", "jdk."};
   private static final Set<Integer> ownPorts = ConcurrentHashMap.newKeySet();
   private static volatile boolean variablesListed;
@@ -29,7 +33,8 @@ final class Inputs {
   static void handle(Event event, Object first, Object second) throws Exception {
     switch (event) {
       case LOOK_UP:
-        noteClass("lookup", (String) first);
+        String name = (String) first;
+        noteClass("lookup", name.substring(0, Math.min(name.length(), LONGEST_NAME)));
         break;
       case REFLECT:
         noteClass("reflect", ((Class<?>) first).getName());
