@@ -1,6 +1,6 @@
 //! A seeded property test: on random programs, the default engine's whole kill matrix is the rebuild engine's.
 //!
-//! `SIEVERT_PROGRAMS=200 cargo test --test mutation generated` is the long form.
+//! `SIEVERT_PROGRAMS=200 cargo test --test mutation generated` is the long form, and `101-200` its second half.
 
 use crate::support::Project;
 
@@ -98,7 +98,13 @@ fn check(seed: u64, share: usize) {
 #[test]
 fn the_engines_fill_the_same_kill_matrix() {
     match std::env::var("SIEVERT_PROGRAMS") {
-        Ok(count) => (1..=count.parse().unwrap()).for_each(|seed| check(seed, 50)),
+        Ok(seeds) => {
+            let (first, last) = seeds.split_once('-').unwrap_or(("1", &seeds));
+            for seed in first.parse().unwrap()..=last.parse().unwrap() {
+                check(seed, 50);
+                println!("seed {seed} agrees");
+            }
+        }
         Err(_) => (1..=3).for_each(|seed| check(seed, 20)),
     }
 }
