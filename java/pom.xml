@@ -66,6 +66,7 @@
                 <excludes>
                   <exclude>module-info.class</exclude>
                   <exclude>org/ekstazi/*.class</exclude>
+                  <exclude>dev/sievert/agent/DontInline.class</exclude>
                 </excludes>
               </filter>
             </filters>

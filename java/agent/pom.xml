@@ -41,6 +41,10 @@
               <pattern>org.objectweb.asm</pattern>
               <shadedPattern>dev.sievert.agent.asm</shadedPattern>
             </relocation>
+            <relocation>
+              <pattern>dev.sievert.agent.DontInline</pattern>
+              <shadedPattern>jdk.internal.vm.annotation.DontInline</shadedPattern>
+            </relocation>
           </relocations>
         </configuration>
       </plugin>

@@ -79,6 +79,7 @@ enum Caller {
     return startsWithAny(className, TOOLS);
   }
 
+  @DontInline
   static Caller find() {
     String nearest = null;
     boolean loading = false;

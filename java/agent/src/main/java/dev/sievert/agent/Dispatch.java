@@ -6,7 +6,7 @@ import java.lang.reflect.Modifier;
 /** Hands each event to its handler, and keeps the agent's own work out of the trace. */
 final class Dispatch {
   private static final Event[] EVENTS = Event.values();
-  private static final ThreadLocal<Boolean> muted = new ThreadLocal<>();
+  private static final ThreadLocal<boolean[]> switches = new ThreadLocal<>();
 
   private Dispatch() {}
 
@@ -23,16 +23,37 @@ final class Dispatch {
 
   /** Returns the earlier setting. */
   static boolean mute(boolean mute) {
-    boolean earlier = muted.get() == Boolean.TRUE;
-    muted.set(mute);
+    boolean[] muted = ownSwitch();
+    boolean earlier = muted[0];
+    muted[0] = mute;
     return earlier;
   }
 
+  /** An array, since a plain assignment works even when the stack is exhausted. */
+  @DontInline
+  private static boolean[] ownSwitch() {
+    boolean[] muted = switches.get();
+    if (muted == null) {
+      muted = new boolean[1];
+      switches.set(muted);
+    }
+    return muted;
+  }
+
   static void dispatch(int ordinal, Object first, Object second) {
-    Event event = EVENTS[ordinal];
-    if (!isRelevant(event, first) || mute(true)) {
+    if (isRelevant(EVENTS[ordinal], first)) {
+      deliver(ordinal, first, second);
+    }
+  }
+
+  @DontInline
+  private static void deliver(int ordinal, Object first, Object second) {
+    boolean[] muted = ownSwitch();
+    if (muted[0]) {
       return;
     }
+    muted[0] = true;
+    Event event = EVENTS[ordinal];
     try {
       if (ordinal < Event.LOOK_UP.ordinal()) {
         FileAccess.handle(event, first, second);
@@ -51,7 +72,7 @@ final class Dispatch {
     } catch (Throwable fault) {
       Trace.fault = fault;
     } finally {
-      mute(false);
+      muted[0] = false;
     }
   }
 

@@ -16,6 +16,7 @@ final class FileAccess {
 
   private FileAccess() {}
 
+  @DontInline
   static void handle(Event event, Object first, Object second) {
     if (event == Event.READ_ARCHIVE) {
       observe("read", new File(((ZipFile) first).getName()));
@@ -97,6 +98,7 @@ final class FileAccess {
     }
   }
 
+  @DontInline
   private static void observe(String event, File file) {
     String path = file.getAbsolutePath();
     if (Trace.has(event, path)) {

@@ -50,6 +50,7 @@ final class Trace {
     return file;
   }
 
+  @DontInline
   static synchronized void entered(int method) {
     if (Probes.ENTERED[method]) {
       return;
@@ -79,6 +80,7 @@ final class Trace {
   }
 
   /** Whether this segment already lists {@code name}. */
+  @DontInline
   static boolean has(String event, String name) {
     return touched.contains(event.concat(name));
   }
@@ -121,6 +123,7 @@ final class Trace {
     }
   }
 
+  @DontInline
   static synchronized void write(String... fields) {
     StringBuilder line = new StringBuilder();
     for (String field : fields) {
