@@ -59,3 +59,16 @@ fn deps_lists_names_and_checksums_and_writes_ekstazi_files() {
     assert!(text.starts_with("# 1\n") && text.contains(&format!("\nfile:{url} _ {number}\n")), "{text}");
     assert!(project.path("out/app.RightTest.clz").exists());
 }
+
+#[test]
+fn deps_has_the_target_of_a_method_reference_and_not_its_hidden_class() {
+    let project = Project::compiled("junit4", "junit4", &[]);
+    project.edit(
+        "src/test/java/app/LeftTest.java",
+        "Left.value()",
+        "((java.util.function.IntSupplier) Left::value).getAsInt()",
+    );
+    project.compile();
+    project.test(&project.junit(BOTH)).passed();
+    project.sievert("deps LeftTest").passed().says("app.Left#value()I").lacks("$$Lambda");
+}

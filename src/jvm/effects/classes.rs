@@ -34,7 +34,8 @@ impl Interpreter<'_> {
 
     /// The class, present or absent, with its supertypes.
     pub(super) fn class(&self, name: &str, effect: &mut Effect) -> Result<()> {
-        if name.is_empty() || name.starts_with("java.") {
+        // Only a hidden class, such as a lambda's, has a slash in its name. No class path can hold one.
+        if name.is_empty() || name.starts_with("java.") || name.contains('/') {
             return Ok(());
         }
         let hierarchy = self.hierarchy(name)?;
