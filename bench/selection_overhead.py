@@ -68,6 +68,8 @@ def main() -> None:
         shutil.copytree(options.project, tree, ignore=shutil.ignore_patterns(".git"))
     log.touch()
 
+    # The first use of a binary builds its agent, which is no cost of collecting.
+    measure([sievert, "test", "--", *java, *junit], tree)
     ekstazi_agent = f"-javaagent:{ekstazi}=mode=JUNIT,dependencies.nio=true"
     for _ in range(len(log.read_text().splitlines()), options.runs):
         costs = {
