@@ -10,6 +10,7 @@ mod frameworks;
 mod gradle;
 mod maven;
 mod order;
+mod probes;
 mod project;
 mod runs;
 mod scenarios;

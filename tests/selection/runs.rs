@@ -5,7 +5,6 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use crate::project::{BOTH, Project, SIEVERT, words};
-use crate::tools::installed;
 
 const CACHE: &[&str] = &["Cache$FillingTest", "Cache$ReadingTest"];
 
@@ -146,16 +145,4 @@ fn isolated_classes_inherit_nothing() {
     project.compile();
     project.wrap("test --isolate", &project.junit(CACHE)).passed().ran(&["FillingTest"]);
     project.test(&project.junit(CACHE)).failed();
-}
-
-#[test]
-fn the_jit_compiler_leaves_the_slow_path_of_a_probe_out_of_line() {
-    let project = Project::compiled("junit4", "junit4", &[]);
-    let only_the_agent = "-Xcomp -XX:CompileCommand=compileonly,dev.sievert.agent.*::* -XX:+UnlockDiagnosticVMOptions";
-    let mut command = project.junit(&["LeftTest"]);
-    command[0] = installed("jdk25/bin/java");
-    command.splice(1..1, words(&format!("{only_the_agent} -XX:+PrintInlining -XX:TieredStopAtLevel=1")));
-    let output = project.test(&command).passed();
-    let mut calls = output.stdout.lines().filter(|line| line.contains("Trace::entered")).peekable();
-    assert!(calls.peek().is_some() && calls.all(|line| line.contains("don't inline by annotation")));
 }

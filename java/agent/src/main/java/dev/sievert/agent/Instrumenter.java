@@ -14,37 +14,55 @@ import org.objectweb.asm.Type;
 
 /**
  * Plants probes and hooks. It adds no member, branch or handler, so stack map frames stay as they
- * are.
+ * are. Most methods without hooks are left to {@link Prologues}.
  */
 final class Instrumenter extends ClassVisitor {
-  private static final String PROBES = "dev/sievert/agent/Probes";
+  static final String PROBES = "dev/sievert/agent/Probes";
 
   private final List<Hook> hooks;
   private final Integer placeholder;
+  private final boolean decodeInitialiser;
   private final Map<String, String> fields = new HashMap<>();
   private final StringBuilder outline = new StringBuilder();
+  private final List<Integer> prologues = new ArrayList<>();
   private String owner;
   private int methodCount;
 
-  private Instrumenter(ClassWriter writer, List<Hook> hooks, Integer placeholder) {
+  private Instrumenter(
+      ClassWriter writer, List<Hook> hooks, Integer placeholder, boolean decodeInitialiser) {
     super(Opcodes.ASM9, writer);
     this.hooks = hooks;
     this.placeholder = placeholder;
+    this.decodeInitialiser = decodeInitialiser;
   }
 
   static Instrumented instrument(byte[] original, List<Hook> hooks, boolean probes) {
     ClassReader reader = new ClassReader(original);
+    Instrumented result = attempt(reader, hooks, probes, false);
+    return result != null ? result : attempt(reader, hooks, probes, true);
+  }
+
+  /** Null if the static initialiser turns out to need decoding. */
+  private static Instrumented attempt(
+      ClassReader reader, List<Hook> hooks, boolean probes, boolean decodeInitialiser) {
     ClassWriter writer = new ClassWriter(reader, 0);
     // The constant is overwritten later, so it must be one that the class does not use itself.
     int placeholder = Integer.MIN_VALUE / 3;
     while (probes && writer.newConst(placeholder) < reader.getItemCount()) {
       placeholder++;
     }
-    Instrumenter instrumenter = new Instrumenter(writer, hooks, probes ? placeholder : null);
+    Instrumenter instrumenter =
+        new Instrumenter(writer, hooks, probes ? placeholder : null, decodeInitialiser);
     reader.accept(instrumenter, 0);
-    int constant = probes ? writer.newConst(placeholder) : 0;
-    byte[] bytes = writer.toByteArray();
-    int offset = probes ? new ClassReader(bytes).getItem(constant) : 0;
+    if (!probes) {
+      return new Instrumented(writer.toByteArray(), 0, 0, instrumenter.outline.toString());
+    }
+    byte[] bytes =
+        new Prologues(writer, instrumenter.owner, placeholder, instrumenter.prologues).plant();
+    if (bytes == null) {
+      return null;
+    }
+    int offset = new ClassReader(bytes).getItem(writer.newConst(placeholder));
     return new Instrumented(
         bytes, offset, instrumenter.methodCount, instrumenter.outline.toString());
   }
@@ -68,6 +86,7 @@ final class Instrumenter extends ClassVisitor {
   public MethodVisitor visitMethod(
       int access, String name, String descriptor, String signature, String[] thrown) {
     MethodVisitor next = super.visitMethod(access, name, descriptor, signature, thrown);
+    prologues.add(Prologues.NONE);
     if ((access & (Opcodes.ACC_ABSTRACT | Opcodes.ACC_NATIVE)) != 0) {
       return next;
     }
@@ -88,8 +107,13 @@ final class Instrumenter extends ClassVisitor {
           : new Planter(next, matching, -1, false, descriptor, isStatic);
     }
     outline.append('.').append(method);
-    return new Planter(
-        next, matching, methodCount++, name.equals("<clinit>"), descriptor, isStatic);
+    int index = methodCount++;
+    boolean initialiser = name.equals("<clinit>");
+    if (matching.isEmpty() && !(initialiser && decodeInitialiser) && index <= Short.MAX_VALUE) {
+      prologues.set(prologues.size() - 1, index);
+      return next;
+    }
+    return new Planter(next, matching, index, initialiser, descriptor, isStatic);
   }
 
   private final class Planter extends MethodVisitor {
