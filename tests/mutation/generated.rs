@@ -2,6 +2,8 @@
 //!
 //! `SIEVERT_PROGRAMS=200 cargo test --test mutation generated` is the long form, and `101-200` its second half.
 
+use std::cell::LazyCell;
+
 use crate::support::Project;
 
 /// SplitMix64.
@@ -74,15 +76,25 @@ fn check(seed: u64, share: usize) {
     project.write("prog.c", project.read("prog.c").replace("/* body */", &body));
     project.write("cases.txt", cases);
     // With wrapping arithmetic, only a division can be undefined, and a compiler may drop one whose value is unused.
-    let build = format!(
-        "{} -w -fwrapv -DIDLING={} prog.c -o prog",
-        ["gcc", "gcc -O2", "clang-19 -O1"][seed as usize % 3],
-        seed % 2 * 50_000
-    );
-    let arguments = format!(
-        "--build '{build}' --program ./prog --cases cases.txt --function step --research --operators default,ORRN,OLNG,STRI,STRP,VDTR,VTWD,Vsrr=10,SWDD,SBRC,SCRB --percent {share}"
-    );
-    let (default, rebuilt) = project.mutate_both_ways(&arguments);
+    let arguments = |compiler: &str| {
+        let build = format!("{compiler} -w -fwrapv -DIDLING={} prog.c -o prog", seed % 2 * 50_000);
+        format!(
+            "--build '{build}' --program ./prog --cases cases.txt --function step --research --operators default,ORRN,OLNG,STRI,STRP,VDTR,VTWD,Vsrr=10,SWDD,SBRC,SCRB --percent {share}"
+        )
+    };
+    let (default, mut rebuilt) =
+        project.mutate_both_ways(&arguments(["gcc", "gcc -O2", "clang-19 -O1"][seed as usize % 3]));
+    // An optimiser can fold a loop of billions of turns, as for seed 145. Such a timeout must hold without one.
+    let unoptimised = LazyCell::new(|| {
+        project.sievert(&format!("mutate {} --engine rebuild --session unoptimised", arguments("gcc"))).exits(0);
+        project.mutants("--session unoptimised")
+    });
+    for (index, (ours, defined)) in default.iter().zip(&mut rebuilt).enumerate() {
+        if ours.cause.as_deref() == Some("timeout") && ours.killed_by != defined.killed_by {
+            println!("seed {seed}: mutant {} is judged without the optimiser", ours.id);
+            *defined = unoptimised[index].clone();
+        }
+    }
     assert!(default.len() > 10 && default.len() == rebuilt.len());
     for (ours, defined) in default.iter().zip(&rebuilt).filter(|(mutant, _)| !mutant.replacement.contains(['/', '%'])) {
         assert_eq!(
