@@ -25,9 +25,9 @@ class Cost:
     megabytes: float
 
 
-def measure(command: list[str], tree: Path, fresh_store: str | None = None) -> Cost:
-    if fresh_store:
-        shutil.rmtree(tree / fresh_store, ignore_errors=True)
+def measure(command: list[str], tree: Path, *deleted_first: str | Path) -> Cost:
+    for folder in deleted_first:
+        shutil.rmtree(tree / folder, ignore_errors=True)
     start = time.monotonic()
     process = subprocess.Popen(command, cwd=tree, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -67,6 +67,9 @@ def main() -> None:
     if not tree.exists():
         shutil.copytree(options.project, tree, ignore=shutil.ignore_patterns(".git"))
     log.touch()
+    cache = options.work.resolve() / "cache"
+    os.environ["XDG_CACHE_HOME"] = str(cache)
+    probes = cache / "sievert/probes"
 
     # The first use of a binary builds its agent, which is no cost of collecting.
     measure([sievert, "test", "--", *java, *junit], tree)
@@ -74,7 +77,7 @@ def main() -> None:
     for _ in range(len(log.read_text().splitlines()), options.runs):
         costs = {
             "plain run": measure([*java, *junit], tree),
-            "Sievert, first collection": measure([sievert, "test", "--", *java, *junit], tree, ".sievert"),
+            "Sievert, first collection": measure([sievert, "test", "--", *java, *junit], tree, ".sievert", probes),
             "Sievert, later collection": measure([sievert, "test", "--all", "--", *java, *junit], tree),
             "Ekstazi, collection with files": measure([*java, ekstazi_agent, *junit], tree, ".ekstazi"),
         }

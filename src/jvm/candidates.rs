@@ -59,11 +59,19 @@ impl Candidates {
 
 /// Whether any framework could find a test in the class. In doubt, it could.
 pub fn may_hold_tests(class_path: &ClassPath, class: &str) -> bool {
+    let has = |class| class_path.place_of(class).is_some();
+    // Only the JUnit Platform lets other annotations than a framework's own mark a test.
+    let is_closed =
+        (has("org.junit.Test") || has("org.testng.TestNG")) && !has("org.junit.platform.commons.JUnitException");
+    let may_mark = |annotation: &String| match is_closed {
+        true => annotation.starts_with("org.junit.") || annotation.starts_with(TESTNG),
+        false => !annotation.starts_with("java.") && annotation != "kotlin.Metadata",
+    };
     let holds = |class: &str| -> Result<bool> {
         let hierarchy = class_path.hierarchy(class)?;
         let Some(own) = hierarchy.first() else { return Ok(true) };
         let marked = hierarchy.iter().any(|outline| {
-            outline.annotations.iter().any(|it| !it.starts_with("java.") && it != "kotlin.Metadata")
+            outline.annotations.iter().any(may_mark)
                 || outline.methods.iter().any(|it| it.key.starts_with("test") || it.key.starts_with("suite("))
                 || class_path.place_of(&outline.name).is_some_and(|place| place.is_jar())
         });

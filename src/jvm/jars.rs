@@ -32,7 +32,7 @@ impl Jars {
         if let Some(jars) = shipped.map(Self).filter(Self::is_complete) {
             return Ok(jars);
         }
-        let cache = cache_dir()?;
+        let cache = cache_dir()?.join("jvm");
         let jars = Self(cache.join(VERSION));
         if !jars.is_complete() {
             fs::create_dir_all(&jars.0).with_context(|| format!("cannot create {}", jars.0.display()))?;
@@ -78,10 +78,22 @@ pub fn install(maven_arguments: &[String]) -> Result<()> {
     maven(tempfile::tempdir()?.path(), "install", maven_arguments)
 }
 
+/// Where the agent keeps instrumented classes, for all projects. In the store they would swell CI caches, and fail
+/// builds that lint every file. Those of other versions are deleted.
+pub fn probes_dir() -> Result<PathBuf> {
+    let all = cache_dir()?.join("probes");
+    let own = all.join(VERSION);
+    fs::create_dir_all(&own)?;
+    for other in fs::read_dir(&all)?.flatten().filter(|entry| entry.file_name() != VERSION) {
+        fs::remove_dir_all(other.path()).ok();
+    }
+    Ok(own)
+}
+
 fn cache_dir() -> Result<PathBuf> {
     let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let base = named.or_else(|| Some(env::home_dir()?.join(".cache")));
-    Ok(base.context("there is no home folder for Sievert's cache; set XDG_CACHE_HOME")?.join("sievert/jvm"))
+    Ok(base.context("there is no home folder for Sievert's cache; set XDG_CACHE_HOME")?.join("sievert"))
 }
 
 fn maven(folder: &Path, phase: &str, arguments: &[String]) -> Result<()> {

@@ -33,9 +33,23 @@ fn records_that_lost_a_dependency_are_not_believed() {
 }
 
 #[test]
+fn the_store_holds_no_copies_of_classes_for_a_linter_to_find() {
+    let (project, _) = recorded();
+    let files = WalkDir::new(project.path(".sievert")).into_iter().flatten().filter(|it| it.file_type().is_file());
+    let contents: Vec<_> = files.map(|file| fs::read(file.path()).unwrap()).collect();
+    let has_class = |content: &Vec<u8>| content.windows(4).any(|word| word == 0xCAFE_BABE_u32.to_be_bytes());
+    assert!(!contents.is_empty() && !contents.iter().any(has_class));
+}
+
+#[test]
 fn a_damaged_cache_of_instrumented_classes_changes_nothing() {
-    let (project, command) = recorded();
-    for entry in WalkDir::new(project.path(".sievert/cache/probes")).min_depth(2) {
+    let mut project = Project::compiled("junit4", "junit4", &[]);
+    let jars = PathBuf::from(project.sievert("jvm path").passed().stdout.trim());
+    project.copy(jars.parent().unwrap(), "cache/sievert/jvm");
+    project.variables = vec![("XDG_CACHE_HOME", project.path("cache").display().to_string())];
+    let command = project.junit(BOTH);
+    project.test(&command).passed();
+    for entry in WalkDir::new(project.path("cache/sievert/probes")).min_depth(2) {
         let path = entry.unwrap().into_path();
         let mut content = fs::read(&path).unwrap();
         *content.last_mut().unwrap() ^= 1;

@@ -17,6 +17,10 @@ fn a_partial_run_never_counts_as_a_full_one() {
     let mut project = Project::sample("junit4");
     project.variables = vec![("GRADLE_USER_HOME", project.path("home").display().to_string())];
     project.write("gradle.properties", format!("org.gradle.jvmargs={QUICK_JVM}"));
+    // Gradle offers this to no JUnit 4 runner, so no run can show that it holds no test.
+    let annotation = "@java.lang.annotation.Retention(java.lang.annotation.RetentionPolicy.RUNTIME) @interface Mark {}";
+    project
+        .write("src/test/java/Bean.java", format!("{annotation} public class Bean {{ @Mark public void get() {{}} }}"));
     let _daemon = Daemon(&project);
     let gradle = |jars: &str, rest: &str| {
         let program = installed("gradle/bin/gradle");
@@ -26,7 +30,7 @@ fn a_partial_run_never_counts_as_a_full_one() {
     project.run(&command).passed().ran(BOTH);
     project.assert_selects(|| project.test(&command));
     project.test(&command).failed().ran(&["LeftTest"]).says("Reusing configuration cache");
-    project.wrap("affected", &command).passed().ran(&[]).says("app.LeftTest: it failed last time");
+    project.wrap("affected", &command).passed().ran(&[]).says("app.LeftTest: it failed last time").says("1 of 2");
 
     project.edit("src/main/java/app/Left.java", "return 2", "return Math.abs(1)");
     project.test(&command).passed().ran(&["LeftTest"]);

@@ -106,14 +106,8 @@ impl Step {
 
     /// See `Agent.java`.
     fn write_orders(&self) -> Result<()> {
-        let cache = self.setup.store_dir.join("cache/probes");
-        let own = cache.join(jars::VERSION);
-        if !own.is_dir() {
-            fs::remove_dir_all(&cache).ok();
-            fs::create_dir_all(&own)?;
-        }
-        let mut orders = vec![format!("cache\t{}", own.display())];
-        orders.push(format!("binary\t{}", std::env::current_exe()?.display()));
+        let mut orders = vec![format!("binary\t{}", std::env::current_exe()?.display())];
+        orders.extend(jars::probes_dir().map(|dir| format!("cache\t{}", dir.display())));
         let options = &self.setup.options;
         orders.extend((options.no_collect || options.is_static).then(|| "outcomes-only".into()));
         orders.extend(options.fail_fast.then(|| "fail-fast".into()));
