@@ -90,7 +90,7 @@ pub fn probes_dir() -> Result<PathBuf> {
     Ok(own)
 }
 
-fn cache_dir() -> Result<PathBuf> {
+pub fn cache_dir() -> Result<PathBuf> {
     let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let base = named.or_else(|| Some(env::home_dir()?.join(".cache")));
     Ok(base.context("there is no home folder for Sievert's cache; set XDG_CACHE_HOME")?.join("sievert"))

@@ -1,6 +1,6 @@
 //! The middle phase: runs the user's command with Sievert's hook in it.
 //!
-//! A run has a folder in the store. The hooks, which call this binary back, find it in the environment and put
+//! A run has a folder of its own. The hooks, which call this binary back, find it in the environment and put
 //! their steps there.
 
 use std::fs::{self, File};
@@ -18,11 +18,12 @@ use tempfile::TempDir;
 use super::options::Setup;
 use super::step::{Ending, Step, read_json};
 use super::summary::Summary;
-use crate::jvm::jars::Jars;
+use crate::jvm::jars::{self, Jars};
 use crate::jvm::tools::Tool;
 use crate::jvm::tools::java::JavaCommand;
 use crate::model::failure::Failure;
 use crate::process::interrupt;
+use crate::store;
 
 const RUN_VARIABLE: &str = "SIEVERT_RUN";
 const SETUP_FILE: &str = "setup.json";
@@ -46,10 +47,17 @@ pub fn enclosing() -> Option<(Setup, PathBuf)> {
     Some((read_json(&dir.join(SETUP_FILE)).ok()?, dir))
 }
 
-/// The folder for runs and steps.
+/// The folder for runs and steps. In the store, a build that checks every file for a licence would find them, so they
+/// go there only if the user has no cache.
 pub fn runs_dir(store_dir: &Path) -> Result<PathBuf> {
-    let runs = store_dir.join("runs");
-    fs::create_dir_all(&runs).with_context(|| format!("cannot create {}", runs.display()))?;
+    store::create(store_dir)?;
+    let inside = |parent: &Path| -> Result<PathBuf> {
+        let runs = parent.join("runs");
+        fs::create_dir_all(&runs).with_context(|| format!("cannot create {}", runs.display()))?;
+        tempfile::tempfile_in(&runs).with_context(|| format!("cannot write in {}", runs.display()))?;
+        Ok(runs)
+    };
+    let runs = jars::cache_dir().and_then(|cache| inside(&cache)).or_else(|_| inside(store_dir))?;
     for entry in fs::read_dir(&runs)?.flatten() {
         if entry
             .metadata()

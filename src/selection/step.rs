@@ -25,7 +25,7 @@ use crate::model::record::{Checksum, Suite};
 use crate::store::{self, Store};
 
 const STEP_FILE: &str = "step.json";
-const LATEST_DIR: &str = "cache/launches";
+const LATEST_DIR: &str = "cache/latest";
 const SUMMARY_FILE: &str = "summary.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -131,8 +131,9 @@ impl Step {
     }
 }
 
+/// The content is JSON, but checks of licences and formats pass over a `.dat` file.
 fn latest_path(setup: &Setup, suite: &Suite) -> PathBuf {
-    setup.store_dir.join(LATEST_DIR).join(format!("{}.json", Checksum::of_parts([&suite.module, &suite.name])))
+    setup.store_dir.join(LATEST_DIR).join(format!("{}.dat", Checksum::of_parts([&suite.module, &suite.name])))
 }
 
 /// Uses the store. One whose file is damaged is set aside, so that the next use starts afresh.

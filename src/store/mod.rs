@@ -69,7 +69,8 @@ impl Lock {
     }
 }
 
-fn create(dir: &Path) -> Result<()> {
+/// Makes the folder, which ignores itself in git.
+pub fn create(dir: &Path) -> Result<()> {
     fs::create_dir_all(dir).with_context(|| format!("cannot create the store {}", dir.display()))?;
     let ignore = dir.join(".gitignore");
     if !ignore.exists() {

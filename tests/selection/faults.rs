@@ -116,15 +116,33 @@ fn an_unknown_command_runs_as_it_is() {
     project.test(&words("no-such-program")).exited(2).says("cannot run `no-such-program`");
 }
 
-#[test]
-fn a_release_archive_needs_no_maven() {
-    let mut project = Project::new("sample");
+/// Returns the folder of its jars.
+fn unpack_release(project: &Project) -> String {
     let jars = PathBuf::from(project.sievert("jvm path").passed().stdout.trim());
     let shipped = format!("dist/sievert-jvm/{}", jars.file_name().unwrap().display());
     project.copy(&jars, &shipped);
     project.run(&words(&format!("cp '{SIEVERT}' dist"))).passed();
+    shipped
+}
+
+#[test]
+fn a_release_archive_needs_no_maven() {
+    let mut project = Project::new("sample");
+    let shipped = unpack_release(&project);
     project.variables = vec![("PATH", String::new()), ("XDG_CACHE_HOME", project.path("cache").display().to_string())];
     project.run(&words(&format!("'{}' jvm path", project.path("dist/sievert").display()))).passed().says(&shipped);
+}
+
+#[test]
+fn a_release_archive_needs_no_cache_folder() {
+    let mut project = Project::compiled("junit4", "junit4", &[]);
+    unpack_release(&project);
+    project.write("file", "");
+    project.variables = vec![("XDG_CACHE_HOME", project.path("file/cache").display().to_string())];
+    let command =
+        [words(&format!("'{}' test --", project.path("dist/sievert").display())), project.junit(BOTH)].concat();
+    project.run(&command).passed().ran(BOTH).lacks("warning: ");
+    project.run(&command).passed().ran(&[]);
 }
 
 #[test]

@@ -32,6 +32,15 @@ fn surefire_2_22_is_narrowed_beside_a_literal_arg_line() {
 }
 
 #[test]
+fn a_check_of_licences_finds_nothing_of_sieverts() {
+    let project = sample("junit4", "junit4");
+    let rat = "org.apache.rat:apache-rat-plugin:0.13:check -Drat.ignoreErrors";
+    surefire(&project, "", &format!("-P junit4 surefire:test {rat}")).passed().says("ran LeftTest");
+    let report = fs::read_to_string(project.path("target/rat.txt")).unwrap();
+    assert!(report.contains("!????? pom.xml") && !report.contains("!????? .sievert"), "{report}");
+}
+
+#[test]
 fn bare_sievert_test_finds_maven_and_forks_no_jvm_for_nothing() {
     let project = Project::sample("junit5");
     project.write(".mvn/maven.config", "-Pjunit5");

@@ -37,7 +37,7 @@ pub struct Latest<G> {
 }
 
 fn latest_path(setup: &Setup) -> PathBuf {
-    setup.store_dir.join("cache/commands.json")
+    setup.store_dir.join("cache/commands.dat")
 }
 
 pub fn save_latest(setup: &Setup, groups: &[Group]) -> Result<()> {

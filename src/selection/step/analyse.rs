@@ -17,6 +17,7 @@ use crate::selection::analysis::{self, Decision, Reason};
 use crate::selection::checksums::Checksums;
 use crate::selection::options::Setup;
 use crate::selection::{ekstazi, order};
+use crate::store;
 
 impl Step {
     /// Makes the step's folder in `parent`.
@@ -24,7 +25,11 @@ impl Step {
         let dir = tempfile::Builder::new().prefix("step-").tempdir_in(parent)?.keep();
         let started = match request.offer.api_since {
             Some(millis) => SystemTime::UNIX_EPOCH + Duration::from_millis(millis),
-            None => files::changed_at(&dir).context("the store's file system keeps no times")?,
+            None => {
+                store::create(&setup.store_dir)?;
+                let clock = tempfile::tempdir_in(&setup.store_dir)?;
+                files::changed_at(clock.path()).context("the store's file system keeps no times")?
+            }
         };
         ekstazi::configure_from_list(&mut setup, &request.ekstazi)?;
         setup.options.all |= request.all;

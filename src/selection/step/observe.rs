@@ -47,8 +47,8 @@ impl Step {
     }
 
     fn touched(&self, traces: &[Trace], empty: &[String], jvm: &Jvm, patterns: &Patterns) -> Result<Observations> {
-        let folders: Vec<_> =
-            self.setup.jars.iter().map(|jars| jars.dir().to_owned()).chain([self.setup.store_dir.clone()]).collect();
+        let mut folders = vec![self.setup.store_dir.clone(), self.dir.clone()];
+        folders.extend(self.setup.jars.iter().map(|jars| jars.dir().to_owned()));
         let exemptions = Exemptions { started: self.started, folders: &folders, state: &patterns.ignore_state };
         let mut observations = Observations::default();
         for (process, trace) in traces.iter().enumerate() {
