@@ -27,7 +27,7 @@ case $job in
   demo) ;;
   test)
     packages+=(clang-19 meson ninja-build autoconf automake libtool libgtest-dev git patch util-linux bsdutils)
-    packages+=(libxml2-utils cmark-gfm python3-jsonschema fonts-dejavu-core)
+    packages+=(libxml2-utils cmark-gfm python3-jsonschema python3-venv fonts-dejavu-core)
     packages+=(fp-compiler slurmctld slurmd slurm-client munge iproute2)
     command -v go >/dev/null || packages+=(golang-go)
     command -v chromium chromium-browser google-chrome >/dev/null || packages+=(chromium)
@@ -45,6 +45,14 @@ node_package() {
   npm install --prefix target/node --no-package-lock --silent "$1@$2"
 }
 [ "$job" != test ] || node_package mutation-testing-report-schema 3.9.0
+
+# Meson's rules for tests differ between versions, so the tests use a current one beside Debian's.
+new_meson=$HOME/.cache/sievert-tools/meson-1.13
+if [ "$job" = test ] && [ ! -x "$new_meson/bin/meson" ]; then
+  echo "Installing Meson 1.13 into $new_meson"
+  python3 -m venv "$new_meson"
+  "$new_meson/bin/pip" install --quiet 'meson==1.13.*'
+fi
 
 if [ "$job" = lint ]; then
   for component in clippy fmt; do
