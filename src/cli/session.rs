@@ -189,6 +189,7 @@ fn list(context: &Context, as_json: bool) -> Result<ExitCode> {
                 "cases": session.cases.len(),
                 "mutants": total.mutants,
                 "score": total.score(),
+                "partial": total.is_partial(),
                 "checkpoints": checkpoints,
                 "settings": options,
             });

@@ -1,5 +1,7 @@
 //! Counts of verdicts, and the mutation score.
 
+use std::ops::RangeInclusive;
+
 use serde::Serialize;
 
 use super::verdict::Status;
@@ -38,6 +40,20 @@ impl Tally {
     /// From 0 to 1; `None` while there is nothing to judge.
     pub fn score(&self) -> Option<f64> {
         (self.judged() > 0).then(|| self.killed as f64 / self.judged() as f64)
+    }
+
+    /// Whether the score can still change because some mutants have no verdict.
+    pub fn is_partial(&self) -> bool {
+        self.pending > 0
+    }
+
+    /// The final score if every pending mutant lives, and if every one is killed. `None` unless the score is partial.
+    pub fn bounds(&self) -> Option<RangeInclusive<f64>> {
+        if !self.is_partial() {
+            return None;
+        }
+        let all = (self.judged() + self.pending) as f64;
+        Some(self.killed as f64 / all..=(self.killed + self.pending) as f64 / all)
     }
 
     /// Compares without dividing, so that 29 of 100 is not under 29%.

@@ -14,8 +14,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if total.score().is_none() {
         return writeln!(out, "### Mutation testing\n\nNo mutant has been judged.");
     }
-    let so_far = if total.pending > 0 { " so far" } else { "" };
-    writeln!(out, "### Mutation score {}{so_far}\n\n{}.\n", text::percentage(&total), text::counts(&total))?;
+    writeln!(out, "### Mutation score {}\n\n{}.\n", text::percentage(&total), text::counts(&total))?;
 
     let mut files: Vec<_> = report.tallies(|mutant| &mutant.source.path).into_iter().collect();
     files.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.survived + tally.uncovered));

@@ -97,8 +97,25 @@ fn write_uncovered(rows: &[Row], out: &mut dyn Write) -> io::Result<()> {
     )
 }
 
+/// The score as every report words it. A partial one says so, as in "80.0% so far".
 pub fn percentage(tally: &Tally) -> String {
-    share(tally.score())
+    let score = tally.score();
+    if score.is_some() && tally.is_partial() { format!("{} so far", share(score)) } else { share(score) }
+}
+
+/// Where a partial score can end, as in "40.0% to 90.0%".
+pub fn range(tally: &Tally) -> Option<String> {
+    let bounds = tally.bounds()?;
+    Some(format!("{} to {}", share(Some(*bounds.start())), share(Some(*bounds.end()))))
+}
+
+/// The sentence that goes with a partial score, without its full stop.
+pub fn caveat(tally: &Tally) -> Option<String> {
+    let range = range(tally)?;
+    Some(format!(
+        "Not final: with {}, the score can end anywhere from {range}",
+        counted(tally.pending, "pending mutant")
+    ))
 }
 
 /// Rounded down, so that only a perfect score reads 100%.
@@ -108,13 +125,14 @@ pub fn share(score: Option<f64>) -> String {
 
 pub fn write_table(heading: &str, rows: Vec<(String, Tally)>, out: &mut dyn Write) -> io::Result<()> {
     let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).max(heading.len());
-    writeln!(out, "{BOLD}{heading:width$}  Mutants   Killed  Survived  Uncovered    Score{BOLD:#}")?;
+    let score_width = rows.iter().map(|(_, tally)| percentage(tally).len()).max().unwrap_or(0).max(7);
+    writeln!(out, "{BOLD}{heading:width$}  Mutants   Killed  Survived  Uncovered  {:>score_width$}{BOLD:#}", "Score")?;
     for (name, tally) in &rows {
         let Tally { mutants, killed, survived, uncovered, .. } = tally;
+        let score = percentage(tally);
         writeln!(
             out,
-            "{name:width$}  {mutants:>7}  {killed:>7}  {survived:>8}  {uncovered:>9}  {:>7}",
-            percentage(tally)
+            "{name:width$}  {mutants:>7}  {killed:>7}  {survived:>8}  {uncovered:>9}  {score:>score_width$}"
         )?;
     }
     Ok(())
@@ -159,10 +177,29 @@ pub fn counts(total: &Tally) -> String {
     format!("{} killed, {} survived, {} uncovered{}", total.killed, total.survived, total.uncovered, others(total))
 }
 
+/// The score is the last line, where scripts look for it.
 pub fn write_score(total: &Tally, out: &mut dyn Write) -> io::Result<()> {
-    let so_far = if total.pending > 0 { " so far" } else { "" };
-    match total.score() {
-        Some(_) => writeln!(out, "{BOLD}Mutation score {}{so_far}{BOLD:#}: {}", percentage(total), counts(total)),
-        None => writeln!(out, "No score: {}{}", counted(total.mutants, "mutant"), others(total)),
+    if total.score().is_none() {
+        return writeln!(out, "No score: {}{}", counted(total.mutants, "mutant"), others(total));
+    }
+    if let Some(caveat) = caveat(total) {
+        writeln!(out, "{caveat}; `sievert mutant run` settles it")?;
+    }
+    writeln!(out, "{BOLD}Mutation score {}{BOLD:#}: {}", percentage(total), counts(total))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_partial_score_says_so_and_gives_its_range() {
+        let partial = Tally { mutants: 10, killed: 6, pending: 4, ..Tally::default() };
+        assert_eq!(percentage(&partial), "100.0% so far");
+        assert_eq!(range(&partial).unwrap(), "60.0% to 100.0%");
+
+        let whole = Tally { survived: 4, pending: 0, ..partial };
+        assert_eq!(percentage(&whole), "60.0%");
+        assert_eq!(caveat(&whole), None);
     }
 }
