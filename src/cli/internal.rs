@@ -28,6 +28,9 @@ pub fn run(arguments: &[OsString]) -> Option<Result<ExitCode>> {
         ("__trace", [file, dashes, program, rest @ ..]) if dashes == "--" => {
             trace::exec_traced(Path::new(file), Command::new(program).args(rest)).map(|never| match never {})
         }
+        ("__probe", [file, dashes, program, rest @ ..]) if dashes == "--" => {
+            traced::exec_probed(Path::new(file), Command::new(program).args(rest)).map(|never| match never {})
+        }
         ("__linker", [shims, name, rest @ ..]) => linker::run(Path::new(shims), name, rest).map(ExitCode::from),
         _ => return None,
     })

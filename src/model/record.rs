@@ -14,6 +14,7 @@ pub struct Suite {
     pub name: String,
 }
 
+/// A store keeps the names of these, and seals records with their positions. So a new kind goes at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -23,11 +24,11 @@ pub enum Kind {
     Lines,
     /// Everything of that name on the class path.
     Resource,
-    /// The content of a file.
+    /// The content of a file, and what the user may do with it.
     File,
-    /// Whether a path exists, and its type and size.
+    /// Whether a path leads to anything, its type and size, and what the user may do with it.
     Presence,
-    /// The names in a folder.
+    /// The names in a folder, and the type of each entry.
     Listing,
     Property,
     Variable,
@@ -35,7 +36,7 @@ pub enum Kind {
     Library,
     /// A part of how the tests were launched, such as the JDK.
     Toolchain,
-    /// Whether a path exists, its type, and where it leads if it is a link.
+    /// Whether a path exists, its type, what the user may do with it, and its text if it is a link.
     Existence,
     /// A test's command line, folder and environment, and the rules by which it passes.
     Command,
@@ -55,6 +56,17 @@ pub enum Kind {
     Declarations,
     /// Something that has no checksum, so the test always runs. The name says what the test does.
     Untraced,
+    /// The type, the owners and every permission bit of what a path leads to, as `stat` shows them.
+    Mode,
+    /// Whether a path leads to a folder with no entries, which can be removed or replaced.
+    Emptiness,
+}
+
+impl Kind {
+    /// Whether a dependency of this kind is named by a path, and says something of what is there.
+    pub fn is_about_path(self) -> bool {
+        matches!(self, Self::File | Self::Presence | Self::Listing | Self::Existence | Self::Mode | Self::Emptiness)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -88,6 +100,8 @@ impl fmt::Display for Dependency {
             Kind::Lines => write!(f, "the line numbering of class {name}"),
             Kind::Resource => write!(f, "resource {name}"),
             Kind::File | Kind::Presence | Kind::Existence => write!(f, "file {name}"),
+            Kind::Mode => write!(f, "the mode of {name}"),
+            Kind::Emptiness => write!(f, "the emptiness of folder {name}"),
             Kind::Command => write!(f, "its command"),
             Kind::Function => write!(f, "function {name}"),
             Kind::Linkage => write!(f, "the linking of {name}"),

@@ -1,10 +1,11 @@
 //! The present checksum of any dependency.
 
-use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+mod paths;
 
-use anyhow::Result;
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::images::Images;
@@ -14,9 +15,13 @@ use crate::jvm::classpath::ClassPath;
 use crate::jvm::jars;
 use crate::jvm::launch::Launch;
 use crate::model::record::{Checksum, Dependency, Kind};
+use crate::process::trace::Listing;
 
 const TRIGGERS: &str = "content of the run-all-on files";
 const RULES: &str = "version or the settings of Sievert";
+
+/// Raise this when an observer learns to see more, or a checksum to cover more. No earlier record is then trusted.
+pub const OBSERVER_REVISION: u32 = 1;
 
 /// For a launch of JVM tests.
 pub struct Checksums<'a> {
@@ -56,60 +61,77 @@ pub struct Disk<'a> {
     pub setup: &'a Setup,
     pub patterns: &'a Patterns,
     pub images: Images<'a>,
+    /// The checksum of a dependency of the kind `File`.
+    file: fn(&Path) -> io::Result<Checksum>,
 }
 
 impl<'a> Disk<'a> {
     pub fn new(setup: &'a Setup, patterns: &'a Patterns) -> Self {
-        Self { setup, patterns, images: Images::new(&setup.root) }
+        Self { setup, patterns, images: Images::new(&setup.root), file: paths::content }
+    }
+
+    /// For traced processes. One that has opened a file can ask for its mode unseen, so that counts with the content.
+    pub fn for_processes(setup: &'a Setup, patterns: &'a Patterns) -> Self {
+        Self { file: paths::content_and_mode, ..Self::new(setup, patterns) }
     }
 
     pub fn of_settings() -> [Dependency; 2] {
         [TRIGGERS, RULES].map(|part| Dependency::new(Kind::Toolchain, part))
     }
 
-    /// `None` for a dependency of another sort.
+    /// `None` for a dependency of another sort. Fails if the answer cannot be read.
     pub fn of(&self, dependency: &Dependency) -> Result<Option<Checksum>> {
-        let path = || self.setup.root.join(&dependency.name);
-        Ok(Some(match (dependency.kind, dependency.name.as_str()) {
-            (Kind::File, _) => content(&path()),
-            (Kind::Presence, _) => presence(&path()),
-            (Kind::Existence, _) => existence(&path()),
-            (Kind::Listing, _) => self.present_listing(&path()),
-            (Kind::Function, name) => self.images.function(name),
-            (Kind::Linkage, name) => self.images.linkage(name),
-            (Kind::Symbols, name) => self.images.symbols(name),
-            (Kind::Code, name) => self.images.code(name).unwrap_or_else(|| content(&path())),
-            (Kind::Toolchain, TRIGGERS) => self.triggers(),
-            (Kind::Toolchain, RULES) => self.rules()?,
+        let name = dependency.name.as_str();
+        let path = || self.setup.root.join(name);
+        let checksum = match dependency.kind {
+            Kind::File => (self.file)(&path()),
+            Kind::Presence => paths::presence(&path()),
+            Kind::Existence => paths::existence(&path()),
+            Kind::Mode => paths::mode(&path()),
+            Kind::Listing => paths::of_folder(&path(), |entries| self.listing(&path(), entries)),
+            Kind::Emptiness => paths::of_folder(&path(), |entries| paths::emptiness(entries.is_empty())),
+            Kind::Function => Ok(self.images.function(name)),
+            Kind::Linkage => Ok(self.images.linkage(name)),
+            Kind::Symbols => Ok(self.images.symbols(name)),
+            Kind::Code => self.images.code(name).map_or_else(|| paths::content(&path()), Ok),
+            Kind::Toolchain if name == TRIGGERS => return self.triggers().map(Some),
+            Kind::Toolchain if name == RULES => return self.rules().map(Some),
             _ => return Ok(None),
-        }))
+        };
+        checksum.map(Some).with_context(|| format!("cannot read {name}"))
     }
 
-    fn present_listing(&self, folder: &Path) -> Checksum {
-        let Ok(entries) = fs::read_dir(folder) else { return presence(folder) };
-        let mut names: Vec<_> =
-            entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-        names.sort();
-        self.listing(folder, names.iter())
-    }
-
-    /// Of a folder that holds `names`, which are in order.
-    pub fn listing<'n>(&self, folder: &Path, names: impl Iterator<Item = &'n String>) -> Checksum {
-        let is_store = |name: &str| self.setup.store_dir.ends_with(name) && self.setup.store_dir == folder.join(name);
+    /// Of a folder that holds `entries`.
+    pub fn listing(&self, folder: &Path, entries: &Listing) -> Checksum {
         let named = folder.strip_prefix(&self.setup.root).unwrap_or(folder);
-        Checksum::of_parts(names.filter(|name| !is_store(name) && !self.patterns.ignores_file(&named.join(name))))
+        let is_store = |name: &str| self.setup.store_dir.ends_with(name) && self.setup.store_dir == folder.join(name);
+        let counts = |name: &str| !is_store(name) && !self.patterns.ignores_file(&named.join(name));
+        let counted = entries.iter().filter(|(name, _)| counts(name));
+        Checksum::of_parts(counted.map(|(name, kind)| [name.as_bytes(), &[*kind as u8]].concat()))
     }
 
-    fn triggers(&self) -> Checksum {
-        let (root, globs) = (&self.setup.root, &self.patterns.run_all_on);
-        if globs.is_empty() {
-            return Checksum::ABSENT;
+    fn triggers(&self) -> Result<Checksum> {
+        let root = &self.setup.root;
+        if self.patterns.run_all_on.is_empty() {
+            return Ok(Checksum::ABSENT);
         }
         let walk = WalkDir::new(root).sort_by_file_name().into_iter();
-        let entries = walk.filter_entry(|entry| entry.file_name() != ".git" && entry.path() != self.setup.store_dir);
-        let names = entries.flatten().filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned()));
-        let part = |name: PathBuf| [name.as_os_str().as_encoded_bytes(), &content(&root.join(&name)).0].concat();
-        Checksum::of_parts(names.filter(|name| globs.is_match(name)).map(part))
+        let mut parts = Vec::new();
+        for entry in walk.filter_entry(|entry| entry.file_name() != ".git" && entry.path() != self.setup.store_dir) {
+            let entry = match entry {
+                Ok(entry) => entry,
+                // A build may be removing its own files meanwhile.
+                Err(error) if error.io_error().is_some_and(|it| it.kind() == io::ErrorKind::NotFound) => continue,
+                Err(error) => return Err(error).context("cannot look for the run-all-on files"),
+            };
+            let name = entry.path().strip_prefix(root)?;
+            if self.patterns.run_all_on.is_match(name) {
+                let content =
+                    paths::content(entry.path()).with_context(|| format!("cannot read {}", name.display()))?;
+                parts.push([name.as_os_str().as_encoded_bytes(), &content.0].concat());
+            }
+        }
+        Ok(Checksum::of_parts(parts))
     }
 
     /// Records made under other rules may lack something.
@@ -117,46 +139,7 @@ impl<'a> Disk<'a> {
         let options = &self.setup.options;
         let ignored = (&options.ignore_files, &options.ignore_env, &options.ignore_state, &self.setup.ekstazi);
         let units = (options.line_numbers, options.is_by_method());
-        let rules = (env!("CARGO_PKG_VERSION"), jars::VERSION, units, ignored, &options.env);
+        let rules = (env!("CARGO_PKG_VERSION"), OBSERVER_REVISION, jars::VERSION, units, ignored, &options.env);
         Ok(Checksum::of(serde_json::to_vec(&rules)?))
-    }
-}
-
-/// With the right to run it.
-fn content(path: &Path) -> Checksum {
-    let hash = || {
-        // Reading a pipe or a device could block.
-        let mode = fs::metadata(path).ok().filter(fs::Metadata::is_file)?.permissions().mode();
-        let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(File::open(path).ok()?).ok()?;
-        let bytes = Checksum::from(hasher.finalize());
-        Some(if mode & 0o100 == 0 { bytes } else { Checksum::of_parts([bytes]) })
-    };
-    hash().unwrap_or_else(|| presence(path))
-}
-
-/// The type and the owner's permissions: the others depend on the umask of a checkout.
-const SHAPE: u32 = 0o170700;
-
-fn link_target(path: &Path) -> std::io::Result<Vec<u8>> {
-    fs::read_link(path).map(|target| target.into_os_string().into_encoded_bytes())
-}
-
-fn presence(path: &Path) -> Checksum {
-    let shape = fs::metadata(path)
-        .map(|it| [u64::from(it.permissions().mode() & SHAPE), if it.is_file() { it.len() } else { 0 }]);
-    match (link_target(path), shape) {
-        (Err(_), Err(_)) => Checksum::ABSENT,
-        (link, shape) => {
-            Checksum::of_parts([link.unwrap_or_default(), shape.unwrap_or_default().map(u64::to_le_bytes).concat()])
-        }
-    }
-}
-
-fn existence(path: &Path) -> Checksum {
-    match fs::symlink_metadata(path) {
-        Ok(metadata) if metadata.is_symlink() => Checksum::of_parts(link_target(path)),
-        Ok(metadata) => Checksum::of((metadata.permissions().mode() & SHAPE).to_le_bytes()),
-        Err(_) => Checksum::ABSENT,
     }
 }

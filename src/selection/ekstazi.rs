@@ -94,7 +94,7 @@ impl Rules {
         let (urls, excluded, included) =
             (compile(&self.ignored_urls)?, compile(&self.excluded_paths)?, compile(&self.included_paths)?);
         Ok(move |dependency: &Dependency| {
-            let is_file = matches!(dependency.kind, Kind::File | Kind::Presence | Kind::Listing);
+            let is_file = dependency.kind.is_about_path();
             let matches = |regex: &Regex| regex.is_match(&root.join(&dependency.name).to_string_lossy());
             is_file && (excluded.as_ref().is_some_and(matches) || !included.as_ref().is_none_or(matches))
                 || urls
@@ -107,7 +107,7 @@ impl Rules {
 /// None for what is not a file or inside one.
 fn url(Dependency { kind, name }: &Dependency, root: &Path, class_path: &ClassPath) -> Option<String> {
     let (place, entry) = match kind {
-        Kind::File | Kind::Presence | Kind::Listing => return Some(file_url(&root.join(name))),
+        kind if kind.is_about_path() => return Some(file_url(&root.join(name))),
         Kind::Class | Kind::Lines | Kind::Library | Kind::Shape | Kind::Declarations | Kind::Method => {
             (class_path.place_of(class_of(name))?, class_file(class_of(name)))
         }

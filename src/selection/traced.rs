@@ -1,7 +1,10 @@
 //! From the trace of a process tree to what a test depends on.
 
 use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
 use std::path::Path;
+use std::process::Command;
+use std::rc::Rc;
 use std::sync::Mutex;
 
 use anyhow::Result;
@@ -14,10 +17,18 @@ use crate::process::trace::{self, Access, Input, Stamp, Trace};
 /// The tracer's process, which probes each image that has an outline.
 pub fn serve_tracer() -> Result<()> {
     let images = Images::new(Path::new("/"));
-    trace::serve(&mut |path| {
-        let outline = images.outline(path)?;
-        Some(outline.entries.chunk_by(|a, b| a.0 == b.0).map(|aliases| aliases[0].0).collect())
-    })
+    trace::serve(&mut |path| function_entries(&images, path))
+}
+
+/// Becomes `command`, traced as by [`serve_tracer`]. The trace is in `file`, as JSON, once the command has ended.
+pub fn exec_probed(file: &Path, command: &mut Command) -> Result<Infallible> {
+    let images = Images::new(Path::new("/"));
+    trace::exec_with_probes(file, command, &mut |path| function_entries(&images, path))
+}
+
+fn function_entries(images: &Images, path: &Path) -> Option<Rc<[u64]>> {
+    let outline = images.outline(path)?;
+    Some(outline.entries.chunk_by(|a, b| a.0 == b.0).map(|aliases| aliases[0].0).collect())
 }
 
 /// A dependency, with the stamps that its files had when its checksum was taken.
@@ -45,7 +56,7 @@ impl<'a> Interpreter<'a> {
             let name = self.name(&input.path);
             let dependencies = match (&input.access, trace.images.get(&input.path)) {
                 (Access::List(names), _) => {
-                    let checksum = self.disk.listing(&input.path, names.iter());
+                    let checksum = self.disk.listing(&input.path, names);
                     facts.push(Fact { dependency: Dependency::new(Kind::Listing, name), checksum });
                     continue;
                 }

@@ -1,6 +1,7 @@
 //! Traces a command that another program starts and waits for. The command keeps the process, so its number, streams,
 //! signals and exit status are what they would have been.
 
+use std::convert::Infallible;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -10,20 +11,25 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::filter;
 use super::session::Session;
 use super::tracee::Tracee;
+use super::{Entries, filter};
 use crate::process::sys::sys;
 
 /// Becomes `command`. Its [`super::Trace`] is in `file`, as JSON, before its parent learns that it has ended.
-pub fn exec_traced(file: &Path, command: &mut Command) -> Result<std::convert::Infallible> {
+pub fn exec_traced(file: &Path, command: &mut Command) -> Result<Infallible> {
+    exec_with_probes(file, command, &mut |_| None)
+}
+
+/// As [`exec_traced`], and also learns which of the functions at `entries` are entered.
+pub fn exec_with_probes(file: &Path, command: &mut Command, entries: Entries) -> Result<Infallible> {
     let (root, (mut ours, theirs)) = (Tracee(std::process::id() as _), UnixStream::pair()?);
     let middle = sys!(libc::fork())?;
     if middle == 0 {
         // The tracer is a grandchild, so that the command finds no child that it did not start.
         if sys!(libc::fork()).is_ok_and(|tracer| tracer == 0) {
             drop(ours);
-            let _ = follow(root, theirs, file);
+            let _ = follow(root, theirs, file, entries);
         }
         // SAFETY: it ends the child without running what the parent has registered.
         unsafe { libc::_exit(0) };
@@ -40,13 +46,12 @@ pub fn exec_traced(file: &Path, command: &mut Command) -> Result<std::convert::I
     Err(command.exec()).with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
-fn follow(root: Tracee, mut socket: UnixStream, file: &Path) -> io::Result<()> {
+fn follow(root: Tracee, mut socket: UnixStream, file: &Path, entries: Entries) -> io::Result<()> {
     sys!(libc::setsid())?;
     // Whoever reads the command's output waits for every writer to close it.
     let null = fs::File::options().read(true).write(true).open("/dev/null")?;
     (0..3).try_for_each(|stream| sys!(libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&null), stream)).map(drop))?;
-    let mut no_probes = |_: &Path| None;
-    let mut session = Session::new(&mut no_probes)?;
+    let mut session = Session::new(entries)?;
     socket.write_all(&std::process::id().to_ne_bytes())?;
     socket.read_exact(&mut [0])?;
     session.attach(root, socket);

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::listing::{Listing, entries_of, entry_name};
 use super::resolve::{Resolved, is_virtual};
 use super::{Access, Input, Stamp, Trace};
 
@@ -33,7 +34,7 @@ struct History {
     early: Option<Use>,
     late: Option<Use>,
     change: Option<Change>,
-    names: Option<BTreeSet<String>>,
+    names: Option<Listing>,
 }
 
 #[derive(Default)]
@@ -64,8 +65,12 @@ impl Ledger {
         let strongest = if history.change == Some(Change::Replace) { &mut history.late } else { &mut history.early };
         *strongest = Some(how).max(*strongest);
         if how == Use::Read && history.names.is_none() && stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
-            let entries = fs::read_dir(path).into_iter().flatten().flatten();
-            history.names = Some(entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect());
+            match entries_of(path) {
+                Ok(entries) => history.names = Some(entries),
+                Err(error) => {
+                    self.gaps.insert(format!("lists {}, which cannot be read ({error})", path.display()));
+                }
+            }
         }
     }
 
@@ -139,10 +144,13 @@ impl Ledger {
     }
 }
 
-fn with_changes(mut names: BTreeSet<String>, folder: &Path, now: &HashMap<&Path, Option<Stamp>>) -> BTreeSet<String> {
-    for (path, stamp) in now.iter().filter(|(path, _)| path.parent() == Some(folder)) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let _ = if stamp.is_some() { names.insert(name) } else { names.remove(&name) };
+fn with_changes(mut names: Listing, folder: &Path, now: &HashMap<&Path, Option<Stamp>>) -> Listing {
+    for path in now.keys().filter(|path| path.parent() == Some(folder)) {
+        let name = entry_name(path.file_name().unwrap_or_default());
+        match fs::symlink_metadata(path) {
+            Ok(metadata) => names.insert(name, metadata.file_type().into()),
+            Err(_) => names.remove(&name),
+        };
     }
     names
 }

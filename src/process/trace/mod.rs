@@ -8,8 +8,10 @@
 
 mod calls;
 mod filter;
+mod identity;
 mod in_place;
 mod ledger;
+mod listing;
 mod network;
 mod probes;
 mod resolve;
@@ -24,7 +26,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::in_place::exec_traced;
+pub use self::identity::Identity;
+pub use self::in_place::{exec_traced, exec_with_probes};
+pub use self::listing::{Listing, entries_of};
 pub use self::probes::Entries;
 pub use self::tracer::{Tracer, serve};
 
@@ -60,7 +64,7 @@ pub enum Access {
     /// The kernel or the dynamic loader read it, and nothing else did.
     Load,
     /// The names that a folder held, with the processes' own changes applied.
-    List(BTreeSet<String>),
+    List(Listing),
 }
 
 /// Enough of what is at a path to tell that it has changed. A folder's entries are no part of it.

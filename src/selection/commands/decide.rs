@@ -22,7 +22,7 @@ pub struct Present<'a> {
 
 impl<'a> Present<'a> {
     pub fn new(setup: &'a Setup, patterns: &'a Patterns) -> Self {
-        Self { disk: Disk::new(setup, patterns) }
+        Self { disk: Disk::for_processes(setup, patterns) }
     }
 
     pub fn records(&self, group: &Group) -> Result<Records> {

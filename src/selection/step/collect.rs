@@ -177,7 +177,7 @@ impl Step {
 
 fn is_ignored(Dependency { kind, name }: &Dependency, patterns: &Patterns) -> bool {
     match kind {
-        Kind::File | Kind::Presence | Kind::Listing => patterns.ignore_files.is_match(name),
+        kind if kind.is_about_path() => patterns.ignore_files.is_match(name),
         Kind::Variable => patterns.ignore_env.is_match(name),
         _ => false,
     }
