@@ -16,7 +16,7 @@ use crate::model::session::{Session, Standing};
 use crate::mutation::{filter, original};
 use crate::process::terminal;
 use crate::project::cases_file;
-use crate::report::{self, counted, json, tables};
+use crate::report::{self, Report, counted, json, tables, text};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -139,7 +139,9 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
     match command {
         Command::Add { input, label } => {
             let input = input.read(&context.root)?;
-            add(&mut OpenSession::with_program(context)?, input, label)?;
+            let mut open = OpenSession::with_program(context)?;
+            add(&mut open, input, label)?;
+            note_partial_score(&open.session);
         }
         Command::Record { files, label, keep, no_args, args } => {
             let asks = args.is_empty() && !no_args;
@@ -210,7 +212,17 @@ fn change(
         );
     }
     open.save(false)?;
-    say(&format!("{done} {}", counted(numbers.len(), "case")))
+    say(&format!("{done} {}", counted(numbers.len(), "case")))?;
+    note_partial_score(&open.session);
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A change to the cases leaves the mutants that it bears on pending, and the score misleading until they have run.
+pub fn note_partial_score(session: &Session) {
+    let total = Report::new(session).total();
+    if let (Some(_), Some(caveat)) = (total.score(), text::caveat(&total)) {
+        anstream::eprintln!("{caveat}; `sievert mutant run` settles it");
+    }
 }
 
 fn list(cases: &[&Case], out: &mut dyn Write) -> io::Result<()> {
@@ -246,7 +258,7 @@ fn record(context: &Context, mut input: CaseInput, label: String, asks: bool, ke
     }
     let options = open.options()?;
     let stage = open.campaign(&options, |campaign, session| campaign.original(session)?.stage(&input))?;
-    anstream::eprintln!("Recording. Ctrl-D ends the input, and Ctrl-C the program.");
+    anstream::eprintln!("{}", terminal::RECORDING);
     let conversation = terminal::converse(&stage)?;
     if conversation.was_cut_short {
         anstream::eprintln!();
@@ -256,8 +268,10 @@ fn record(context: &Context, mut input: CaseInput, label: String, asks: bool, ke
     if input.stdin.len() as u64 > MOST_INPUT {
         return Err(original::refused(&format!("its input is over {} MiB", MOST_INPUT >> 20)).into());
     }
-    if keep || confirm("Keep this case? [Y/n] ")? == Some(true) {
-        add(&mut open, input, label)
+    if keep || confirm(terminal::KEEP_QUESTION)? == Some(true) {
+        add(&mut open, input, label)?;
+        note_partial_score(&open.session);
+        Ok(ExitCode::SUCCESS)
     } else {
         say("Discarded")
     }

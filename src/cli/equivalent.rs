@@ -85,7 +85,10 @@ fn mark(mut open: OpenSession, ids: &[String], reason: Option<String>, unmark: b
             }
             None => file.mark(&entry.mutant, reason.as_deref().or(session.mark(id)).unwrap_or("")),
         }
-        open.session.state.marks.remove(&id);
+        let state = &mut open.session.state;
+        state.marks.remove(&id);
+        state.ignored_marks.remove(&id);
+        state.edited_marks.insert(id);
     }
     file.save()?;
     open.save(false)?;

@@ -3,6 +3,7 @@
 mod case;
 mod case_import;
 mod case_suggest;
+mod checkpoint;
 mod diagnostic;
 mod doctor;
 mod equivalent;
@@ -19,6 +20,7 @@ mod proteum;
 mod report;
 mod selection;
 mod session;
+mod session_edit;
 mod session_transfer;
 mod slurm;
 mod ui;

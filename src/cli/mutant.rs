@@ -40,6 +40,9 @@ pub enum Command {
         /// Only these mutants
         #[arg(value_name = "ID")]
         ids: Vec<String>,
+        /// Judge as the latest run did, whatever flags it had
+        #[arg(long, conflicts_with = "Execution")]
+        as_before: bool,
         #[command(flatten)]
         execution: Execution,
     },
@@ -112,7 +115,11 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             count(OpenSession::or_new(context)?, recipe, json, &mut out)?
         }
         Command::Generate { replace, recipe, .. } => return generate(OpenSession::or_new(context)?, recipe, replace),
-        Command::Run { ids, execution } => return run_missing(with_mutants(context)?, &ids, execution),
+        Command::Run { ids, as_before, execution } => {
+            let open = with_mutants(context)?;
+            let options = if as_before { open.options()? } else { options_with(&open, execution)? };
+            return run_missing(open, &ids, &options);
+        }
         Command::Select(args) => return select(with_mutants(context)?, &args),
         Command::Equivalent(args) => return equivalent::run(with_mutants(context)?, args),
         Command::Try { id, keep, json, input } => {
@@ -204,14 +211,18 @@ fn count(mut open: OpenSession, recipe: Recipe, as_json: bool, out: &mut dyn Wri
     Ok(writeln!(out, "{:>7}  in all", counts.values().sum::<usize>())?)
 }
 
-fn run_missing(mut open: OpenSession, ids: &[String], execution: Execution) -> Result<ExitCode> {
-    let (state, flags) = (&open.session.state, Options { execution, ..Options::default() });
-    let options = open.context.settings.mutate(&[&state.defaults, &state.latest, &flags])?;
+fn options_with(open: &OpenSession, execution: Execution) -> Result<Options> {
+    let state = &open.session.state;
+    let flags = Options { execution, ..Options::default() };
+    open.context.settings.mutate(&[&state.defaults, &state.latest, &flags])
+}
+
+fn run_missing(mut open: OpenSession, ids: &[String], options: &Options) -> Result<ExitCode> {
     let only: HashSet<MutantId> =
         find_all(&Report::new(&open.session), ids)?.iter().map(|row| row.entry.mutant.id).collect();
     let only = (!ids.is_empty()).then_some(&only);
     let conclusion =
-        open.campaign(&options, |campaign, session| campaign.pursue(std::mem::take(session), Goal::Run, only))?;
+        open.campaign(options, |campaign, session| campaign.pursue(std::mem::take(session), Goal::Run, only))?;
     mutate::print_summary(&conclusion.session, options.execution.min_score)
 }
 
@@ -238,8 +249,13 @@ fn try_input(mut open: OpenSession, id: &str, input: case::Input, keep: bool, as
     let mutant = find(&Report::new(&open.session), id)?.entry.mutant.clone();
     let duel = open.campaign(&options, |campaign, session| campaign.original(session)?.duel(&mutant, &input))?;
     if as_json {
-        let (original, mutant) = (json::behaviour(&duel.original), duel.mutant.as_ref().map(json::behaviour));
-        return say(&serde_json::json!({ "original": original, "mutant": mutant, "cause": duel.cause }).to_string());
+        let answer = serde_json::json!({
+            "original": json::behaviour(&duel.original),
+            "mutant": duel.mutant.as_ref().map(json::behaviour),
+            "cause": duel.cause,
+        });
+        writeln!(json::Escaping(std::io::stdout()), "{answer}")?;
+        return Ok(ExitCode::SUCCESS);
     }
     let mut out = stdout();
     for (name, behaviour) in [("Original", Some(&duel.original)), ("Mutant", duel.mutant.as_ref())] {
@@ -261,6 +277,7 @@ fn try_input(mut open: OpenSession, id: &str, input: case::Input, keep: bool, as
     let number = session.entries.iter().position(|entry| entry.mutant.id == mutant.id).expect("it was found above");
     session.tests.last_mut().expect("the case was added").column.set(number, Outcome::Killed(cause));
     open.save(false)?;
+    case::note_partial_score(&open.session);
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,6 +1,5 @@
 //! Finds the test session that a command is about, to read it or to change it.
 
-use std::collections::BTreeMap;
 use std::io::IsTerminal;
 
 use anyhow::Result;
@@ -13,6 +12,7 @@ use crate::model::session::Session;
 use crate::mutation::campaign::Campaign;
 use crate::mutation::equivalents::Equivalents;
 use crate::process::interrupt;
+use crate::report::warnings;
 use crate::store::{self, Lock, Store};
 
 /// A test session that no other Sievert can change meanwhile.
@@ -73,12 +73,8 @@ impl Context {
     /// The same, with a warning wherever its verdicts are not to be trusted.
     pub(super) fn results(&self) -> Result<Session> {
         let session = self.saved_session()?;
-        let listed = session.entries.iter().filter(|entry| entry.listed);
-        let sources: BTreeMap<&str, &[u8]> =
-            listed.map(|entry| (entry.mutant.source.path.as_str(), &entry.mutant.source.text[..])).collect();
-        for (path, _) in sources.into_iter().filter(|(path, text)| !std::fs::read(path).is_ok_and(|now| now == **text))
-        {
-            diagnostic::warn(&format!("{path} has changed since these results were found; run `sievert mutate` again"));
+        for warning in warnings::changed_sources(&session) {
+            diagnostic::warn(&warning);
         }
         warn_of_wrong_marks(&session);
         Ok(session)
@@ -86,14 +82,8 @@ impl Context {
 }
 
 pub fn warn_of_wrong_marks(session: &Session) {
-    let marked = session.entries.iter().enumerate().filter(|(_, entry)| session.mark(entry.mutant.id).is_some());
-    for (number, id) in marked.filter(|(_, entry)| entry.listed).map(|(number, entry)| (number, entry.mutant.id)) {
-        if let Some(killer) = session.killers(number).next() {
-            diagnostic::warn(&format!(
-                "{id} is marked as equivalent, but test {killer} kills it\n\
-                 help: remove the mark with `sievert mutant equivalent --unmark {id}`"
-            ));
-        }
+    for warning in warnings::wrong_marks(session) {
+        diagnostic::warn(&warning);
     }
 }
 

@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::open_session::{OpenSession, check_name};
-use super::{Context, diagnostic, session_transfer, stdout};
+use super::open_session::OpenSession;
+use super::{Context, checkpoint, diagnostic, session_edit, session_transfer, stdout};
 use crate::model::failure::Failure;
 use crate::model::options::Options;
 use crate::model::session::Session;
-use crate::mutation::equivalents::{self, Equivalents};
+use crate::mutation::proposal;
 use crate::project::settings;
 use crate::report::{Report, tables, text};
 use crate::store;
@@ -31,6 +31,10 @@ pub enum Command {
         #[command(flatten)]
         options: Box<Options>,
     },
+    /// Change the test session's settings; it keeps its cases, mutants and marks
+    Edit(Box<session_edit::Args>),
+    #[command(hide = true)]
+    Propose(Box<session_edit::Args>),
     /// List the test sessions
     List {
         /// Print one JSON object a line
@@ -78,12 +82,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             let context = context.about(&name);
             let mut open = vacant(&context, replace)?;
             open.session.state.defaults = *options;
-            let options = open.options()?;
-            open.campaign(&options, |mut campaign, session| {
-                let original = campaign.original(session)?;
-                campaign.add_cases(&original, session, &[])
-            })?;
-            open.save(true)?;
+            session_edit::check_and_save(&mut open)?;
             make_current(&mut open)?;
             format!("Created the test session `{name}`")
         }
@@ -92,13 +91,10 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             make_current(&mut OpenSession::existing(&context.about(&name))?)?;
             format!("The current test session is `{name}`")
         }
-        Command::Save { checkpoint } => {
-            check_name(&checkpoint)?;
-            let mut open = OpenSession::existing(context)?;
-            open.checkpoint(&checkpoint)?;
-            format!("Saved `{}` as its checkpoint `{checkpoint}`", open.session.name)
-        }
-        Command::Restore { checkpoint } => restore(OpenSession::existing(context)?, &checkpoint)?,
+        Command::Edit(args) => session_edit::run(OpenSession::existing(context)?, &args)?,
+        Command::Propose(args) => propose(context, &args)?,
+        Command::Save { checkpoint } => checkpoint::save(OpenSession::existing(context)?, &checkpoint)?,
+        Command::Restore { checkpoint } => checkpoint::restore(OpenSession::existing(context)?, &checkpoint)?,
         Command::Copy { mut names } => {
             let to = context.about(&names.pop().expect("clap requires a name"));
             let from = names.pop().map_or(context.clone(), |name| context.about(&name)).saved_session()?;
@@ -145,34 +141,13 @@ pub fn make_current(open: &mut OpenSession) -> Result<()> {
     open.store.make_current(&open.session.name)
 }
 
-fn restore(mut open: OpenSession, checkpoint: &str) -> Result<String> {
-    let name = open.session.name.clone();
-    let Some(mut saved) = open.store.load(&store::checkpoint_name(&name, checkpoint))? else {
-        let known = open.store.checkpoint_names(&name)?;
-        let failure = Failure::unknown("checkpoint", checkpoint, known.iter().map(String::as_str));
-        return Err(if known.is_empty() { failure.help("`sievert session save` makes one") } else { failure }.into());
-    };
-    open.checkpoint(UNDO)?;
-
-    let mut file = Equivalents::load(&open.context.root)?;
-    let marks = std::mem::take(&mut saved.state.marks);
-    for mutant in saved.entries.iter().map(|entry| &entry.mutant) {
-        match marks.get(&mutant.id) {
-            Some(reason) if open.session.state.marks.contains_key(&mutant.id) => {
-                saved.state.marks.insert(mutant.id, reason.clone());
-            }
-            Some(reason) => file.mark(mutant, reason),
-            None => file.unmark(mutant.id),
-        }
-    }
-    let is_changed = file.marks() != open.session.shared_marks;
-    if is_changed {
-        file.save()?;
-    }
-    open.session = Session { name: name.clone(), ..saved };
-    open.save(true)?;
-    let marks = if is_changed { format!(", with its marks in {}", equivalents::FILE_NAME) } else { String::new() };
-    Ok(format!("Restored `{name}` to its checkpoint `{checkpoint}`{marks}"))
+/// For the UI: prints what the settings would lack after this edit, as JSON, or `null`.
+fn propose(context: &Context, args: &session_edit::Args) -> Result<String> {
+    let mut open = OpenSession::or_new(context)?;
+    session_edit::apply(&mut open, args)?;
+    let options = open.options()?;
+    let proposal = open.campaign(&options, |campaign, _| proposal::of(&campaign))?;
+    Ok(serde_json::to_string(&proposal)?)
 }
 
 fn list(context: &Context, as_json: bool) -> Result<ExitCode> {

@@ -44,8 +44,12 @@ pub struct State {
     pub last_case: u32,
     /// Names the cases that the `--cases` file held when it was last read.
     pub cases_key: String,
-    /// Marks that came with an import, and hold for this test session only.
+    /// Marks that came with an import or a checkpoint, and hold for this test session only.
     pub marks: Marks,
+    /// Marks of the equivalents file that do not hold here, since a checkpoint from before them was restored.
+    pub ignored_marks: BTreeSet<MutantId>,
+    /// The mutants that were marked or unmarked in this test session.
+    pub edited_marks: BTreeSet<MutantId>,
     /// What the compiler has shown. The proofs go when any code changes.
     pub proofs: BTreeMap<MutantId, Proof>,
     /// Names the project's state when its mutants were last generated.
@@ -198,7 +202,8 @@ impl Session {
     }
 
     fn written_mark(&self, id: MutantId) -> Option<&str> {
-        self.shared_marks.get(&id).or(self.state.marks.get(&id)).map(String::as_str)
+        let shared = if self.state.ignored_marks.contains(&id) { None } else { self.shared_marks.get(&id) };
+        shared.or(self.state.marks.get(&id)).map(String::as_str)
     }
 
     /// The mutant that this one is proven to duplicate.

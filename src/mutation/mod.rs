@@ -19,6 +19,7 @@ pub mod original;
 mod pack_files;
 mod probes;
 pub mod proofs;
+pub mod proposal;
 mod rebuild;
 mod schedule;
 mod schema_build;

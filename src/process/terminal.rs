@@ -13,6 +13,10 @@ use super::streams::Streams;
 use super::sys::{blank, sys};
 use crate::model::test::Invocation;
 
+/// What `case record` prints before and after the conversation. The UI tells the stages of a recording by them.
+pub const RECORDING: &str = "Recording. Ctrl-D ends the input, and Ctrl-C the program.";
+pub const KEEP_QUESTION: &str = "Keep this case? [Y/n] ";
+
 const CTRL_C: u8 = 3;
 const CTRL_D: u8 = 4;
 

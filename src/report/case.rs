@@ -25,15 +25,21 @@ fn escaped(bytes: &[u8]) -> String {
     text
 }
 
-fn brief(text: String) -> String {
-    if text.chars().count() > BRIEF { text.chars().take(BRIEF - 3).chain("...".chars()).collect() } else { text }
+fn brief(text: String, most: usize) -> String {
+    if text.chars().count() > most { text.chars().take(most - 3).chain("...".chars()).collect() } else { text }
 }
 
-/// Its arguments, input and output, each short enough for a table.
+/// Its arguments, input and output, each short enough for a table in a terminal.
 pub fn summary(case: &Case) -> [String; 3] {
-    let start = |bytes: &[u8]| brief(escaped(&bytes[..bytes.len().min(4 * BRIEF)]));
+    summary_within(case, BRIEF)
+}
+
+/// Its arguments, input and output. One that has over `most` characters is cut, and ends in three dots.
+pub fn summary_within(case: &Case, most: usize) -> [String; 3] {
+    // No character has over four bytes, so this is enough to tell whether the text is too long.
+    let start = |bytes: &[u8]| brief(escaped(&bytes[..bytes.len().min(4 * most + 1)]), most);
     let output = case.original.as_ref().map(|original| start(&original.stdout));
-    [brief(case.input.command_line().replace('\n', "\\n")), start(&case.input.stdin), output.unwrap_or_default()]
+    [brief(case.input.command_line().replace('\n', "\\n"), most), start(&case.input.stdin), output.unwrap_or_default()]
 }
 
 fn write_bytes(name: &str, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::subsumption::Subsumption;
 use super::survivors::{self, Survivor};
-use super::{Report, Row, json, kills, text};
+use super::{Report, Row, json, kills, text, warnings};
 use crate::model::matrix::Column;
 use crate::model::mutant::focus;
 use crate::model::score::Tally;
@@ -129,6 +129,7 @@ pub fn write_data(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "tests": kills::by_test(report).iter().map(|kills| test(report, kills)).collect::<Vec<_>>(),
         "sites": sites,
         "advice": advice,
+        "warnings": warnings::nothing_reached(&report.total()),
         "subsumption": Subsumption::of(report).map(|found| json::with(found.json(), json!({ "percentage": text::share(Some(found.score)) }))),
     });
     #[derive(Serialize)]

@@ -17,6 +17,7 @@ mod subsumption;
 pub mod survivors;
 pub mod tables;
 pub mod text;
+pub mod warnings;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -118,11 +119,15 @@ pub fn one_line(text: &[u8]) -> String {
     printable(&String::from_utf8_lossy(text).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-/// Users' text with its control characters, other than tabs and line ends, made visible.
+/// Users' text with its control characters, other than tabs and line ends, made visible. So are those that would
+/// reverse the text after them.
 pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() && c != '\n' && c != '\t' { char::REPLACEMENT_CHARACTER } else { c })
-        .collect()
+    let is_obeyed = |character: char| match character {
+        '\n' | '\t' => false,
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => character.is_control(),
+    };
+    text.replace(is_obeyed, "\u{fffd}")
 }
 
 /// The first `most` names, and how many more there are.

@@ -139,13 +139,22 @@ pub fn write_table(heading: &str, rows: Vec<(String, Tally)>, out: &mut dyn Writ
 }
 
 pub fn write_left_out(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    for line in left_out(report) {
+        writeln!(out, "{line}")?;
+    }
+    Ok(())
+}
+
+/// What the score does not cover, a line for each kind. The page shows the same lines.
+pub fn left_out(report: &Report) -> Vec<String> {
+    let mut lines = Vec::new();
     let skipped = &report.session.state.skipped;
     let files: BTreeMap<String, usize> =
         skipped.files.iter().map(|(reason, paths)| (reason.clone(), paths.len())).collect();
     for (noun, reasons) in [("mutant", &skipped.mutants), ("function", &skipped.functions), ("file", &files)] {
         let parts: Vec<String> = reasons.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
         if !parts.is_empty() {
-            writeln!(out, "Skipped {}: {}", counted(reasons.values().sum(), noun), parts.join(", "))?;
+            lines.push(format!("Skipped {}: {}", counted(reasons.values().sum(), noun), parts.join(", ")));
         }
     }
     for (standing, what) in [
@@ -153,18 +162,13 @@ pub fn write_left_out(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         (Standing::Skipped, "that skip themselves"),
         (Standing::Refused, "on which the original crashes, hangs or varies"),
     ] {
-        let names: Vec<String> = report
-            .session
-            .tests
-            .iter()
-            .filter(|test| test.standing == standing)
-            .map(|test| printable(&test.name))
-            .collect();
+        let tests = report.session.tests.iter().filter(|test| test.standing == standing);
+        let names: Vec<String> = tests.map(|test| printable(&test.name)).collect();
         if !names.is_empty() {
-            writeln!(out, "Tests set aside, {what}: {}", names.join(", "))?;
+            lines.push(format!("Tests set aside, {what}: {}", names.join(", ")));
         }
     }
-    Ok(())
+    lines
 }
 
 fn others(total: &Tally) -> String {

@@ -76,3 +76,60 @@ fn restoring_a_checkpoint_brings_back_cases_verdicts_and_marks_and_can_be_undone
     project.ok("session restore undo");
     assert_eq!((project.mutants(""), project.cases()), later);
 }
+
+#[test]
+fn a_second_restore_keeps_what_the_first_put_aside() {
+    let project = judged("", "5 3");
+    project.ok("session save");
+    project.ok("case add -- 3 5").says("Not final: with 2 pending mutants");
+    project.ok("session list").prints("100.0% so far");
+    project.ok("session restore");
+    project.ok("session restore").prints("changed nothing");
+    project.ok("session restore undo");
+    assert_eq!(project.cases().len(), 2);
+    project.ok("session save").prints("in place of the earlier one");
+}
+
+#[test]
+fn a_restore_leaves_the_marks_of_others_alone() {
+    let project = judged("", "5 3");
+    let [own, theirs] = [">=", "!="].map(|symbol| project.comparing(symbol).id);
+    let equivalent = |session: &str| project.mutants(&format!("--session {session} --status equivalent")).len();
+    project.ok("session copy lab twin");
+    project.ok("session save");
+    project.ok(&format!("mutant equivalent {own}"));
+    project.ok(&format!("--session twin mutant equivalent {theirs}"));
+    let file = project.read("sievert-equivalents.toml");
+
+    project.ok("session restore").prints("keeps 2 later marks");
+    assert_eq!(project.read("sievert-equivalents.toml"), file);
+    assert_eq!([equivalent("lab"), equivalent("twin")], [0, 2]);
+    project.ok("session restore undo");
+    assert_eq!(equivalent("lab"), 2);
+
+    // With no other test session left, the mark that was made elsewhere is still not this one's to remove.
+    project.ok("session delete twin");
+    project.ok("session restore").prints("with its marks").prints("keeps 1 later mark ");
+    let file = project.read("sievert-equivalents.toml");
+    assert!(file.contains(&theirs) && !file.contains(&own), "{file}");
+    project.ok(&format!("mutant equivalent {theirs}"));
+    assert_eq!(equivalent("lab"), 1);
+}
+
+#[test]
+fn its_settings_can_be_edited_if_the_project_builds_with_them() {
+    let project = judged("--ignore-status", "5 3");
+    let settings = || project.ok("session list --json").json_lines()[0]["settings"].clone();
+    let before = settings();
+    project.sievert("session edit --build false").exits(3);
+    project.refused("session edit --unset progrm").says("did you mean `program`");
+    assert_eq!(settings(), before);
+
+    project.ok("session edit --build 'cc prog.c -o other' --program ./other --unset ignore-status");
+    assert_eq!(json!([settings()["program"], settings()["ignore-status"]]), json!(["./other", false]));
+    project.ok("mutant run --research").prints("Mutation score 60.0%");
+    project.ok("case add -- 3 5");
+    project.ok("mutant run --as-before");
+    assert!(project.report()["subsumption"].is_object(), "the kill matrix is not whole");
+    project.refused("mutant run --as-before --research").says("cannot be used with");
+}
