@@ -64,7 +64,7 @@ final class Dispatch {
       } else if (ordinal < Event.TESTNG_STARTED.ordinal()) {
         JunitPlatform.handle(event, first, second);
       } else {
-        TestNg.handle(event, first);
+        TestNg.handle(event, first, second);
       }
     } catch (StackOverflowError overflow) {
       // The hooked operation does not happen either, so nothing is lost.

@@ -202,7 +202,7 @@ final class Hooks {
   private void testNg() {
     in("org/testng/TestNG").around("run()V", Event.TESTNG_STARTED, Event.TESTNG_FINISHED, "0");
     in("org/testng/TestRunner")
-        .entry("initMethods()", Event.TESTNG_FIND_CLASSES, ".m_testClassesFromXml")
+        .entry("initMethods()", Event.TESTNG_FIND_CLASSES, ".m_testClassesFromXml", "0")
         .entry("run()V", Event.TESTNG_TEST_RAN, "0");
     in("org/testng/internal/ClassImpl")
         .around("getDefaultInstance(", Event.WORK, Event.REST, ".m_class");

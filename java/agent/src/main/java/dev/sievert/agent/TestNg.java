@@ -28,7 +28,8 @@ final class TestNg {
 
   private TestNg() {}
 
-  static synchronized void handle(Event event, Object subject) throws ReflectiveOperationException {
+  static synchronized void handle(Event event, Object subject, Object runner)
+      throws ReflectiveOperationException {
     if (event == Event.TESTNG_STARTED) {
       depth++;
     } else if (event == Event.TESTNG_FINISHED) {
@@ -36,19 +37,16 @@ final class TestNg {
         report();
       }
     } else if (depth == 1 && Scopes.reporter() == null) {
-      follow(event, subject);
+      follow(event, subject, runner);
     }
   }
 
-  private static void follow(Event event, Object subject) throws ReflectiveOperationException {
+  private static void follow(Event event, Object subject, Object runner)
+      throws ReflectiveOperationException {
     if (event == Event.TESTNG_TEST_RAN) {
       contexts.add(subject);
     } else if (event == Event.TESTNG_FIND_CLASSES) {
-      for (Iterator<?> classes = ((List<?>) subject).iterator(); classes.hasNext(); ) {
-        if (skipped.contains(Reflection.call(classes.next(), "getName"))) {
-          classes.remove();
-        }
-      }
+      leaveOutSkipped((List<?>) subject, runner);
     } else {
       @SuppressWarnings("unchecked")
       List<Object> methods = (List<Object>) subject;
@@ -56,6 +54,34 @@ final class TestNg {
         startWorker(methods);
       } else {
         endWorker(methods);
+      }
+    }
+  }
+
+  /**
+   * Thins the classes of one {@code test} element. If that has groups depend on each other, TestNG
+   * would miss the members of a group, so its classes run all together or not at all.
+   */
+  private static void leaveOutSkipped(List<?> classes, Object runner)
+      throws ReflectiveOperationException {
+    Set<String> names = new TreeSet<>();
+    for (Object xmlClass : classes) {
+      names.add((String) Reflection.call(xmlClass, "getName"));
+    }
+    Object element = Reflection.get(runner, "getTest", "org.testng.xml.XmlTest");
+    Object dependencies = Reflection.get(element, "getXmlDependencyGroups", "java.util.Map");
+    if (!((Map<?, ?>) dependencies).isEmpty()) {
+      // A class that leaves a group can break the others, although they never touch it.
+      for (String name : names) {
+        Trace.touch("reflect", name, Caller.TEST);
+      }
+      if (!skipped.containsAll(names)) {
+        return;
+      }
+    }
+    for (Iterator<?> each = classes.iterator(); each.hasNext(); ) {
+      if (skipped.contains(Reflection.call(each.next(), "getName"))) {
+        each.remove();
       }
     }
   }
