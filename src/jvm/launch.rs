@@ -56,6 +56,8 @@ pub struct Offer {
     pub stops_early: bool,
     /// The build has chosen the order of the classes.
     pub ordered: bool,
+    /// The step of the build that judges coverage, to which a skipped test would add nothing.
+    pub coverage_gate: Option<String>,
     pub evidence: Evidence,
     /// For the Java API, when its JVM started, in milliseconds since 1970.
     pub api_since: Option<u64>,
@@ -136,6 +138,7 @@ impl Request {
                 ["isolated"] => offer.isolated = true,
                 ["stops-early"] => offer.stops_early = true,
                 ["ordered"] => offer.ordered = true,
+                ["coverage-gate", step] => offer.coverage_gate = Some(step.into()),
                 ["reports", folder] => offer.evidence = Evidence::Reports(folder.into()),
                 ["api", since] => offer.api_since = Some(since.parse()?),
                 ["unsupported", reason] => request.unsupported = Some(reason.into()),

@@ -11,6 +11,7 @@ pub mod graph;
 pub mod jars;
 mod jdk;
 pub mod launch;
+pub mod leftovers;
 mod lines;
 pub mod observe;
 pub mod reports;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::checksums::Jvm;
 pub use super::effects::Exemptions;
 use super::effects::{Effect, Interpreter, State};
+use super::leftovers;
 use super::trace::{Touch, Touches, Trace};
 use crate::model::record::{Dependency, Interner, Kind, Observation, Observations, ObservedState, Outcome, Route};
 
@@ -148,7 +149,7 @@ pub fn observe(
 
     gathered.iter_mut().for_each(|(.., share)| share.settle_printing(&states));
 
-    // What no test took from another is not worth storing.
+    // An object that no test took from another is not worth storing.
     let made: HashSet<u32> = (gathered.iter().flat_map(|(.., share)| &share.state))
         .filter_map(|(&state, written_at)| written_at.map(|_| state))
         .collect();
@@ -159,7 +160,7 @@ pub fn observe(
         .collect();
     for (name, test, outcome, share) in gathered {
         let is_shared = |state: &u32| match &states[*state] {
-            State::Handed(_) => taken.contains(state),
+            State::Handed(name) => taken.contains(state) || leftovers::is_leftover(name),
             State::Fields(instance) => states.number_of(&State::Handed(instance.clone())).is_some_and(|instance| {
                 !share.own.contains(&instance) && (made.contains(&instance) || share.made.contains(&instance))
             }),

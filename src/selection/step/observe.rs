@@ -7,6 +7,7 @@ use crate::jvm::candidates;
 use crate::jvm::checksums::{Jvm, NESTED_CHOICE};
 use crate::jvm::classpath::ClassPath;
 use crate::jvm::graph::Graph;
+use crate::jvm::leftovers;
 use crate::jvm::observe::{Exemptions, observe};
 use crate::jvm::trace::Trace;
 use crate::model::record::{Dependency, Kind, Observation, Observations, Outcome, Route};
@@ -57,6 +58,7 @@ impl Step {
         if traces.is_empty() {
             observe(&Trace::default(), 0, empty, jvm, exemptions, &mut observations)?;
         }
+        leftovers::complete(&mut observations, &self.setup.root, |path| patterns.ignores_file(path));
         Ok(observations)
     }
 }
