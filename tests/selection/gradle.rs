@@ -1,7 +1,7 @@
 //! Gradle, with its daemon, its configuration cache and its build cache.
 
 use crate::project::{BOTH, Project, words};
-use crate::tools::{QUICK_JVM, fixtures, installed, library};
+use crate::tools::{fixtures, installed, library, quick_tool};
 
 /// Stops the daemon of the project's own Gradle home.
 struct Daemon<'a>(&'a Project);
@@ -16,7 +16,7 @@ impl Drop for Daemon<'_> {
 fn a_partial_run_never_counts_as_a_full_one() {
     let mut project = Project::sample("junit4");
     project.variables = vec![("GRADLE_USER_HOME", project.path("home").display().to_string())];
-    project.write("gradle.properties", format!("org.gradle.jvmargs={QUICK_JVM}"));
+    project.write("gradle.properties", format!("org.gradle.jvmargs={}", quick_tool()));
     // Gradle offers this to no JUnit 4 runner, so no run can show that it holds no test.
     let annotation = "@java.lang.annotation.Retention(java.lang.annotation.RetentionPolicy.RUNTIME) @interface Mark {}";
     project

@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::tools::{QUICK_JVM, fixtures, library};
+use crate::tools::{QUICK_JVM, fixtures, javac, library, maven_options, quick_tool};
 
 pub const SIEVERT: &str = env!("CARGO_BIN_EXE_sievert");
 pub const BOTH: &[&str] = &["LeftTest", "RightTest"];
@@ -103,8 +103,9 @@ impl Project {
         let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("classes/{key}"));
         let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
         if !compiled.contains(&key) {
-            let mut command = self.command(&["javac", "-g", "-parameters", "-proc:none", "-cp", &self.jars, "-d"]);
-            command.arg(&classes).args(QUICK_JVM.split(' ').map(|option| format!("-J{option}")));
+            let mut command = javac();
+            command.current_dir(self.dir.path());
+            command.args(["-g", "-parameters", "-proc:none", "-cp", &self.jars, "-d"]).arg(&classes);
             Output::of(command.args(options).args(files)).passed();
             compiled.insert(key);
         }
@@ -126,8 +127,9 @@ impl Project {
         command.args(words[1..].iter().map(AsRef::as_ref)).current_dir(self.dir.path());
         command
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
-            .env("MAVEN_OPTS", QUICK_JVM)
-            .env("ANT_OPTS", QUICK_JVM);
+            .env("MAVEN_OPTS", maven_options())
+            .env("GRADLE_OPTS", quick_tool())
+            .env("ANT_OPTS", quick_tool());
         command.env_remove("SIEVERT_RUN").env_remove("SIEVERT_BINARY").envs(self.variables.iter().cloned());
         command
     }

@@ -1,10 +1,11 @@
 //! Where the tests find their JDKs, Gradle and libraries.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::{env, fs};
+
+use crate::project::{Output, Project};
 
 /// Short-lived JVMs spend most of their time in the optimising compiler.
 pub const QUICK_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
@@ -20,21 +21,74 @@ pub fn installed(program: &str) -> String {
     path.to_str().unwrap().into()
 }
 
-/// The class path of a profile of `fixtures/libraries/pom.xml`.
+/// The options for the JVM of a build tool or compiler. Its own classes need no verifying.
+pub fn quick_tool() -> String {
+    format!("{QUICK_JVM} -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -XX:-UsePerfData -Xmn96m")
+}
+
+/// The options for Maven's JVM.
+pub fn maven_options() -> &'static str {
+    static OPTIONS: LazyLock<String> = LazyLock::new(|| {
+        with_class_archive("maven", |options, folder| {
+            let mut maven = Command::new("mvn");
+            maven.args(["--batch-mode", "-P", "junit4", "test"]).env("MAVEN_OPTS", options).current_dir(folder);
+            maven
+        })
+    });
+    &OPTIONS
+}
+
+/// `javac`, with the options for its JVM.
+pub fn javac() -> Command {
+    fn with_options(options: &str) -> Command {
+        let mut javac = Command::new("javac");
+        javac.args(options.split(' ').map(|option| format!("-J{option}")));
+        javac
+    }
+    static OPTIONS: LazyLock<String> = LazyLock::new(|| {
+        with_class_archive("javac", |options, folder| {
+            let mut javac = with_options(options);
+            javac.args(["--release", "8", "src/main/java/app/Left.java"]).current_dir(folder);
+            javac
+        })
+    });
+    with_options(&OPTIONS)
+}
+
+/// Options with which a tool maps its classes from an archive, rather than parse them in each of its many runs.
+/// `typical_run` fills the archive, in a copy of the sample. A JVM passes over an archive that does not suit it.
+fn with_class_archive(tool: &str, typical_run: impl Fn(&str, &Path) -> Command) -> String {
+    let options = format!("{} -XX:+IgnoreUnrecognizedVMOptions -Xlog:disable", quick_tool());
+    let archive = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{tool}.jsa"));
+    let path = archive.to_str().unwrap();
+    // The tools' scripts split their options at spaces.
+    if path.contains(' ') {
+        return options;
+    }
+    if !archive.exists() {
+        let sample = Project::sample("junit4");
+        let dumping = format!("{options} -XX:ArchiveClassesAtExit={path}.part");
+        Output::of(&mut typical_run(&dumping, &sample.path(""))).passed();
+        // Before Java 13 there is none.
+        fs::rename(format!("{path}.part"), &archive).ok();
+    }
+    format!("{options} -XX:SharedArchiveFile={path}")
+}
+
+/// The class path of a profile of `fixtures/libraries/pom.xml`. Maven is asked once, while its jars stay.
 pub fn library(profile: &str) -> String {
-    static KNOWN: LazyLock<Mutex<HashMap<String, String>>> = LazyLock::new(Mutex::default);
-    let resolve = || {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let output = Command::new("mvn")
-            .args(["--batch-mode", "--quiet", "-P", profile, "--file"])
-            .arg(fixtures().join("libraries/pom.xml"))
-            .arg("org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath")
-            .arg(format!("-Dmdep.outputFile={}", file.path().display()))
-            .env("MAVEN_OPTS", QUICK_JVM)
-            .output()
-            .expect("Maven is missing; run scripts/setup-jvm.sh");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-        fs::read_to_string(file.path()).unwrap()
-    };
-    KNOWN.lock().unwrap().entry(profile.into()).or_insert_with(resolve).clone()
+    static RESOLVING: Mutex<()> = Mutex::new(());
+    let _turn = RESOLVING.lock().unwrap_or_else(PoisonError::into_inner);
+    let pom = fixtures().join("libraries/pom.xml");
+    let version = blake3::hash(&fs::read(&pom).unwrap());
+    let answer = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("libraries/{version}/{profile}"));
+    let is_whole = |jars: String| jars.split(':').all(|jar| Path::new(jar).is_file());
+    if !fs::read_to_string(&answer).is_ok_and(is_whole) {
+        let mut maven = Command::new("mvn");
+        maven.args(["--batch-mode", "--quiet", "-P", profile, "--file"]).arg(pom);
+        maven.arg("org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath");
+        maven.arg(format!("-Dmdep.outputFile={}", answer.display())).env("MAVEN_OPTS", maven_options());
+        Output::of(&mut maven).passed();
+    }
+    fs::read_to_string(answer).unwrap()
 }
