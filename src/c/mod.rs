@@ -15,3 +15,4 @@ mod symbol;
 mod text;
 mod tree;
 mod types;
+pub mod unmutated;

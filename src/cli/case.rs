@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::open_session::OpenSession;
+use super::output::raw_stdout;
 use super::{Context, case_import, case_suggest, diagnostic, say, stdout};
 use crate::model::case::{Case, CaseInput, Draft, MOST_INPUT};
 use crate::model::failure::Failure;
@@ -164,9 +165,9 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
                 let original = || case.original.as_ref().map_err(|reason| original::refused(reason));
                 match raw {
                     None => report::case::write(case, &mut out)?,
-                    Some(Stream::Stdin) => io::stdout().write_all(&case.input.stdin)?,
-                    Some(Stream::Stdout) => io::stdout().write_all(&original()?.stdout)?,
-                    Some(Stream::Stderr) => io::stdout().write_all(&original()?.stderr)?,
+                    Some(Stream::Stdin) => raw_stdout().write_all(&case.input.stdin)?,
+                    Some(Stream::Stdout) => raw_stdout().write_all(&original()?.stdout)?,
+                    Some(Stream::Stderr) => raw_stdout().write_all(&original()?.stderr)?,
                 }
             }
         }

@@ -1,6 +1,5 @@
 //! Errors and warnings on standard error, and the one place that maps errors to exit statuses.
 
-use std::io;
 use std::process::ExitCode;
 
 use anstream::eprintln;
@@ -8,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::model::failure::{Failure, FailureKind};
 use crate::report::printable;
-use crate::store;
+use crate::store::Trouble;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -19,16 +18,10 @@ pub fn warn(message: &str) {
 }
 
 pub fn fail(error: &anyhow::Error) -> ExitCode {
-    // `sievert mutant list | head` is no failure.
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
-    }
-    let failure = match error.downcast_ref::<Failure>() {
-        Some(failure) => failure.clone(),
-        None if store::is_disk_full(error) => Failure::usage("the disk is full")
-            .detail(format!("{error:#}"))
-            .help("free some space, or move the store with --store DIR; finished work is kept"),
-        None => Failure::usage(format!("{error:#}")),
+    let failure = match (error.downcast_ref::<Failure>(), Trouble::of(error)) {
+        (Some(failure), _) => failure.clone(),
+        (None, Some(trouble)) => trouble.explain(error),
+        (None, None) => Failure::usage(format!("{error:#}")),
     };
     eprintln!("{ERROR}error:{ERROR:#} {}", printable(&failure.message));
     for line in failure.details.iter().flat_map(|detail| detail.lines()) {

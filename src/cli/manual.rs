@@ -8,11 +8,12 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::Cli;
+use super::output::raw_stdout;
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "sievert", &mut script);
-    std::io::Write::write_all(&mut std::io::stdout(), &script)?;
+    std::io::Write::write_all(&mut raw_stdout(), &script)?;
     Ok(ExitCode::SUCCESS)
 }
 

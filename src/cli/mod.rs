@@ -15,6 +15,7 @@ mod mutant;
 mod mutate;
 mod open_session;
 mod operators;
+mod output;
 mod progress;
 mod proteum;
 mod report;
@@ -25,7 +26,6 @@ mod session_transfer;
 mod slurm;
 mod ui;
 
-use std::io::{BufWriter, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -33,8 +33,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
+use self::output::{say, stdout};
 use crate::model::failure::Failure;
 use crate::project::settings::Settings;
+use crate::store::place;
 
 /// Runs only the tests that a change affects, and finds the faults that tests miss.
 #[derive(Debug, Parser)]
@@ -108,7 +110,7 @@ enum Command {
 pub struct Context {
     /// The project's root, absolute and free of links. It is also the working folder.
     pub root: PathBuf,
-    /// Absolute; it may not exist yet.
+    /// The store's own folder. It is absolute, and may not exist yet.
     pub store_dir: PathBuf,
     pub session: Option<String>,
     pub jobs: usize,
@@ -127,7 +129,8 @@ impl Context {
         }
         let root = std::env::current_dir()?;
         let settings = Settings::load(&root)?;
-        let store_dir = root.join(global.store.or(settings.store.clone()).unwrap_or(".sievert".into()));
+        let chosen_store = global.store.or(settings.store.clone()).unwrap_or(place::DEFAULT_FOLDER.into());
+        let store_dir = place::own_folder(&root.join(chosen_store));
         let has_explicit_jobs = global.jobs.or(settings.jobs).is_some();
         let jobs = global.jobs.or(settings.jobs).or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         Ok(Self {
@@ -140,17 +143,6 @@ impl Context {
             settings,
         })
     }
-}
-
-/// Buffered, and in colour only where colour is wanted.
-fn stdout() -> impl Write {
-    BufWriter::with_capacity(1 << 16, anstream::stdout().lock())
-}
-
-/// Ends a command whose result is one line.
-fn say(done: &str) -> Result<ExitCode> {
-    writeln!(std::io::stdout(), "{}", crate::report::printable(done))?;
-    Ok(ExitCode::SUCCESS)
 }
 
 pub fn main() -> ExitCode {

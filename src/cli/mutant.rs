@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::open_session::OpenSession;
+use super::output::raw_stdout;
 use super::{Context, case, equivalent, mutate, say, stdout};
 use crate::model::failure::Failure;
 use crate::model::mutant::MutantId;
@@ -149,7 +150,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             let session = context.results()?;
             let report = Report::new(&session);
             match find(&report, &id)? {
-                row if patch => std::io::stdout().write_all(&patch::of(&row.entry.mutant))?,
+                row if patch => raw_stdout().write_all(&patch::of(&row.entry.mutant))?,
                 row => show(&report, &row, side_by_side, &mut out)?,
             }
         }

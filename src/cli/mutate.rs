@@ -37,7 +37,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     context.settings.mutate(&[&args.options])?;
     let mut open = OpenSession::or_new(context)?;
-    let has_verdicts = open.session.tests.iter().any(|test| !test.column.outcomes().is_empty());
+    let has_verdicts = open.session.has_outcomes();
     let before = has_verdicts.then(|| open.session.clone());
     // Other settings would void the verdicts, so a dry run works on a copy, and a run that cannot start puts them back.
     let scratch = store::checkpoint_name(&open.session.name, "dry run");

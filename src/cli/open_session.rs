@@ -28,7 +28,7 @@ pub struct OpenSession<'a> {
 impl Context {
     /// `None` if there is none, for reading creates nothing.
     pub(super) fn store(&self) -> Result<Option<Store>> {
-        self.store_dir.join(store::DATABASE).exists().then(|| Store::open(&self.store_dir)).transpose()
+        Store::open_existing(&self.store_dir)
     }
 
     pub(super) fn session_name(&self, store: &Store) -> Result<String> {
@@ -74,6 +74,9 @@ impl Context {
     pub(super) fn results(&self) -> Result<Session> {
         let session = self.saved_session()?;
         for warning in warnings::changed_sources(&session) {
+            diagnostic::warn(&warning);
+        }
+        if let Some(warning) = warnings::earlier_rules(&session) {
             diagnostic::warn(&warning);
         }
         warn_of_wrong_marks(&session);

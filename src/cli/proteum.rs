@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use clap::Parser;
 
+use super::output::raw_stdout;
 use super::{Cli, Context, Global};
 use crate::model::failure::Failure;
 use crate::proteum::commands::{self, Action, Call, OTHERS, PROGRAMS, Setting};
@@ -64,7 +65,7 @@ pub fn run(args: Args, mut context: Context) -> Result<ExitCode> {
                 })?;
                 status = super::dispatch(cli.command, context.clone())?;
             }
-            Action::Print(text) => write!(std::io::stdout(), "{}", printable(&text))?,
+            Action::Print(text) => write!(raw_stdout(), "{}", printable(&text))?,
             Action::Write(path, bytes) => {
                 std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
             }

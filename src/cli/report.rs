@@ -1,6 +1,6 @@
 //! `sievert report`.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,10 +8,10 @@ use std::process::ExitCode;
 use anstream::{StripStream, eprintln};
 use anyhow::{Context as _, Result};
 
-use super::{Context, stdout};
+use super::{Context, diagnostic, stdout};
 use crate::model::score::Tally;
 use crate::report::tables::{self, Breakdown};
-use crate::report::{Format, Report, counted, text};
+use crate::report::{Format, Report, counted, printable, text, unjudged};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -46,7 +46,24 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         None => report.write(args.format, &mut out)?,
     }
     out.flush()?;
+    let omissions = if args.by.is_some() { unjudged::sentences(&report) } else { report.omissions(args.format) };
+    for omission in omissions {
+        diagnostic::warn(&omission);
+    }
+    if args.min_score.is_some()
+        && let Some(path) = edited_source(&report)
+    {
+        eprintln!("this score is not that of the present {}, so it cannot meet --min-score", printable(path));
+        return Ok(ExitCode::FAILURE);
+    }
     Ok(gate(&report.total(), args.min_score))
+}
+
+/// A source that is missing is no evidence of an edit, since a report may be made where there is no checkout.
+fn edited_source<'a>(report: &Report<'a>) -> Option<&'a str> {
+    let mut sources = report.files().map(|rows| &rows[0].entry.mutant.source);
+    let edited = sources.find(|source| fs::read(&source.path).is_ok_and(|text| text != source.text))?;
+    Some(&edited.path)
 }
 
 pub fn gate(total: &Tally, min_score: Option<f64>) -> ExitCode {

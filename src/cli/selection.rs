@@ -11,14 +11,17 @@ mod why;
 
 use std::process::ExitCode;
 
+use anstream::eprintln;
 use anyhow::Result;
 
 use super::Context;
 use crate::model::failure::Failure;
-use crate::model::record::{Records, Suite};
-use crate::selection::ekstazi;
+use crate::model::record::{Dependency, Kind, Records, Suite};
+use crate::report::counted;
+use crate::selection::analysis::{Decision, Reason};
 use crate::selection::options::{Options, Setup};
-use crate::store::{DATABASE, Store};
+use crate::selection::{checksums, ekstazi};
+use crate::store::{Store, place};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -63,16 +66,30 @@ fn setup(context: &Context, flags: Options) -> Result<Setup> {
         dry: false,
     };
     setup.options.patterns()?;
-    ekstazi::configure(&mut setup, context.store_dir == context.root.join(".sievert"))?;
+    let has_default_store = place::chosen_folder(&context.store_dir) == context.root.join(place::DEFAULT_FOLDER);
+    ekstazi::configure(&mut setup, has_default_store)?;
     setup.store_dir = setup.store_dir.components().collect();
     Ok(setup)
+}
+
+/// Explains a full run that no change to the project calls for.
+fn note_other_rules<'a>(decisions: impl Iterator<Item = &'a Decision>) {
+    let rules = Dependency::new(Kind::Toolchain, checksums::RULES);
+    let has_other_rules = |decision: &&Decision| match &decision.reason {
+        Reason::Changed { changes, .. } => decision.is_test && changes.iter().any(|it| it.dependency == rules),
+        _ => false,
+    };
+    let count = decisions.filter(has_other_rules).count();
+    if count > 0 {
+        let tests = counted(count, "test");
+        eprintln!("note: {tests} selected for having been recorded by another version of Sievert, or other settings");
+    }
 }
 
 /// The records of every suite; an error if there are none.
 fn all_records(setup: &Setup) -> Result<Vec<(Suite, Records)>> {
     let mut all = Vec::new();
-    if setup.store_dir.join(DATABASE).exists() {
-        let store = Store::open(&setup.store_dir)?;
+    if let Some(store) = Store::open_existing(&setup.store_dir)? {
         for suite in store.suites()? {
             let records = store.records(&suite)?;
             all.push((suite, records));

@@ -79,6 +79,7 @@ pub fn adopt(session: &mut Session, part: &Session) {
         keys.filter_map(|(_, (key, _))| places.get(&**key).copied()).collect()
     };
     session.state.proofs.extend(&part.state.proofs);
+    session.state.rules = session.state.rules.min(part.state.rules);
     let mut has_run = vec![false; part.entries.len()];
     for (test, other) in session.tests.iter_mut().zip(&part.tests).filter(|(test, _)| test.standing == Standing::Usable)
     {

@@ -16,5 +16,6 @@ pub mod shard;
 pub mod source;
 pub mod switch;
 pub mod test;
+pub mod unjudged;
 pub mod verdict;
 pub mod xml;

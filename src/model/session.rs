@@ -10,6 +10,7 @@ use super::matrix::Column;
 use super::mutant::{Mutant, MutantId};
 use super::options::{Execution, Options, Recipe};
 use super::shard::Parts;
+use super::unjudged::Unjudged;
 use super::verdict::{Cause, Outcome, Status};
 
 #[derive(Clone, Debug, Default)]
@@ -59,8 +60,16 @@ pub struct State {
     /// Set while its outcomes are those of merged parts.
     pub parts: Option<Parts>,
     pub skipped: Skipped,
+    /// In review mode: the changed lines that have no mutant.
+    pub unjudged: Option<Vec<Unjudged>>,
     pub runs: Runs,
+    /// The [`RULES`] by which its outcomes were found.
+    pub rules: u32,
 }
+
+/// Counts the corrections of how mutants are built and judged. Outcomes that were found by earlier rules may be wrong:
+/// they can be read, and the next run finds them again.
+pub const RULES: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -166,6 +175,28 @@ impl Session {
     pub fn set_aside(&self) -> impl Iterator<Item = &str> {
         let tests = self.tests.iter().filter(|test| matches!(test.standing, Standing::Flaky | Standing::Skipped));
         tests.map(|test| test.name.as_str())
+    }
+
+    pub fn has_outcomes(&self) -> bool {
+        self.tests.iter().any(|test| !test.column.outcomes().is_empty())
+    }
+
+    pub fn has_outcomes_of_earlier_rules(&self) -> bool {
+        self.state.rules < RULES && self.has_outcomes()
+    }
+
+    /// Forgets all that was found by earlier rules. Cases, marks and the choice of mutants stay.
+    pub fn adopt_present_rules(&mut self) {
+        if self.state.rules >= RULES {
+            return;
+        }
+        self.tests.clear();
+        self.state.proofs.clear();
+        self.state.project_key.clear();
+        for entry in &mut self.entries {
+            entry.anomalous = false;
+        }
+        self.state.rules = RULES;
     }
 
     /// By mutant number.

@@ -12,6 +12,7 @@ use super::analysis::{self, Analysis};
 use super::crew::Job;
 use super::ledger::Ledger;
 use super::original::Original;
+use super::review::{self, Review};
 use super::{basis, cases, execute, generate, incremental, pack_files};
 use crate::c::parse::Library;
 use crate::c::schema::host::Placement;
@@ -21,7 +22,7 @@ use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
 use crate::model::mutant::MutantId;
 use crate::model::options::{Options, Recipe};
-use crate::model::session::{Runs, Session, Standing, TestResults};
+use crate::model::session::{RULES, Runs, Session, Standing, TestResults};
 use crate::model::test::Test;
 use crate::project::changed_lines::ChangedLines;
 use crate::project::scope::Scope;
@@ -78,8 +79,10 @@ impl<'a> Campaign<'a> {
         drafts: &[Draft],
     ) -> Result<Vec<Result<u32, String>>> {
         let added = cases::admit(original, session, drafts)?;
+        // New rules also clear what is saved with the mutants.
+        let has_earlier_rules = session.state.rules < RULES;
         enrol(session, original)?;
-        self.store.save(session, false)?;
+        self.store.save(session, has_earlier_rules)?;
         Ok(added)
     }
 
@@ -123,11 +126,14 @@ impl<'a> Campaign<'a> {
         only: impl FnOnce(&Session) -> Option<HashSet<MutantId>>,
     ) -> Result<Conclusion> {
         let Self { options, events, .. } = self;
-        if session.entries.is_empty() {
-            // It takes as long to load as a small program does to build. A failure is reported where it is needed.
-            std::thread::spawn(|| Library::get().is_ok());
-        }
-        let original = self.original(&mut session)?;
+        // The scope waits for the loading, since a process that exits in the middle of it crashes.
+        let original = std::thread::scope(|scope| {
+            if session.entries.is_empty() {
+                // It takes as long to load as a small program does to build. A failure is reported where it is needed.
+                scope.spawn(|| Library::get().is_ok());
+            }
+            self.original(&mut session)
+        })?;
         let tests = enrol(&mut session, &original)?;
         check_tests_exist(&session, options)?;
         (session.state.judged_by, session.state.parts) = (Some(options.execution.clone()), None);
@@ -223,11 +229,13 @@ fn find_mutants(
     incremental::carry_over(session, original, tests, &analysis, present)?;
     let recipes = recipes(session, options);
     let mut placed: HashMap<usize, Option<Placement>> = HashMap::new();
+    let mut reviews = Vec::new();
     for (index, recipe) in recipes.iter().enumerate() {
         // The warnings are about the sources, so once is enough.
         let events: Events = if index == 0 { *events } else { &|_| {} };
-        let lines = ChangedLines::of(recipe, &workspace.root)?;
-        let placements = generate::generate(session, &analysis, original, recipe, lines.as_ref(), events)?;
+        let review = Review::of(recipe, &analysis, original)?;
+        let placements = generate::generate(session, &analysis, original, recipe, review.as_ref(), events)?;
+        reviews.push(review);
         placed.extend(placements.into_iter().enumerate().filter(|(number, _)| session.entries[*number].listed));
     }
     if recipes.len() > 1 {
@@ -235,6 +243,7 @@ fn find_mutants(
         session.state.skipped.mutants.clear();
     }
     session.entries.iter_mut().enumerate().for_each(|(number, entry)| entry.listed = placed.contains_key(&number));
+    session.state.unjudged = review::unjudged(reviews, session);
     (session.state.project_key, session.state.recipe_key) = (workspace.key.clone(), recipe_key(session, options));
     let kept = incremental::drop_outdated(session, &workspace.root).into_iter().enumerate().filter(|(_, kept)| *kept);
     Ok((analysis, kept.map(|(number, _)| placed.remove(&number).flatten()).collect()))
@@ -243,6 +252,11 @@ fn find_mutants(
 /// Makes the test session's tests those of the project and its own cases, keeping the outcomes that nothing has made
 /// stale. Returns the tests, in the same order.
 fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
+    if session.has_outcomes_of_earlier_rules() {
+        let note = "These verdicts are from an earlier Sievert, which could get some wrong, so all are found again";
+        (original.events)(Event::Note(note.into()));
+    }
+    session.adopt_present_rules();
     let Options { subject, execution, .. } = original.options;
     let judging = format!("{:?}", (execution.engine.unwrap_or_default(), execution.timeout_factor()));
     let mut tests = Vec::new();

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::analysis::Analysis;
 use super::original::Original;
 use super::pack_files;
+use super::review::Review;
 use crate::c::generate::{self, Generated, Request};
 use crate::c::operators::choice::{self, Choice};
 use crate::c::operators::connection::Connections;
@@ -15,11 +16,10 @@ use crate::c::schema::host::Placement;
 use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
 use crate::model::footprint::Functions;
-use crate::model::mutant::{Mutant, MutantId, focus};
+use crate::model::mutant::MutantId;
 use crate::model::options::Recipe;
 use crate::model::session::{Entry, Session, Skipped};
 use crate::packs::Pack;
-use crate::project::changed_lines::ChangedLines;
 use crate::project::scope::Scope;
 
 /// Checks a recipe before any slow work is done for it.
@@ -43,7 +43,7 @@ pub fn generate(
     analysis: &Analysis,
     Original { scope, workspace, .. }: &Original,
     recipe: &Recipe,
-    lines: Option<&ChangedLines>,
+    review: Option<&Review>,
     events: Events,
 ) -> Result<Vec<Option<Placement>>> {
     let (choices, shares) = choices(recipe, &workspace.packs)?;
@@ -78,12 +78,11 @@ pub fn generate(
         let drawn = pack_files::draw(harvest, recipe, &shares, &mut skipped);
         mutants.extend(drawn.into_iter().map(|mutant| Generated { mutant, placement: None }));
     }
-    if let Some(lines) = lines {
-        let is_unchanged = |Generated { mutant: Mutant { source, edit, .. }, .. }: &mut Generated| {
-            ![edit.span.start, focus(source, edit)].iter().any(|offset| lines.has(&source.path, source.line(*offset)))
-        };
-        let count = mutants.extract_if(.., is_unchanged).count();
-        skipped.mutants.extend((count > 0).then(|| ("unchanged line".to_owned(), count)));
+    if let Some(review) = review {
+        let unchanged = mutants.extract_if(.., |generated| !review.has(&generated.mutant)).count();
+        if unchanged > 0 {
+            skipped.mutants.insert("unchanged line".to_owned(), unchanged);
+        }
     }
     session.state.skipped = skipped;
     Ok(reconcile(session, mutants))

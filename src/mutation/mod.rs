@@ -21,6 +21,7 @@ mod probes;
 pub mod proofs;
 pub mod proposal;
 mod rebuild;
+mod review;
 mod schedule;
 mod schema_build;
 mod schemata;

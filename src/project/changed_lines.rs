@@ -1,136 +1,199 @@
-//! Review mode: the lines that a unified diff adds or changes.
+//! Review mode: what a change does to the project's files, according to git or to a diff.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::Path;
-use std::process::Command;
+mod diff_file;
+mod git;
 
-use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
-use diffy::{Line, Patch};
-use regex::bytes::Regex;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use diffy::{DiffOptions, Line, Patch};
+use walkdir::WalkDir;
 
 use crate::model::failure::Failure;
 use crate::model::options::Recipe;
-use crate::model::source::BYTE_ORDER_MARK;
+use crate::model::source::{BYTE_ORDER_MARK, Source, Span};
 
-const LARGEST_DIFF: u64 = 256 << 20;
-
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct ChangedLines {
-    /// By path from the project's root.
-    lines: BTreeMap<String, BTreeSet<u32>>,
-    /// The files that git does not track yet.
-    new_files: BTreeSet<String>,
+    root: PathBuf,
+    /// By path from the project's root. Deleted files are left out.
+    pub files: BTreeMap<String, FileChange>,
+}
+
+#[derive(Clone, Debug)]
+pub enum FileChange {
+    /// It is new, or nothing says which of its lines changed.
+    Whole,
+    /// It is new, but may be no part of the change: an output, say, that git has not been told to ignore.
+    Untracked,
+    /// Git has its earlier text, in this blob.
+    Since(String),
+    /// The same, but git has been told not to look at the file, so it may be unchanged.
+    MaybeSince(String),
+    /// A diff shows these edits, with lines counted as diffs do: by line feeds.
+    Shown(Vec<LineEdit>),
+    /// A symbolic link or a submodule, which has no lines of its own.
+    Link,
+}
+
+/// Neighbouring lines that replace others. Either side may be empty.
+#[derive(Clone, Debug, Default)]
+pub struct LineEdit {
+    /// The index of the first added line, or of the line after the removed ones.
+    first: usize,
+    added: usize,
+    removed: Vec<u8>,
+}
+
+/// A [`LineEdit`] by its bytes, on which all ways of counting lines agree.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Replacement {
+    pub added: Span,
+    pub removed: Vec<u8>,
 }
 
 impl ChangedLines {
     /// `None` if the recipe is about every line.
     pub fn of(recipe: &Recipe, root: &Path) -> Result<Option<Self>, Failure> {
-        match (&recipe.since, &recipe.in_diff) {
-            (None, None) => Ok(None),
-            (Some(revision), None) => Self::since(revision, root).map(Some),
-            (None, Some(path)) => Self::in_file(path, root).map(Some),
-            (Some(_), Some(_)) => Err(Failure::usage("both `since` and `in-diff` are set").help("keep one of them")),
-        }
-    }
-
-    pub fn has(&self, path: &str, line: u32) -> bool {
-        self.new_files.contains(path) || self.lines.get(path).is_some_and(|lines| lines.contains(&line))
-    }
-
-    fn in_file(path: &Path, root: &Path) -> Result<Self, Failure> {
-        let (name, help) = (path.display().to_string(), "write one with `git diff --relative REV > FILE`");
-        if fs::metadata(root.join(path)).is_ok_and(|metadata| metadata.len() > LARGEST_DIFF) {
-            return Err(Failure::usage(format!("{name} is over 256 MiB")).help("keep only the diffs of C files"));
-        }
-        let diff = fs::read(root.join(path));
-        Self::parse(
-            &diff.map_err(|error| Failure::usage(format!("cannot read {name}: {error}")).help(help))?,
-            root,
-            true,
-        )
-        .map_err(|problem| Failure::usage(format!("{name} {problem}")).help(help))
-    }
-
-    /// From where the branch left `revision`, so that what others have done there since does not count.
-    fn since(revision: &str, root: &Path) -> Result<Self, Failure> {
-        let git = |arguments: &[&str]| {
-            let failure = Failure::usage(format!("cannot tell what changed since `{revision}`"));
-            match Command::new("git").args(arguments).current_dir(root).output() {
-                Ok(output) if output.status.success() => Ok(output.stdout),
-                Ok(output) => Err(failure
-                    .detail(String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("they share no commit"))
-                    .help("name a commit of this repository; in CI, fetch the history too")),
-                Err(error) => Err(failure.detail(format!("cannot run git: {error}")).help("use --in-diff FILE")),
+        let files = match (&recipe.since, &recipe.in_diff) {
+            (None, None) => return Ok(None),
+            (Some(revision), None) => git::changes_since(revision, root)?,
+            (None, Some(path)) => diff_file::read(path, root)?,
+            (Some(_), Some(_)) => {
+                return Err(Failure::usage("both `since` and `in-diff` are set").help("keep one of them"));
             }
         };
-        let base = String::from_utf8_lossy(&git(&["merge-base", "--end-of-options", revision, "HEAD"])?).into_owned();
-        let flags = "diff --relative -M -U0 --no-color --no-ext-diff --no-textconv --src-prefix=a/ --dst-prefix=b/";
-        let arguments: Vec<&str> = flags.split(' ').chain(["--ignore-submodules", base.trim(), "--"]).collect();
-        let changed = Self::parse(&git(&arguments)?, root, false).map_err(|problem| {
-            Failure::usage(format!("git's diff {problem}")).help("write the diff yourself, and use --in-diff FILE")
-        })?;
-        let untracked = git(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        let new_files = String::from_utf8_lossy(&untracked).split('\0').map(String::from).collect();
-        Ok(Self { new_files, ..changed })
+        Ok(Some(Self { root: root.to_owned(), files }))
     }
 
-    /// A diff that git has just made is not `checked`: it shows files as its filters store them, not as they lie.
-    fn parse(diff: &[u8], root: &Path, checked: bool) -> Result<Self, String> {
-        let pattern = |text| Regex::new(text).expect("a fixed pattern");
-        let diff = pattern(r"\r+\n").replace_all(diff.strip_prefix(BYTE_ORDER_MARK).unwrap_or(diff), b"\n");
-        let diff = pattern(r"(?m-u)^((?:diff --git|---|\+\+\+|rename|copy) .*?) +$").replace_all(&diff, b"$1");
-        let is_gits = pattern(r"(?m)^diff --git ").is_match(&diff);
-        let options = if is_gits { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
-        let mut changed = Self::default();
-        for file in PatchSet::parse_bytes(&diff, options).filter(|_| !diff.trim_ascii().is_empty()) {
-            let file = file.map_err(|error| format!("is not a unified diff: {error}"))?;
-            let (FileOperation::Create(name)
-            | FileOperation::Modify { modified: name, .. }
-            | FileOperation::Rename { to: name, .. }
-            | FileOperation::Copy { to: name, .. }) = file.operation()
-            else {
-                continue;
-            };
-            let Some(patch) = file.patch().as_text().filter(|patch| !patch.hunks().is_empty()) else { continue };
-            let name = String::from_utf8_lossy(name);
-            // The name may or may not start with a folder such as git's `b/`.
-            let paths = name.split_once('/').map(|(_, rest)| rest).into_iter().chain([name.trim_start_matches("./")]);
-            let present: Vec<&str> = paths.filter(|path| root.join(path).symlink_metadata().is_ok()).collect();
-            // The lines of a link or a submodule are not a file's.
-            if present.iter().any(|path| root.join(path).is_symlink() || root.join(path).is_dir()) {
-                continue;
+    /// What the change did to `source`, in order.
+    pub fn replacements(&self, source: &Source) -> Result<Vec<Replacement>, Failure> {
+        let text = &source.text;
+        Ok(match self.files.get(&source.path) {
+            None | Some(FileChange::Link) => Vec::new(),
+            Some(FileChange::Whole | FileChange::Untracked) => {
+                vec![Replacement { added: Span::new(0, text.len() as u32), removed: Vec::new() }]
             }
-            let mut problem = format!("there is no {}", name.strip_prefix("b/").unwrap_or(&name));
-            let matching = present.into_iter().find_map(|path| {
-                let lines = added_lines(patch, checked.then(|| fs::read(root.join(path)).unwrap_or_default()));
-                Some((path, lines.map_err(|line| problem = format!("line {line} of {path} is another")).ok()?))
-            });
-            let (path, lines) = matching.ok_or_else(|| format!("does not match the project: {problem}"))?;
-            changed.lines.entry(path.to_owned()).or_default().extend(lines);
-        }
-        Ok(changed)
+            Some(FileChange::Shown(edits)) => place(edits, text.split_inclusive(|byte| *byte == b'\n')),
+            // Git's own diff would obey attributes such as `-diff`, and take a file with CR line ends for one line.
+            Some(FileChange::Since(blob) | FileChange::MaybeSince(blob)) => {
+                compare(&git::checked_out(blob, &source.path, &self.root)?, text)
+            }
+        })
     }
 }
 
-/// The lines of `text` that `patch` adds, or the first at which `text` is not what `patch` leads to.
-fn added_lines(patch: &Patch<[u8]>, text: Option<Vec<u8>>) -> Result<Vec<u32>, usize> {
-    let lines: Option<Vec<&[u8]>> = text.as_ref().map(|text| text.split(|byte| *byte == b'\n').collect());
-    let mut added = Vec::new();
+/// Another kind of line end, or a byte-order mark, is no change.
+fn compare(old: &[u8], new: &[u8]) -> Vec<Replacement> {
+    let with_line_feeds = |text: &[u8]| {
+        let mut plain = Vec::new();
+        for line in lines_of(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)) {
+            plain.extend(line.iter().filter(|byte| !matches!(byte, b'\r' | b'\n')));
+            plain.push(b'\n');
+        }
+        plain
+    };
+    let plain_old = with_line_feeds(old);
+    let plain_new = with_line_feeds(new);
+    let patch = DiffOptions::new().set_context_len(0).create_patch_bytes(&plain_old, &plain_new);
+    place(&edits_of(&patch), lines_of(new))
+}
+
+/// The lines with their ends, which are LF, CRLF or CR.
+fn lines_of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.chunk_by(|byte, next| *byte != b'\n' && (*byte != b'\r' || *next == b'\n'))
+}
+
+fn edits_of(patch: &Patch<[u8]>) -> Vec<LineEdit> {
+    let mut edits = Vec::new();
     for hunk in patch.hunks() {
-        let kept = hunk.lines().iter().filter_map(|line| match line {
-            Line::Context(line) => Some((line, false)),
-            Line::Insert(line) => Some((line, true)),
-            Line::Delete(_) => None,
-        });
-        for ((line, is_added), number) in kept.zip(hunk.new_range().start().max(1)..) {
-            let differs =
-                |lines: &Vec<&[u8]>| lines.get(number - 1).map(|it| it.trim_ascii_end()) != Some(line.trim_ascii_end());
-            if lines.as_ref().is_some_and(differs) {
-                return Err(number);
+        // An empty range names the line before it, and any other its own first line, counted from 1.
+        let range = hunk.new_range();
+        let mut index = if range.is_empty() { range.start() } else { range.start().saturating_sub(1) };
+        let mut open: Option<LineEdit> = None;
+        for line in hunk.lines() {
+            let starting_here = LineEdit { first: index, ..LineEdit::default() };
+            match line {
+                Line::Context(_) => {
+                    edits.extend(open.take());
+                    index += 1;
+                }
+                Line::Insert(_) => {
+                    open.get_or_insert(starting_here).added += 1;
+                    index += 1;
+                }
+                Line::Delete(text) => open.get_or_insert(starting_here).removed.extend_from_slice(text),
             }
-            added.extend(is_added.then_some(number as u32));
+        }
+        edits.extend(open);
+    }
+    edits
+}
+
+fn place<'a>(edits: &[LineEdit], lines: impl Iterator<Item = &'a [u8]>) -> Vec<Replacement> {
+    let mut starts = vec![0];
+    let mut end = 0;
+    for line in lines {
+        end += line.len() as u32;
+        starts.push(end);
+    }
+    let start_of = |index: usize| starts.get(index).copied().unwrap_or(end);
+    let placed = edits.iter().map(|edit| Replacement {
+        added: Span::new(start_of(edit.first), start_of(edit.first + edit.added)),
+        removed: edit.removed.clone(),
+    });
+    placed.collect()
+}
+
+/// Enters a file that nothing tracks, or all the files of such a folder.
+fn add_untracked(files: &mut BTreeMap<String, FileChange>, path: &str, root: &Path) -> Result<(), Failure> {
+    let walk = WalkDir::new(root.join(path)).follow_root_links(false).into_iter();
+    for entry in walk.filter_entry(|entry| entry.file_name() != ".git") {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // It has gone since it was listed, as temporary files do.
+            Err(error) if error.io_error().is_some_and(|it| it.kind() == std::io::ErrorKind::NotFound) => continue,
+            Err(error) => return Err(Failure::usage(error.to_string()).help("make it readable")),
+        };
+        if entry.file_type().is_file() {
+            let name = entry.path().strip_prefix(root).unwrap_or(entry.path());
+            files.entry(name.to_string_lossy().into_owned()).or_insert(FileChange::Untracked);
         }
     }
-    Ok(added)
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each replacement as its added and its removed text, and the text that follows it.
+    fn compared(old: &str, new: &str) -> Vec<[String; 3]> {
+        let texts = |it: Replacement| {
+            let after = &new[it.added.end as usize..];
+            [new[it.added.range()].to_owned(), String::from_utf8(it.removed).unwrap(), after.to_owned()]
+        };
+        compare(old.as_bytes(), new.as_bytes()).into_iter().map(texts).collect()
+    }
+
+    #[test]
+    fn edits_are_placed_alike_with_every_kind_of_line_end() {
+        for end in ["\n", "\r\n", "\r"] {
+            let new = "a|B|c|e|f".replace('|', end);
+            let expected = [["B|", "b\n", "c|e|f"], ["", "d\n", "e|f"], ["f", "", ""]];
+            let expected = expected.map(|texts| texts.map(|text| text.replace('|', end)));
+            assert_eq!(compared(&"a|b|c|d|e|".replace('|', end), &new), expected, "{end:?}");
+        }
+    }
+
+    #[test]
+    fn a_removal_at_either_end_has_a_place() {
+        assert_eq!(compared("a\nb\n", "b\n"), [["", "a\n", "b\n"]]);
+        assert_eq!(compared("a\nb\n", "a\n"), [["", "b\n", ""]]);
+    }
+
+    #[test]
+    fn saving_a_file_in_another_way_changes_no_line() {
+        assert_eq!(compared("a\nb\n", "\u{feff}a\r\nb"), [[""; 3]; 0]);
+    }
 }

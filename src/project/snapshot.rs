@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use crate::model::digest::shortened;
 use crate::model::failure::Failure;
 use crate::process::files;
-use crate::store::archive;
+use crate::store::{archive, place};
 
 const MOST_FILES: usize = 500_000;
 const MOST_BYTES: u64 = 8 << 30;
@@ -47,7 +47,7 @@ impl Snapshot {
             let has = |name: &str| is_folder && entry.path().join(name).exists();
             let is_build_folder = has("CMakeCache.txt") && !has("CMakeLists.txt") || has("meson-private");
             let is_export = || entry.metadata().is_ok_and(|it| it.len() % 512 == 0) && archive::is_export(entry.path());
-            let is_store = entry.path() == store || has(crate::store::DATABASE) || is_export();
+            let is_store = entry.path() == store || place::is_part_of_a_store(entry.path()) || is_export();
             build_folders.extend(is_build_folder.then(|| path.to_owned()));
             if is_build_folder
                 || is_store

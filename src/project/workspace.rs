@@ -17,6 +17,7 @@ use super::{scope, settings, surroundings};
 use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
 use crate::model::options::{Isolation, Options, Subject};
+use crate::model::session::RULES;
 use crate::model::test::Test;
 use crate::packs::{self, Pack};
 use crate::process::files;
@@ -90,7 +91,7 @@ impl Workspace {
             compilers.paths().map(|path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok()).collect();
         let has_own_tests = subject.program.is_some();
         let facts = (
-            env!("CARGO_PKG_VERSION"),
+            (env!("CARGO_PKG_VERSION"), RULES),
             &plan,
             &named_tests,
             has_own_tests,

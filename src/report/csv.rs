@@ -12,19 +12,11 @@ fn text(value: impl AsRef<[u8]>) -> String {
     if is_formula { format!("'{value}") } else { value }
 }
 
-/// Keeps the kind of an I/O error, so that a closed pipe is still known for one.
-fn io_error(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    }
-}
-
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let headings =
         "id operator class file function line column original replacement status active cause killed_by reason";
-    writer.write_record(headings.split(' ')).map_err(io_error)?;
+    writer.write_record(headings.split(' '))?;
     for row in &report.rows {
         let mutant = &row.entry.mutant;
         let position = mutant.source.position(mutant.edit.span.start);
@@ -45,7 +37,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             text(killers.join(";")),
             text(report.session.mark(mutant.id).unwrap_or("")),
         ];
-        writer.write_record(record).map_err(io_error)?;
+        writer.write_record(record)?;
     }
     writer.flush()
 }
@@ -53,7 +45,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 pub fn write_matrix(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let names = report.session.usable_tests().map(|test| text(&test.name));
-    writer.write_record(["id", "operator", "status"].map(text).into_iter().chain(names)).map_err(io_error)?;
+    writer.write_record(["id", "operator", "status"].map(text).into_iter().chain(names))?;
     for row in report.rows.iter().filter(|row| row.entry.active) {
         let cells = report.session.usable_tests().map(|test| match test.column.get(row.number) {
             Outcome::Unknown => "",
@@ -61,7 +53,7 @@ pub fn write_matrix(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             Outcome::Unreached | Outcome::Uninfected | Outcome::Passed => "0",
         });
         let (id, operator) = (row.entry.mutant.id.to_string(), text(&*row.entry.mutant.operator));
-        writer.write_record([&id, &operator, row.verdict.status.name()].into_iter().chain(cells)).map_err(io_error)?;
+        writer.write_record([&id, &operator, row.verdict.status.name()].into_iter().chain(cells))?;
     }
     writer.flush()
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::survivors::{self, Survivor};
-use super::{Report, counted, printable};
+use super::{Report, counted, printable, text, unjudged};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for site in survivors::sites(report) {
@@ -14,12 +14,24 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             true => format!("col={},endColumn={}", start.column, end.column),
             false => format!("endLine={}", end.line),
         };
-        let file = data(&mutant.source.path).replace(':', "%3A").replace(',', "%2C");
+        let file = property(&mutant.source.path);
         let (title, messages) = (counted(site.len(), "live mutant"), site.iter().map(Survivor::message));
         let message = data(&messages.collect::<Vec<_>>().join("\n"));
         writeln!(out, "::warning file={file},line={},{extent},title={title}::{message}", start.line)?;
     }
+    for it in unjudged::of(report) {
+        let lines = it.lines.map(|lines| format!(",line={},endLine={}", lines.first, lines.last)).unwrap_or_default();
+        let title = property(unjudged::HEADING);
+        writeln!(out, "::notice file={}{lines},title={title}::{}", property(&it.file), data(&it.reason))?;
+    }
+    if let Some(caveat) = text::caveat(&report.total()) {
+        writeln!(out, "::warning::{}", data(&caveat))?;
+    }
     Ok(())
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
 fn data(text: &str) -> String {

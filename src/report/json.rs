@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::kills::{self, Group, TestKills};
 use super::subsumption::Subsumption;
 use super::survivors::Survivor;
-use super::{Report, Row, patch};
+use super::{Report, Row, patch, unjudged};
 use crate::model::case::{Behaviour, Case};
 use crate::model::score::Tally;
 use crate::model::verdict::Cause;
@@ -44,6 +44,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "session": session.name,
         "runs": session.state.runs,
         "skipped": session.state.skipped,
+        "unjudged": unjudged::json(report),
         "files": named("file", kills::by(report, |mutant| mutant.source.path.as_str())),
         "operators": named("operator", kills::by(report, |mutant| &*mutant.operator)),
         "classes": named("class", kills::by(report, kills::class_of)),
@@ -96,7 +97,7 @@ pub fn behaviour(seen: &Behaviour) -> Value {
 }
 
 fn tally_of(tally: &Tally) -> Value {
-    with(json!(tally), json!({ "score": tally.score() }))
+    with(json!(tally), json!({ "score": tally.score(), "partial": tally.is_partial() }))
 }
 
 pub fn with(mut object: Value, more: Value) -> Value {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::survivors::Survivor;
-use super::{Report, Row, patch, printable, snippet};
+use super::{Report, Row, patch, printable, snippet, unjudged};
 use crate::model::verdict::Status;
 use crate::model::xml::{attribute, text};
 
@@ -38,5 +38,24 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }
         writeln!(out, "  </testsuite>")?;
     }
+    write_unjudged(report, out)?;
     writeln!(out, "</testsuites>")
+}
+
+fn write_unjudged(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let all = unjudged::of(report);
+    if all.is_empty() {
+        return Ok(());
+    }
+    let name = unjudged::HEADING;
+    let count = all.len();
+    writeln!(out, r#"  <testsuite name="{name}" tests="{count}" failures="0" errors="0" skipped="{count}">"#)?;
+    for it in &all {
+        let place = attribute(&it.place());
+        let path = attribute(&it.file);
+        let reason = attribute(&it.reason);
+        write!(out, r#"    <testcase name="{place}" classname="{path}" file="{path}">"#)?;
+        writeln!(out, r#"<skipped message="{reason}"/></testcase>"#)?;
+    }
+    writeln!(out, "  </testsuite>")
 }

@@ -3,19 +3,29 @@
 use std::io::{self, Write};
 
 use super::survivors::{self, Survivor};
-use super::{Report, counted, one_line, snippet, text};
+use super::{Report, counted, one_line, snippet, text, unjudged};
 
 const MOST_FILES: usize = 20;
 const MOST_SITES: usize = 20;
 const MOST_AT_A_SITE: usize = 3;
+const MOST_FOR_A_REASON: usize = 30;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let total = report.total();
     if total.score().is_none() {
-        return writeln!(out, "### Mutation testing\n\nNo mutant has been judged.");
+        writeln!(out, "### Mutation testing\n\nNo mutant has been judged.")?;
+        return write_unjudged(report, out);
     }
     writeln!(out, "### Mutation score {}\n\n{}.\n", text::percentage(&total), text::counts(&total))?;
+    if let Some(caveat) = text::caveat(&total) {
+        writeln!(out, "{caveat}.\n")?;
+    }
+    write_files(report, out)?;
+    write_survivors(report, out)?;
+    write_unjudged(report, out)
+}
 
+fn write_files(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut files: Vec<_> = report.tallies(|mutant| &mutant.source.path).into_iter().collect();
     files.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.survived + tally.uncovered));
     writeln!(out, "| File | Killed | Survived | Uncovered | Score |\n|---|--:|--:|--:|--:|")?;
@@ -26,7 +36,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if files.len() > MOST_FILES {
         writeln!(out, "\nAnd {}.", counted(files.len() - MOST_FILES, "more file"))?;
     }
+    Ok(())
+}
 
+fn write_survivors(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let sites = survivors::sites(report);
     if !sites.is_empty() {
         writeln!(out, "\n#### Faults that no test notices\n")?;
@@ -46,6 +59,22 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
     if sites.len() > MOST_SITES {
         writeln!(out, "\nAnd {}: `sievert report` shows them all.", counted(sites.len() - MOST_SITES, "more place"))?;
+    }
+    Ok(())
+}
+
+fn write_unjudged(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let all = unjudged::of(report);
+    if !all.is_empty() {
+        writeln!(out, "\n#### {}\n", unjudged::HEADING)?;
+    }
+    for (reason, places) in unjudged::by_reason(&all) {
+        let shown: Vec<String> = places.iter().take(MOST_FOR_A_REASON).map(|place| code(place)).collect();
+        write!(out, "- {}", shown.join(", "))?;
+        if places.len() > shown.len() {
+            write!(out, " and {} more, which `sievert report` shows", places.len() - shown.len())?;
+        }
+        writeln!(out, ": {reason}")?;
     }
     Ok(())
 }

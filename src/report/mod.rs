@@ -17,6 +17,7 @@ mod subsumption;
 pub mod survivors;
 pub mod tables;
 pub mod text;
+pub mod unjudged;
 pub mod warnings;
 
 use std::collections::BTreeMap;
@@ -95,6 +96,15 @@ impl<'a> Report<'a> {
             tallies.entry(key(&row.entry.mutant)).or_default().add(row.verdict.status, row.entry.active);
         }
         tallies
+    }
+
+    /// What a report in this format has no room to say, and its reader should know.
+    pub fn omissions(&self, format: Format) -> Vec<String> {
+        match format {
+            Format::Csv | Format::Matrix => unjudged::sentences(self),
+            Format::Sarif => sarif::left_out(self).into_iter().collect(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {

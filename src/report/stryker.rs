@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 
-use super::{Report, Row};
+use super::{Report, Row, unjudged};
 use crate::model::verdict::{Cause, Outcome, Status};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -23,6 +23,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "framework": { "name": "Sievert", "version": env!("CARGO_PKG_VERSION") },
         "files": files,
         "testFiles": { "": { "tests": tests } },
+        // The schema has no place for these, and lets a report add fields.
+        "unjudged": unjudged::json(report),
     });
     serde_json::to_writer(&mut *out, &whole)?;
     writeln!(out)

@@ -168,6 +168,7 @@ pub fn left_out(report: &Report) -> Vec<String> {
             lines.push(format!("Tests set aside, {what}: {}", names.join(", ")));
         }
     }
+    lines.extend(super::unjudged::sentences(report));
     lines
 }
 

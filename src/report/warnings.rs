@@ -21,6 +21,11 @@ pub fn changed_sources(session: &Session) -> Vec<String> {
     warnings
 }
 
+pub fn earlier_rules(session: &Session) -> Option<String> {
+    let warning = "these verdicts are from an earlier Sievert, which could get some wrong; run `sievert mutate` again";
+    session.has_outcomes_of_earlier_rules().then(|| warning.to_owned())
+}
+
 pub fn wrong_marks(session: &Session) -> Vec<String> {
     let mut warnings = Vec::new();
     for (number, entry) in session.entries.iter().enumerate() {

@@ -18,7 +18,7 @@ use crate::model::record::{Checksum, Dependency, Kind};
 use crate::process::trace::Listing;
 
 const TRIGGERS: &str = "content of the run-all-on files";
-const RULES: &str = "version or the settings of Sievert";
+pub const RULES: &str = "version or the settings of Sievert";
 
 /// Raise this when an observer learns to see more, or a checksum to cover more. No earlier record is then trusted.
 pub const OBSERVER_REVISION: u32 = 1;

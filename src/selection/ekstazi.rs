@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result};
+use encoding_rs::{UTF_8, WINDOWS_1252};
+use java_properties::PropertiesIter;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,7 @@ use super::options::Setup;
 use crate::jvm::classpath::{ClassPath, class_file, class_of};
 use crate::model::failure::Failure;
 use crate::model::record::{Checksum, Dependency, Fact, Kind};
+use crate::store::place;
 
 const FILE_NAME: &str = ".ekstazirc";
 
@@ -31,7 +34,7 @@ pub struct Rules {
 
 /// Applies `.ekstazirc` of the home folder, then that of the root. `root.dir` counts only if `store_is_default`.
 pub fn configure(setup: &mut Setup, store_is_default: bool) -> Result<()> {
-    let mut keys = BTreeMap::new();
+    let mut keys: BTreeMap<String, String> = BTreeMap::new();
     for folder in env::home_dir().iter().chain([&setup.root]) {
         let path = folder.join(FILE_NAME);
         let text = match fs::read(&path) {
@@ -43,7 +46,12 @@ pub fn configure(setup: &mut Setup, store_is_default: bool) -> Result<()> {
             return Err(failure("it is not plain text; it may be UTF-16".into()).help("save it as UTF-8").into());
         }
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        keys.extend(java_properties::read(text).map_err(|error| failure(error.to_string()))?);
+        // Editors save UTF-8, and Java's own format is Latin-1. The JDK's resource bundles take both in this way.
+        let encoding = if str::from_utf8(text).is_ok() { UTF_8 } else { WINDOWS_1252 };
+        let read = PropertiesIter::new_with_encoding(text, encoding).read_into(|key, value| {
+            keys.insert(key, value);
+        });
+        read.map_err(|error| failure(error.to_string()).help("correct that line"))?;
     }
     keys.retain(|key, _| key != "root.dir" || store_is_default);
     keys.iter().try_for_each(|(key, value)| apply(setup, key, value.trim()))
@@ -66,7 +74,12 @@ fn apply(setup: &mut Setup, key: &str, value: &str) -> Result<()> {
     let prefixes = || value.split(':').map(str::trim).filter(|prefix| !prefix.is_empty()).map(Into::into).collect();
     let (options, rules) = (&mut setup.options, &mut setup.ekstazi);
     match key {
-        "root.dir" => setup.store_dir = setup.root.join(value.strip_prefix("file:").unwrap_or(value)),
+        "root.dir" => {
+            let folder = value.strip_prefix("file:").unwrap_or(value);
+            if !folder.is_empty() {
+                setup.store_dir = place::own_folder(&setup.root.join(folder));
+            }
+        }
         "force.all" => options.all |= switch()?,
         "hash.without.debuginfo" => options.line_numbers |= !switch()?,
         "x.dependencies.save" | "x.instrument.code" => options.no_collect |= !switch()?,

@@ -6,7 +6,7 @@
 
 pub mod analysis;
 pub mod audit;
-mod checksums;
+pub mod checksums;
 mod collection;
 pub mod commands;
 pub mod compare;

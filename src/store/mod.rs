@@ -1,21 +1,26 @@
-//! The `.sievert/` folder and its SQLite database. The only module that sees SQL.
+//! The store: its folder and its SQLite database. The only module that sees SQL.
 
 pub mod archive;
 mod cases;
+pub mod place;
 pub mod records;
 mod sessions;
+mod trouble;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, MAIN_DB, TransactionBehavior};
+use tempfile::TempDir;
 
+pub use self::place::DATABASE;
 pub use self::sessions::checkpoint_name;
+use self::trouble::CannotWrite;
+pub use self::trouble::Trouble;
 use crate::model::failure::Failure;
-
-pub const DATABASE: &str = "sievert.db";
 
 /// `PRAGMA user_version` counts how many of these have run. A released migration never changes.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/001_mutation.sql"), include_str!("migrations/002_records.sql")];
@@ -23,23 +28,54 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/001_mutation.sql"), inclu
 pub struct Store {
     db: Connection,
     dir: PathBuf,
+    /// Holds the copy that stands in for a read-only database.
+    _copy: Option<TempDir>,
 }
 
 /// Held by the one Sievert that is doing a job in a store. The kernel frees it, however the holder ends.
 pub struct Lock(#[expect(dead_code, reason = "closing the file frees the lock")] File);
 
 impl Store {
-    /// Opens the store, creating or migrating it as needed.
+    /// Opens the store, creating or migrating it as needed. `dir` is a [`place::own_folder`].
     pub fn open(dir: &Path) -> Result<Self> {
         create(dir)?;
-        let path = dir.join(DATABASE);
+        let path = place::database(dir);
         let db = connect(&path).with_context(|| format!("cannot open the store {}", path.display()))?;
-        Ok(Self { db, dir: dir.to_owned() })
+        Ok(Self { db, dir: dir.to_owned(), _copy: None })
+    }
+
+    /// Opens a store that may be read-only, in which case every write fails. `None` if there is no store.
+    pub fn open_existing(dir: &Path) -> Result<Option<Self>> {
+        let path = place::database(dir);
+        let unreadable = |error| {
+            Failure::usage(format!("cannot read the store {}: {error}", path.display()))
+                .help("make it readable, or use another with --store DIR")
+        };
+        if !path.try_exists().map_err(unreadable)? {
+            return Ok(None);
+        }
+        match Self::open(dir) {
+            Err(error) if Trouble::of(&error) == Some(Trouble::Unwritable) => {}
+            opened => return opened.map(Some),
+        }
+        // SQLite writes beside a database even to read it, and this one may also need migrating.
+        let copy = tempfile::tempdir()?;
+        for name in [DATABASE.to_owned(), format!("{DATABASE}-wal")] {
+            let original = path.with_file_name(&name);
+            if original.exists() {
+                let mut original = File::open(original).map_err(unreadable)?;
+                io::copy(&mut original, &mut File::create(copy.path().join(name))?)?;
+            }
+        }
+        let db = connect(&copy.path().join(DATABASE));
+        let db = db.with_context(|| format!("cannot open the store {}", path.display()))?;
+        db.pragma_update(None, "query_only", true)?;
+        Ok(Some(Self { db, dir: dir.to_owned(), _copy: Some(copy) }))
     }
 
     /// A store that keeps nothing.
     pub fn in_memory() -> Result<Self> {
-        Ok(Self { db: connect(Path::new(":memory:"))?, dir: PathBuf::new() })
+        Ok(Self { db: connect(Path::new(":memory:"))?, dir: PathBuf::new(), _copy: None })
     }
 
     pub fn dir(&self) -> &Path {
@@ -57,7 +93,7 @@ impl Lock {
     pub fn take(dir: &Path, job: &str) -> Result<Self> {
         create(dir)?;
         let path = dir.join(format!("{job}.lock"));
-        let file = File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        let file = File::create(&path).with_context(|| CannotWrite(path.display().to_string()))?;
         match file.try_lock() {
             Ok(()) => Ok(Lock(file)),
             Err(TryLockError::WouldBlock) => Err(Failure::usage("another Sievert is running in this project")
@@ -71,16 +107,15 @@ impl Lock {
 
 /// Makes the folder, which ignores itself in git.
 pub fn create(dir: &Path) -> Result<()> {
-    fs::create_dir_all(dir).with_context(|| format!("cannot create the store {}", dir.display()))?;
-    let ignore = dir.join(".gitignore");
-    if !ignore.exists() {
-        fs::write(&ignore, "*\n").with_context(|| format!("cannot write {}", ignore.display()))?;
-    }
-    Ok(())
+    place::create(dir).with_context(|| CannotWrite(format!("the store {}", place::chosen_folder(dir).display())))
 }
 
 fn connect(path: &Path) -> Result<Connection> {
     let mut db = Connection::open(path)?;
+    // SQLite opens a read-only file without a word, and the first write may come only after a long build.
+    if db.is_readonly(MAIN_DB)? {
+        return Err(anyhow::anyhow!("it is read-only").context(CannotWrite(DATABASE.to_owned())));
+    }
     db.busy_timeout(Duration::from_secs(30))?;
     db.pragma_update(None, "journal_mode", "WAL")?;
     db.pragma_update(None, "synchronous", "NORMAL")?;
@@ -106,17 +141,4 @@ fn version(db: &Connection) -> Result<usize> {
         return Err(failure.into());
     }
     Ok(version)
-}
-
-/// Whether `error` comes from a full disk, in SQLite or in a plain write.
-pub fn is_disk_full(error: &anyhow::Error) -> bool {
-    use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-
-    use rusqlite::ffi::{SQLITE_FULL, SQLITE_IOERR_SHMSIZE};
-    error.chain().any(|cause| {
-        let sqlite = cause.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error);
-        let code = sqlite.map(|error| error.extended_code.get());
-        let kind = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
-        matches!(code, Some(SQLITE_FULL | SQLITE_IOERR_SHMSIZE)) || matches!(kind, Some(StorageFull | QuotaExceeded))
-    })
 }

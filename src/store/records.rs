@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
-use super::{DATABASE, Store};
+use super::{DATABASE, Store, Trouble, place};
 use crate::model::record::{Checksum, Dependency, Entry, Fact, Record, Records, StateUse, Suite};
 
 impl Store {
@@ -39,10 +39,10 @@ impl Store {
 
 /// If `error` says that the database file is damaged, moves it out of the way and returns its new path.
 pub fn set_aside_if_damaged(dir: &Path, error: &anyhow::Error) -> Option<PathBuf> {
-    let code = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())?;
-    if !matches!(code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) {
+    if Trouble::of(error) != Some(Trouble::Damaged) {
         return None;
     }
+    let dir = place::chosen_folder(dir);
     let name = (1..).map(|number| format!("damaged-{number}.db")).find(|name| !dir.join(name).exists())?;
     for suffix in ["-wal", "-shm"] {
         fs::rename(dir.join(format!("{DATABASE}{suffix}")), dir.join(format!("{name}{suffix}"))).ok();

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{Store, cases};
+use crate::model::failure::Failure;
 use crate::model::footprint::{Basis, Functions};
 use crate::model::matrix::Column;
 use crate::model::mutant::{Edit, Mutant, MutantId};
@@ -61,7 +62,11 @@ impl Store {
                 shared_marks: Default::default(),
             })
         };
-        load().map(Some).with_context(|| format!("the test session `{name}` is damaged"))
+        let explain = |error: anyhow::Error| {
+            let failure = Failure::usage(format!("the test session `{name}` is damaged")).detail(format!("{error:#}"));
+            failure.help("restore the store from a copy, or work in another test session with --session NAME")
+        };
+        Ok(Some(load().map_err(explain)?))
     }
 
     /// Saves the test session whole; its mutants only if asked.

@@ -1,10 +1,13 @@
 //! Sievert beyond one C project on one machine: shards, Slurm, language packs, setting up, and sudden death.
 
 mod crashes;
+mod gates;
 mod packs;
+mod release;
 mod setup;
 mod shards;
 mod slurm;
+mod store;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -1,6 +1,6 @@
 //! `sievert affected`
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::process::ExitCode;
 
 use anstream::eprintln;
@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::test;
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
+use crate::cli::output::raw_stdout;
 use crate::model::failure::Failure;
 use crate::model::record::Suite;
 use crate::process::interrupt;
@@ -63,7 +64,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 fn print(suites: Vec<(Suite, Vec<Decision>)>, json: bool, noun: &str) -> Result<ExitCode> {
     let has_modules = suites.iter().any(|(suite, _)| suite.module != ".");
     let (mut selected, mut all, mut notes) = (0, 0, Vec::new());
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(raw_stdout());
     for (suite, decisions) in &suites {
         for decision in decisions.iter().filter(|decision| decision.is_test) {
             let module = has_modules.then_some(suite.module.as_str());

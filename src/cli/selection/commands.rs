@@ -27,6 +27,7 @@ pub fn analyse(setup: &Setup, context: &Context) -> Result<(Vec<Group>, Lock)> {
     let patterns = setup.options.patterns()?;
     let present = Present::new(setup, &patterns);
     groups.iter_mut().filter_map(|group| present.decide(group)).for_each(|warning| warn(&warning));
+    super::note_other_rules(groups.iter().flat_map(|group| &group.decisions));
     if let Err(error) = commands::save_latest(setup, &groups) {
         warn(&format!("`sievert why` will not know of this run: {error:#}"));
     }

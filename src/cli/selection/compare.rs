@@ -13,6 +13,7 @@ use anyhow::{Context as _, Result};
 use super::test;
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
+use crate::cli::output::raw_stdout;
 use crate::model::failure::Failure;
 use crate::process::interrupt;
 use crate::report::printable;
@@ -76,7 +77,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     if args.json {
         table::totals(&mut io::stderr().lock(), &trials)?;
     } else {
-        table::totals(&mut io::stdout().lock(), &trials)?;
+        table::totals(&mut raw_stdout(), &trials)?;
     }
     ended?;
     // Static selection is known to miss what reflection and files hide.
@@ -95,16 +96,16 @@ fn go_through(
     checkout.switch_to(&versions.first)?;
     let first = comparison.start()?;
     if !args.json {
-        table::head(&mut io::stdout())?;
+        table::head(&mut raw_stdout())?;
     }
     let mut report = |label: &str, attempt: Attempt| -> Result<Option<Measured>> {
         match attempt {
             Attempt::PassedOver(reason) => eprintln!("passing over {}, which {reason}", printable(label)),
             Attempt::Tried(trial) => {
                 if args.json {
-                    writeln!(io::stdout(), "{}", serde_json::to_string(&trial)?)?;
+                    writeln!(raw_stdout(), "{}", serde_json::to_string(&trial)?)?;
                 } else {
-                    table::row(&mut io::stdout().lock(), &trial)?;
+                    table::row(&mut raw_stdout(), &trial)?;
                 }
                 let full = trial.full.clone();
                 trials.push(trial);

@@ -1,7 +1,7 @@
 //! `sievert deps`
 
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -10,6 +10,7 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 
 use crate::cli::Context;
+use crate::cli::output::raw_stdout;
 use crate::jvm::graph::Graph;
 use crate::model::failure::Failure;
 use crate::model::record::{Checksum, Kind, Outcome, Record, Records, Suite};
@@ -71,7 +72,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 fn print(suite: &Suite, records: &Records, record: &Record, json: bool) -> Result<()> {
     let mut entries: Vec<_> = record.entries.iter().map(|it| (&records.facts[it.fact as usize], it.route)).collect();
     entries.sort_by_key(|(fact, _)| &fact.dependency);
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(raw_stdout());
     for (fact, route) in entries {
         let (kind, name) = (fact.dependency.kind, &fact.dependency.name);
         if json {
@@ -94,7 +95,7 @@ fn print_graph(setup: &Setup, test: Option<&str>) -> Result<ExitCode> {
     }
     let known = steps.iter().flat_map(|step| &step.decisions).map(|decision| &decision.test);
     let test = test.map(|test| super::full_name(test, known)).transpose()?;
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(raw_stdout());
     writeln!(out, "strict digraph classes {{")?;
     for step in &steps {
         let wanted = step.decisions.iter().filter(|it| test.as_ref().map_or(it.is_test, |test| it.test == *test));

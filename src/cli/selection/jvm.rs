@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::test::obtain_jars;
 use crate::cli::Context;
+use crate::cli::output::raw_stdout;
 use crate::jvm::jars;
 use crate::jvm::launch::{Request, module_name};
 use crate::selection::options::Options;
@@ -62,7 +63,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Analyse => analyse(context)?,
         Command::Collect { step, ending, trace } => collect(&Step::load(&step)?, ending, trace)?,
     };
-    let mut out = io::BufWriter::new(io::stdout().lock());
+    let mut out = io::BufWriter::new(raw_stdout());
     lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
     out.flush()?;
     Ok(ExitCode::SUCCESS)

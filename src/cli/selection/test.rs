@@ -44,6 +44,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             let run = prepared.run()?;
             run.summary.warnings.iter().for_each(|warning| warn(warning));
             warn_of_blind_spots(&run.steps);
+            super::note_other_rules(run.steps.iter().flat_map(|step| &step.decisions));
             if !run.steps.is_empty() {
                 writeln!(io::stdout(), "{}", run.summary).ok();
             } else if run.status == 0 {

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::cli::Context;
+use crate::cli::output::raw_stdout;
 use crate::model::failure::Failure;
 use crate::model::record::Suite;
 use crate::report::printable;
@@ -55,7 +56,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let test = super::full_name(&args.test, known.map(|decision| &decision.test))?;
     let find = |decisions: &[Decision]| decisions.iter().find(|it| it.test == test).map(|it| it.reason.clone());
 
-    let out = &mut io::stdout().lock();
+    let out = &mut raw_stdout();
     for Analysed { suite, last, present } in &suites {
         let (last, now) = (find(last), find(present));
         if last.is_none() && now.is_none() {

@@ -191,7 +191,7 @@ fn find_folder(tree: &Path, marker: &str) -> Option<PathBuf> {
         .max_depth(3)
         .sort_by_file_name()
         .into_iter()
-        .filter_entry(|entry| entry.depth() == 0 || !entry.path().join(crate::store::DATABASE).exists())
+        .filter_entry(|entry| entry.depth() == 0 || !crate::store::place::is_part_of_a_store(entry.path()))
         .flatten()
         .filter(|entry| entry.file_type().is_dir());
     folders
