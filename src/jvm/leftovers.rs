@@ -44,10 +44,10 @@ pub fn complete(observations: &mut Observations, root: &Path, is_ignored: impl F
                 continue;
             }
             let kind = dependencies[dependency].kind;
-            if matches!(kind, Kind::File | Kind::Presence | Kind::Existence | Kind::Listing) {
+            if kind.is_about_path() && kind != Kind::Output {
                 read.extend(path.ancestors().filter(|it| it.file_name().is_some()).map(|it| name(FILE, it)));
             }
-            if kind == Kind::Listing {
+            if kind == Kind::Listing || kind == Kind::Emptiness {
                 read.insert(name(ENTRIES, path));
             }
         }

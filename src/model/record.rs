@@ -60,12 +60,26 @@ pub enum Kind {
     Mode,
     /// Whether a path leads to a folder with no entries, which can be removed or replaced.
     Emptiness,
+    /// That nothing was at a path when the test came to it, although something was by the time it was recorded.
+    Absence,
+    /// What writing a file afresh assumes. That goes the same way whether nothing or a plain file is there.
+    Output,
 }
 
 impl Kind {
     /// Whether a dependency of this kind is named by a path, and says something of what is there.
     pub fn is_about_path(self) -> bool {
-        matches!(self, Self::File | Self::Presence | Self::Listing | Self::Existence | Self::Mode | Self::Emptiness)
+        matches!(
+            self,
+            Self::File
+                | Self::Presence
+                | Self::Listing
+                | Self::Existence
+                | Self::Mode
+                | Self::Emptiness
+                | Self::Absence
+                | Self::Output
+        )
     }
 }
 
@@ -99,7 +113,8 @@ impl fmt::Display for Dependency {
             Kind::Declarations => write!(f, "what class {name} declares"),
             Kind::Lines => write!(f, "the line numbering of class {name}"),
             Kind::Resource => write!(f, "resource {name}"),
-            Kind::File | Kind::Presence | Kind::Existence => write!(f, "file {name}"),
+            Kind::File | Kind::Presence | Kind::Existence | Kind::Absence => write!(f, "file {name}"),
+            Kind::Output => write!(f, "an obstacle to writing {name}"),
             Kind::Mode => write!(f, "the mode of {name}"),
             Kind::Emptiness => write!(f, "the emptiness of folder {name}"),
             Kind::Command => write!(f, "its command"),

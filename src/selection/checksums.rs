@@ -86,7 +86,8 @@ impl<'a> Disk<'a> {
         let checksum = match dependency.kind {
             Kind::File => (self.file)(&path()),
             Kind::Presence => paths::presence(&path()),
-            Kind::Existence => paths::existence(&path()),
+            Kind::Existence | Kind::Absence => paths::existence(&path()),
+            Kind::Output => paths::output(&path()),
             Kind::Mode => paths::mode(&path()),
             Kind::Listing => paths::of_folder(&path(), |entries| self.listing(&path(), entries)),
             Kind::Emptiness => paths::of_folder(&path(), |entries| paths::emptiness(entries.is_empty())),

@@ -115,6 +115,19 @@ pub fn existence(path: &Path) -> io::Result<Checksum> {
     }
 }
 
+/// A file that can be written afresh, with no effect on another name of it, counts as absent.
+pub fn output(path: &Path) -> io::Result<Checksum> {
+    match found(fs::symlink_metadata(path))? {
+        Found::Present(metadata) if is_plain_output(&metadata) => Ok(Checksum::ABSENT),
+        _ => existence(path),
+    }
+}
+
+fn is_plain_output(metadata: &Metadata) -> bool {
+    let rights = metadata.mode() & (0o700 | ANYONE_MAY_RUN);
+    metadata.is_file() && metadata.nlink() == 1 && metadata.uid() == Identity::own().user && rights == 0o600
+}
+
 /// Describes the entries of the folder that `path` leads to, or else what is there in its place.
 pub fn of_folder(path: &Path, describe: impl Fn(&Listing) -> Checksum) -> io::Result<Checksum> {
     match found(fs::metadata(path))? {
@@ -174,6 +187,18 @@ mod tests {
         for code in [libc::EACCES, libc::EIO, libc::ESTALE, libc::ENOMEM] {
             assert!(found(Err(io::Error::from_raw_os_error(code))).is_err());
         }
+    }
+
+    #[test]
+    fn a_plain_file_is_as_good_an_output_as_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out");
+        assert_eq!(output(&path).unwrap(), Checksum::ABSENT);
+        fs::write(&path, "old").unwrap();
+        assert_eq!(output(&path).unwrap(), Checksum::ABSENT);
+        fs::hard_link(&path, folder.path().join("twin")).unwrap();
+        assert_ne!(output(&path).unwrap(), Checksum::ABSENT);
+        assert_ne!(output(folder.path()).unwrap(), Checksum::ABSENT);
     }
 
     #[test]

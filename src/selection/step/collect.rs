@@ -164,6 +164,9 @@ impl Step {
     fn fact(&self, dependency: &Dependency, checksums: &Checksums) -> Fact {
         let untraced =
             |what: String| Fact { dependency: Dependency::new(Kind::Untraced, what), checksum: Checksum::ABSENT };
+        if dependency.kind == Kind::Absence {
+            return Fact { dependency: dependency.clone(), checksum: Checksum::ABSENT };
+        }
         // The checksum comes first, so that a change between the two steps is seen.
         match checksums.of(dependency) {
             Err(error) => untraced(format!("uses what cannot be read ({error:#})")),
