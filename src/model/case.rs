@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::failure::Failure;
 
 pub const MOST_CASES: usize = 100_000;
-/// Of a case's standard input, and of each of its files.
+/// The most bytes in a case's standard input, and in each of its files.
 pub const MOST_INPUT: u64 = 16 << 20;
-/// Of all the cases of a test session together.
+/// The most bytes in all the cases of a test session together.
 pub const MOST_TOTAL: usize = 1 << 30;
 /// Linux takes no single argument of 128 KiB.
 const MOST_ARGUMENTS: usize = 120 << 10;
@@ -58,7 +58,7 @@ pub struct Case {
 pub struct Draft {
     /// Where it comes from, for messages.
     pub origin: String,
-    /// Or why it cannot be a case.
+    /// An error says why it cannot be a case.
     pub input: Result<CaseInput, String>,
     pub label: String,
     pub enabled: bool,
@@ -81,9 +81,8 @@ impl Draft {
 
 impl Case {
     pub fn new(number: u32, input: CaseInput) -> Self {
-        let (label, seen_in) = Default::default();
         let original = Err("the original has not been run on it".to_owned());
-        Self { number, input, label, enabled: true, from_file: false, seen_in, original }
+        Self { number, input, label: String::new(), enabled: true, from_file: false, seen_in: String::new(), original }
     }
 
     /// Its name as a test.
@@ -107,11 +106,12 @@ impl CaseInput {
             return Err(Failure::usage(format!("the arguments are longer than the limit of {limit} KiB"))
                 .help("pass long data on standard input or in a file"));
         }
-        match self.files.iter().map(|(path, _)| path).chain(&self.outputs).find(|path| !stays_inside(path)) {
-            Some(path) => Err(Failure::usage(format!("{} is not a path inside the project", path.display()))
-                .help("name a case's files from the project's root, without `..`")),
-            None => Ok(()),
+        let inputs = self.files.iter().map(|(path, _)| path);
+        if let Some(path) = inputs.chain(&self.outputs).find(|path| !stays_inside(path)) {
+            return Err(Failure::usage(format!("{} is not a path inside the project", path.display()))
+                .help("name a case's files from the project's root, without `..`"));
         }
+        Ok(())
     }
 
     /// The arguments as one would type them.
@@ -127,10 +127,12 @@ pub fn stays_inside(path: &Path) -> bool {
 
 /// Refuses more cases, or more bytes of them, than a test session holds.
 pub fn check_room(count: usize, bytes: usize) -> Result<(), Failure> {
-    let limit = match () {
-        _ if count > MOST_CASES => format!("{MOST_CASES} cases"),
-        _ if bytes > MOST_TOTAL => format!("{} GiB of cases", MOST_TOTAL >> 30),
-        _ => return Ok(()),
+    let limit = if count > MOST_CASES {
+        format!("{MOST_CASES} cases")
+    } else if bytes > MOST_TOTAL {
+        format!("{} GiB of cases", MOST_TOTAL >> 30)
+    } else {
+        return Ok(());
     };
     Err(Failure::usage(format!("a test session holds at most {limit}")).help("split the cases between test sessions"))
 }

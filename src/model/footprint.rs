@@ -17,12 +17,17 @@ pub struct Basis {
 impl Basis {
     /// By key: the place of each function that is not gone.
     pub fn places(&self) -> HashMap<&str, usize> {
-        let places = self.functions.iter().enumerate().filter(|(_, (_, checksum))| checksum.is_some());
-        places.map(|(place, (key, _))| (key.as_str(), place)).collect()
+        let mut places = HashMap::new();
+        for (place, (key, checksum)) in self.functions.iter().enumerate() {
+            if checksum.is_some() {
+                places.insert(key.as_str(), place);
+            }
+        }
+        places
     }
 }
 
-/// Functions, by their places in `Basis::functions`.
+/// A set of functions, with a bit for each place in `Basis::functions`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Functions(pub Vec<u8>);
 
@@ -34,9 +39,12 @@ impl Functions {
     /// Returns whether any of `other` was new.
     pub fn add(&mut self, other: &Self) -> bool {
         self.0.resize(self.0.len().max(other.0.len()), 0);
-        let added =
-            self.0.iter_mut().zip(&other.0).map(|(ours, theirs)| !std::mem::replace(ours, *ours | theirs) & theirs);
-        added.fold(0, |all, bits| all | bits) != 0
+        let mut has_grown = false;
+        for (ours, theirs) in self.0.iter_mut().zip(&other.0) {
+            has_grown |= theirs & !*ours != 0;
+            *ours |= theirs;
+        }
+        has_grown
     }
 
     pub fn is_empty(&self) -> bool {

@@ -23,6 +23,10 @@ impl KillSet {
         self.0.iter().map(|word| word.count_ones()).sum()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     pub fn has(&self, test: usize) -> bool {
         self.0[test / 64] >> (test % 64) & 1 == 1
     }
@@ -40,38 +44,56 @@ impl KillSet {
 /// one of each group kill every mutant that any test does.
 pub fn dominators(sets: &[KillSet]) -> Vec<Vec<usize>> {
     let mut alike: HashMap<&KillSet, Vec<usize>> = HashMap::new();
-    for (mutant, set) in sets.iter().enumerate().filter(|(_, set)| set.len() > 0) {
+    for (mutant, set) in sets.iter().enumerate().filter(|(_, set)| !set.is_empty()) {
         alike.entry(set).or_default().push(mutant);
     }
     let mut groups: Vec<Vec<usize>> = alike.into_values().collect();
     groups.sort_by_cached_key(|group| (sets[group[0]].len(), group[0]));
-    let mut found: Vec<Vec<usize>> = Vec::new();
+    // Smaller sets come first, so any group that is harder to kill than this one has been seen already.
+    let mut dominators: Vec<Vec<usize>> = Vec::new();
     for group in groups {
-        if !found.iter().any(|harder| sets[harder[0]].is_within(&sets[group[0]])) {
-            found.push(group);
+        let killers = &sets[group[0]];
+        let is_subsumed = dominators.iter().any(|harder| sets[harder[0]].is_within(killers));
+        if !is_subsumed {
+            dominators.push(group);
         }
     }
-    found
+    dominators
 }
 
 /// Tests that meet every set, none of which can be left out. The choice is greedy, so a smaller one may exist.
 pub fn cover(sets: &[&KillSet]) -> Vec<usize> {
-    let (mut left, mut chosen) = (sets.to_vec(), Vec::new());
-    let mut counts: HashMap<usize, usize> = HashMap::new();
-    left.iter().flat_map(|set| set.tests()).for_each(|test| *counts.entry(test).or_default() += 1);
-    while let Some((&test, 1..)) = counts.iter().max_by_key(|(test, count)| (**count, Reverse(**test))) {
-        for set in left.extract_if(.., |set| set.has(test)) {
-            set.tests().for_each(|test| *counts.entry(test).or_default() -= 1);
-        }
-        chosen.push(test);
-    }
+    let mut chosen = choose_greedily(sets);
+    // An early choice is needless once the later ones kill all that it does.
     for test in chosen.clone() {
-        let has_other = |set: &&KillSet| chosen.iter().any(|other| *other != test && set.has(*other));
-        if sets.iter().copied().filter(|set| set.has(test)).all(|set| has_other(&set)) {
+        let has_other_killer = |set: &KillSet| chosen.iter().any(|other| *other != test && set.has(*other));
+        if sets.iter().all(|set| !set.has(test) || has_other_killer(set)) {
             chosen.retain(|other| *other != test);
         }
     }
     chosen.sort_unstable();
+    chosen
+}
+
+/// Takes the test that meets the most sets which are left, again and again. The earlier test wins a tie.
+fn choose_greedily(sets: &[&KillSet]) -> Vec<usize> {
+    let mut sets_met: HashMap<usize, usize> = HashMap::new();
+    for test in sets.iter().flat_map(|set| set.tests()) {
+        *sets_met.entry(test).or_default() += 1;
+    }
+    let mut left = sets.to_vec();
+    let mut chosen = Vec::new();
+    while let Some((&best, &count)) = sets_met.iter().max_by_key(|(test, count)| (**count, Reverse(**test))) {
+        if count == 0 {
+            break;
+        }
+        for set in left.extract_if(.., |set| set.has(best)) {
+            for test in set.tests() {
+                *sets_met.entry(test).or_default() -= 1;
+            }
+        }
+        chosen.push(best);
+    }
     chosen
 }
 

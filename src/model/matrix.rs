@@ -2,6 +2,8 @@
 
 use super::verdict::Outcome;
 
+const LONGEST_RUN: usize = 16;
+
 /// One test's outcomes, by mutant number. Mutants past its end are unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Column(Vec<Outcome>);
@@ -19,10 +21,12 @@ impl Column {
     }
 
     pub fn forget(&mut self, mutant: usize) {
-        self.0.get_mut(mutant).into_iter().for_each(|outcome| *outcome = Outcome::Unknown);
+        if let Some(outcome) = self.0.get_mut(mutant) {
+            *outcome = Outcome::Unknown;
+        }
     }
 
-    /// Renumbers the mutants that are `kept`.
+    /// Drops the mutants that are not `kept`, so that the later ones move up.
     pub fn retain(&mut self, kept: &[bool]) {
         let mut kept = kept.iter();
         self.0.retain(|_| kept.next() == Some(&true));
@@ -32,15 +36,20 @@ impl Column {
         &self.0
     }
 
-    /// The stored form: a byte for each run of up to 16 equal outcomes, the code below and the length less one above.
+    /// The stored form has a byte for each run of up to 16 equal outcomes. Its low four bits are the outcome's code, and
+    /// its high four the length of the run less one.
     pub fn encode(&self) -> Vec<u8> {
-        let runs = self.0.chunk_by(|a, b| a == b).flat_map(|run| run.chunks(16));
+        let runs = self.0.chunk_by(|a, b| a == b).flat_map(|run| run.chunks(LONGEST_RUN));
         runs.map(|run| (run.len() as u8 - 1) << 4 | run[0].code()).collect()
     }
 
     pub fn decode(bytes: &[u8]) -> Self {
-        let run = |byte: &u8| std::iter::repeat_n(Outcome::from_code(byte & 15), usize::from(byte >> 4) + 1);
-        Self(bytes.iter().flat_map(run).collect())
+        let mut outcomes = Vec::new();
+        for byte in bytes {
+            let length = usize::from(byte >> 4) + 1;
+            outcomes.extend(std::iter::repeat_n(Outcome::from_code(byte & 0x0F), length));
+        }
+        Self(outcomes)
     }
 }
 

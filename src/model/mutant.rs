@@ -100,5 +100,7 @@ impl Mutant {
 /// The offset of the first byte that `edit` really changes: in `a + b`, the operator.
 pub fn focus(source: &Source, edit: &Edit) -> u32 {
     let same = source.slice(edit.span).iter().zip(&edit.text).take_while(|(old, new)| old == new).count();
-    (edit.span.start + same as u32).min(edit.span.end.saturating_sub(1)).max(edit.span.start)
+    // An edit that only appends has no such byte, so its last one stands in.
+    let last = edit.span.end.saturating_sub(1).max(edit.span.start);
+    (edit.span.start + same as u32).min(last)
 }

@@ -22,15 +22,18 @@ pub struct Tally {
 impl Tally {
     pub fn add(&mut self, status: Status, active: bool) {
         self.mutants += 1;
-        *match status {
-            _ if !active => &mut self.inactive,
-            Status::Pending => &mut self.pending,
-            Status::Killed => &mut self.killed,
-            Status::Survived => &mut self.survived,
-            Status::Uncovered => &mut self.uncovered,
-            Status::Equivalent => &mut self.equivalent,
-            Status::Anomalous => &mut self.anomalous,
-        } += 1;
+        if !active {
+            self.inactive += 1;
+            return;
+        }
+        match status {
+            Status::Pending => self.pending += 1,
+            Status::Killed => self.killed += 1,
+            Status::Survived => self.survived += 1,
+            Status::Uncovered => self.uncovered += 1,
+            Status::Equivalent => self.equivalent += 1,
+            Status::Anomalous => self.anomalous += 1,
+        }
     }
 
     fn judged(&self) -> usize {

@@ -155,7 +155,13 @@ impl Standing {
     }
 
     pub fn name(self) -> &'static str {
-        ["usable", "disabled", "skipped", "flaky", "refused"][self as usize]
+        match self {
+            Self::Usable => "usable",
+            Self::Disabled => "disabled",
+            Self::Skipped => "skipped",
+            Self::Flaky => "flaky",
+            Self::Refused => "refused",
+        }
     }
 }
 
@@ -164,6 +170,21 @@ pub struct Verdict {
     pub status: Status,
     /// That of the first test that kills it.
     pub cause: Option<Cause>,
+}
+
+impl Verdict {
+    /// Takes in one more test's outcome. A kill settles it; short of that, an unknown outcome leaves it open.
+    fn add(&mut self, outcome: Outcome) {
+        if self.status == Status::Killed {
+            return;
+        }
+        match outcome {
+            Outcome::Killed(cause) => *self = Self { status: Status::Killed, cause: Some(cause) },
+            Outcome::Unknown => self.status = Status::Pending,
+            Outcome::Passed | Outcome::Uninfected if self.status == Status::Uncovered => self.status = Status::Survived,
+            Outcome::Passed | Outcome::Uninfected | Outcome::Unreached => {}
+        }
+    }
 }
 
 impl Session {
@@ -199,20 +220,13 @@ impl Session {
         self.state.rules = RULES;
     }
 
-    /// By mutant number.
+    /// What the tests and the marks together say of each mutant, by its number.
     pub fn verdicts(&self) -> Vec<Verdict> {
         let start = if self.usable_tests().next().is_some() { Status::Uncovered } else { Status::Pending };
         let mut verdicts = vec![Verdict { status: start, cause: None }; self.entries.len()];
         for test in self.usable_tests() {
-            for (number, verdict) in
-                verdicts.iter_mut().enumerate().filter(|(_, verdict)| verdict.status != Status::Killed)
-            {
-                match (test.column.get(number), verdict.status) {
-                    (Outcome::Killed(cause), _) => *verdict = Verdict { status: Status::Killed, cause: Some(cause) },
-                    (Outcome::Unknown, _) => verdict.status = Status::Pending,
-                    (Outcome::Passed | Outcome::Uninfected, Status::Uncovered) => verdict.status = Status::Survived,
-                    _ => {}
-                }
+            for (number, verdict) in verdicts.iter_mut().enumerate() {
+                verdict.add(test.column.get(number));
             }
         }
         for (entry, verdict) in self.entries.iter().zip(&mut verdicts) {
@@ -228,8 +242,11 @@ impl Session {
 
     /// The reason for which the mutant counts as equivalent, if it does.
     pub fn mark(&self, id: MutantId) -> Option<&str> {
+        if let Some(reason) = self.written_mark(id) {
+            return Some(reason);
+        }
         let is_proven = self.state.proofs.get(&id) == Some(&Proof::Equivalent);
-        self.written_mark(id).or(is_proven.then_some("it compiles to the same optimised code as the original"))
+        is_proven.then_some("it compiles to the same optimised code as the original")
     }
 
     fn written_mark(&self, id: MutantId) -> Option<&str> {
@@ -253,7 +270,8 @@ impl Session {
 
     pub fn case(&self, name: &str) -> Option<&Case> {
         let number: u32 = name.parse().ok()?;
-        Some(&self.cases[self.cases.binary_search_by_key(&number, |case| case.number).ok()?])
+        let index = self.cases.binary_search_by_key(&number, |case| case.number).ok()?;
+        Some(&self.cases[index])
     }
 
     /// What a disabled case has found is kept, but does not count.
@@ -264,7 +282,9 @@ impl Session {
             standings.insert(case.name(), Standing::of(case));
         }
         for test in &mut self.tests {
-            test.standing = standings.get(&test.name).copied().unwrap_or(test.standing);
+            if let Some(standing) = standings.get(&test.name) {
+                test.standing = *standing;
+            }
         }
     }
 

@@ -20,11 +20,14 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').map(|(number, count)| (number.trim().parse(), count.trim().parse()));
-        match numbers {
-            Some((Ok(number @ 1..), Ok(count @ ..=MOST_SHARDS))) if number <= count => Ok(Self { number, count }),
-            _ => Err(format!("write K/N, as in 1/4, with K from 1 to N and N at most {MOST_SHARDS}")),
+        let wrong = || format!("write K/N, as in 1/4, with K from 1 to N and N at most {MOST_SHARDS}");
+        let (number, count) = text.split_once('/').ok_or_else(wrong)?;
+        let number: u32 = number.trim().parse().map_err(|_| wrong())?;
+        let count: u32 = count.trim().parse().map_err(|_| wrong())?;
+        if !(1..=count).contains(&number) || count > MOST_SHARDS {
+            return Err(wrong());
         }
+        Ok(Self { number, count })
     }
 }
 

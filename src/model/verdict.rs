@@ -18,7 +18,14 @@ impl Cause {
     pub const ALL: [Cause; 6] = [Self::Output, Self::Exit, Self::Crash, Self::Timeout, Self::Trap, Self::Limit];
 
     pub fn name(self) -> &'static str {
-        ["output", "exit", "crash", "timeout", "trap", "limit"][self as usize]
+        match self {
+            Self::Output => "output",
+            Self::Exit => "exit",
+            Self::Crash => "crash",
+            Self::Timeout => "timeout",
+            Self::Trap => "trap",
+            Self::Limit => "limit",
+        }
     }
 }
 
@@ -43,7 +50,12 @@ impl Outcome {
             Self::Unreached => 1,
             Self::Uninfected => 2,
             Self::Passed => 3,
-            Self::Killed(cause) => 8 + cause as u8,
+            Self::Killed(Cause::Output) => 8,
+            Self::Killed(Cause::Exit) => 9,
+            Self::Killed(Cause::Crash) => 10,
+            Self::Killed(Cause::Timeout) => 11,
+            Self::Killed(Cause::Trap) => 12,
+            Self::Killed(Cause::Limit) => 13,
         }
     }
 
@@ -52,7 +64,12 @@ impl Outcome {
             1 => Self::Unreached,
             2 => Self::Uninfected,
             3 => Self::Passed,
-            8..14 => Self::Killed(Cause::ALL[usize::from(code - 8)]),
+            8 => Self::Killed(Cause::Output),
+            9 => Self::Killed(Cause::Exit),
+            10 => Self::Killed(Cause::Crash),
+            11 => Self::Killed(Cause::Timeout),
+            12 => Self::Killed(Cause::Trap),
+            13 => Self::Killed(Cause::Limit),
             _ => Self::Unknown,
         }
     }
@@ -84,6 +101,13 @@ pub enum Status {
 
 impl Status {
     pub fn name(self) -> &'static str {
-        ["pending", "killed", "survived", "uncovered", "equivalent", "anomalous"][self as usize]
+        match self {
+            Self::Pending => "pending",
+            Self::Killed => "killed",
+            Self::Survived => "survived",
+            Self::Uncovered => "uncovered",
+            Self::Equivalent => "equivalent",
+            Self::Anomalous => "anomalous",
+        }
     }
 }

@@ -20,7 +20,6 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for row in &report.rows {
         let mutant = &row.entry.mutant;
         let position = mutant.source.position(mutant.edit.span.start);
-        let killers: Vec<&str> = row.verdict.cause.iter().flat_map(|_| report.session.killers(row.number)).collect();
         let record = [
             mutant.id.to_string(),
             text(&*mutant.operator),
@@ -34,7 +33,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             row.verdict.status.name().to_owned(),
             row.entry.active.to_string(),
             row.verdict.cause.map_or("", Cause::name).to_owned(),
-            text(killers.join(";")),
+            text(report.killers(row).join(";")),
             text(report.session.mark(mutant.id).unwrap_or("")),
         ];
         writer.write_record(record)?;
@@ -52,7 +51,8 @@ pub fn write_matrix(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             Outcome::Killed(_) => "1",
             Outcome::Unreached | Outcome::Uninfected | Outcome::Passed => "0",
         });
-        let (id, operator) = (row.entry.mutant.id.to_string(), text(&*row.entry.mutant.operator));
+        let id = row.entry.mutant.id.to_string();
+        let operator = text(&*row.entry.mutant.operator);
         writer.write_record([&id, &operator, row.verdict.status.name()].into_iter().chain(cells))?;
     }
     writer.flush()

@@ -10,13 +10,15 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let mutant = &site[0].row.entry.mutant;
         let [start, end] = mutant.positions();
         // GitHub takes columns only within one line.
-        let extent = match start.line == end.line {
-            true => format!("col={},endColumn={}", start.column, end.column),
-            false => format!("endLine={}", end.line),
+        let extent = if start.line == end.line {
+            format!("col={},endColumn={}", start.column, end.column)
+        } else {
+            format!("endLine={}", end.line)
         };
         let file = property(&mutant.source.path);
-        let (title, messages) = (counted(site.len(), "live mutant"), site.iter().map(Survivor::message));
-        let message = data(&messages.collect::<Vec<_>>().join("\n"));
+        let title = counted(site.len(), "live mutant");
+        let messages: Vec<String> = site.iter().map(Survivor::message).collect();
+        let message = data(&messages.join("\n"));
         writeln!(out, "::warning file={file},line={},{extent},title={title}::{message}", start.line)?;
     }
     for it in unjudged::of(report) {
@@ -30,10 +32,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
+/// Escapes the value of a property, such as `file`.
 fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
+/// Escapes a message.
 fn data(text: &str) -> String {
     printable(text).replace('%', "%25").replace('\n', "%0A")
 }

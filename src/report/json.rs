@@ -19,12 +19,19 @@ pub struct Escaping<W>(pub W);
 impl<W: Write> Write for Escaping<W> {
     /// The serialiser never writes part of a character.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let Some(at) = (0..bytes.len()).find(|at| matches!(bytes[*at..], [0x7f, ..] | [0xc2, 0x80..0xa0, ..])) else {
-            return self.0.write_all(bytes).map(|()| bytes.len());
-        };
-        let last = at + usize::from(bytes[at] != 0x7f);
-        self.0.write_all(&bytes[..at])?;
-        write!(self.0, "\\u{:04x}", bytes[last]).map(|()| last + 1)
+        for at in 0..bytes.len() {
+            // These are DEL and, in UTF-8, the C1 controls. For each, the last byte is the character's number.
+            let (length, number) = match bytes[at..] {
+                [number @ 0x7f, ..] => (1, number),
+                [0xc2, number @ 0x80..0xa0, ..] => (2, number),
+                _ => continue,
+            };
+            self.0.write_all(&bytes[..at])?;
+            write!(self.0, "\\u{number:04x}")?;
+            return Ok(at + length);
+        }
+        self.0.write_all(bytes)?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -72,7 +79,9 @@ pub fn test(kills: &TestKills, as_case: Option<&Case>) -> Value {
 }
 
 pub fn case(case: &Case) -> Value {
-    let (input, original, text) = (&case.input, case.original.as_ref().ok(), String::from_utf8_lossy);
+    let input = &case.input;
+    let original = case.original.as_ref().ok();
+    let text = String::from_utf8_lossy;
     json!({
         "number": case.number,
         "args": input.args,
@@ -100,6 +109,7 @@ fn tally_of(tally: &Tally) -> Value {
     with(json!(tally), json!({ "score": tally.score(), "partial": tally.is_partial() }))
 }
 
+/// Joins the fields of two objects.
 pub fn with(mut object: Value, more: Value) -> Value {
     if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
         object.extend(more);
@@ -110,7 +120,6 @@ pub fn with(mut object: Value, more: Value) -> Value {
 pub fn mutant(report: &Report, row: &Row, with_patch: bool) -> Value {
     let mutant = &row.entry.mutant;
     let position = mutant.source.position(mutant.edit.span.start);
-    let killed_by: Vec<&str> = row.verdict.cause.iter().flat_map(|_| report.session.killers(row.number)).collect();
     let survivor = Survivor::of(report, row);
     let fields = json!({
         "id": mutant.id.to_string(),
@@ -124,7 +133,7 @@ pub fn mutant(report: &Report, row: &Row, with_patch: bool) -> Value {
         "status": row.verdict.status,
         "active": row.entry.active,
         "cause": row.verdict.cause,
-        "killed_by": killed_by,
+        "killed_by": report.killers(row),
         "reason": report.session.mark(mutant.id),
         "duplicate_of": report.session.twin(mutant.id).map(|id| id.to_string()),
         "diagnosis": survivor.map(|survivor| survivor.diagnosis.name()),

@@ -30,7 +30,8 @@ fn write_files(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     files.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.survived + tally.uncovered));
     writeln!(out, "| File | Killed | Survived | Uncovered | Score |\n|---|--:|--:|--:|--:|")?;
     for (path, tally) in files.iter().take(MOST_FILES) {
-        let (path, score) = (code(path).replace('|', "\\|"), text::percentage(tally));
+        let path = code(path).replace('|', "\\|");
+        let score = text::percentage(tally);
         writeln!(out, "| {path} | {} | {} | {} | {score} |", tally.killed, tally.survived, tally.uncovered)?;
     }
     if files.len() > MOST_FILES {

@@ -27,6 +27,7 @@ use self::json::Escaping;
 use crate::model::mutant::Mutant;
 use crate::model::score::Tally;
 use crate::model::session::{Entry, Session, Verdict};
+use crate::model::verdict::Status;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -79,6 +80,14 @@ impl<'a> Report<'a> {
                 .map(|(number, entry)| Row { number, entry, verdict: verdicts[number] })
                 .collect(),
         }
+    }
+
+    /// The names of the tests that are known to kill the row's mutant. One that does not compile has none.
+    pub fn killers(&self, row: &Row) -> Vec<&'a str> {
+        if row.verdict.status != Status::Killed {
+            return Vec::new();
+        }
+        self.session.killers(row.number).collect()
     }
 
     /// The rows of each file.

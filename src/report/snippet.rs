@@ -7,21 +7,23 @@ use anstyle::{AnsiColor, Style};
 use super::survivors::Survivor;
 use super::{Report, Row, one_line, printable};
 use crate::model::mutant::Mutant;
+use crate::model::source::Span;
 use crate::model::verdict::Status;
 
 pub const BOLD: Style = Style::new().bold();
 const MARGIN: Style = AnsiColor::Blue.on_default().bold();
+/// The most characters that are quoted of the text before or after a change.
 const LONGEST: usize = 100;
+const LONGEST_SOURCE_LINE: usize = 400;
 
 pub fn style(status: Status) -> Style {
-    match status {
+    let colour = match status {
         Status::Killed => AnsiColor::Green,
         Status::Survived => AnsiColor::Red,
         Status::Uncovered => AnsiColor::Yellow,
-        _ => AnsiColor::Cyan,
-    }
-    .on_default()
-    .bold()
+        Status::Pending | Status::Equivalent | Status::Anomalous => AnsiColor::Cyan,
+    };
+    colour.on_default().bold()
 }
 
 pub fn place(mutant: &Mutant) -> String {
@@ -33,13 +35,10 @@ pub fn place(mutant: &Mutant) -> String {
 fn brief(text: &[u8], focus: usize) -> String {
     let characters: Vec<char> = one_line(text).chars().collect();
     let from = focus.saturating_sub(LONGEST / 2).min(characters.len().saturating_sub(LONGEST));
-    let dots = |is_cut| if is_cut { "..." } else { "" };
-    format!(
-        "{}{}{}",
-        dots(from > 0),
-        characters.iter().skip(from).take(LONGEST).collect::<String>(),
-        dots(from + LONGEST < characters.len())
-    )
+    let kept: String = characters.iter().skip(from).take(LONGEST).collect();
+    let before = if from > 0 { "..." } else { "" };
+    let after = if from + LONGEST < characters.len() { "..." } else { "" };
+    format!("{before}{kept}{after}")
 }
 
 pub fn is_deletion(mutant: &Mutant) -> bool {
@@ -51,7 +50,8 @@ pub fn sides(mutant: &Mutant) -> (String, Option<String>) {
     if is_deletion(mutant) {
         return (brief(mutant.original(), 0), None);
     }
-    let (old, new) = (one_line(mutant.original()), one_line(&mutant.edit.text));
+    let old = one_line(mutant.original());
+    let new = one_line(&mutant.edit.text);
     let focus = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
     (brief(mutant.original(), focus), Some(brief(&mutant.edit.text, focus)))
 }
@@ -68,38 +68,49 @@ pub fn change(mutant: &Mutant) -> String {
 pub fn write(report: &Report, rows: &[Row], out: &mut dyn Write) -> io::Result<()> {
     let mut advice = Vec::new();
     for row in rows {
-        let (mutant, status, name) = (&row.entry.mutant, style(row.verdict.status), row.verdict.status.name());
-        let (place, change, Mutant { operator, id, .. }) = (place(mutant), change(mutant), mutant);
-        write!(out, "{BOLD}{place}:{BOLD:#} {status}{name}:{status:#} {change} [{operator} {id}]")?;
+        write_heading(row, out)?;
         if let Some(survivor) = Survivor::of(report, row) {
             write!(out, " {}", survivor.diagnosis.name())?;
-            advice.extend(Some(survivor.advice()).filter(|new| !advice.contains(new)));
+            if !advice.contains(&survivor.advice()) {
+                advice.push(survivor.advice());
+            }
         }
         writeln!(out)?;
     }
-    let Some(Row { entry, verdict, .. }) = rows.first() else { return Ok(()) };
-    let (source, span, status) = (&entry.mutant.source, entry.mutant.edit.span, style(verdict.status));
+    if let Some(row) = rows.first() {
+        write_underlined(row, out)?;
+    }
+    for advice in advice {
+        writeln!(out, "{MARGIN}{:>6} ={MARGIN:#} {advice}", "")?;
+    }
+    Ok(())
+}
+
+fn write_heading(row: &Row, out: &mut dyn Write) -> io::Result<()> {
+    let mutant = &row.entry.mutant;
+    let colour = style(row.verdict.status);
+    write!(out, "{BOLD}{}:{BOLD:#} {colour}{}:{colour:#} ", place(mutant), row.verdict.status.name())?;
+    write!(out, "{} [{} {}]", change(mutant), mutant.operator, mutant.id)
+}
+
+/// The source line with the changed text marked, unless that text lies too far to the right to be read.
+fn write_underlined(row: &Row, out: &mut dyn Write) -> io::Result<()> {
+    let source = &row.entry.mutant.source;
+    let span = row.entry.mutant.edit.span;
     let number = source.line(span.start);
     let line = source.lines(number, number);
-    let shown = |from: u32, to: u32| {
-        printable(String::from_utf8_lossy(&source.text[from as usize..to as usize]).trim_end_matches(['\r', '\n']))
-            .replace('\t', "    ")
+    let shown = |start: u32, end: u32| {
+        let text = String::from_utf8_lossy(source.slice(Span::new(start, end)));
+        printable(text.trim_end_matches(['\r', '\n'])).replace('\t', "    ")
     };
-    let (indent, width) =
-        (shown(line.start, span.start).chars().count(), shown(span.start, span.end.min(line.end)).chars().count());
-    if indent + width <= 4 * LONGEST {
-        writeln!(
-            out,
-            "{MARGIN}{number:>6} |{MARGIN:#} {}",
-            shown(line.start, line.end).chars().take(4 * LONGEST).collect::<String>()
-        )?;
-        writeln!(
-            out,
-            "{MARGIN}{:>6} |{MARGIN:#} {:indent$}{status}^{}{status:#}",
-            "",
-            "",
-            "~".repeat(width.saturating_sub(1))
-        )?;
+    let indent = shown(line.start, span.start).chars().count();
+    let width = shown(span.start, span.end.min(line.end)).chars().count();
+    if indent + width > LONGEST_SOURCE_LINE {
+        return Ok(());
     }
-    advice.iter().try_for_each(|advice| writeln!(out, "{MARGIN}{:>6} ={MARGIN:#} {advice}", ""))
+    let text: String = shown(line.start, line.end).chars().take(LONGEST_SOURCE_LINE).collect();
+    writeln!(out, "{MARGIN}{number:>6} |{MARGIN:#} {text}")?;
+    let colour = style(row.verdict.status);
+    let underline = "~".repeat(width.saturating_sub(1));
+    writeln!(out, "{MARGIN}{:>6} |{MARGIN:#} {:indent$}{colour}^{underline}{colour:#}", "", "")
 }

@@ -19,7 +19,12 @@ pub enum Diagnosis {
 
 impl Diagnosis {
     pub fn name(self) -> &'static str {
-        ["unnoticed", "unwatched", "never differed", "never reached"][self as usize]
+        match self {
+            Self::Unnoticed => "unnoticed",
+            Self::Unwatched => "unwatched",
+            Self::NeverDiffered => "never differed",
+            Self::NeverReached => "never reached",
+        }
     }
 }
 
@@ -76,24 +81,35 @@ impl<'a> Survivor<'a> {
     }
 }
 
+/// The mutants that change one piece of text.
+#[derive(Default)]
+struct Site<'a> {
+    survivors: Vec<Survivor<'a>>,
+    has_kill: bool,
+}
+
 /// The live, active mutants, in groups that change the same text. The most useful group is first, and so is the most
 /// useful of each group. A proven duplicate of a live mutant is left out.
 pub fn sites<'a>(report: &Report<'a>) -> Vec<Vec<Survivor<'a>>> {
     let active = || report.rows.iter().filter(|row| row.entry.active);
     let is_live = |row: &&Row| matches!(row.verdict.status, Status::Survived | Status::Uncovered);
     let live: HashSet<MutantId> = active().filter(is_live).map(|row| row.entry.mutant.id).collect();
-    let mut sites: BTreeMap<_, (Vec<Survivor>, bool)> = BTreeMap::new();
+    let mut by_place: BTreeMap<_, Site> = BTreeMap::new();
     for row in active() {
         let mutant = &row.entry.mutant;
-        let (survivors, has_kill) = sites.entry((&mutant.source.path, mutant.edit.span)).or_default();
-        *has_kill |= row.verdict.status == Status::Killed;
+        let site = by_place.entry((&mutant.source.path, mutant.edit.span)).or_default();
+        site.has_kill |= row.verdict.status == Status::Killed;
         let is_duplicate = report.session.twin(mutant.id).is_some_and(|twin| live.contains(&twin));
-        survivors.extend(Survivor::of(report, row).filter(|_| !is_duplicate));
+        if !is_duplicate && let Some(survivor) = Survivor::of(report, row) {
+            site.survivors.push(survivor);
+        }
     }
-    let mut sites: Vec<_> = sites.into_values().filter(|(survivors, _)| !survivors.is_empty()).collect();
-    let rank = |survivor: &Survivor| (survivor.diagnosis, !snippet::is_deletion(&survivor.row.entry.mutant));
-    sites.iter_mut().for_each(|(survivors, _)| survivors.sort_by_cached_key(rank));
+    let mut sites: Vec<Site> = by_place.into_values().filter(|site| !site.survivors.is_empty()).collect();
+    for site in &mut sites {
+        // A deletion that nobody notices is the plainest finding, so it goes before others of its diagnosis.
+        site.survivors.sort_by_cached_key(|it| (it.diagnosis, !snippet::is_deletion(&it.row.entry.mutant)));
+    }
     // Where no mutant at all is killed, the tests say nothing about the code.
-    sites.sort_by_key(|(survivors, has_kill)| (survivors[0].diagnosis, *has_kill, Reverse(survivors.len())));
-    sites.into_iter().map(|(survivors, _)| survivors).collect()
+    sites.sort_by_key(|site| (site.survivors[0].diagnosis, site.has_kill, Reverse(site.survivors.len())));
+    sites.into_iter().map(|site| site.survivors).collect()
 }

@@ -34,34 +34,41 @@ pub fn write(report: &Report, breakdown: Breakdown, out: &mut dyn Write) -> io::
         let tally = group.tally;
         let counts = [tally.mutants, tally.killed, tally.survived, tally.uncovered, tally.equivalent];
         let ease = group.ease().map_or("-".to_owned(), |ease| format!("{:.1}%", ease * 100.0));
-        [name]
-            .into_iter()
-            .chain(counts.map(|count| count.to_string()))
-            .chain([text::percentage(&tally), ease])
-            .collect()
+        let mut cells = vec![name];
+        cells.extend(counts.map(|count| count.to_string()));
+        cells.extend([text::percentage(&tally), ease]);
+        cells
     };
     let headings = [heading, "Mutants", "Killed", "Survived", "Uncovered", "Equivalent", "Score", "Ease"];
     write_rows(&headings, groups.into_iter().map(row).collect(), |column| column > 0, out)
 }
 
 fn write_tests(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let row = |kills: &TestKills| {
-        let name = match kills.test.standing {
-            Standing::Usable => kills.test.name.clone(),
-            standing => format!("{} ({})", kills.test.name, standing.name()),
-        };
-        let counts = [kills.run(), kills.killed()].into_iter().chain(kills.by_cause);
-        let counts = counts.chain([kills.survived, kills.avoided, kills.not_run]).map(|count| count.to_string());
-        let summary = report.session.case(&kills.test.name).map(case::summary).unwrap_or_default();
-        [name].into_iter().chain(counts).chain(summary).collect()
-    };
-    let rest = ["Survived", "Avoided", "Not run", "Arguments", "Input", "Output"];
-    let headings = [&["Test", "Run", "Killed"][..], &Cause::ALL.map(Cause::name), &rest].concat();
-    let is_count = |column: usize| (1..headings.len() - 3).contains(&column);
-    write_rows(&headings, kills::by_test(report).iter().map(row).collect(), is_count, out)?;
+    let mut headings = vec!["Test", "Run", "Killed"];
+    headings.extend(Cause::ALL.map(Cause::name));
+    headings.extend(["Survived", "Avoided", "Not run"]);
+    let count_columns = 1..headings.len();
+    headings.extend(["Arguments", "Input", "Output"]);
+    let rows = kills::by_test(report).iter().map(|kills| test_row(report, kills)).collect();
+    write_rows(&headings, rows, |column| count_columns.contains(&column), out)?;
     write_idle(report, out)
 }
 
+fn test_row(report: &Report, kills: &TestKills) -> Vec<String> {
+    let name = match kills.test.standing {
+        Standing::Usable => kills.test.name.clone(),
+        standing => format!("{} ({})", kills.test.name, standing.name()),
+    };
+    let mut counts = vec![kills.run(), kills.killed()];
+    counts.extend(kills.by_cause);
+    counts.extend([kills.survived, kills.avoided, kills.not_run]);
+    let mut cells = vec![name];
+    cells.extend(counts.iter().map(usize::to_string));
+    cells.extend(report.session.case(&kills.test.name).map(case::summary).unwrap_or_default());
+    cells
+}
+
+/// Names the tests that have killed no mutant.
 pub fn write_idle(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let tests = kills::by_test(report);
     let (sure, unsure): (Vec<&TestKills>, Vec<_>) = kills::idle(&tests).partition(|kills| kills.not_run == 0);
@@ -82,15 +89,20 @@ pub fn write_rows(
 ) -> io::Result<()> {
     let mut widths: Vec<usize> = headings.iter().map(|heading| heading.len()).collect();
     for row in &rows {
-        widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
     }
     let line = |cells: Vec<String>| {
-        let padded = cells.iter().zip(&widths).enumerate().map(|(column, (cell, width))| match right(column) {
-            true => format!("{cell:>width$}"),
-            false => format!("{cell:width$}"),
-        });
-        printable(padded.collect::<Vec<_>>().join("  ").trim_end())
+        let mut padded = Vec::new();
+        for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
+            padded.push(if right(column) { format!("{cell:>width$}") } else { format!("{cell:width$}") });
+        }
+        printable(padded.join("  ").trim_end())
     };
     writeln!(out, "{BOLD}{}{BOLD:#}", line(headings.iter().map(|heading| heading.to_string()).collect()))?;
-    rows.into_iter().try_for_each(|row| writeln!(out, "{}", line(row)))
+    for row in rows {
+        writeln!(out, "{}", line(row))?;
+    }
+    Ok(())
 }

@@ -14,21 +14,21 @@ pub const HEADING: &str = "Changed, but not judged";
 pub fn of(report: &Report) -> Vec<Unjudged> {
     let Some(mut unjudged) = report.session.state.unjudged.clone() else { return Vec::new() };
     for rows in report.files() {
-        let mut lacks: BTreeMap<u32, Option<&str>> = BTreeMap::new();
-        for row in rows {
-            let line = row.entry.mutant.positions()[0].line;
-            match lack(row) {
-                Some(reason) => _ = lacks.entry(line).or_insert(Some(reason)),
-                None => _ = lacks.insert(line, None),
+        let line_of = |row: &Row| row.entry.mutant.positions()[0].line;
+        let mut reasons = BTreeMap::new();
+        for on_line in rows.chunk_by(|a, b| line_of(a) == line_of(b)) {
+            let lacks: Option<Vec<&str>> = on_line.iter().map(lack).collect();
+            if let Some(lacks) = lacks {
+                reasons.insert(line_of(&on_line[0]), lacks[0]);
             }
         }
-        let reasons = lacks.into_iter().filter_map(|(line, reason)| Some((line, reason?))).collect();
         unjudged.extend(Unjudged::runs(&rows[0].entry.mutant.source.path, reasons));
     }
     unjudged.sort();
     unjudged
 }
 
+/// Why the mutant has no verdict, if it has none.
 fn lack(row: &Row) -> Option<&'static str> {
     match row.verdict.status {
         _ if !row.entry.active => Some("its mutants are inactive"),

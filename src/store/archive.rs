@@ -16,6 +16,7 @@ use crate::model::session::Session;
 
 /// "SVRT", in the header field that SQLite keeps for saying whose file it is.
 const APPLICATION_ID: u32 = 0x5356_5254;
+const END_OF_APPLICATION_ID: usize = 72;
 const SQLITE: &[u8] = b"SQLite format 3\0";
 
 pub struct Archive {
@@ -27,12 +28,14 @@ pub struct Archive {
 impl Archive {
     /// Only an earlier export may be replaced.
     pub fn check_place(path: &Path) -> Result<()> {
-        if fs::metadata(path).is_ok_and(|there| !there.is_file() || there.len() > 0 && !is_export(path)) {
+        let is_replaceable = |there: fs::Metadata| there.is_file() && (there.len() == 0 || is_export(path));
+        if fs::metadata(path).is_ok_and(|there| !is_replaceable(there)) {
             let failure = Failure::usage(format!("{} exists, and is not an exported test session", path.display()));
             return Err(failure.help("name a new file, such as lab.sievert").into());
         }
         let folder = std::path::absolute(path)?.with_file_name("");
-        tempfile::tempfile_in(folder).map(drop).with_context(|| format!("cannot write {}", path.display()))
+        tempfile::tempfile_in(folder).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(())
     }
 
     /// The file appears whole, or not at all.
@@ -53,7 +56,7 @@ impl Archive {
         write().with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// The file is left as it is.
+    /// Reads a copy, since opening a store may migrate it and the file is to stay as it is.
     pub fn read(path: &Path) -> Result<Self> {
         fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
         if !is_export(path) {
@@ -62,14 +65,6 @@ impl Archive {
         }
         let copy = tempfile::tempdir()?;
         fs::write(copy.path().join(DATABASE), fs::read(path)?)?;
-        let read = || {
-            let store = Store::open(copy.path())?;
-            let name = store.session_names()?.pop();
-            let session = name.map(|name| store.load(&name)).transpose()?.flatten().context("it holds nothing")?;
-            let mut query = store.db.prepare("SELECT path, bytes FROM attachments")?;
-            let attachments = query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
-            anyhow::Ok(Self { session, attachments })
-        };
         let explain = |error: anyhow::Error| match error.downcast_ref::<Failure>() {
             Some(failure) => Failure::usage(format!("cannot import {}: {failure}", path.display()))
                 .detail(failure.details.join("\n"))
@@ -78,12 +73,22 @@ impl Archive {
                 .detail(error.root_cause().to_string())
                 .help("export the test session again"),
         };
-        Ok(read().map_err(explain)?)
+        Ok(Self::from_store(copy.path()).map_err(explain)?)
+    }
+
+    fn from_store(dir: &Path) -> Result<Self> {
+        let store = Store::open(dir)?;
+        let name = store.session_names()?.pop().context("it holds nothing")?;
+        let session = store.load(&name)?.context("it holds nothing")?;
+        let mut query = store.db.prepare("SELECT path, bytes FROM attachments")?;
+        let attachments = query.query_map([], |row| Ok((row.get("path")?, row.get("bytes")?)))?;
+        Ok(Self { session, attachments: attachments.collect::<Result<_, _>>()? })
     }
 }
 
+/// Whether the file starts with the header of an SQLite database whose application is Sievert.
 pub fn is_export(path: &Path) -> bool {
-    let mut header = [0; 72];
+    let mut header = [0; END_OF_APPLICATION_ID];
     let is_read = path.is_file() && fs::File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok();
     is_read && header.starts_with(SQLITE) && header.ends_with(&APPLICATION_ID.to_be_bytes())
 }

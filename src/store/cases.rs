@@ -1,57 +1,73 @@
 //! Loads and saves the cases of a test session.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Row, params};
 
 use crate::model::case::{Behaviour, Case, CaseInput};
 use crate::model::session::Session;
 
 pub(super) fn load(db: &Connection, session: &str) -> Result<Vec<Case>> {
-    let mut query = db.prepare(
-        "SELECT number, label, enabled, from_file, args, stdin, terminal, seen_in, refusal, status, stdout, stderr,
-                microseconds
-         FROM cases WHERE session = ? ORDER BY number",
-    )?;
-    let rows = query.query_and_then([session], |row| {
-        let args = serde_json::from_str(row.get_ref(4)?.as_str()?)?;
-        let behaviour = Behaviour {
-            status: row.get(9)?,
-            stdout: row.get(10)?,
-            stderr: row.get(11)?,
-            files: Vec::new(),
-            time: Duration::from_micros(row.get::<_, i64>(12)? as u64),
-        };
-        anyhow::Ok(Case {
-            number: row.get(0)?,
-            input: CaseInput { args, stdin: row.get(5)?, terminal: row.get(6)?, ..CaseInput::default() },
-            label: row.get(1)?,
-            enabled: row.get(2)?,
-            from_file: row.get(3)?,
-            seen_in: row.get(7)?,
-            original: row.get::<_, Option<String>>(8)?.map_or(Ok(behaviour), Err),
-        })
-    });
-    let mut cases: Vec<Case> = rows?.collect::<Result<_>>()?;
+    let mut query = db.prepare("SELECT * FROM cases WHERE session = ? ORDER BY number")?;
+    let mut cases: Vec<Case> = query.query_and_then([session], read_case)?.collect::<Result<_>>()?;
+    load_files(db, session, &mut cases)?;
+    for case in &cases {
+        // An imported test session may come from anyone.
+        case.input.check()?;
+    }
+    Ok(cases)
+}
 
-    let mut query =
-        db.prepare("SELECT number, is_output, path, bytes FROM case_files WHERE session = ? ORDER BY position")?;
+/// The case comes without its files, which have a table of their own.
+fn read_case(row: &Row) -> Result<Case> {
+    let input = CaseInput {
+        args: serde_json::from_str(row.get_ref("args")?.as_str()?)?,
+        stdin: row.get("stdin")?,
+        terminal: row.get("terminal")?,
+        ..CaseInput::default()
+    };
+    let original = match row.get("refusal")? {
+        Some(refusal) => Err(refusal),
+        None => Ok(Behaviour {
+            status: row.get("status")?,
+            stdout: row.get("stdout")?,
+            stderr: row.get("stderr")?,
+            files: Vec::new(),
+            time: Duration::from_micros(row.get::<_, i64>("microseconds")? as u64),
+        }),
+    };
+    Ok(Case {
+        number: row.get("number")?,
+        input,
+        label: row.get("label")?,
+        enabled: row.get("enabled")?,
+        from_file: row.get("from_file")?,
+        seen_in: row.get("seen_in")?,
+        original,
+    })
+}
+
+/// `cases` are in the order of their numbers.
+fn load_files(db: &Connection, session: &str, cases: &mut [Case]) -> Result<()> {
+    let mut query = db.prepare("SELECT * FROM case_files WHERE session = ? ORDER BY position")?;
     let mut rows = query.query([session])?;
     while let Some(row) = rows.next()? {
-        let index = cases.binary_search_by_key(&row.get(0)?, |case| case.number).ok().context("a file has no case")?;
-        let (case, path) = (&mut cases[index], row.get::<_, String>(2)?.into());
-        if row.get(1)? {
-            case.input.outputs.push(path);
-            if let Ok(behaviour) = &mut case.original {
-                behaviour.files.push(row.get(3)?);
-            }
-        } else {
-            case.input.files.push((path, row.get(3)?));
+        let number: u32 = row.get("number")?;
+        let index = cases.binary_search_by_key(&number, |case| case.number).ok().context("a file has no case")?;
+        let case = &mut cases[index];
+        let path = PathBuf::from(row.get::<_, String>("path")?);
+        if !row.get::<_, bool>("is_output")? {
+            case.input.files.push((path, row.get("bytes")?));
+            continue;
+        }
+        case.input.outputs.push(path);
+        if let Ok(behaviour) = &mut case.original {
+            behaviour.files.push(row.get("bytes")?);
         }
     }
-    cases.iter().try_for_each(|case| case.input.check())?;
-    Ok(cases)
+    Ok(())
 }
 
 pub(super) fn save(db: &Connection, session: &Session) -> Result<()> {
@@ -61,7 +77,8 @@ pub(super) fn save(db: &Connection, session: &Session) -> Result<()> {
     let mut insert_file = db.prepare("INSERT INTO case_files VALUES (?, ?, ?, ?, ?, ?)")?;
     let nothing = Behaviour::default();
     for case in &session.cases {
-        let (input, behaviour) = (&case.input, case.original.as_ref().unwrap_or(&nothing));
+        let input = &case.input;
+        let behaviour = case.original.as_ref().unwrap_or(&nothing);
         insert.execute(params![
             session.name,
             case.number,

@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod cases;
+mod mutants;
 pub mod place;
 pub mod records;
 mod sessions;

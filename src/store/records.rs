@@ -4,12 +4,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use super::{DATABASE, Store, Trouble, place};
 use crate::model::record::{Checksum, Dependency, Entry, Fact, Record, Records, StateUse, Suite};
+
+/// The bits that say how a test uses some state.
+const READS: u32 = 1;
+const WRITES: u32 = 2;
 
 impl Store {
     pub fn suites(&self) -> Result<Vec<Suite>> {
@@ -31,7 +35,7 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
-    /// Returns how many suites went.
+    /// Deletes the records of one module, or of all. Returns how many suites went.
     pub fn delete_records(&self, module: Option<&str>) -> Result<usize> {
         Ok(self.db.execute("DELETE FROM suites WHERE ?1 IS NULL OR module = ?1", [module])?)
     }
@@ -51,52 +55,61 @@ pub fn set_aside_if_damaged(dir: &Path, error: &anyhow::Error) -> Option<PathBuf
 }
 
 fn read(db: &Connection, suite: &Suite) -> Result<Records> {
-    let head = db
-        .query_row(
-            "SELECT id, routes, states, seal FROM suites WHERE module = ?1 AND name = ?2",
-            [&suite.module, &suite.name],
-            |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?, row.get::<_, String>(2)?, row.get(3)?)),
-        )
-        .optional()?;
-    let Some((id, routes, states, stored_seal)) = head else { return Ok(Records::default()) };
-    let mut records = Records {
+    let mut query = db.prepare("SELECT id, routes, states, seal FROM suites WHERE module = ?1 AND name = ?2")?;
+    let mut rows = query.query([&suite.module, &suite.name])?;
+    let Some(row) = rows.next()? else { return Ok(Records::default()) };
+    let id: i64 = row.get("id")?;
+    let routes: String = row.get("routes")?;
+    let states: String = row.get("states")?;
+    let records = Records {
+        facts: read_facts(db, id)?,
         routes: serde_json::from_str(&routes)?,
         states: serde_json::from_str(&states)?,
-        ..Records::default()
+        tests: read_tests(db, id)?,
     };
+    let stored_seal = Checksum(row.get("seal")?);
+    ensure!(seal(&records, &routes, &states) == stored_seal, "the records do not match their checksum");
+    Ok(records)
+}
 
+fn read_facts(db: &Connection, suite: i64) -> Result<Vec<Fact>> {
     let mut query = db.prepare("SELECT kind, name, checksum FROM facts WHERE suite = ?1 ORDER BY position")?;
-    let mut rows = query.query([id])?;
-    while let Some(row) = rows.next()? {
+    let facts = query.query_and_then([suite], |row| {
         let dependency = Dependency { kind: from_word(row.get_ref(0)?.as_str()?)?, name: row.get(1)? };
-        records.facts.push(Fact { dependency, checksum: Checksum(row.get(2)?) });
-    }
+        Ok(Fact { dependency, checksum: Checksum(row.get(2)?) })
+    })?;
+    facts.collect()
+}
 
+fn read_tests(db: &Connection, suite: i64) -> Result<Vec<Record>> {
     let mut query = db.prepare(
         "SELECT test, outcome, millis, entries, state, providers FROM records WHERE suite = ?1 ORDER BY position",
     )?;
-    let mut rows = query.query([id])?;
-    while let Some(row) = rows.next()? {
+    let state_use =
+        |&[state, access]: &[u32; 2]| StateUse { state, reads: access & READS != 0, writes: access & WRITES != 0 };
+    let records = query.query_and_then([suite], |row| {
         let entries = unpack(row.get_ref(3)?.as_blob()?);
         let state = unpack(row.get_ref(4)?.as_blob()?);
-        records.tests.push(Record {
+        Ok(Record {
             test: row.get(0)?,
             outcome: from_word(row.get_ref(1)?.as_str()?)?,
             millis: row.get::<_, i64>(2)? as u64,
-            entries: entries.as_chunks().0.iter().map(|&[fact, route]| Entry { fact, route }).collect(),
-            state: (state.as_chunks().0.iter())
-                .map(|&[state, access]| StateUse { state, reads: access & 1 != 0, writes: access & 2 != 0 })
-                .collect(),
+            entries: pairs(&entries).iter().map(|&[fact, route]| Entry { fact, route }).collect(),
+            state: pairs(&state).iter().map(state_use).collect(),
             providers: unpack(row.get_ref(5)?.as_blob()?),
-        });
-    }
-    ensure!(seal(&records, &routes, &states) == Checksum(stored_seal), "the records do not match their checksum");
-    Ok(records)
+        })
+    })?;
+    records.collect()
+}
+
+fn pairs(numbers: &[u32]) -> &[[u32; 2]] {
+    numbers.as_chunks().0
 }
 
 fn write(db: &Connection, suite: &Suite, records: &Records) -> Result<()> {
     db.execute("DELETE FROM suites WHERE module = ?1 AND name = ?2", [&suite.module, &suite.name])?;
-    let (routes, states) = (serde_json::to_string(&records.routes)?, serde_json::to_string(&records.states)?);
+    let routes = serde_json::to_string(&records.routes)?;
+    let states = serde_json::to_string(&records.states)?;
     db.execute(
         "INSERT INTO suites (module, name, routes, states, seal) VALUES (?1, ?2, ?3, ?4, ?5)",
         params![suite.module, suite.name, routes, states, seal(records, &routes, &states).0],
@@ -115,8 +128,9 @@ fn write(db: &Connection, suite: &Suite, records: &Records) -> Result<()> {
     Ok(())
 }
 
+/// The record's entries, uses of state and providers, as their columns hold them.
 fn blobs(record: &Record) -> [Vec<u8>; 3] {
-    let access = |state: &StateUse| u32::from(state.reads) + 2 * u32::from(state.writes);
+    let access = |state: &StateUse| READS * u32::from(state.reads) + WRITES * u32::from(state.writes);
     [
         pack(record.entries.iter().flat_map(|entry| [entry.fact, entry.route])),
         pack(record.state.iter().flat_map(|state| [state.state, access(state)])),
@@ -124,6 +138,7 @@ fn blobs(record: &Record) -> [Vec<u8>; 3] {
     ]
 }
 
+/// A checksum of all that a suite's rows hold, since SQLite notices no damage inside a value.
 fn seal(records: &Records, routes: &str, states: &str) -> Checksum {
     let mut content = [routes, states].concat().into_bytes();
     for fact in &records.facts {
