@@ -5,14 +5,14 @@ Both build incrementally, with the same number of jobs. The project itself is le
 under CTest and not under Sievert, or if the two disagree on what builds or on which tests there are.
 """
 
-import argparse
 import statistics
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+import harness
+from harness import Build
 from timing import Timed, checked, timed
 
 
@@ -57,19 +57,26 @@ def read(report: Path, steps: list[Timed]) -> Run:
 
 
 class Replay:
-    def __init__(self, project: Path, scratch: Path, sievert: Path, cmake: list[str], jobs: int) -> None:
-        self.plain, self.selecting = self.trees = scratch / "plain", scratch / "selecting"
-        self.sievert, self.cmake, self.jobs, self.report = sievert, cmake, f"-j{jobs}", scratch / "report.xml"
+    """One clone for CTest, and one for each build of Sievert."""
+
+    def __init__(self, project: Path, scratch: Path, builds: list[Build], cmake: list[str], jobs: int) -> None:
+        self.plain = scratch / "plain"
+        self.selecting = {build: build.folder(scratch) / "selecting" for build in builds}
+        self.trees = [self.plain, *self.selecting.values()]
+        self.cmake = cmake
+        self.jobs = f"-j{jobs}"
+        self.report = scratch / "report.xml"
         for tree in self.trees:
             checked(["git", "clone", "--quiet", "--shared", project, tree], scratch)
 
-    def at(self, commit: str) -> Pair:
+    def at(self, commit: str) -> dict[Build, Pair]:
         for tree in self.trees:
             checked(["git", "checkout", "--quiet", "--force", commit], tree)
             # Sievert takes its options from this folder, and builds elsewhere.
             if not (tree / "build").exists():
                 checked(["cmake", "-GNinja", "-B", "build", *self.cmake], tree)
-        return Pair(self.run_full(), self.run_selected())
+        full = self.run_full()
+        return {build: Pair(full, self.run_selected(build)) for build in self.selecting}
 
     def run_full(self) -> Run:
         build = ["cmake", "--build", "build", self.jobs]
@@ -79,44 +86,57 @@ class Replay:
             steps.append(timed(["ctest", self.jobs, "--output-junit", self.report], self.plain / "build"))
         return read(self.report, steps)
 
-    def run_selected(self) -> Run:
-        return read(self.report, [timed([self.sievert, self.jobs, "test", "--junit", self.report], self.selecting)])
+    def run_selected(self, build: Build) -> Run:
+        command: list[str | Path] = [build.binary, self.jobs, "test", "--junit", self.report]
+        return read(self.report, [timed(command, self.selecting[build])])
 
 
-def summarise(pairs: list[Pair]) -> None:
-    full, selected = [pair.full for pair in pairs], [pair.selected for pair in pairs]
+def summary(pairs: list[Pair]) -> list[str]:
+    full = [pair.full for pair in pairs]
+    selected = [pair.selected for pair in pairs]
     share = statistics.mean(len(pair.selected.ran) / len(pair.full.ran) for pair in pairs)
-    print(f"{len(pairs)} commits: {share:.1%} of tests selected on average, none in {sum(not r.ran for r in selected)}")
-    print(f"CPU  {sum(run.cpu for run in selected):.1f} s against {sum(run.cpu for run in full):.1f} s")
-    print(f"wall {sum(run.wall for run in selected):.1f} s against {sum(run.wall for run in full):.1f} s")
-    print(f"{sum(len(pair.missed) for pair in pairs)} of {sum(len(run.failed) for run in full)} failures missed")
+    idle = sum(not run.ran for run in selected)
+    return [
+        f"{len(pairs)} commits: {share:.1%} of tests selected on average, none in {idle}",
+        f"CPU  {sum(run.cpu for run in selected):.1f} s against {sum(run.cpu for run in full):.1f} s",
+        f"wall {sum(run.wall for run in selected):.1f} s against {sum(run.wall for run in full):.1f} s",
+        f"{sum(len(pair.missed) for pair in pairs)} of {sum(len(run.failed) for run in full)} failures missed",
+    ]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = harness.timing_parser(__doc__)
     parser.add_argument("project", type=Path, help="a git repository with a CMakeLists.txt")
     parser.add_argument("--to", default="HEAD", help="the last commit")
     parser.add_argument("--commits", type=int, default=30, help="how many first parents, after one that is recorded")
     parser.add_argument("--cmake", action="append", default=[], metavar="ARG", help="as in --cmake=-DTESTS=ON")
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--sievert", type=Path, default=Path("target/release/sievert"))
     options = parser.parse_args()
     log = ["git", "rev-list", "--first-parent", "--reverse", f"--max-count={options.commits + 1}", options.to]
     commits = checked(log, options.project).output.split()
 
     print("commit\tran\tCPU s\tfull\twall s\tfull\tfailed\tmissed")
-    pairs: list[Pair] = []
-    with tempfile.TemporaryDirectory() as scratch:
-        project, sievert = options.project.resolve(), options.sievert.resolve()
-        replay = Replay(project, Path(scratch), sievert, options.cmake, options.jobs)
+    builds = harness.builds(options)
+    pairs: dict[Build, list[Pair]] = {build: [] for build in builds}
+    with harness.scratch_folder() as scratch:
+        replay = Replay(options.project.resolve(), scratch, builds, options.cmake, options.jobs)
         for commit in commits:
-            pairs.append(replay.at(commit))
-            print(pairs[-1].row(commit[:8]), flush=True)
-    built = [pair for pair in pairs[1:] if pair.full.ran]
-    if not built:
-        sys.exit("no commit builds and runs a test")
-    summarise(built)
-    return int(any(pair.missed or pair.full.tests != pair.selected.tests for pair in pairs))
+            for build, pair in replay.at(commit).items():
+                pairs[build].append(pair)
+                print(pair.row(build.label(commit[:8])), flush=True)
+
+    cpu = {}
+    for build in builds:
+        # The first commit only gives the records.
+        built = [pair for pair in pairs[build][1:] if pair.full.ran]
+        if not built:
+            sys.exit("no commit builds and runs a test")
+        for line in summary(built):
+            print(build.label(line))
+        cpu[build] = sum(pair.selected.cpu for pair in built)
+    harness.print_against_baseline("CPU", cpu)
+    # A fault of the baseline is printed, but does not fail the build under test.
+    return int(any(pair.missed or pair.full.tests != pair.selected.tests for pair in pairs[builds[-1]]))
 
 
 if __name__ == "__main__":

@@ -7,17 +7,18 @@ Usage: mutate.py PROJECT [options] [-- flags of sievert mutate]
 import argparse
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import harness
 
 TECHNIQUES = [
     "pruning",
@@ -104,13 +105,13 @@ class Subject:
     flags: list[str]
 
     def fresh(self) -> Path:
-        copy = self.scratch / "project"
-        shutil.rmtree(copy, ignore_errors=True)
-        shutil.copytree(self.project, copy, symlinks=True, ignore=shutil.ignore_patterns(".sievert", ".git"))
-        return copy
+        return harness.fresh_copy(self.project, self.scratch / "project")
 
     def mutate(self, *more: str) -> Cost:
         return measure([self.sievert, "mutate", *self.flags, *more], self.fresh())
+
+    def shell(self, command: str) -> Cost:
+        return measure(["sh", "-c", command], self.fresh())
 
     def ask(self, *arguments: str) -> str:
         return subprocess.check_output([self.sievert, *arguments], cwd=self.scratch / "project", text=True)
@@ -133,51 +134,61 @@ def compare_engines(subject: Subject, ours: dict[str, Any], default: Cost, sampl
         print(f"  {id} {change}, but {rebuilt[id]['status']} when rebuilt")
 
 
+def variants(subject: Subject, options: argparse.Namespace) -> dict[str, Callable[[], Cost]]:
+    """What is measured, by name. The default run comes last, so that its store is the one that is left."""
+    runs: dict[str, Callable[[], Cost]] = {}
+    if options.plain:
+        runs["plain build"] = partial(subject.shell, options.plain)
+    if options.peer:
+        runs["peer"] = partial(subject.shell, options.peer)
+    if options.techniques is not None:
+        for name in options.techniques or TECHNIQUES:
+            runs[f"no {name}"] = partial(subject.mutate, "--without", name)
+    if options.cores:
+        runs["one core"] = partial(subject.mutate, "-j1")
+    if options.baseline:
+        runs["baseline"] = replace(subject, sievert=options.baseline).mutate
+    runs["default"] = subject.mutate
+    return runs
+
+
+def summarise(subject: Subject, costs: dict[str, Cost]) -> None:
+    print(f"{'':18}{'wall s':>9}{'CPU s':>9}{'run wall':>10}{'run CPU':>9}")
+    for name, cost in costs.items():
+        print(f"{name:18}{cost.wall:9.2f}{cost.cpu:9.2f}{cost.run_wall:10.2f}{cost.run_cpu:9.2f}")
+    report = json.loads(subject.ask("report", "--format", "json"))
+    default = costs["default"]
+    counts = ", ".join(f"{report[name]} {name}" for name in ["killed", "survived", "uncovered", "anomalous"])
+    store = sum(path.stat().st_size for path in subject.scratch.glob("project/.sievert/sievert.db*")) / 2**20
+    print(f"mutants           {report['mutants']}: {counts}; {report['runs']['executed']} pairs run")
+    print(f"run phase         {1000 * default.run_cpu / report['mutants']:.2f} ms CPU a mutant")
+    if plain := costs.get("plain build"):
+        beyond = 1000 * (default.cpu - plain.cpu) / report["mutants"]
+        ratio = default.cpu / plain.cpu
+        print(f"whole run         {beyond:.1f} ms CPU a mutant beyond the plain build; {ratio:.1f} times its CPU")
+    print(f"memory            {default.memory:.0f} MB; database {store:.1f} MB")
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = harness.timing_parser(__doc__, runs=3)
     parser.add_argument("project", type=Path)
-    parser.add_argument("--sievert", default=str(Path(__file__).parent / "../target/release/sievert"))
     parser.add_argument("--plain", metavar="CMD", help="the project's own configure and build, to measure beside")
     parser.add_argument("--peer", metavar="CMD", help="another tool's command, to measure beside")
-    parser.add_argument("--runs", type=int, default=3, help="alternating runs to take the median of")
     parser.add_argument("--sample", type=int, default=20, help="about how many mutants the rebuild engine gets")
     parser.add_argument("--techniques", nargs="*", choices=TECHNIQUES, help="also run without each, or these")
     parser.add_argument("--cores", action="store_true", help="also run on one core")
-    split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
-    options = parser.parse_args(sys.argv[1:split])
+    options, flags = harness.parse_with_flags(parser)
 
-    with tempfile.TemporaryDirectory() as scratch:
-        sievert = os.path.abspath(options.sievert)
-        subject = Subject(options.project, Path(scratch), sievert, sys.argv[split + 1 :])
-
-        def shell(command: str) -> Callable[[], Cost]:
-            return lambda: measure(["sh", "-c", command], subject.fresh())
-
-        def variant(*flags: str) -> Callable[[], Cost]:
-            return lambda: subject.mutate(*flags)
-
-        rivals = {name: shell(cmd) for name, cmd in [("plain build", options.plain), ("peer", options.peer)] if cmd}
-        if options.techniques is not None:
-            rivals |= {f"no {name}": variant("--without", name) for name in options.techniques or TECHNIQUES}
-        rivals |= {"one core": variant("-j1")} if options.cores else {}
-        rivals["default"] = variant()
-        rounds = [{name: run() for name, run in rivals.items()} for _ in range(options.runs)]
-        costs = {name: median([round[name] for round in rounds]) for name in rivals}
-
-        print(f"{'':18}{'wall s':>9}{'CPU s':>9}{'run wall':>10}{'run CPU':>9}")
-        for name, cost in costs.items():
-            print(f"{name:18}{cost.wall:9.2f}{cost.cpu:9.2f}{cost.run_wall:10.2f}{cost.run_cpu:9.2f}")
-        report, default = json.loads(subject.ask("report", "--format", "json")), costs["default"]
-        counts = ", ".join(f"{report[name]} {name}" for name in ["killed", "survived", "uncovered", "anomalous"])
-        store = sum(path.stat().st_size for path in Path(scratch).glob("project/.sievert/sievert.db*")) / 2**20
-        print(f"mutants           {report['mutants']}: {counts}; {report['runs']['executed']} pairs run")
-        print(f"run phase         {1000 * default.run_cpu / report['mutants']:.2f} ms CPU a mutant")
-        if plain := costs.get("plain build"):
-            beyond, ratio = 1000 * (default.cpu - plain.cpu) / report["mutants"], default.cpu / plain.cpu
-            print(f"whole run         {beyond:.1f} ms CPU a mutant beyond the plain build; {ratio:.1f} times its CPU")
-        print(f"memory            {default.memory:.0f} MB; database {store:.1f} MB")
+    with harness.scratch_folder() as scratch:
+        subject = Subject(options.project, scratch, options.sievert, flags)
+        runs = harness.take_turns(variants(subject, options), options.runs)
+        costs = {name: median(runs[name]) for name in runs}
+        summarise(subject, costs)
+        by_build = {build: costs["baseline" if build.is_baseline else "default"] for build in harness.builds(options)}
+        harness.print_against_baseline("CPU", {build: cost.cpu for build, cost in by_build.items()})
+        harness.print_against_baseline("wall", {build: cost.wall for build, cost in by_build.items()})
         if options.sample:
-            compare_engines(subject, subject.mutants(), default, options.sample)
+            compare_engines(subject, subject.mutants(), costs["default"], options.sample)
 
 
 if __name__ == "__main__":

@@ -4,19 +4,19 @@
 Usage: report.py PROJECT [-- global flags of sievert]
 """
 
-import argparse
 import json
 import os
 import shutil
 import statistics
 import subprocess
-import sys
-import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+import harness
 from mutate import measure
 
 FLAGS = "--headless --remote-debugging-pipe --disable-gpu --no-first-run --disable-background-networking"
@@ -60,26 +60,38 @@ def seconds_to_open(address: str, profile: Path) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = harness.timing_parser(__doc__, runs=3)
     parser.add_argument("project", type=Path)
-    parser.add_argument("--sievert", default=str(Path(__file__).parent / "../target/release/sievert"))
-    parser.add_argument("--runs", type=int, default=3)
-    split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
-    options = parser.parse_args(sys.argv[1:split])
-    report = [os.path.abspath(options.sievert), *sys.argv[split + 1 :], "report", "--format"]
+    options, flags = harness.parse_with_flags(parser)
+    builds = harness.builds(options)
+    json_report = [options.sievert, *flags, "report", "--format", "json"]
+    totals = json.loads(subprocess.check_output(json_report, cwd=options.project))
+    largest = max(totals["files"], key=lambda file: int(file["mutants"]))
 
-    with tempfile.TemporaryDirectory() as scratch:
-        page, runs = Path(scratch, "report.html"), range(options.runs)
-        totals = json.loads(subprocess.check_output([*report, "json"], cwd=options.project))
-        written = statistics.median(
-            measure([*report, "html", "--output", str(page)], options.project).wall for _ in runs
-        )
-        print(f"{totals['mutants']} mutants, {page.stat().st_size / 2**20:.0f} MB, written in {written:.2f} s")
-        largest = max(totals["files"], key=lambda file: int(file["mutants"]))
+    with harness.scratch_folder() as scratch:
+        pages = {build: build.folder(scratch) / "report.html" for build in builds}
+
+        def write(build: harness.Build) -> float:
+            command = [build.binary, *flags, "report", "--format", "html", "--output", str(pages[build])]
+            return measure(command, options.project).wall
+
+        def show(view: str, build: harness.Build) -> float:
+            address = f"{pages[build].as_uri()}#{urlencode({'view': view, 'file': largest['file']})}"
+            return seconds_to_open(address, build.folder(scratch) / "profile")
+
+        def medians(seconds_of: Callable[[harness.Build], float]) -> dict[harness.Build, float]:
+            runs = harness.take_turns({build: partial(seconds_of, build) for build in builds}, options.runs)
+            return {build: statistics.median(runs[build]) for build in builds}
+
+        written = medians(write)
+        for build, seconds in written.items():
+            megabytes = pages[build].stat().st_size / 2**20
+            print(build.label(f"{totals['mutants']} mutants, {megabytes:.0f} MB, written in {seconds:.2f} s"))
+        harness.print_against_baseline("writing", written)
         for view in ["overview", "mutants", "source"]:
-            address = f"{page.as_uri()}#{urlencode({'view': view, 'file': largest['file']})}"
-            seconds = statistics.median(seconds_to_open(address, Path(scratch, "profile")) for _ in runs)
-            print(f"{view:10}usable after {seconds:.2f} s")
+            shown = medians(partial(show, view))
+            print(f"{view:10}usable after {shown[builds[-1]]:.2f} s")
+            harness.print_against_baseline(view, shown)
 
 
 if __name__ == "__main__":

@@ -3,19 +3,26 @@
 
 The variants take turns, in a copy of the project, and each figure is a median. CPU time is that of the whole
 process tree. The rounds of collection are kept in the work folder, so a second call measures only the analysis.
+With a baseline, every round is measured anew and none is kept.
 """
 
-import argparse
 import json
-import os
 import shlex
 import shutil
 import statistics
 import subprocess
-import sys
-import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
+
+import harness
+from harness import Build
+from timing import checked
+
+FIRST_COLLECTION = "Sievert, first collection"
+LATER_COLLECTION = "Sievert, later collection"
+ANALYSIS = "Sievert, analysis"
 
 
 @dataclass
@@ -28,77 +35,104 @@ class Cost:
 def measure(command: list[str], tree: Path, *deleted_first: str | Path) -> Cost:
     for folder in deleted_first:
         shutil.rmtree(tree / folder, ignore_errors=True)
-    start = time.monotonic()
-    process = subprocess.Popen(command, cwd=tree, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"failed in {tree}: {shlex.join(command)}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss / 1024)
+    run = checked(command, tree)
+    return Cost(run.cpu, run.wall, run.megabytes)
 
 
-def report(rounds: list[dict[str, Cost]]) -> None:
-    """The first variant is the baseline."""
-    medians = {name: statistics.median(costs[name].cpu for costs in rounds) for name in rounds[0]}
-    for name, cpu in medians.items():
-        runs = [costs[name] for costs in rounds]
-        print(
-            f"{name:32}{cpu:8.3f} s CPU ({min(run.cpu for run in runs):.3f} to {max(run.cpu for run in runs):.3f})"
-            f"{cpu / next(iter(medians.values())):8.1%}{statistics.median(run.wall for run in runs):8.3f} s wall"
-            f"{statistics.median(run.megabytes for run in runs):6.0f} MB"
-        )
+class Subject:
+    """One build's copy of the project. It has its own cache too, since builds evict each other's entries."""
+
+    def __init__(self, build: Build, project: Path, work: Path, launch: list[str]) -> None:
+        folder = build.folder(work) if build.is_baseline else work
+        self.build = build
+        self.launch = launch
+        self.tree = folder / "tree"
+        self.cache = folder.resolve() / "cache"
+        if not self.tree.exists():
+            shutil.copytree(project, self.tree, ignore=shutil.ignore_patterns(".git"))
+
+    def command(self, *arguments: str) -> list[str]:
+        return ["env", f"XDG_CACHE_HOME={self.cache}", self.build.binary, *arguments, "--", *self.launch]
+
+    def run(self, *arguments: str) -> Cost:
+        return measure(self.command(*arguments), self.tree)
+
+    def first_collection(self) -> Cost:
+        return measure(self.command("test"), self.tree, ".sievert", self.cache / "sievert/probes")
+
+
+def kept_rounds(variants: dict[str, Callable[[], Cost]], rounds: int, log: Path) -> dict[str, list[Cost]]:
+    """Measures only the rounds that the log lacks."""
+    log.touch()
+    for _ in range(len(log.read_text().splitlines()), rounds):
+        costs = {name: asdict(run()) for name, run in variants.items()}
+        with log.open("a") as file:
+            print(json.dumps(costs), file=file)
+    logged = [json.loads(line) for line in log.read_text().splitlines()]
+    return {name: [Cost(**costs[name]) for costs in logged] for name in variants}
+
+
+def report(costs: dict[str, list[Cost]], builds: list[Build], compared: list[str]) -> None:
+    """Shares are of the first variant. `compared` names the variants that each build has."""
+    medians = {name: statistics.median(run.cpu for run in runs) for name, runs in costs.items()}
+    reference = next(iter(medians.values()))
+    for name, runs in costs.items():
+        spread = f"{min(run.cpu for run in runs):.3f} to {max(run.cpu for run in runs):.3f}"
+        wall = statistics.median(run.wall for run in runs)
+        megabytes = statistics.median(run.megabytes for run in runs)
+        cpu = medians[name]
+        print(f"{name:36}{cpu:8.3f} s CPU ({spread}){cpu / reference:8.1%}{wall:8.3f} s wall{megabytes:6.0f} MB")
+    for name in compared:
+        harness.print_against_baseline(f"{name}, CPU", {build: medians[build.label(name)] for build in builds})
+
+
+def measure_analysis(subjects: list[Subject], ekstazi: str, runs: int, tests: int) -> None:
+    current = subjects[-1]
+    checker = ["java", "-cp", ekstazi, "org.ekstazi.check.AffectedChecker", ".ekstazi"]
+    variants: dict[str, Callable[[], Cost]] = {"Ekstazi, analysis": partial(measure, checker, current.tree)}
+    for subject in subjects:
+        # The records must be those of this environment and this binary.
+        subject.run("test")
+        variants[subject.build.label(ANALYSIS)] = partial(subject.run, "affected")
+    report(harness.take_turns(variants, runs), [subject.build for subject in subjects], [ANALYSIS])
+    unaffected = subprocess.check_output(checker, cwd=current.tree).splitlines()
+    selected = subprocess.check_output(current.command("affected"), cwd=current.tree).splitlines()
+    print(f"with nothing changed, Ekstazi skips {len(unaffected)} and Sievert {tests - len(selected)}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = harness.timing_parser(__doc__, runs=10)
     parser.add_argument("project", type=Path)
     parser.add_argument("--tests", type=Path, required=True, help="a file with the names of the test classes")
     parser.add_argument("--libraries", required=True, help="the rest of the tests' class path")
     parser.add_argument("--ekstazi", type=Path, required=True, help="its agent jar")
     parser.add_argument("--work", type=Path, required=True, help="not under /tmp, where Ekstazi records nothing")
-    parser.add_argument("--sievert", type=Path, default=Path("target/release/sievert"))
     parser.add_argument("--java", default="java", metavar="COMMAND", help="as in --java='java -Xmx512m'")
-    parser.add_argument("--runs", type=int, default=10)
     options = parser.parse_args()
-    sievert, ekstazi = str(options.sievert.resolve()), str(options.ekstazi.resolve())
-    java, tests = shlex.split(options.java), options.tests.read_text().split()
+    builds = harness.builds(options)
+    ekstazi = str(options.ekstazi.resolve())
+    java = shlex.split(options.java)
+    tests = options.tests.read_text().split()
     junit = ["-cp", f"target/test-classes:target/classes:{options.libraries}", "org.junit.runner.JUnitCore", *tests]
-    tree, log = options.work / "tree", options.work / "rounds.jsonl"
-    if not tree.exists():
-        shutil.copytree(options.project, tree, ignore=shutil.ignore_patterns(".git"))
-    log.touch()
-    cache = options.work.resolve() / "cache"
-    os.environ["XDG_CACHE_HOME"] = str(cache)
-    probes = cache / "sievert/probes"
+    options.work.mkdir(parents=True, exist_ok=True)
+    subjects = [Subject(build, options.project, options.work, [*java, *junit]) for build in builds]
+    tree = subjects[-1].tree
 
-    # The first use of a binary builds its agent, which is no cost of collecting.
-    measure([sievert, "test", "--", *java, *junit], tree)
+    variants: dict[str, Callable[[], Cost]] = {"plain run": partial(measure, [*java, *junit], tree)}
+    for subject in subjects:
+        # The first use of a binary builds its agent, which is no cost of collecting.
+        subject.run("test")
+        variants[subject.build.label(FIRST_COLLECTION)] = subject.first_collection
+        variants[subject.build.label(LATER_COLLECTION)] = partial(subject.run, "test", "--all")
     ekstazi_agent = f"-javaagent:{ekstazi}=mode=JUNIT,dependencies.nio=true"
-    for _ in range(len(log.read_text().splitlines()), options.runs):
-        costs = {
-            "plain run": measure([*java, *junit], tree),
-            "Sievert, first collection": measure([sievert, "test", "--", *java, *junit], tree, ".sievert", probes),
-            "Sievert, later collection": measure([sievert, "test", "--all", "--", *java, *junit], tree),
-            "Ekstazi, collection with files": measure([*java, ekstazi_agent, *junit], tree, ".ekstazi"),
-        }
-        with log.open("a") as file:
-            print(json.dumps({name: asdict(cost) for name, cost in costs.items()}), file=file)
-    lines = log.read_text().splitlines()
-    print(f"{len(tests)} test classes, medians of {len(lines)}")
-    report([{name: Cost(**cost) for name, cost in json.loads(line).items()} for line in lines])
-
-    checker = ["java", "-cp", ekstazi, "org.ekstazi.check.AffectedChecker", ".ekstazi"]
-    affected = [sievert, "affected", "--", *java, *junit]
-    # The records must be those of this environment and this binary.
-    measure([sievert, "test", "--", *java, *junit], tree)
-    report(
-        [
-            {"Ekstazi, analysis": measure(checker, tree), "Sievert, analysis": measure(affected, tree)}
-            for _ in range(options.runs)
-        ]
-    )
-    unaffected, selected = (subprocess.check_output(command, cwd=tree).splitlines() for command in (checker, affected))
-    print(f"with nothing changed, Ekstazi skips {len(unaffected)} and Sievert {len(tests) - len(selected)}")
+    variants["Ekstazi, collection with files"] = partial(measure, [*java, ekstazi_agent, *junit], tree, ".ekstazi")
+    if options.baseline:
+        costs = harness.take_turns(variants, options.runs)
+    else:
+        costs = kept_rounds(variants, options.runs, options.work / "rounds.jsonl")
+    print(f"{len(tests)} test classes, medians of {len(costs['plain run'])}")
+    report(costs, builds, [FIRST_COLLECTION, LATER_COLLECTION])
+    measure_analysis(subjects, ekstazi, options.runs, len(tests))
 
 
 if __name__ == "__main__":

@@ -4,21 +4,21 @@
 It reads the records of a run with `--granularity class`. Nested classes count as part of their outer class.
 """
 
-import argparse
 import json
 import statistics
 import subprocess
 from collections import defaultdict
 from pathlib import Path
 
+import harness
+
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = harness.option_parser(__doc__)
     parser.add_argument("project", type=Path)
     parser.add_argument("--store", type=Path, required=True)
-    parser.add_argument("--sievert", type=Path, default=Path("target/release/sievert"))
     options = parser.parse_args()
-    sievert = [str(options.sievert), "-C", str(options.project), "--store", str(options.store.resolve())]
+    sievert = [options.sievert, "-C", str(options.project), "--store", str(options.store.resolve())]
 
     reports = options.project.glob("target/surefire-reports/TEST-*.xml")
     tests = {report.stem.removeprefix("TEST-").split("$")[0] for report in reports}
