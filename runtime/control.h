@@ -2,7 +2,7 @@
 #include <stdint.h>
 
 enum {
-    VERSION = 1,
+    VERSION = 2,
     ORIGINAL = 1,
     /* The plan is read-only, and a page that nothing may touch lies on each side of the notes, so that a mutant's
      * stray writes cannot forge a result. */
@@ -10,6 +10,8 @@ enum {
     GUARD_SIZE = 64 << 10,
     NOTES_SIZE = 32 << 20,
     MOST_OFFSETS = 16,
+    /* A run that has used less stack than this, in KiB, has not overflowed it. */
+    DEEP = 32,
 
     /* In the plan: a bit for each site, set for the functions that the unmutated test does not enter. In the notes: a
      * list of those that runs have entered all the same. */
@@ -98,8 +100,12 @@ struct notes {
     uint32_t comparing;
     /* 1 if only one module counted steps, and only in the thread that the run began with. */
     uint32_t counters;
-    /* How many replays have ended, and what is switched on in the present one. */
+    /* How many replays have ended. */
     uint32_t replayed;
+    /* The most stack that any thread had in use as it entered a mutated function, in KiB. */
+    uint32_t depth;
+    uint32_t unused;
+    /* What is switched on in the present replay. */
     struct watch replaying[2];
     /* These two outlast a run. */
     uint32_t strays;

@@ -9,6 +9,9 @@ extern volatile unsigned short __sievert_state[];
 /* Both are volatile because the runtime changes them even inside functions that are declared pure. */
 extern volatile long __sievert_steps;
 void __sievert_refill(void);
+/* A function whose frame lies below this address tells the runtime how deep the stack has become. */
+extern char *volatile __sievert_floor;
+void __sievert_descend(void);
 /* Stands for the body of a function that this unit was thought not to use. */
 void __sievert_miss_body(void) __attribute__((__noreturn__));
 int __sievert_choose(unsigned);
@@ -29,6 +32,8 @@ int __sievert_next(unsigned, int, void *, unsigned);
 #define __SV_ON(site) (__SV_WATCHED(site) && __sievert_choose(site))
 #define __SV_REACH(site) (__SV_WATCHED(site) ? (void)__sievert_choose(site) : (void)0)
 #define __SV_STEP (__SV_RARELY(--__sievert_steps < 0) ? __sievert_refill() : (void)0)
+#define __SV_ENTER                                                                                                     \
+    (__SV_RARELY((char *)__builtin_frame_address(0) < __sievert_floor) ? __sievert_descend() : (void)0, __SV_STEP)
 
 /* Runs the switch once for each value that the runtime asks for. Afterwards __sv_k is 0 if the original is to run;
  * otherwise __sv_v[0] holds the mutant's value. */

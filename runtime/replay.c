@@ -139,7 +139,7 @@ static void begin(struct replay *replay)
             CALL(SYS_exit_group, 0, 0, 0, 0, 0);
     copy(notes->replaying, next, sizeof notes->replaying);
     RESULTS(replay)[notes->replayed].written[0] = RESULTS(replay)[notes->replayed].written[1] = 0;
-    notes->steps = notes->overrun = 0;
+    notes->steps = notes->overrun = notes->depth = 0;
 }
 
 static void finish(struct replay *replay, mcontext_t *context, int status)
@@ -233,6 +233,9 @@ static void handle(int signal, siginfo_t *information, void *pointer)
         replay->has_begun = 1;
         save(replay, &context->uc_mcontext);
         begin(replay);
+    } else if (signal == SIGSEGV && replay->notes->depth >= DEEP) {
+        /* It may have overflowed the stack, which Sievert looks into after a run in a fork. */
+        finish(replay, &context->uc_mcontext, NEEDS_FORK);
     } else if (signal != SIGSYS || replay->notes->overrun) {
         finish(replay, &context->uc_mcontext, signal != SIGSYS ? signal : OVERRAN);
     } else if (registers[REG_RAX] == SYS_exit_group) {

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/prctl.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -25,6 +26,9 @@
 
 enum {
     STEP_CHUNK = 1024,
+    /* The stack's depth is noted each time that it has grown by this many bytes. */
+    DEPTH_CHUNK = 8 << 10,
+    LARGEST_STACK = 1 << 30,
     /* After this many comparisons at a site, running its followers for real is as cheap as following them. */
     FOLLOWING_BUDGET = 200000,
     NO_MORE_FOLLOWERS = 0x3fff,
@@ -33,6 +37,7 @@ enum {
 
 /* Unlike fork, it runs no pthread_atfork handlers. */
 extern pid_t _Fork(void) __attribute__((weak));
+extern pthread_t pthread_self(void) __attribute__((weak));
 
 #pragma GCC visibility push(hidden)
 
@@ -41,6 +46,7 @@ extern void __sievert_replay(const struct plan *plan, struct notes *notes) __att
 
 volatile unsigned short __sievert_state[SIEVERT_SITES];
 volatile long __sievert_steps;
+char *volatile __sievert_floor = (char *)-1;
 
 static const struct plan *plan;
 static struct notes *notes;
@@ -48,6 +54,8 @@ static int is_alone;
 static uint64_t granted;
 static long counting_thread;
 static int is_server;
+/* The kernel puts the program's name at the top of the first thread's stack. */
+static uintptr_t first_stack;
 
 #define IN_PLAN(type, field) ((const type *)((const char *)plan + plan->field))
 #define IN_NOTES(field) ((uint32_t *)((char *)notes + plan->field))
@@ -79,6 +87,7 @@ static int attached(void)
             plan = (const struct plan *)mapped;
             notes = (struct notes *)(mapped + PLAN_SIZE + GUARD_SIZE);
         }
+        first_stack = getauxval(AT_EXECFN);
         is_alone = !plan;
         errno = saved;
     }
@@ -151,6 +160,27 @@ void __sievert_start(void)
     errno = saved;
 }
 
+/* A schema's frames are larger than the original's, so Sievert must know if a run may have died of that. */
+static void note_depth(void)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    /* The descriptor of any other thread lies at the top of its stack. That of the first lies below its stack. */
+    uintptr_t descriptor = pthread_self ? (uintptr_t)pthread_self() : 0;
+    uintptr_t depth = (descriptor > here ? descriptor : first_stack) - here;
+    if (depth < LARGEST_STACK && depth / 1024 > notes->depth)
+        notes->depth = (uint32_t)(depth / 1024);
+}
+
+void __sievert_descend(void)
+{
+    if (!attached()) {
+        __sievert_floor = 0;
+        return;
+    }
+    __sievert_floor = (char *)__builtin_frame_address(0) - DEPTH_CHUNK;
+    note_depth();
+}
+
 void __sievert_refill(void)
 {
     int saved = errno;
@@ -161,6 +191,8 @@ void __sievert_refill(void)
     }
     while (is_server && plan->pause == granted + 1)
         serve(PAUSED);
+    /* The floor serves only the lowest of several threads' stacks. */
+    note_depth();
     if (is_server && plan->pause > granted + 1 && plan->pause - (granted + 1) < chunk)
         chunk = plan->pause - (granted + 1);
     if (plan->reached_at && counting_thread != syscall(SYS_gettid)) {

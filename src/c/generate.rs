@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::constants::Constants;
 use super::filters::comments::Exclusions;
 use super::filters::{Candidate, FILTERS};
 use super::operators::choice::Choice;
@@ -51,6 +52,7 @@ impl Harvest {
 
 /// What all the functions of one view share.
 struct Reading<'a> {
+    view: &'a View,
     text: &'a Text,
     exclusions: Exclusions,
     /// By callee.
@@ -77,7 +79,12 @@ struct Proposal {
 pub fn generate(views: &[View], request: &Request) -> Harvest {
     let readings: Vec<Reading> = views
         .iter()
-        .map(|view| Reading { text: &view.text, exclusions: Exclusions::find(&view.text), calls: calls(view, request) })
+        .map(|view| Reading {
+            view,
+            text: &view.text,
+            exclusions: Exclusions::find(&view.text),
+            calls: calls(view, request),
+        })
         .collect();
     // One text can be compiled as several functions: in different views, or in a file that is included twice.
     let mut definitions: BTreeMap<Span, Vec<(&Reading, &Tree)>> = BTreeMap::new();
@@ -168,6 +175,15 @@ fn definition(reading: &Reading, tree: &Tree, request: &Request) -> Harvest {
     let text = reading.text;
     let (hosts, pools) = (Hosts::new(text, tree, request.has_unseen_views), Pools::new(text, tree));
     let (root, expansions) = (Site { text, tree, pools: &pools, id: Tree::ROOT }, expansions(tree));
+    let constants = Constants::new(text, tree);
+    // A schema relies on the tree, which is not quite that of the compiled function.
+    let is_in_doubt = reading.view.dispute_at(tree.span).is_some();
+    let place = |edit: &Edit, mutation: &Mutation, settled| {
+        if is_in_doubt {
+            return None;
+        }
+        Some(Placement { keeps_value: constants.keeps_value(mutation.node, edit), ..hosts.place(mutation, settled)? })
+    };
     let mut harvest = Harvest::default();
     for choice in request.choices {
         let (operator, name) = (choice.operator, Arc::<str>::from(choice.operator.name));
@@ -185,7 +201,10 @@ fn definition(reading: &Reading, tree: &Tree, request: &Request) -> Harvest {
             let mut drawn = Vec::new();
             for proposal in at_site {
                 let (edit, placement) = match admit(root, reading, choice, proposal) {
-                    Ok((edit, mutation, settled)) => (edit, hosts.place(&mutation, settled)),
+                    Ok((edit, mutation, settled)) => {
+                        let placement = place(&edit, &mutation, settled);
+                        (edit, placement)
+                    }
                     Err(reason) => {
                         harvest.skip(reason, calls.len());
                         continue;
@@ -245,6 +264,9 @@ fn admit(
     let edit = mutation.edit.as_ref().ok_or("macro body")?;
     if site.tree.is_constant(site.id) {
         return Err("constant expression");
+    }
+    if reading.view.dispute_at(edit.span).is_some() {
+        return Err("disputed #if");
     }
     if reading.exclusions.excludes(site.tree, site.text.source.line(focus(&site.text.source, edit))) {
         return Err("skip comment");

@@ -66,6 +66,26 @@ pub fn directive_words(directive: &[u8]) -> Vec<&[u8]> {
     tokens(rest).into_iter().filter(|token| token.is_code()).map(|token| &rest[token.span.range()]).collect()
 }
 
+/// The offsets of the CRs that are not half of a CRLF.
+pub fn lone_carriage_returns(text: &[u8]) -> impl Iterator<Item = usize> {
+    (0..text.len()).filter(|at| text[*at] == b'\r' && text.get(at + 1) != Some(&b'\n'))
+}
+
+/// The offset of the first lone CR that ends a line with any effect. One in a `/* comment */` has none, and nor has one
+/// that only adds an empty line.
+pub fn first_line_ending_in_carriage_return(text: &[u8]) -> Option<u32> {
+    let tokens = std::cell::LazyCell::new(|| tokens(text));
+    let has_effect = |at: &usize| {
+        let next = text[*at..].iter().find(|byte| **byte != b'\r');
+        let adds_empty_line = next.is_none_or(|byte| *byte == b'\n') && !text[..*at].ends_with(b"\\");
+        let token = tokens.get(tokens.partition_point(|token| token.span.end as usize <= *at));
+        let is_in_comment =
+            token.is_some_and(|token| token.span.holds(*at as u32) && text[token.span.range()].starts_with(b"/*"));
+        !adds_empty_line && !is_in_comment
+    };
+    lone_carriage_returns(text).find(has_effect).map(|at| at as u32)
+}
+
 /// The end of a backslash and line end at `at`.
 fn splice(text: &[u8], at: usize) -> Option<usize> {
     match text[at..] {
@@ -151,6 +171,15 @@ mod tests {
     #[test]
     fn a_directive_spans_splices_and_comments() {
         assert_eq!(split(" #if A \\\r\n /* x\n */ B\nc # d"), ["#if A \\\r\n /* x\n */ B", "c", "#", "d"]);
+    }
+
+    #[test]
+    fn a_lone_carriage_return_counts_where_it_ends_a_line() {
+        let first = |text: &str| first_line_ending_in_carriage_return(text.as_bytes());
+        assert_eq!(first("a;\r\nb; /* c\rd */\r\r\ne;\r"), None);
+        assert_eq!(first("a;\rb;"), Some(2));
+        assert_eq!(first("a;\n// b\rc;\n"), Some(7));
+        assert_eq!(first("#define A \\\r\r\nb"), Some(11));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! All that knows C: parsing, mutation operators, their filters, and mutant schemata.
 
+mod constants;
 pub mod copies;
 pub mod filters;
 pub mod generate;
@@ -11,6 +12,7 @@ mod place;
 pub mod preprocessed;
 pub mod runtime;
 pub mod schema;
+pub mod sides;
 mod symbol;
 mod text;
 mod tree;

@@ -83,6 +83,12 @@ pub enum Literal {
     String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Number {
+    Integer(i128),
+    Floating(f64),
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Variable {
     pub name: String,
@@ -163,6 +169,8 @@ pub struct Node {
     pub volatile: bool,
     /// It is `const`.
     pub read_only: bool,
+    /// That of a constant whose text does not show it, such as a name, a `sizeof` or a macro, or of a literal.
+    pub value: Option<Number>,
     pub parent: Option<NodeId>,
     pub children: Vec<NodeId>,
     /// One past its last descendant: nodes are numbered in preorder.

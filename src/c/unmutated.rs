@@ -39,6 +39,9 @@ impl<'a> Explainer<'a> {
     pub fn reason(&self, line: Span, functions: &[String]) -> &'static str {
         let Some(token) = self.first_code(line) else { return NO_OPERATOR };
         let offset = token.span.start.max(line.start);
+        if self.views.iter().any(|(view, _)| view.dispute_at(Span::at(offset)).is_some()) {
+            return "libclang and the compiler take different sides of its `#if`";
+        }
         let Some((view, exclusions)) = self.views.iter().find(|(view, _)| view.text.is_active(offset)) else {
             return "the build's `#if` leaves it out";
         };

@@ -55,7 +55,9 @@ pub struct State {
     pub proofs: BTreeMap<MutantId, Proof>,
     /// Names the project's state when its mutants were last generated.
     pub project_key: String,
-    /// Names the settings by which they were.
+    /// Names the state of the project's git repositories at that time.
+    pub git_state: String,
+    /// Names the settings by which they were generated.
     pub recipe_key: String,
     /// Set while its outcomes are those of merged parts.
     pub parts: Option<Parts>,
@@ -86,6 +88,8 @@ pub struct Skipped {
     pub mutants: BTreeMap<String, usize>,
     pub functions: BTreeMap<String, usize>,
     pub files: BTreeMap<String, Vec<String>>,
+    /// The other code that the front end passes over, such as a function that it cannot parse or a dead `#if` side.
+    pub parts: Vec<Unjudged>,
 }
 
 /// Pairs of mutant and test in the latest run.

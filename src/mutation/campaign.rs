@@ -13,7 +13,7 @@ use super::crew::Job;
 use super::ledger::Ledger;
 use super::original::Original;
 use super::review::{self, Review};
-use super::{basis, cases, execute, generate, incremental, pack_files};
+use super::{admission, basis, cases, execute, generate, history, incremental, pack_files, passed_over};
 use crate::c::parse::Library;
 use crate::c::schema::host::Placement;
 use crate::model::case::Draft;
@@ -25,6 +25,7 @@ use crate::model::options::{Options, Recipe};
 use crate::model::session::{RULES, Runs, Session, Standing, TestResults};
 use crate::model::test::Test;
 use crate::project::changed_lines::ChangedLines;
+use crate::project::replica::is_in_git_folder;
 use crate::project::scope::Scope;
 use crate::project::workspace::Workspace;
 use crate::store::Store;
@@ -63,6 +64,7 @@ impl<'a> Campaign<'a> {
             generate::choices(recipe, &workspace.packs)?;
         }
         let scope = Scope::new(root, &options.subject, &workspace.snapshot)?;
+        admission::check_sizes(&workspace, &scope)?;
         cases::follow_file(session, options.subject.cases.as_deref())?;
         workspace.settle_isolation(options.execution.isolation, events)?;
         let plain = workspace.plain(events)?;
@@ -141,6 +143,7 @@ impl<'a> Campaign<'a> {
         // A revision, or a diff or pack outside the project can change unseen.
         let is_review = |recipe: &Recipe| recipe.since.is_some() || recipe.in_diff.is_some();
         let is_current = session.state.project_key == original.workspace.key
+            && session.state.git_state == original.workspace.git_state
             && options.subject.pack.is_empty()
             && !recipes(&session, options).iter().any(is_review)
             && session.state.recipe_key == recipe_key(&session, options);
@@ -221,12 +224,16 @@ fn find_mutants(
 ) -> Result<(Analysis, Vec<Option<Placement>>)> {
     let Original { workspace, scope, plain, options, events, .. } = original;
     events(Event::Stage("Finding mutants".into()));
-    let (mut analysis, present) = workspace.with_plain_at_home(|| {
+    let (mut analysis, mut present) = workspace.with_plain_at_home(|| {
         let analysis = analysis::analyse(workspace, &plain.compiles, scope)?;
         basis::present(workspace, &plain.compiles, &analysis).map(|present| (analysis, present))
     })?;
     pack_files::add(&mut analysis, original)?;
+    admission::warn_of_saved_sources(&analysis, workspace, *events);
+    // The files of a git folder differ in every copy. What git answers is followed by its own state.
+    present.files.retain(|path, _| !is_in_git_folder(path.as_ref()));
     incremental::carry_over(session, original, tests, &analysis, present)?;
+    history::follow(session, original, tests)?;
     let recipes = recipes(session, options);
     let mut placed: HashMap<usize, Option<Placement>> = HashMap::new();
     let mut reviews = Vec::new();
@@ -243,6 +250,8 @@ fn find_mutants(
         session.state.skipped.mutants.clear();
     }
     session.entries.iter_mut().enumerate().for_each(|(number, entry)| entry.listed = placed.contains_key(&number));
+    session.state.skipped.parts = passed_over::list(&analysis, original);
+    passed_over::warn_of_missed(&session.state.skipped.parts, &analysis, *events);
     session.state.unjudged = review::unjudged(reviews, session);
     (session.state.project_key, session.state.recipe_key) = (workspace.key.clone(), recipe_key(session, options));
     let kept = incremental::drop_outdated(session, &workspace.root).into_iter().enumerate().filter(|(_, kept)| *kept);

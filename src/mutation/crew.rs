@@ -69,6 +69,11 @@ impl Crew {
         Ok(Self { workers })
     }
 
+    /// For work that must be done with nothing else running.
+    pub fn into_worker(mut self) -> Worker {
+        self.workers.swap_remove(0)
+    }
+
     pub fn size(&self) -> usize {
         self.workers.len()
     }

@@ -1,5 +1,7 @@
 //! Runs the pairs of mutant and test that are not yet known, each on the fastest engine that can take it.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -12,7 +14,7 @@ use super::crew::{Crew, Job};
 use super::layout::{self, Schemata};
 use super::schema_build::{self, Inputs};
 use super::worker::protocol::MISSED_BODY;
-use super::{rebuild, schemata};
+use super::{bypass, fidelity, rebuild, schemata};
 use crate::c::schema::host::Placement;
 use crate::model::event::Event;
 use crate::model::mutant::Mutant;
@@ -29,6 +31,8 @@ pub fn run(
     placements: &[Option<Placement>],
     goal: Goal,
 ) -> Result<Duration> {
+    let bypasses = bypass::files(job.workspace, analysis)?;
+    bypass::check_links(job.workspace, &plain.compiles, &bypasses)?;
     let mutants: Vec<Mutant> = job.ledger().session.entries.iter().map(|entry| entry.mutant.clone()).collect();
     let placed =
         mutants.iter().enumerate().filter_map(|(number, mutant)| Some((number, mutant, placements[number].as_ref()?)));
@@ -46,7 +50,7 @@ pub fn run(
         }
         let Some(schemata) = schema_build::build(&inputs, job.events)? else { continue };
         round.iter().for_each(|(number, ..)| is_alone[*number] = schemata.wiring[*number].is_none());
-        match run_round(job, &schemata, goal) {
+        match run_round(job, plain, &schemata, &bypasses, goal) {
             Err(error) if error.to_string() == MISSED_BODY && !inputs.is_whole => {
                 (next, inputs.is_whole) = (next - 1, true)
             }
@@ -55,7 +59,7 @@ pub fn run(
         }
     }
     while job.ledger().pending().any(|mutant| goal == Goal::Run || is_alone[mutant]) {
-        let engine = rebuild::Engine::start(job, plain, analysis)?;
+        let engine = rebuild::Engine::start(job, plain, analysis, &bypasses)?;
         if goal == Goal::Estimate {
             return Ok(estimate + engine.estimate(|mutant| is_alone[mutant]));
         } else if !engine.run()? {
@@ -65,13 +69,19 @@ pub fn run(
     Ok(estimate)
 }
 
-fn run_round(job: &Job, schemata: &Schemata, goal: Goal) -> Result<Duration> {
+fn run_round(
+    job: &Job,
+    plain: &Plain,
+    schemata: &Schemata,
+    bypasses: &BTreeSet<PathBuf>,
+    goal: Goal,
+) -> Result<Duration> {
     (job.events)(Event::Stage("Running the tests unmutated".into()));
     let mut engine = schemata::Engine::start(job, schemata)?;
-    let expected = expectations(job)?;
+    let expected = expectations(job, plain)?;
     loop {
-        let failed = engine.calibrate(&expected)?;
-        explain_failures(job, &failed)?;
+        let failed = engine.calibrate(&expected, bypasses)?;
+        explain_failures(job, plain, &failed)?;
         if goal == Goal::Estimate {
             return Ok(engine.estimate());
         } else if !engine.run()? {
@@ -81,29 +91,29 @@ fn run_round(job: &Job, schemata: &Schemata, goal: Goal) -> Result<Duration> {
 }
 
 /// Runs `tests` once on the project's own build, where a failure is the project's.
-fn run_on_plain(job: &Job, tests: &[usize]) -> Result<Expectations> {
+fn run_on_plain(job: &Job, plain: &Plain, tests: &[usize]) -> Result<Expectations> {
     let expected = Mutex::new(Expectations::new());
     if !tests.is_empty() {
         let mut crew = Crew::start(job, "plain", tests.len(), None, Vec::new())?;
         let failed = baseline::run(job, &mut crew, tests, &Expectations::new(), 1, |test, profile, _| {
             expected.lock().expect("no thread panicked").extend(profile.expected.map(|expected| (test, expected)));
         })?;
-        baseline::check(job, &failed)?;
+        fidelity::check(job, plain, &failed)?;
     }
     Ok(expected.into_inner().expect("no thread panicked"))
 }
 
 /// A case expects what the project's own build prints, so a schema that behaved otherwise would be found out.
-fn expectations(job: &Job) -> Result<Expectations> {
+fn expectations(job: &Job, plain: &Plain) -> Result<Expectations> {
     let pending: Vec<usize> = job.ledger().pending().collect();
     let mut cases = job.ledger().tests_needed(&pending);
     cases.retain(|test| job.tests[*test].is_case());
-    run_on_plain(job, &cases)
+    run_on_plain(job, plain, &cases)
 }
 
 /// Tests that fail on the schema build either fail anyway, or are left to the rebuild engine.
-fn explain_failures(job: &Job, failed: &[usize]) -> Result<()> {
-    run_on_plain(job, failed)?;
+fn explain_failures(job: &Job, plain: &Plain, failed: &[usize]) -> Result<()> {
+    run_on_plain(job, plain, failed)?;
     let names: Vec<&str> = failed
         .iter()
         .filter(|test| job.ledger().session.tests[**test].standing == Standing::Usable)

@@ -1,22 +1,27 @@
 //! Mutation testing: generate, schedule, judge, score.
 
+mod admission;
 mod analysis;
 mod baseline;
 mod basis;
+mod bypass;
 pub mod campaign;
 mod cases;
 mod crew;
 mod edit;
 pub mod equivalents;
 mod execute;
+mod fidelity;
 pub mod filter;
 mod generate;
+mod history;
 mod incremental;
 pub mod judge;
 mod layout;
 mod ledger;
 pub mod original;
 mod pack_files;
+mod passed_over;
 mod probes;
 pub mod proofs;
 pub mod proposal;
@@ -26,4 +31,5 @@ mod schedule;
 mod schema_build;
 mod schemata;
 pub mod suggest;
+mod units;
 pub mod worker;

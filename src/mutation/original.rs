@@ -11,7 +11,8 @@ use super::baseline::RUNS;
 use super::crew::{Crew, Job};
 use super::edit::Refresh;
 use super::ledger::Ledger;
-use super::worker::protocol::{Baseline, Evidence, Group, Profile, Request, Use, Verdicts};
+use super::rebuild;
+use super::worker::protocol::{Alone, Baseline, BuildEnd, Evidence, Profile, Request, Use};
 use crate::model::case::{Behaviour, CaseInput};
 use crate::model::event::{Event, Events};
 use crate::model::failure::Failure;
@@ -135,16 +136,18 @@ impl<'a> Original<'a> {
         self.for_each(tests.len(), |index, worker| worker.ask(&Request::Trace { test: tests[index].clone() }))
     }
 
+    fn build_limits(&self) -> Limits {
+        rebuild::build_limits(Duration::from_secs(60) + self.plain.duration * 10 * self.workspace.jobs as u32)
+    }
+
     fn build(&self, path: &str, text: Vec<u8>) -> Request {
-        let (tree, time) =
-            (self.workspace.tree(), Duration::from_secs(60) + self.plain.duration * 10 * self.workspace.jobs as u32);
+        let tree = self.workspace.tree();
         Request::Build {
-            file: tree.join(path),
+            sources: vec![(tree.join(path), text)],
             tree,
-            text,
             refresh: Refresh::after(&self.plain, &(0..self.plain.compiles.len()).collect()),
             steps: self.plain.build.clone(),
-            limits: Limits { cpu: time, idle: time, memory: 8 << 30, output: 64 << 20, file_size: 2 << 30 },
+            limits: self.build_limits(),
         }
     }
 
@@ -153,30 +156,34 @@ impl<'a> Original<'a> {
         if texts.is_empty() {
             return Ok(Vec::new());
         }
-        self.for_each(texts.len(), |index, worker| worker.ask(&self.build(&texts[index].0, texts[index].1.clone())))
+        self.for_each(texts.len(), |index, worker| {
+            let (path, text) = &texts[index];
+            Ok(worker.ask::<BuildEnd>(&self.build(path, text.clone()))? == BuildEnd::Built)
+        })
     }
 
     /// Builds `mutant` alone, as the rebuild engine does, and runs both on `input`.
     pub fn duel(&self, mutant: &Mutant, input: &CaseInput) -> Result<Duel> {
         let path = &mutant.source.path;
-        if !std::fs::read(self.workspace.kept("plain").join("tree").join(path))
-            .is_ok_and(|now| now == mutant.source.text)
-        {
+        if !std::fs::read(self.workspace.kept_tree("plain").join(path)).is_ok_and(|now| now == mutant.source.text) {
             let failure = Failure::usage(format!("{path} has changed since this mutant was generated"));
             return Err(failure.help("run `sievert mutant run` to generate the mutants again").into());
         }
         let mut duels = self.for_each(1, |_, worker| {
             let profile = self.profile(worker, input, RUNS)?.map_err(|reason| refused(&reason))?;
             let anomalous = Failure::usage(format!("{} does not compile", mutant.id)).help("try another mutant");
-            if !worker.ask::<bool>(&self.build(path, mutant.mutated_text()))? {
-                return Err(anomalous.into());
+            let ran_short = Failure::usage(format!("the build of {} ran out of time or memory", mutant.id))
+                .help("try again when the machine is less busy");
+            match worker.ask(&self.build(path, mutant.mutated_text()))? {
+                BuildEnd::Built => {}
+                BuildEnd::Rejected => return Err(anomalous.into()),
+                BuildEnd::RanShort => return Err(ran_short.into()),
             }
             let original = behaviour(&profile);
-            let groups = vec![Group { switches: Vec::new(), companion: None, moment: 0 }];
-            let cause = match worker.ask(&Request::Run { profile: Some(profile), groups })? {
-                Verdicts::Outcomes(findings) => findings[0].outcomes[0].cause(),
-                Verdicts::Flaky(_) => return Err(refused("the original varies").into()),
-                Verdicts::Anomalous => return Err(anomalous.into()),
+            let cause = match worker.ask(&Request::RunAlone { profile, build_limits: self.build_limits() })? {
+                Alone::Judged(outcome) => outcome.cause(),
+                Alone::Anomalous => return Err(anomalous.into()),
+                Alone::RanShort => return Err(ran_short.into()),
             };
             let seen = match cause {
                 None | Some(Cause::Output | Cause::Exit) => self.profile(worker, input, 1)?.ok(),
@@ -214,7 +221,7 @@ pub fn refused(reason: &str) -> Failure {
 fn locate(named: &str, workspace: &Workspace, plain: &Plain) -> Result<String, Failure> {
     let program = Path::new(named).strip_prefix(&workspace.root).unwrap_or(named.as_ref()).display().to_string();
     let program = if program.contains('/') { program } else { format!("./{program}") };
-    if workspace.kept("plain").join("tree").join(&program).is_file() {
+    if workspace.kept_tree("plain").join(&program).is_file() {
         return Ok(program);
     }
     let outputs = plain.compiles.iter().filter(|compile| compile.links()).filter_map(|compile| compile.output.as_ref());

@@ -1,11 +1,11 @@
 //! The files that language packs mutate.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
 use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::admission::{self, Admission};
 use super::analysis::Analysis;
 use super::original::Original;
 use crate::c::generate::lot;
@@ -19,7 +19,6 @@ use crate::packs::generate::{Harvest, Mutator};
 use crate::packs::{self, Pack};
 use crate::project::scope;
 
-const LARGEST_SOURCE: u64 = 8 << 20;
 /// No language takes this.
 const GARBAGE: &[u8] = b"\n)]}\x01 ? !\n";
 
@@ -30,14 +29,20 @@ pub fn add(analysis: &mut Analysis, original: &Original) -> Result<()> {
     for path in workspace.snapshot.entries.iter().filter(|path| scope.covers(path)) {
         let is_named = scope.named.contains(path);
         let pack = packs::of(&workspace.packs, path).filter(|_| is_named || analysis.files.is_empty());
-        let size = workspace.root.join(path).symlink_metadata().ok().filter(fs::Metadata::is_file).map(|it| it.len());
-        let (Some(pack), Some(name), Some(size)) = (pack, path.to_str(), size) else { continue };
-        let text = if size > LARGEST_SOURCE { Vec::new() } else { fs::read(workspace.root.join(path))? };
+        let (Some(pack), Some(name)) = (pack, path.to_str()) else { continue };
+        let copy = workspace.kept_tree("plain").join(path);
+        if !copy.is_file() || workspace.snapshot.links.contains_key(path) {
+            continue;
+        }
         let is_test = !is_named && scope::globs(&pack.tests, "a pack's tests")?.is_match(path);
-        let reason = scope.reason_to_skip(path, &text).or(is_test.then_some("test code"));
-        match reason.or((size > LARGEST_SOURCE).then_some("over 8 MiB")) {
-            Some(reason) => _ = analysis.skipped.entry(reason).or_default().insert(name.to_owned()),
-            None => found.push((pack, Source::new(name.to_owned(), text))),
+        let admission = if is_test {
+            Admission::LeftOut(scope.reason_to_skip(path, &[]).unwrap_or("test code"))
+        } else {
+            admission::of(workspace, scope, name, &copy)?
+        };
+        match admission {
+            Admission::Mutated(source) => found.push((pack, source)),
+            Admission::LeftOut(reason) => _ = analysis.skipped.entry(reason).or_default().insert(name.to_owned()),
         }
     }
     // The mutants of a file that the build leaves out, such as one for another system, would all seem to survive.

@@ -196,12 +196,12 @@ impl Prover<'_> {
     fn compile(&self, unit: &Preprocessed, parts: &[Part]) -> Result<Option<Vec<(usize, Code)>>> {
         interrupt::check()?;
         let (compile, folder) = (&self.compiles[unit.compile], tempfile::tempdir_in(self.scratch)?);
-        let mut command = Command::new(&compile.compiler);
+        let mut command = compile.command();
         // An overflow that the project's build traps must stay a trap.
         let traps = compile.flags.iter().any(|flag| flag == "-ftrapv" || flag.starts_with("-fsanitize"));
         let cautions = self.cautions[compile.compiler.as_path()].iter().filter(|flag| !traps || **flag != "-fwrapv");
         command.args(compile.plain_flags().iter().filter(|flag| !flag.starts_with("-Werror")));
-        command.args(FLAGS.split(' ')).args(cautions).current_dir(&compile.folder);
+        command.args(FLAGS.split(' ')).args(cautions);
 
         // Each part's first copy is unmutated, and stands for the original.
         let mut firsts = Vec::new();

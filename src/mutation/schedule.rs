@@ -175,6 +175,13 @@ impl Scheduler {
         None
     }
 
+    /// Takes one of a batch's mutants out of its party, so that it meets no further test.
+    pub fn dismiss(&mut self, batch: &Batch, mutant: usize) {
+        for party in &batch.parties {
+            self.parties[*party].mutants.retain(|member| *member != mutant);
+        }
+    }
+
     /// Sends a batch's parties on, once its outcomes are in the ledger.
     pub fn finish(&mut self, batch: Batch, ledger: &Ledger) {
         self.running -= 1;

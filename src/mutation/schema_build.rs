@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -54,7 +53,7 @@ pub struct Inputs<'a> {
 pub fn build(inputs: &Inputs, events: Events) -> Result<Option<Schemata>> {
     let (workspace, record_path) = (inputs.workspace, inputs.workspace.kept("schema.json"));
     let places: Vec<u64> = inputs.mutants.iter().map(|(_, mutant, placement)| digest((mutant.id, placement))).collect();
-    let key = format!("{}-{:x}", workspace.key, digest(places));
+    let key = format!("{}-{}-{:x}", workspace.key, workspace.git_state, digest(places));
     let known = fs::read(&record_path).ok().and_then(|json| serde_json::from_slice::<Record>(&json).ok());
     let known = known.filter(|record| workspace.kept("schema").exists() && (record.is_whole || !inputs.is_whole));
     let mut record = known.unwrap_or(Record { is_whole: inputs.is_whole, ..Record::default() });
@@ -115,7 +114,7 @@ impl Inputs<'_> {
     }
 
     /// Writes the schemata into the last build of them, so that only the files that have changed are compiled.
-    fn edit_last_build(&self, record: &Record) -> Result<Option<Layout>> {
+    fn edit_last_build(&self, record: &Record, events: Events) -> Result<Option<Layout>> {
         let (workspace, last) = (self.workspace, self.workspace.kept("schema"));
         let can_edit =
             self.plain.is_exact && !record.rooms.is_empty() && record.reached_by_build.is_empty() && last.exists();
@@ -125,10 +124,11 @@ impl Inputs<'_> {
         workspace.refresh_shims("schema")?;
         files::remove(workspace.home())?;
         fs::rename(last, workspace.home())?;
+        workspace.refresh_repositories(events)?;
         let has_schema = |path: &&String| layout.files.iter().any(|schema| schema.source.path == **path);
         let others = self.plain.edited.iter().chain(record.rooms.keys()).filter(|path| !has_schema(path));
         let unmutated =
-            |path: &String| Ok((workspace.tree().join(path), fs::read(workspace.kept("plain/tree").join(path))?));
+            |path: &String| Ok((workspace.tree().join(path), fs::read(workspace.kept_tree("plain").join(path))?));
         workspace.write_changed(others.map(unmutated).chain(self.texts(&layout.files, false).into_iter().map(Ok)))?;
         Ok(Some(layout))
     }
@@ -157,7 +157,7 @@ impl Inputs<'_> {
         };
         let log = workspace.logs().join("schema-build.log");
         for _ in 0..ATTEMPTS {
-            let edited = self.edit_last_build(record)?;
+            let edited = self.edit_last_build(record, events)?;
             let is_new = edited.is_none();
             let layout = edited.or_else(|| self.lay_out(record, None)).expect("new rooms are made to fit");
             let readers = self.readers(&layout.files);
@@ -211,12 +211,11 @@ impl Inputs<'_> {
         for (index, compile) in readers.iter().map(|index| (index, &self.plain.compiles[*index])) {
             for (source, _) in &compile.sources {
                 interrupt::check()?;
-                let mut command = Command::new(&compile.compiler);
+                let mut command = compile.command();
                 command
                     .args(compile.plain_flags().iter().filter(|flag| !flag.starts_with("-Werror")))
                     .args(["-w", "-S", "-o", "-"]);
-                let output =
-                    command.arg(source).current_dir(&compile.folder).stdout(std::process::Stdio::null()).output()?;
+                let output = command.arg(source).stdout(std::process::Stdio::null()).output()?;
                 let named = schema::suspects(&String::from_utf8_lossy(&output.stderr));
                 if !output.status.success() && named.is_empty() {
                     let is_read = |path: &String| {

@@ -1,6 +1,7 @@
 //! The default engine: runs mutants that are all compiled into one build.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use anyhow::Result;
 
 use super::baseline::{self, Expectations};
 use super::crew::{Crew, Job, Stop};
+use super::fidelity;
 use super::layout::Schemata;
 use super::ledger::Ledger;
 use super::probes::Probes;
@@ -69,13 +71,13 @@ impl<'a> Engine<'a> {
     }
 
     /// Runs the needed tests unmutated, and enters the pairs that need no run. Returns the tests that fail.
-    pub fn calibrate(&mut self, expected: &Expectations) -> Result<Vec<usize>> {
+    pub fn calibrate(&mut self, expected: &Expectations, bypasses: &BTreeSet<PathBuf>) -> Result<Vec<usize>> {
         let mut needed = self.job.ledger().tests_needed(&self.mutants);
         needed.retain(|test| !self.tests.contains_key(test));
         let Self { job, wiring, probes, mutants, followers, .. } = self;
         let calibrated = Mutex::new(&mut self.tests);
         let failed =
-            baseline::run(job, &mut self.crew, &needed, expected, baseline::RUNS, |test, mut profile, survey| {
+            fidelity::calibrate(job, &mut self.crew, &needed, expected, bypasses, |test, mut profile, survey| {
                 let mut moments = profile.pause_gap.map(|_| vec![0; wiring.len()]);
                 profile.strange = probes.unreached(&survey.reached);
                 let mut ledger = job.ledger();
@@ -214,10 +216,13 @@ impl Dispatch<'_> {
                 Verdicts::Flaky(evidence) => {
                     baseline::set_flaky(self.job, batch.test, &evidence).map(|()| Vec::new())?
                 }
-                Verdicts::Anomalous => unreachable!("only a mutant that is built alone can fail to compile"),
             };
             let (mut scheduler, mut ledger) = (self.scheduler.lock().expect("no thread panicked"), self.job.ledger());
-            for (mutants, Finding { outcomes, strays }) in members.iter().zip(findings) {
+            for (mutants, Finding { outcomes, strays, too_deep }) in members.iter().zip(findings) {
+                for member in too_deep {
+                    // It stays pending, so the rebuild engine takes it.
+                    scheduler.dismiss(&batch, mutants[member]);
+                }
                 if outcomes.iter().all(|outcome| *outcome == Outcome::Unknown) {
                     continue;
                 }
@@ -229,7 +234,11 @@ impl Dispatch<'_> {
                     batch.test,
                     outcomes.iter().any(|outcome| outcome.cause().is_some()),
                 );
-                mutants.iter().zip(outcomes).for_each(|(mutant, outcome)| ledger.enter(batch.test, *mutant, outcome));
+                for (mutant, outcome) in mutants.iter().zip(outcomes) {
+                    let keeps_value = self.wiring[*mutant].is_some_and(|wiring| wiring.keeps_value);
+                    let had_no_effect = keeps_value && outcome == Outcome::Passed;
+                    ledger.enter(batch.test, *mutant, if had_no_effect { Outcome::Uninfected } else { outcome });
+                }
             }
             scheduler.finish(batch, &ledger);
             self.more.notify_all();

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::sys::sys;
 use crate::model::switch::Switch;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const MOST_SITES: u32 = 1 << 20;
 pub const MOST_FOLLOWERS: usize = 1 << 22;
 /// The most followers of one site.
@@ -20,6 +20,8 @@ pub const MOST_IN_WATCH: usize = 16_000;
 pub const MOST_IN_RUN: usize = 512;
 /// Set in the moment of a follower that was dropped because following it had become too costly.
 pub const GAVE_UP: u32 = 1 << 31;
+/// A run that has used less stack than this, in KiB, has not overflowed it.
+pub const DEEP: u32 = 32;
 pub(super) const MOST_OFFSETS: usize = 16;
 pub const MOST_REPLAYS: usize = 4096;
 pub(super) const MOST_REGIONS: usize = 48;
@@ -28,7 +30,7 @@ const STRANGE_AT: u32 = 4096;
 const STRAYS_AT: usize = NOTES_AT + (49 << 19);
 const MOST_STRAYS: usize = 1 << 16;
 /// The notes that outlast a run: how many strays are listed, and whether a body was missed.
-const LASTING_AT: u32 = 56;
+const LASTING_AT: u32 = 64;
 const REPLAYS_AT: usize = 28 << 20;
 const RESULTS_AT: usize = NOTES_AT + (25 << 20);
 const OUTPUT_AT: usize = NOTES_AT + (26 << 20);
@@ -47,7 +49,7 @@ struct Area {
     dropped_at: u32,
 }
 
-const RUN: Area = Area { watches_at: 1536, followers_at: 2048, spent_at: 64, dropped_at: 256 };
+const RUN: Area = Area { watches_at: 1536, followers_at: 2048, spent_at: 128, dropped_at: 256 };
 const SURVEY_AT: u32 = STRANGE_AT + MOST_SITES / 8;
 const SURVEY: Area = Area {
     watches_at: SURVEY_AT,
@@ -88,6 +90,9 @@ pub struct Notes {
     pub comparing: u32,
     pub counters: u32,
     replayed: u32,
+    /// The most stack that any thread had in use as it entered a mutated function, in KiB.
+    pub depth: u32,
+    unused: u32,
 }
 
 /// At `site`, run the alternative `leader`, and compare the value of each follower with its value.

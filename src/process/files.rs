@@ -105,9 +105,14 @@ pub fn remove(path: &Path) -> Result<()> {
             fs::remove_dir_all(path).or_else(|_| unlock(path).and_then(|()| fs::remove_dir_all(path)))
         }
         Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
+        Err(error) if is_absent(&error) => Ok(()),
+        Err(error) => Err(error),
     };
     remove().with_context(|| format!("cannot remove {}", path.display()))
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 /// Gives the owner every right to each folder under `folder`.
@@ -124,9 +129,9 @@ pub fn unlock(folder: &Path) -> io::Result<()> {
 
 /// Makes a file newer than everything built from it. A missing file needs no such help.
 pub fn touch(path: &Path) -> Result<()> {
-    match File::open(path) {
-        Ok(file) => file.set_modified(SystemTime::now()).with_context(|| format!("cannot touch {}", path.display())),
-        Err(_) => Ok(()),
+    match File::open(path).and_then(|file| file.set_modified(SystemTime::now())) {
+        Err(error) if is_absent(&error) => Ok(()),
+        result => result.with_context(|| format!("cannot touch {}", path.display())),
     }
 }
 

@@ -16,5 +16,6 @@ mod streams;
 mod sys;
 pub mod terminal;
 pub mod trace;
+pub mod tripwire;
 mod watcher;
 pub mod worker;

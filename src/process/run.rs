@@ -30,6 +30,8 @@ pub struct Limits {
     pub memory: u64,
     pub output: usize,
     pub file_size: u64,
+    /// The size of the stack. `None` leaves it as the user has it.
+    pub stack: Option<u64>,
 }
 
 impl Limits {
@@ -39,6 +41,7 @@ impl Limits {
         memory: u64::MAX,
         output: 1 << 30,
         file_size: libc::RLIM_INFINITY,
+        stack: None,
     };
 }
 
@@ -159,6 +162,7 @@ impl Runner {
         let [stdin, stdout, stderr] = streams.theirs.each_ref().map(File::try_clone);
         command.stdin(stdin?).stdout(stdout?).stderr(stderr?);
         let (file_size, ruleset) = (launch.limits.file_size, self.sandbox.ruleset.as_ref().map(AsRawFd::as_raw_fd));
+        let stack = launch.limits.stack.map(stack_limit).transpose()?;
         let prepare = move || {
             sys!(libc::setsid())?;
             terminal.then(|| sys!(libc::ioctl(0, libc::TIOCSCTTY, 0))).transpose()?;
@@ -166,6 +170,9 @@ impl Runner {
             // It fails only if the user's own limit is lower.
             let _ =
                 sys!(libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: file_size, rlim_max: file_size }));
+            if let Some(stack) = &stack {
+                sys!(libc::setrlimit(libc::RLIMIT_STACK, stack))?;
+            }
             inherited.map(|descriptor| sys!(libc::fcntl(descriptor, libc::F_SETFD, 0))).transpose()?;
             ruleset.map_or(Ok(()), landlock::restrict)
         };
@@ -174,6 +181,14 @@ impl Runner {
         let pid = command.spawn()?.id() as Pid;
         Ok(Child { pid, streams })
     }
+}
+
+/// As near to `size` as the user's hard limit allows, and no less than the user has.
+fn stack_limit(size: u64) -> io::Result<libc::rlimit> {
+    let mut limit: libc::rlimit = blank();
+    sys!(libc::getrlimit(libc::RLIMIT_STACK, &mut limit))?;
+    limit.rlim_cur = size.clamp(limit.rlim_cur, limit.rlim_max);
+    Ok(limit)
 }
 
 /// Collects a run's output, after what `output` already holds, until `ended` reports its end. That is asked whenever

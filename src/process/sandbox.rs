@@ -20,6 +20,8 @@ pub struct Config {
     pub home: PathBuf,
     /// A built copy that appears at `home` and is never changed. `None` works on `home` itself.
     pub pristine: Option<PathBuf>,
+    /// A folder of the user's that stays at its own path, under an overlay that takes all writes. It needs namespaces.
+    pub covered: Option<PathBuf>,
     pub worker: usize,
     pub writable: Vec<PathBuf>,
     /// Paths that must stay readable even if they lie in a temporary folder.
@@ -43,6 +45,7 @@ impl Config {
             visible: vec![home.clone()],
             home,
             pristine: None,
+            covered: None,
             worker: 0,
             writable,
             share_network: false,
@@ -52,8 +55,14 @@ impl Config {
 
     /// Where this worker finds the copy.
     fn live(&self) -> PathBuf {
-        let is_moved = self.isolation == Isolation::Copies && self.pristine.is_some();
-        if is_moved { self.home.with_file_name(format!("{:04}", self.worker)) } else { self.home.clone() }
+        match (&self.pristine, self.isolation) {
+            (Some(pristine), Isolation::Copies) => {
+                // The workers of two builds can be alive at once, so the build's initial keeps their copies apart.
+                let build = pristine.file_name().unwrap_or_default().to_string_lossy();
+                self.home.with_file_name(format!("{build:.1}{:03x}", self.worker))
+            }
+            _ => self.home.clone(),
+        }
     }
 
     /// How paths change on their way to this worker, and back; `None` if they do not. Only their last two names are
@@ -114,14 +123,18 @@ impl Sandbox {
                 let mounted =
                     namespaces::confine(&writable, &[config.visible.as_slice(), std::slice::from_ref(&live)].concat())?;
                 namespaces::mount_memory(&scratch)?;
-                let overlay = config.pristine.as_ref().map(|pristine| OverlayView::new(pristine, &live, &scratch));
-                let view = overlay.transpose()?.map_or(View::Direct, View::Overlay);
+                let view = match (&config.covered, &config.pristine) {
+                    (Some(folder), _) => View::Overlay(OverlayView::new(folder, folder, &scratch)?),
+                    (None, Some(pristine)) => View::Overlay(OverlayView::new(pristine, &live, &scratch)?),
+                    (None, None) => View::Direct,
+                };
                 let is_private =
                     |folder: &PathBuf| folder.is_dir() && !config.writable.iter().any(|path| folder.starts_with(path));
                 let temporary = namespaces::TEMPORARY.iter().map(PathBuf::from).filter(is_private).collect();
                 Self { view, scratch, temporary, mounted, ruleset: None, env }
             }
             Isolation::Copies => {
+                anyhow::ensure!(config.covered.is_none(), "covering a folder needs namespaces");
                 files::remove(&scratch)?;
                 let temporary = scratch.join("tmp");
                 fs::create_dir_all(&temporary)?;

@@ -29,10 +29,13 @@ impl Watcher {
 
     /// Whether anything happened since `forget`.
     pub fn has_changes(&mut self) -> bool {
-        while self.events.read(&mut [0; 4096]).is_ok() {
-            self.changed = true;
+        loop {
+            match self.events.read(&mut [0; 4096]) {
+                Ok(_) => self.changed = true,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return self.changed,
+                Err(_) => return true,
+            }
         }
-        self.changed
     }
 
     pub fn forget(&mut self) {

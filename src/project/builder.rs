@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, to_value};
 
 use super::compile::Compile;
-use super::wrapper::{self, Logged};
+use super::wrapper::{self, Log};
 use crate::model::failure::Failure;
 use crate::model::test::Invocation;
 use crate::process::control::{Control, Watching};
@@ -19,6 +19,38 @@ use crate::process::worker::{self, Worker};
 use crate::process::{family, files};
 
 const SHOWN_LINES: usize = 12;
+
+/// What compilers, linkers, make and shells print when the machine, and not the source, is why they fail.
+const SIGNS_OF_SHORTAGE: [&str; 13] = [
+    "out of memory",
+    "memory allocation of",
+    "memory exhausted",
+    "Cannot allocate memory",
+    "std::bad_alloc",
+    "failed to map segment",
+    "Killed",
+    "terminated with signal 9",
+    "CPU time limit exceeded",
+    "File size limit exceeded",
+    "Resource temporarily unavailable",
+    "Too many open files",
+    "No space left on device",
+];
+
+/// Whether a command that failed may have done so for want of time or memory.
+pub fn may_have_run_short(finished: &Finished, log: &Log) -> bool {
+    let was_ended = match finished.end {
+        End::Stopped(_) => true,
+        End::Signalled(signal) => matches!(signal, libc::SIGKILL | libc::SIGXCPU),
+        // The statuses of `timeout`, and of a shell whose command was killed.
+        End::Exited(status) => status == 124 || status == 128 + libc::SIGKILL,
+    };
+    let output = finished.output.concat();
+    let output = String::from_utf8_lossy(&output);
+    // An error message quotes the source, which may say anything.
+    let mut messages = output.lines().filter(|line| !line.starts_with([' ', '\t']));
+    was_ended || log.cut_short > 0 || messages.any(|line| SIGNS_OF_SHORTAGE.iter().any(|sign| line.contains(sign)))
+}
 
 #[derive(Serialize, Deserialize)]
 enum Request {
@@ -30,14 +62,14 @@ enum Request {
 #[derive(Serialize, Deserialize)]
 pub struct Built {
     pub finished: Finished,
-    pub log: Vec<Logged>,
+    pub log: Log,
 }
 
 impl Built {
     pub fn run(runner: &Runner, invocation: &Invocation, limits: &Limits, separate_stderr: bool) -> Result<Self> {
         let finished = runner.run(Launch { invocation, limits, separate_stderr, expected: None })?;
         family::end_all();
-        let built = Self { finished, log: wrapper::take_log(&runner.sandbox.scratch) };
+        let built = Self { finished, log: wrapper::take_log(&runner.sandbox.scratch)? };
         // Otherwise a full disk would pass for a fault of the project or the mutant.
         if !built.succeeded() && built.text().contains("No space left on device") {
             return Err(anyhow::Error::new(std::io::Error::from_raw_os_error(libc::ENOSPC))
@@ -109,8 +141,9 @@ impl Builder {
     pub fn run(&mut self, invocation: &Invocation, limits: Limits, separate_stderr: bool) -> Result<Built> {
         let built: Built =
             self.worker.ask(&Request::Run { invocation: invocation.clone(), limits, separate_stderr })?;
-        self.compiles.extend(built.log.iter().filter(|logged| logged.succeeded).map(|logged| logged.compile.clone()));
-        self.has_failed_compile |= built.log.iter().any(Logged::is_broken_source);
+        let succeeded = built.log.ended.iter().filter(|logged| logged.succeeded);
+        self.compiles.extend(succeeded.map(|logged| logged.compile.clone()));
+        self.has_failed_compile |= built.log.has_broken_source() || built.log.cut_short > 0 && !built.succeeded();
         Ok(built)
     }
 
@@ -192,5 +225,27 @@ impl Builder {
             ))
             .detail(shown);
         Err(failure.help(help).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::verdict::Cause;
+
+    fn ran_short(end: End, output: &str) -> bool {
+        let (cpu, wall) = Default::default();
+        let finished = Finished { end, output: [output.into(), Vec::new()], cpu, wall, memory: 0 };
+        may_have_run_short(&finished, &Log::default())
+    }
+
+    #[test]
+    fn a_shortage_is_told_from_an_error_in_the_source() {
+        assert!(ran_short(End::Stopped(Cause::Timeout), ""));
+        assert!(ran_short(End::Stopped(Cause::Limit), ""));
+        assert!(ran_short(End::Signalled(libc::SIGKILL), ""));
+        assert!(ran_short(End::Exited(1), "gcc: fatal error: Killed signal terminated program cc1\n"));
+        assert!(ran_short(End::Exited(2), "cc1: out of memory allocating 65536 bytes\nmake: *** [a.o] Error 1\n"));
+        assert!(!ran_short(End::Exited(1), "a.c:3:5: error: invalid operands\n    3 | die(\"out of memory\" % 2);\n"));
     }
 }

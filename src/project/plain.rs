@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -15,6 +17,7 @@ use super::{snapshot, systems};
 use crate::model::event::{Event, Events};
 use crate::model::test::{Invocation, Test};
 use crate::process::run::Limits;
+use crate::process::tripwire::Tripwire;
 use crate::process::{files, interrupt};
 
 /// How long a test may take before anything is known about it.
@@ -36,6 +39,10 @@ pub struct Plain {
     pub tests: Vec<Test>,
     /// Whether the tests' commands compile things themselves, as `make check` does.
     tests_compile: bool,
+    /// The state of the repositories when it was built.
+    git_state: String,
+    /// Whether what it built may depend on that state.
+    asks_git: bool,
 }
 
 impl Workspace {
@@ -46,12 +53,28 @@ impl Workspace {
     }
 
     /// The unmutated build, kept as "plain". It is made again only if the project has changed.
-    pub fn plain(&self, events: Events) -> Result<Plain> {
+    pub fn plain(&mut self, events: Events) -> Result<Plain> {
+        let plain = self.bring_plain_up_to_date(events)?;
+        if plain.asks_git {
+            self.key = blake3::hash(format!("{}{}", self.key, self.git_state).as_bytes()).to_string();
+        }
+        Ok(plain)
+    }
+
+    fn bring_plain_up_to_date(&self, events: Events) -> Result<Plain> {
         let record = self.kept("plain.json");
+        // Without a readable record, the project is built afresh.
         let known = fs::read(&record).ok().and_then(|json| serde_json::from_slice::<Plain>(&json).ok());
         let mut known = known.filter(|plain| plain.setup_key == self.setup_key && self.kept("plain").exists());
-        if known.is_some() {
+        known.take_if(|plain| plain.asks_git && plain.git_state != self.git_state);
+        if let Some(plain) = &mut known {
             self.refresh_shims("plain")?;
+            if plain.git_state != self.git_state {
+                files::remove(&record)?;
+                self.with_plain_at_home(|| self.refresh_repositories(events))?;
+                plain.git_state.clone_from(&self.git_state);
+                fs::write(&record, serde_json::to_vec(plain)?)?;
+            }
         }
         if let Some(plain) = known.take_if(|plain| plain.checksums == self.checksums) {
             return Ok(plain);
@@ -60,7 +83,7 @@ impl Workspace {
         files::remove(&self.logs())?;
         let plain = match known.map(|plain| self.update(plain, events)).transpose()?.flatten() {
             Some(plain) => plain,
-            None => self.build_afresh(events)?,
+            None => self.build_afresh(events).map_err(|error| self.explain_failed_build(error))?,
         };
         self.instructions(&plain).write(self.home())?;
         fs::rename(self.home(), self.kept("plain"))?;
@@ -73,27 +96,62 @@ impl Workspace {
         let pairs = old.checksums.iter().zip(&self.checksums);
         let edited: BTreeSet<&String> = pairs.filter(|(old, new)| old != new).map(|(_, (path, _))| path).collect();
         let is_source = |path: &&String| snapshot::is_code(path.as_ref()) && !self.root.join(path).is_symlink();
+        // An edit is written into the copy's file, which keeps its mode.
+        let has_same_mode = |path: &&String| {
+            let mode = |root: &Path| fs::metadata(root.join(path)).ok().map(|metadata| metadata.mode() | 0o600);
+            mode(&self.root) == mode(&self.kept_tree("plain"))
+        };
+        if !edited.iter().all(has_same_mode) {
+            return Ok(None);
+        }
         if !old.is_exact || !old.checksums.keys().eq(self.checksums.keys()) || !edited.iter().all(is_source) {
             return Ok(None);
         }
         files::remove(self.home())?;
         fs::rename(self.kept("plain"), self.home())?;
         self.write_changed(edited.iter().map(|path| Ok((self.tree().join(path), fs::read(self.root.join(path))?))))?;
+        self.check_copied(edited.iter().copied())?;
         Instructions { relaxed: BTreeSet::new(), ..self.instructions(&old) }.write(self.home())?;
-        let built = self.build(self.builder()?, events);
+        let built = self.build(self.builder()?, self.watch_git(), events);
         interrupt::check()?;
         let edited = edited.into_iter().chain(&old.edited).cloned().collect();
         let built = built.ok().filter(|built| built.compiles.iter().all(|compile| old.compiles.contains(compile)));
-        let Plain { duration, compiles, tests_compile, .. } = old;
-        Ok(built.map(|built| Plain { edited, duration, compiles, tests_compile, ..built }))
+        let Plain { duration, compiles, tests_compile, asks_git, .. } = old;
+        Ok(built.map(|built| Plain {
+            edited,
+            duration,
+            compiles,
+            tests_compile,
+            asks_git: asks_git || built.asks_git,
+            ..built
+        }))
+    }
+
+    /// A source that was saved between its checksum and its copy would later pass for one that the build wrote.
+    fn check_copied<'a>(&self, paths: impl Iterator<Item = &'a String>) -> Result<()> {
+        let is_source = |path: &Path| snapshot::is_code(path) || crate::packs::of(&self.packs, path).is_some();
+        for path in paths.filter(|path| is_source(path.as_ref())) {
+            let copy = self.tree().join(path);
+            if copy.is_file() && !copy.is_symlink() && !self.is_users_text(path, &fs::read(copy)?) {
+                return Err(snapshot::changed_while_copied(path.as_ref()).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Fires when anything asks git about the copy. `None` if that cannot be told.
+    fn watch_git(&self) -> Option<Tripwire> {
+        Tripwire::on(&self.replica.git_heads(&self.top())).ok()
     }
 
     fn build_afresh(&self, events: Events) -> Result<Plain> {
         files::remove(&self.store.join("private-copies"))?;
-        self.snapshot.copy_to(&self.tree())?;
+        self.replica.write(&self.snapshot, &self.top(), events)?;
+        self.check_copied(self.checksums.keys())?;
         self.compilers.write_shims(self.home(), self.home())?;
         Instructions { root: self.root.clone(), store: self.store.clone(), ..Instructions::default() }
             .write(self.home())?;
+        let git = self.watch_git();
         let mut builder = self.builder()?;
         if !self.plan.configure.is_empty() {
             let from = self
@@ -111,10 +169,10 @@ impl Workspace {
             builder.require(step, "configure", "does not configure")?;
         }
         builder.compiles.clear();
-        self.build(builder, events)
+        self.build(builder, git, events)
     }
 
-    fn build(&self, mut builder: Builder, events: Events) -> Result<Plain> {
+    fn build(&self, mut builder: Builder, git: Option<Tripwire>, events: Events) -> Result<Plain> {
         let tree = self.tree();
         events(Event::Stage("Building".into()));
         let started = Instant::now();
@@ -124,6 +182,7 @@ impl Workspace {
             builder.require(&self.in_parallel(step, systems::is_exact(&tree)), "build", "does not build")?;
         }
         let duration = started.elapsed();
+        let has_asked_git = git.is_none_or(|git| git.has_fired());
 
         let is_listed = self.named_tests.is_empty() && self.subject.program.is_none();
         let mut tests = if is_listed { systems::list_tests(&tree, &mut builder)? } else { self.named_tests.clone() };
@@ -151,6 +210,9 @@ impl Workspace {
             compiles,
             tests,
             tests_compile,
+            git_state: self.git_state.clone(),
+            // What the tests' commands build is not watched.
+            asks_git: !self.git_state.is_empty() && (has_asked_git || tests_compile),
         })
     }
 
@@ -173,7 +235,7 @@ impl Workspace {
         if commands.is_empty() {
             return Ok(());
         }
-        builder.trial(&self.tree(), |builder| {
+        builder.trial(&self.top(), |builder| {
             commands.iter().try_for_each(|test| builder.run(&test.step.invocation, FIRST_RUN, false).map(drop))
         })
     }

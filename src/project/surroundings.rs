@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::replica::GIT_PLACE_VARIABLES;
 use super::shims::{self, Compilers};
 use super::systems::Project;
 use crate::model::failure::Failure;
@@ -86,28 +87,63 @@ pub fn mentioned_paths(subject: &Subject) -> Vec<PathBuf> {
     words.map(PathBuf::from).filter(|path| path.is_absolute()).collect()
 }
 
+/// The variables that no command of the project gets, in the copy or not.
+pub fn withheld() -> Vec<(String, Option<String>)> {
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    // An outer make's job server is out of reach.
+    let of_make = ["MAKEFLAGS", "MAKELEVEL", "MFLAGS"].map(String::from);
+    names.filter(|name| is_withheld(name)).chain(of_make).map(|name| (name, None)).collect()
+}
+
+/// Whether the copy has all that `value` names in the project. It has not what is left out, nor the paths that are
+/// `writable`: those are meant to be written where they are.
+fn names_only_what_is_copied(project: &Project, value: &str, writable: &[PathBuf]) -> bool {
+    let root = project.root.to_string_lossy();
+    value.split(&*root).skip(1).all(|rest| {
+        let end = rest.find([':', ';', ' ', '\'', '"']).unwrap_or(rest.len());
+        let path = Path::new(rest[..end].trim_matches('/'));
+        let original = project.root.join(path);
+        let is_built_again = project.snapshot.build_folders.iter().any(|folder| path.starts_with(folder));
+        let is_copied = path.as_os_str().is_empty() || project.snapshot.has(path) || !original.exists();
+        (is_copied || is_built_again) && !writable.iter().any(|open| original.starts_with(open))
+    })
+}
+
 /// The changes to the environment that every command in the copy gets.
-pub fn environment(project: &Project, home: &Path, compilers: &mut Compilers) -> Result<Vec<(String, Option<String>)>> {
+pub fn environment(
+    project: &Project,
+    home: &Path,
+    writable: &[PathBuf],
+    compilers: &mut Compilers,
+) -> Vec<(String, Option<String>)> {
     let mut env: Vec<(String, Option<String>)> = Vec::new();
+    let root = project.root.to_string_lossy();
     for (name, value) in
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
     {
         let new = match name.as_str() {
-            "CC" | "CXX" => Some(compilers.intercept(&value)),
-            "PATH" => Some(format!("{}:{}", shims::folder(home).display(), project.redirect(&value))),
-            "LD_LIBRARY_PATH" => Some(project.redirect(&value)),
-            _ if is_withheld(&name) => None,
+            "CC" | "CXX" => compilers.intercept(&value),
+            "PATH" => format!("{}:{}", shims::folder(home).display(), project.redirect(&value)),
+            "LD_LIBRARY_PATH" => project.redirect(&value),
+            // Each command gets its own.
+            "PWD" | "TMPDIR" => continue,
+            _ if value.contains(&*root) && names_only_what_is_copied(project, &value, writable) => {
+                project.redirect(&value)
+            }
             _ => continue,
         };
-        env.push((name, new));
+        env.push((name, Some(new)));
     }
+    env.extend(withheld());
+    // Git must find the copy's repository or none, and never climb out of the store into the user's.
+    env.extend(GIT_PLACE_VARIABLES.map(|name| (name.to_owned(), None)));
+    env.push(("GIT_CEILING_DIRECTORIES".into(), Some(home.display().to_string())));
     let rules = project.packs.iter().filter_map(|pack| pack.project.as_ref());
     let caches = rules.flat_map(|rule| &rule.caches);
     env.extend(caches.map(|name| (name.clone(), Some(home.join("caches").join(name).display().to_string()))));
-    // A cache hit would hide a compile, and an outer make's job server is out of reach.
+    // A cache hit would hide a compile.
     env.push(("CCACHE_DISABLE".into(), Some("1".into())));
-    env.extend(["MAKEFLAGS", "MAKELEVEL", "MFLAGS"].map(|name| (name.to_owned(), None)));
-    Ok(env)
+    env
 }
 
 /// A file that does not exist yet is created, since only what exists can be opened up.

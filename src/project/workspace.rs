@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::builder::Builder;
 pub use super::plain::{FIRST_RUN, Plain};
+use super::replica::Replica;
 use super::shims::{self, Compilers};
 use super::snapshot::{self, Snapshot};
 use super::systems::{self, Plan, Project};
@@ -23,6 +24,9 @@ use crate::packs::{self, Pack};
 use crate::process::files;
 use crate::process::sandbox::{self, Config};
 
+/// The folder of a copy that holds the project.
+const TOP: &str = "tree";
+
 pub struct Workspace {
     pub root: PathBuf,
     pub store: PathBuf,
@@ -33,15 +37,18 @@ pub struct Workspace {
     pub key: String,
     /// The same without the files.
     pub setup_key: String,
-    /// By path: the files that `key` covers.
+    /// By path: the files that `key` covers, with their modes.
     pub checksums: BTreeMap<String, u64>,
-    /// The same, with the cases file, which no build depends on.
+    /// The same, as other machines have them too: without modes. It has the cases file, which no build depends on.
     pub all_checksums: BTreeMap<String, u64>,
+    /// Names the state of the project's git repositories. Empty if it has none.
+    pub git_state: String,
     pub jobs: usize,
+    pub(super) replica: Replica,
     pub(super) plan: Plan,
     pub(super) named_tests: Vec<Test>,
     pub(super) compilers: Compilers,
-    sandbox: Config,
+    pub(super) sandbox: Config,
 }
 
 /// A path as it is shown to the user.
@@ -63,7 +70,14 @@ impl Workspace {
         let snapshot = Snapshot::take(root, &store, &scope::globs(&subject.ignore, "--ignore")?)?;
         let mut compilers = Compilers::on_path();
         let packs = packs::load(&subject.pack)?;
-        let project = Project { root, tree: &home.join("tree"), snapshot: &snapshot, subject: &subject, packs: &packs };
+        let replica = Replica::plan(&snapshot);
+        let project = Project {
+            root,
+            tree: &replica.root_in(&home.join(TOP)),
+            snapshot: &snapshot,
+            subject: &subject,
+            packs: &packs,
+        };
         let plan = project.plan(&mut compilers)?;
         let named_tests: Vec<Test> = subject
             .test
@@ -71,16 +85,17 @@ impl Workspace {
             .chain(plan.test.iter().filter(|_| subject.test.is_empty() && subject.program.is_none()))
             .map(|text| systems::command_test(text, project.command(text, &mut compilers)))
             .collect();
-        let env = surroundings::environment(&project, &home, &mut compilers)?;
         check_tools(&plan, &compilers, snapshot.entries.iter().any(|path| snapshot::is_code(path)))?;
 
-        let writable =
+        let writable: Vec<PathBuf> =
             subject.writable.iter().map(|path| surroundings::writable_path(root, path)).collect::<Result<_>>()?;
+        let env = surroundings::environment(&project, &home, &writable, &mut compilers);
         let needed = [root.to_owned(), store.clone(), std::env::current_exe()?];
         let visible = needed
             .into_iter()
             .chain(compilers.paths().map(Path::to_owned))
             .chain(surroundings::mentioned_paths(&subject))
+            .chain(replica.borrowed_paths())
             .collect();
         let isolation = options.execution.isolation.unwrap_or(Isolation::Namespaces);
         let sandbox =
@@ -93,6 +108,7 @@ impl Workspace {
         let facts = (
             (env!("CARGO_PKG_VERSION"), RULES),
             &plan,
+            project.tree,
             &named_tests,
             has_own_tests,
             tools,
@@ -104,6 +120,7 @@ impl Workspace {
         let all_checksums = snapshot.checksums(&except)?;
         let mut checksums = all_checksums.clone();
         checksums.retain(|path, _| subject.cases.as_ref().is_none_or(|cases| root.join(cases) != root.join(path)));
+        snapshot.add_modes(&mut checksums);
         let key = blake3::hash(format!("{setup_key}{checksums:?}").as_bytes()).to_string();
         Ok(Self {
             root: root.to_owned(),
@@ -115,7 +132,9 @@ impl Workspace {
             setup_key,
             checksums,
             all_checksums,
+            git_state: replica.git_state(),
             jobs,
+            replica,
             plan,
             named_tests,
             compilers,
@@ -129,7 +148,27 @@ impl Workspace {
 
     /// The root of the copy while it is at `home`.
     pub fn tree(&self) -> PathBuf {
-        self.home().join("tree")
+        self.replica.root_in(&self.top())
+    }
+
+    /// The root, or the folder above it at which the project's repository starts or to which its links lead.
+    pub(super) fn top(&self) -> PathBuf {
+        self.home().join(TOP)
+    }
+
+    /// The root of the copy that is kept as `name`.
+    pub fn kept_tree(&self, name: &str) -> PathBuf {
+        self.replica.root_in(&self.kept(name).join(TOP))
+    }
+
+    /// Whether `text` is what the user's file held when this run began, whatever has been saved since.
+    pub fn is_users_text(&self, path: &str, text: &[u8]) -> bool {
+        self.all_checksums.get(path).is_some_and(|checksum| self.snapshot.held(path.as_ref(), *checksum, text))
+    }
+
+    /// Brings the git folders of the copy at `home` up to date.
+    pub fn refresh_repositories(&self, events: Events) -> Result<()> {
+        self.replica.write_repositories(&self.snapshot, &self.top(), events)
     }
 
     /// Where the build called `name` is kept.
@@ -179,7 +218,8 @@ impl Workspace {
     pub fn write_changed(&self, texts: impl Iterator<Item = Result<(PathBuf, Vec<u8>)>>) -> Result<()> {
         for text in texts {
             let (path, text) = text?;
-            if fs::read(&path).is_ok_and(|present| present != text) {
+            // A file that the build has removed stays so.
+            if path.exists() && fs::read(&path)? != text {
                 fs::write(&path, text)?;
                 files::touch(&path)?;
             }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -32,11 +33,42 @@ pub struct Logged {
     pub compile: Compile,
     pub succeeded: bool,
     relaxed: bool,
+    duration: Duration,
+}
+
+/// A line of the log. A call that is stopped, or whose compiler is killed, begins and never ends.
+#[derive(Serialize, Deserialize)]
+enum Line {
+    Began,
+    Ended(Box<Logged>),
+}
+
+/// The calls of the compilers during one command.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Log {
+    pub ended: Vec<Logged>,
+    /// How many did not end by themselves.
+    pub cut_short: usize,
+}
+
+impl Log {
+    pub fn has_broken_source(&self) -> bool {
+        self.ended.iter().any(Logged::is_broken_source)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ended.is_empty() && self.cut_short == 0
+    }
+
+    /// The time of the calls that ended.
+    pub fn duration(&self) -> Duration {
+        self.ended.iter().map(|logged| logged.duration).sum()
+    }
 }
 
 impl Logged {
     /// Whether it failed on a source that the unmutated build compiles.
-    pub fn is_broken_source(&self) -> bool {
+    fn is_broken_source(&self) -> bool {
         self.relaxed && !self.succeeded
     }
 }
@@ -53,10 +85,32 @@ fn log_path(scratch: &Path) -> PathBuf {
 }
 
 /// The calls since the last time that this was asked.
-pub fn take_log(scratch: &Path) -> Vec<Logged> {
-    let log = fs::read_to_string(log_path(scratch)).unwrap_or_default();
-    let _ = fs::remove_file(log_path(scratch));
-    log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+pub fn take_log(scratch: &Path) -> Result<Log> {
+    let path = log_path(scratch);
+    let text = match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Log::default()),
+        text => text.context("cannot read the log of compiles")?,
+    };
+    fs::remove_file(path)?;
+    let mut log = Log::default();
+    // A call that was stopped as it wrote has left half a line at the end.
+    for line in text.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")) {
+        match serde_json::from_slice(line).context("the log of compiles is damaged")? {
+            Line::Began => log.cut_short += 1,
+            Line::Ended(logged) => {
+                log.cut_short = log.cut_short.saturating_sub(1);
+                log.ended.push(*logged);
+            }
+        }
+    }
+    Ok(log)
+}
+
+fn append(home: &Path, line: &Line) -> Result<()> {
+    let mut text = serde_json::to_vec(line)?;
+    text.push(b'\n');
+    // One write, so that the lines of parallel compiles do not mix.
+    Ok(OpenOptions::new().create(true).append(true).open(log_path(&scratch_of(home)))?.write_all(&text)?)
 }
 
 /// Runs `compiler` for a build of the copy at `home`. Returns its exit status.
@@ -92,13 +146,33 @@ pub fn run(home: &Path, compiler: &Path, mut arguments: Vec<OsString>) -> Result
     // A compiler that is itself a wrapper looks for the next one on the path, and must not find the shim again.
     let path = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::join_paths(std::env::split_paths(&path).filter(|folder| *folder != shims::folder(home)))?;
+    let is_logged = compile.product != Product::Nothing;
+    if is_logged {
+        append(home, &Line::Began)?;
+    }
+    let started = Instant::now();
     let status = Command::new(compiler).args(arguments).env("PATH", path).status();
     let status = status.with_context(|| format!("cannot run {}", compiler.display()))?;
-    if compile.product != Product::Nothing {
-        let mut line = serde_json::to_vec(&Logged { compile, succeeded: status.success(), relaxed })?;
-        line.push(b'\n');
-        // One write, so that the lines of parallel compiles do not mix.
-        OpenOptions::new().create(true).append(true).open(log_path(&scratch_of(home)))?.write_all(&line)?;
+    if is_logged && status.code().is_some() {
+        let logged = Logged { compile, succeeded: status.success(), relaxed, duration: started.elapsed() };
+        append(home, &Line::Ended(Box::new(logged)))?;
     }
     Ok(status.code().unwrap_or(1) as u8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_that_cannot_be_read_is_an_error_and_never_an_empty_one() {
+        let scratch = tempfile::tempdir().unwrap();
+        assert!(take_log(scratch.path()).unwrap().is_empty());
+        fs::write(log_path(scratch.path()), "\"Began\"\n{\"Ended\":").unwrap();
+        assert_eq!(take_log(scratch.path()).unwrap().cut_short, 1);
+        fs::write(log_path(scratch.path()), "{\"Ended\":\n").unwrap();
+        assert!(take_log(scratch.path()).is_err());
+        fs::create_dir(log_path(scratch.path())).unwrap();
+        assert!(take_log(scratch.path()).is_err());
+    }
 }

@@ -98,7 +98,7 @@ fn copy(project: &Setup, home: &Path, jobs: usize) -> Result<Setup> {
     let (root, store_dir) = (home.join("tree"), home.join("records"));
     [&root, &store_dir].into_iter().try_for_each(|folder| files::remove(folder))?;
     let snapshot = Snapshot::take(&project.root, &project.store_dir, &GlobSet::empty())?;
-    snapshot.copy_to(&root)?;
+    let root = snapshot.copy_to(&root)?;
     let moved =
         Project { root: &project.root, tree: &root, snapshot: &snapshot, subject: &Subject::default(), packs: &[] };
     let options = Options {

@@ -12,9 +12,12 @@ mod front_end;
 mod generated;
 mod incremental;
 mod output;
+mod parser_fidelity;
+mod private_copy;
 mod projects;
 mod resume;
 mod review;
+mod shortages;
 mod techniques;
 
 /// Builds and tests a program of one file, `prog.c`.

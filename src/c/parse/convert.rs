@@ -80,6 +80,10 @@ impl<'u> Converter<'_, 'u> {
             Kind::Variable(variable) => variable.read_only,
             _ => cursor.ty().is_const(),
         };
+        let is_atom = matches!(kind, Kind::Literal(_) | Kind::Enumerator | Kind::Size | Kind::Cast) || read_only;
+        let is_macro = span.is_some_and(|span| self.text.invocation_at(span.start) == Some(span))
+            && parent.is_none_or(|parent| Some(self.nodes[parent.0 as usize].span) != span);
+        let has_value = (is_atom || is_macro) && ty.is_arithmetic() && cursor.is_expression();
         self.nodes.push(Node {
             kind,
             span: span.unwrap_or_default(),
@@ -89,6 +93,7 @@ impl<'u> Converter<'_, 'u> {
             used_as: self.types.get(outer.ty()),
             volatile: cursor.is_expression() && cursor.ty().is_volatile(),
             read_only,
+            value: if has_value { cursor.number() } else { None },
             parent,
             children: Vec::new(),
             end: id,

@@ -8,6 +8,7 @@ use std::ptr;
 
 use clang_sys::*;
 
+use crate::c::tree::Number;
 use crate::model::source::Span;
 
 /// Calls libclang.
@@ -30,6 +31,10 @@ pub fn owned_string(string: CXString) -> String {
     String::from_utf8_lossy(&owned_bytes(string)).into_owned()
 }
 
+fn c_path(path: &Path) -> Option<CString> {
+    CString::new(path.as_os_str().as_bytes()).ok()
+}
+
 pub struct Unit {
     index: CXIndex,
     raw: CXTranslationUnit,
@@ -43,11 +48,19 @@ pub struct Diagnostic<'u> {
 }
 
 impl Unit {
-    /// `None` if libclang gives up without a tree.
-    pub fn parse(file: &Path, arguments: &[String], skip_bodies: bool) -> Option<Self> {
-        let file = CString::new(file.as_os_str().as_bytes()).ok()?;
+    /// It reads `texts` in place of the files at their paths. `None` if libclang gives up without a tree.
+    pub fn parse(file: &Path, arguments: &[String], texts: &[(PathBuf, Vec<u8>)], skip_bodies: bool) -> Option<Self> {
+        let file = c_path(file)?;
         let arguments: Vec<CString> =
-            arguments.iter().filter_map(|argument| CString::new(argument.as_str()).ok()).collect();
+            arguments.iter().map(|argument| CString::new(argument.as_str()).ok()).collect::<Option<_>>()?;
+        let paths: Vec<CString> = texts.iter().map(|(path, _)| c_path(path)).collect::<Option<_>>()?;
+        let unsaved = |(path, (_, text)): (&CString, &(_, Vec<u8>))| CXUnsavedFile {
+            Filename: path.as_ptr(),
+            Contents: text.as_ptr().cast(),
+            Length: text.len() as _,
+        };
+        // libclang copies them.
+        let mut unsaved: Vec<CXUnsavedFile> = paths.iter().zip(texts).map(unsaved).collect();
         let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
         let options = CXTranslationUnit_DetailedPreprocessingRecord
             | CXTranslationUnit_KeepGoing
@@ -59,8 +72,8 @@ impl Unit {
             file.as_ptr(),
             argv,
             argc,
-            ptr::null_mut(),
-            0,
+            unsaved.as_mut_ptr(),
+            unsaved.len() as u32,
             options,
             &mut unit.raw
         ));
@@ -99,7 +112,21 @@ impl Unit {
         files
     }
 
-    /// The parts of `file` that the preprocessor skipped, once for each time that it did.
+    /// The file at `path`, whether or not the unit reads it.
+    pub fn file(&self, path: &Path) -> Option<File<'_>> {
+        let path = c_path(path)?;
+        let raw = clang!(clang_getFile(self.raw, path.as_ptr()));
+        (!raw.is_null()).then_some(File(raw, PhantomData))
+    }
+
+    /// Every use of a macro in `file`, with its arguments.
+    pub fn invocations(&self, file: File) -> Vec<Span> {
+        let mut cursors = self.root().children();
+        cursors.retain(|cursor| cursor.kind() == CXCursor_MacroExpansion && cursor.location().file == file);
+        cursors.into_iter().map(Cursor::span).collect()
+    }
+
+    /// The parts of `file` that the preprocessor skipped when it first read it.
     pub fn skipped(&self, file: File) -> Vec<Span> {
         let list = clang!(clang_getSkippedRanges(self.raw, file.0));
         let count = clang!((*list).count) as usize;
@@ -208,6 +235,11 @@ impl<'u> Cursor<'u> {
         ends(clang!(clang_getCursorExtent(self.0)))
     }
 
+    pub fn span(self) -> Span {
+        let (start, end) = self.extent();
+        Span::new(start.offset, end.offset)
+    }
+
     pub fn has_extent_of(self, other: Self) -> bool {
         clang!(clang_equalRanges(clang_getCursorExtent(self.0), clang_getCursorExtent(other.0))) != 0
     }
@@ -270,6 +302,26 @@ impl<'u> Cursor<'u> {
 
     pub fn unary_operator(self) -> CXUnaryOperatorKind {
         clang!(clang_getCursorUnaryOperatorKind(self.0))
+    }
+
+    /// The value of a constant expression.
+    pub fn number(self) -> Option<Number> {
+        let result = clang!(clang_Cursor_Evaluate(self.0));
+        if result.is_null() {
+            return None;
+        }
+        let kind = clang!(clang_EvalResult_getKind(result));
+        let number = if kind == CXEval_Float {
+            Some(Number::Floating(clang!(clang_EvalResult_getAsDouble(result))))
+        } else if kind != CXEval_Int {
+            None
+        } else if clang!(clang_EvalResult_isUnsignedInt(result)) != 0 {
+            Some(Number::Integer(clang!(clang_EvalResult_getAsUnsigned(result)).into()))
+        } else {
+            Some(Number::Integer(clang!(clang_EvalResult_getAsLongLong(result)).into()))
+        };
+        clang!(clang_EvalResult_dispose(result));
+        number
     }
 
     pub fn integer_value(self) -> Option<u64> {

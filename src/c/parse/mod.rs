@@ -3,11 +3,13 @@
 
 mod convert;
 mod cursor;
+mod dialect;
 mod flags;
 mod library;
+mod settle;
 mod types;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,9 +20,12 @@ use clang_sys::{
 
 use self::convert::Converter;
 use self::cursor::{Cursor, File, Unit};
-pub use self::flags::{Dialect, meaningful};
+pub use self::dialect::Dialect;
+pub use self::flags::language;
 pub use self::library::Library;
+use self::settle::{Disputes, Settled};
 use self::types::Types;
+use super::sides::{Dispute, Testimony};
 use super::text::Text;
 use super::tree::Tree;
 use crate::model::failure::Failure;
@@ -32,6 +37,8 @@ pub struct Request<'a> {
     pub folder: &'a Path,
     pub flags: &'a [String],
     pub dialect: &'a Dialect,
+    /// By file: which sides of its `#if`s the real compiler takes.
+    pub testimonies: &'a BTreeMap<PathBuf, Testimony>,
 }
 
 /// A source file as one translation unit sees it. Other flags or includers can give it another view.
@@ -40,9 +47,16 @@ pub struct View {
     pub trees: Vec<Tree>,
     /// The functions that libclang could not read, each with its first error.
     pub unreadable: Vec<(Span, String)>,
+    /// The sides of `#if`s on which libclang could not be made to follow the compiler.
+    pub disputes: Vec<Dispute>,
 }
 
 impl View {
+    /// A dispute about any part of `span`.
+    pub fn dispute_at(&self, span: Span) -> Option<&Dispute> {
+        self.disputes.iter().find(|dispute| dispute.body.start <= span.end && span.start <= dispute.body.end)
+    }
+
     /// Each function's name, its body, and the words of its definition.
     pub fn functions(&self) -> impl Iterator<Item = (&str, Span, impl Iterator<Item = &[u8]>)> {
         let words = |span| self.text.code(span).iter().map(|token| self.text.slice(token.span));
@@ -54,26 +68,19 @@ impl View {
 pub struct Parsed {
     unit: Unit,
     folder: PathBuf,
+    disputes: Disputes,
 }
 
 impl Parsed {
     /// With `outline`, function bodies are skipped: enough for `files` and `fingerprint`, and much faster.
     pub fn new(request: &Request, outline: bool) -> Result<Option<Self>, Failure> {
-        let library = Library::get()?;
-        let parse = |as_gcc| {
-            let arguments = flags::translate(request.flags, request.folder, request.dialect, library, as_gcc);
-            Unit::parse(request.file, &arguments, outline)
-        };
-        let errors = |unit: &Option<Unit>| {
-            unit.as_ref()
-                .map_or(usize::MAX, |unit| unit.errors().iter().filter(|error| !error.in_system_header).count())
-        };
-        let mut unit = parse(true);
-        // Code that believes gcc reads it may use what only gcc has.
-        if request.dialect.is_gcc() && errors(&unit) > 0 {
-            unit = std::cmp::min_by_key(unit, parse(false), errors);
-        }
-        Ok(unit.map(|unit| Self { unit, folder: request.folder.to_owned() }))
+        let settled = settle::parse(request, Library::get()?, outline);
+        Ok(settled.map(|Settled { unit, disputes, .. }| Self { unit, disputes, folder: request.folder.to_owned() }))
+    }
+
+    /// Whether libclang differs from the compiler anywhere in the unit, so that a type or a macro may too.
+    pub fn has_disputes(&self) -> bool {
+        !self.disputes.is_empty()
     }
 
     /// Every file that the unit reads, as an absolute path.
@@ -109,7 +116,8 @@ impl Parsed {
         let is_context = |cursor: &Cursor| cursor.is_declaration() || cursor.kind() == CXCursor_MacroDefinition;
         let has_context = in_main.clone().any(|cursor| is_context(cursor) && cursor.location().offset < last_include);
 
-        let mut facts = format!("{:?} {:?}", self.unit.skipped(file), has_context.then(|| self.absolute(main)));
+        let context = has_context.then(|| self.absolute(main));
+        let mut facts = format!("{:?} {:?} {context:?}", self.unit.skipped(file), self.disputes.get(path));
         let mut seen = HashSet::new();
         for cursor in cursors.iter().filter(|cursor| cursor.location().file == file) {
             match cursor.referenced().filter(|_| cursor.kind() == CXCursor_MacroExpansion) {
@@ -129,10 +137,8 @@ impl Parsed {
         let file = self.file(path)?;
         let cursors: Vec<Cursor> =
             self.unit.root().children().into_iter().filter(|cursor| cursor.location().file == file).collect();
-        let span = |cursor: &Cursor| {
-            let (start, end) = cursor.extent();
-            Span::new(start.offset, end.offset)
-        };
+        let span = |cursor: &Cursor| cursor.span();
+        let disputes = self.disputes.get(path).cloned().unwrap_or_default();
         let invocations = cursors.iter().filter(|cursor| cursor.kind() == CXCursor_MacroExpansion).map(span).collect();
         let text = Text::new(source.clone(), self.unit.skipped(file), invocations);
 
@@ -143,6 +149,9 @@ impl Parsed {
                 continue;
             }
             let extent = span(cursor);
+            if disputes.iter().any(|dispute| !dispute.is_compiled && dispute.body.contains(extent)) {
+                continue;
+            }
             let error = errors.iter().find(|error| error.location.file == file && extent.holds(error.location.offset));
             match (cursor.kind(), error) {
                 (CXCursor_FunctionDecl, Some(error)) => unreadable.push((extent, error.message.clone())),
@@ -155,6 +164,6 @@ impl Parsed {
         let lost: Vec<_> =
             lost.filter(|error| !unreadable.iter().any(|(span, _)| span.holds(error.location.offset))).collect();
         unreadable.extend(lost.first().map(|error| (Span::at(error.location.offset), error.message.clone())));
-        Some(View { text, trees, unreadable })
+        Some(View { text, trees, unreadable, disputes })
     }
 }

@@ -232,7 +232,7 @@ impl<'a> Unit<'a> {
 }
 
 /// The bytes of a line marker's string.
-fn unquoted(quoted: &[u8]) -> Vec<u8> {
+pub fn unquoted(quoted: &[u8]) -> Vec<u8> {
     let (mut rest, mut bytes) = (quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default(), Vec::new());
     loop {
         let (byte, length) = match *rest {

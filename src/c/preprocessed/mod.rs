@@ -3,6 +3,7 @@
 //! Compiled code would not do for mutants. They also run what the compiler drops from the original.
 
 mod items;
+pub mod markers;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 

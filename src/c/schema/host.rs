@@ -55,6 +55,8 @@ pub struct Placement {
     /// The host of the mutant's first support edit, which is switched on with it. Any other support edit inserts a
     /// declaration at the top of the file.
     pub companion: Option<Host>,
+    /// The mutant has the original's tokens, or gives a constant expression its old value.
+    pub keeps_value: bool,
 }
 
 pub struct Hosts<'a> {
@@ -134,6 +136,7 @@ impl<'a> Hosts<'a> {
             reach,
             can_follow: highest.is_some(),
             companion: None,
+            keeps_value: false,
         })
     }
 

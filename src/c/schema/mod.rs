@@ -51,6 +51,8 @@ pub struct Wiring {
     pub can_follow: bool,
     /// It traps as soon as it changes anything: when it is reached or, if it can follow, when it infects.
     pub traps: bool,
+    /// As in its `Placement`.
+    pub keeps_value: bool,
 }
 
 impl Schema {
@@ -116,7 +118,8 @@ impl Schema {
             .starts_with(TRAP.as_bytes());
         let traps = mutant.is_trap()
             && (can_follow || traps_at_once && reach.span() == mutant.edit.span && companion.is_none());
-        Some(Wiring { switch, companion, reach: self.sites[reach].number, can_follow, traps })
+        let reach = self.sites[reach].number;
+        Some(Wiring { switch, companion, reach, can_follow, traps, keeps_value: placement.keeps_value })
     }
 
     fn add(&mut self, number: usize, host: &Host, edit: &Edit, can_follow: bool) -> Option<Switch> {

@@ -81,7 +81,7 @@ impl<'a, I: Iterator<Item = (&'a Host, &'a Site)>> Writer<'a, I> {
     }
 
     fn statement(&mut self, host: &Host, site: &Site, labels: &[String]) {
-        let (number, step) = (site.number, if matches!(host.form, Form::Body(_)) { "__SV_STEP; " } else { "" });
+        let (number, step) = (site.number, if matches!(host.form, Form::Body(_)) { "__SV_ENTER; " } else { "" });
         if site.alternatives.is_empty() {
             put!(self, "{{ {step}__SV_REACH({number}); ");
         } else {

@@ -2,7 +2,7 @@
 
 mod vary;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -178,7 +178,8 @@ impl Search<'_> {
         unsound.iter().for_each(|(test, _)| job.ledger().set_aside(*test, Standing::Refused));
         // An input on which the two builds differ makes the original's behaviour undefined.
         let mut engine = Engine::start(&job, &self.schemata)?;
-        let undefined = engine.calibrate(&expected.into_inner().expect("no thread panicked"))?;
+        // The run of the cases has already shown that the program does not bypass the copy.
+        let undefined = engine.calibrate(&expected.into_inner().expect("no thread panicked"), &BTreeSet::new())?;
         undefined.iter().for_each(|test| job.ledger().set_aside(*test, Standing::Refused));
         engine.run()?;
         Ok(job.ledger().session.tests.iter().map(|test| test.column.clone()).collect())

@@ -158,6 +158,7 @@ fn conclude(
         output: SPARE_OUTPUT
             + 10 * most(&|trial| trial.finished.output.iter().map(Vec::len).sum::<usize>() as f64) as usize,
         file_size: 4 * profile.limits.file_size,
+        stack: None,
     };
     profile.cost = trials().map(|trial| trial.finished.wall).min().unwrap_or_default();
     let first = &observations[0];

@@ -1,26 +1,23 @@
 //! The process that runs tests in a sandbox, one of them for each core.
 
+mod alone;
 mod calibrate;
 pub mod protocol;
 mod replays;
+mod stack;
 mod trial;
 mod uses;
 mod verdicts;
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, to_value};
 
 use self::protocol::{MISSED_BODY, Profile, Request};
 use self::trial::Bench;
-use super::edit::Refresh;
-use crate::model::test::Invocation;
 use crate::process::control::Control;
-use crate::process::run::Limits;
 use crate::process::worker;
-use crate::project::builder::Built;
 
 struct State {
     bench: Bench,
@@ -66,31 +63,16 @@ impl State {
                 let experience = self.experience.entry(profile.test.name.clone()).or_default();
                 to_value(verdicts::of(&mut self.bench, profile, &groups, experience)?)?
             }
-            Request::Build { tree, file, text, refresh, steps, limits } => {
-                self.build(&tree, &file, text, &refresh, &steps, &limits)?.into()
+            Request::Build { tree, sources, refresh, steps, limits } => {
+                self.bench.runner.sandbox.discard()?;
+                refresh.apply(&tree, &sources)?;
+                to_value(alone::build(&mut self.bench, &steps, &limits)?)?
+            }
+            Request::RunAlone { profile, build_limits } => {
+                to_value(alone::judge(&mut self.bench, *profile, &build_limits)?)?
             }
         };
         ensure!(!self.bench.control.as_mut().is_some_and(Control::has_missed_body), MISSED_BODY);
         Ok(answer)
-    }
-
-    fn build(
-        &mut self,
-        tree: &Path,
-        file: &Path,
-        text: Vec<u8>,
-        refresh: &Refresh,
-        steps: &[Invocation],
-        limits: &Limits,
-    ) -> Result<bool> {
-        self.bench.runner.sandbox.discard()?;
-        refresh.apply(tree, &[(file.to_owned(), text)])?;
-        for step in steps {
-            if !Built::run(&self.bench.runner, step, limits, false)?.succeeded() {
-                return Ok(false);
-            }
-        }
-        self.bench.runner.sandbox.keep()?;
-        Ok(true)
     }
 }

@@ -25,8 +25,30 @@ pub enum Request {
     Trace { test: Test },
     /// Answered by `Verdicts`. With no profile, the last one holds.
     Run { profile: Option<Box<Profile>>, groups: Vec<Group> },
-    /// Builds one mutant on the pristine tree, for the runs that follow. Answered by whether it compiled.
-    Build { tree: PathBuf, file: PathBuf, text: Vec<u8>, refresh: Refresh, steps: Vec<Invocation>, limits: Limits },
+    /// Builds one mutant on the pristine tree, for the runs that follow. Answered by a `BuildEnd`.
+    Build { tree: PathBuf, sources: Vec<(PathBuf, Vec<u8>)>, refresh: Refresh, steps: Vec<Invocation>, limits: Limits },
+    /// Runs the test on the mutant that was built last. Answered by an `Alone`. The test's command may compile too, and
+    /// then gets `build_limits` for that.
+    RunAlone { profile: Box<Profile>, build_limits: Limits },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BuildEnd {
+    Built,
+    /// The mutant does not compile.
+    Rejected,
+    /// It ran out of time or memory, which says nothing about the mutant.
+    RanShort,
+}
+
+/// What one test says of a mutant that was built alone.
+#[derive(Serialize, Deserialize)]
+pub enum Alone {
+    Judged(Outcome),
+    /// The test's own command compiles the mutant, and could not.
+    Anomalous,
+    /// The test's own command compiles the mutant, and ran out of time or memory for that.
+    RanShort,
 }
 
 /// A test, and what its unmutated runs showed that a mutant's run is measured against.
@@ -84,7 +106,7 @@ pub struct Evidence {
     pub output: Vec<u8>,
 }
 
-/// Mutants of one site, which may share runs. With no switches, it is the mutant that was built last.
+/// Mutants of one site, which may share runs.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Group {
     pub switches: Vec<Switch>,
@@ -101,6 +123,8 @@ pub struct Finding {
     pub outcomes: Vec<Outcome>,
     /// The strange sites that any of them reached; `None` if that is not known.
     pub strays: Option<BTreeSet<u32>>,
+    /// The indices of the switches that may have failed only because a schema needs more stack. They stay unknown.
+    pub too_deep: Vec<usize>,
 }
 
 /// The message of a worker's error when a run has entered a function whose body the schema left out.
@@ -112,6 +136,4 @@ pub enum Verdicts {
     Outcomes(Vec<Finding>),
     /// The test failed without a mutant, so nothing that it says counts.
     Flaky(Evidence),
-    /// The test's own command compiles the mutant, and could not.
-    Anomalous,
 }

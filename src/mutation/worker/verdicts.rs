@@ -9,12 +9,12 @@ use anyhow::Result;
 
 use super::protocol::{Evidence, Finding, Group, Profile, Verdicts};
 use super::replays;
+use super::stack;
 use super::trial::{Bench, Setup, Trial};
 use crate::model::options::Technique;
 use crate::model::verdict::{Cause, Outcome};
 use crate::mutation::judge::Judgement;
 use crate::process::control::{Control, MOST_IN_RUN, Watch, Watching};
-use crate::project::wrapper;
 
 /// After this long a worker hands back what it has, so that it is saved.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -31,7 +31,6 @@ const RUNS_PER_PAUSE: usize = 3;
 /// Why a test's verdicts cannot be had.
 enum Halt {
     Flaky(Evidence),
-    Anomalous,
     Error(anyhow::Error),
 }
 
@@ -45,6 +44,7 @@ struct Examiner<'a> {
     bench: &'a mut Bench,
     profile: &'a Profile,
     kills: &'a mut usize,
+    original_depth: &'a mut Option<u32>,
     deadline: Instant,
 }
 
@@ -54,51 +54,49 @@ pub struct Experience {
     kills: usize,
     /// The original did not pass without a fork.
     needs_forks: bool,
+    /// How deep the original's stack gets, once that has mattered.
+    original_depth: Option<u32>,
 }
 
 pub fn of(bench: &mut Bench, profile: &Profile, groups: &[Group], experience: &mut Experience) -> Result<Verdicts> {
-    let unknown =
-        |group: &Group| Finding { outcomes: vec![Outcome::Unknown; group.switches.len()], strays: Some([].into()) };
+    let unknown = |group: &Group| Finding {
+        outcomes: vec![Outcome::Unknown; group.switches.len()],
+        strays: Some([].into()),
+        too_deep: Vec::new(),
+    };
     let mut findings: Vec<Finding> = groups.iter().map(unknown).collect();
     if !experience.needs_forks {
         experience.needs_forks = !replays::fill(bench, profile, groups, &mut findings)?;
     }
-    let mut examiner = Examiner { bench, profile, kills: &mut experience.kills, deadline: Instant::now() + PATIENCE };
-    let complete = |(index, (group, Finding { outcomes, strays })): (usize, (&Group, Finding))| {
-        let outcomes = examiner.group(group, outcomes, groups.len() - index)?;
+    let Experience { kills, original_depth, .. } = experience;
+    let mut examiner = Examiner { bench, profile, kills, original_depth, deadline: Instant::now() + PATIENCE };
+    let complete = |(index, (group, Finding { mut outcomes, strays, .. })): (usize, (&Group, Finding))| {
+        let too_deep = examiner.group(group, &mut outcomes, groups.len() - index)?;
         let more = examiner.bench.control.as_mut().and_then(Control::take_strays);
         let strays = strays.zip(more).map(|(strays, more)| more.iter().map(|[_, site]| *site).chain(strays).collect());
-        Ok(Finding { outcomes, strays })
+        Ok(Finding { outcomes, strays, too_deep })
     };
     match groups.iter().zip(findings).enumerate().map(complete).collect() {
         Ok(findings) => Ok(Verdicts::Outcomes(findings)),
         Err(Halt::Flaky(evidence)) => Ok(Verdicts::Flaky(evidence)),
-        Err(Halt::Anomalous) => Ok(Verdicts::Anomalous),
         Err(Halt::Error(error)) => Err(error),
     }
 }
 
 impl Examiner<'_> {
-    /// Fills in the `outcomes` that are unknown. `left` counts this group and those after it.
-    fn group(&mut self, group: &Group, mut outcomes: Vec<Outcome>, left: usize) -> Result<Vec<Outcome>, Halt> {
-        if group.switches.is_empty() {
-            let trial = self.bench.run(self.profile, Setup::UNMUTATED)?;
-            if wrapper::take_log(&self.bench.runner.sandbox.scratch).iter().any(wrapper::Logged::is_broken_source) {
-                return Err(Halt::Anomalous);
-            }
-            return Ok(vec![self.confirmed(&trial, Setup::UNMUTATED)?]);
-        }
+    /// Fills in the `outcomes` that are unknown, and returns the indices of those that go too deep to be judged here.
+    /// `left` counts this group and those after it.
+    fn group(&mut self, group: &Group, outcomes: &mut [Outcome], left: usize) -> Result<Vec<usize>, Halt> {
         // A long test's batches are small, but its server outlasts them.
         let is_worth_a_pause = self.profile.is_long || left + group.switches.len() > RUNS_PER_PAUSE;
         let moment = if is_worth_a_pause { group.moment } else { group.moment.min(self.bench.server_moment()) };
         let most_followers = if self.bench.execution.uses(Technique::SharedRuns) { MOST_IN_RUN } else { 0 };
-        while let Some(leader) =
-            outcomes.iter().position(|outcome| *outcome == Outcome::Unknown).filter(|_| Instant::now() < self.deadline)
-        {
-            let followers: Vec<usize> = (leader + 1..outcomes.len())
-                .filter(|index| outcomes[*index] == Outcome::Unknown)
-                .take(most_followers)
-                .collect();
+        let mut too_deep = Vec::new();
+        while Instant::now() < self.deadline {
+            let is_open = |index: &usize| outcomes[*index] == Outcome::Unknown && !too_deep.contains(index);
+            let mut open = (0..outcomes.len()).filter(is_open);
+            let Some(leader) = open.next() else { break };
+            let followers: Vec<usize> = open.take(most_followers).collect();
             let (site, alternative) = (group.switches[leader].site, group.switches[leader].alternative);
             let watches = |followers: Vec<u16>| {
                 let companion = group.companion.map(|switch| Watch {
@@ -129,17 +127,24 @@ impl Examiner<'_> {
                 sharers.clear();
                 trial = self.bench.run(self.profile, setup(&alone))?;
             }
+            sharers.push(leader);
+            if stack::may_be_to_blame(self.bench, self.profile, &trial, setup(&alone), self.original_depth)? {
+                too_deep.append(&mut sharers);
+                continue;
+            }
             let outcome = self.confirmed(&trial, setup(&alone))?;
-            sharers.into_iter().chain([leader]).for_each(|index| outcomes[index] = outcome);
+            for index in sharers {
+                outcomes[index] = outcome;
+            }
         }
-        Ok(outcomes)
+        Ok(too_deep)
     }
 
     /// The outcome of `trial`, checked as far as the test's record calls for.
     fn confirmed(&mut self, trial: &Trial, setup: Setup) -> Result<Outcome, Halt> {
         let Judgement::Failed(cause) = trial.judgement else { return Ok(Outcome::Passed) };
         *self.kills += 1;
-        let is_doubtful = !self.profile.is_steady || self.bench.shares_state || self.bench.control.is_none();
+        let is_doubtful = !self.profile.is_steady || self.bench.shares_state;
         // A timeout is slow to repeat, and has no likeness to a flaky failure.
         let is_due = cause != Cause::Timeout
             && (is_doubtful || *self.kills <= CONFIRMED || self.kills.is_multiple_of(CONFIRMED));
@@ -158,9 +163,7 @@ impl Examiner<'_> {
         Ok(matches!(self.bench.run(self.profile, setup)?.judgement, Judgement::Failed(_)))
     }
 
-    /// Only a schema can be run without its mutant. The rebuild engine checks its tests when it has finished.
     fn recheck(&mut self, runs: usize) -> Result<(), Halt> {
-        let runs = if self.bench.control.is_some() { runs } else { 0 };
         for _ in 0..runs {
             let moment = self.bench.server_moment();
             let trial = self.bench.run(self.profile, Setup { moment, ..Setup::UNMUTATED })?;
