@@ -36,10 +36,15 @@ pub fn events(link: &Path, name: &str, changes: &FileChanges) -> Vec<Vec<String>
     events.extend(trace.gaps.iter().map(|gap| untraced(gap)));
     for input in &trace.inputs {
         let event = match input.access {
+            Access::Unknown(ref reason) => {
+                events.push(untraced(&format!("uses {}, which {reason}", input.path.display())));
+                continue;
+            }
+            Access::Pass | Access::Output => continue,
             _ if input.stamp.is_none() => "miss",
-            Access::Look => "stat",
+            Access::Look | Access::Mode | Access::Attributes(_) => "stat",
             Access::Read | Access::Load => "read",
-            Access::List(_) => "list",
+            Access::List(_) | Access::Empty(_) => "list",
         };
         events.push(by_test(event, &input.path.to_string_lossy()));
     }

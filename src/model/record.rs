@@ -64,6 +64,8 @@ pub enum Kind {
     Absence,
     /// What writing a file afresh assumes. That goes the same way whether nothing or a plain file is there.
     Output,
+    /// The extended attributes of a path, with its access control lists.
+    Attributes,
 }
 
 impl Kind {
@@ -79,6 +81,7 @@ impl Kind {
                 | Self::Emptiness
                 | Self::Absence
                 | Self::Output
+                | Self::Attributes
         )
     }
 }
@@ -115,6 +118,7 @@ impl fmt::Display for Dependency {
             Kind::Resource => write!(f, "resource {name}"),
             Kind::File | Kind::Presence | Kind::Existence | Kind::Absence => write!(f, "file {name}"),
             Kind::Output => write!(f, "an obstacle to writing {name}"),
+            Kind::Attributes => write!(f, "the set of extended attributes of {name}"),
             Kind::Mode => write!(f, "the mode of {name}"),
             Kind::Emptiness => write!(f, "the emptiness of folder {name}"),
             Kind::Command => write!(f, "its command"),

@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::{self, File};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::analysis::Analysis;
@@ -35,23 +36,48 @@ pub fn key(path: &str, function: &str) -> String {
 pub fn present(workspace: &Workspace, compiles: &[Compile], analysis: &Analysis) -> Result<Present> {
     let tree = workspace.tree();
     let paths: Vec<PathBuf> = files::list(&tree)?.into_keys().map(|path| tree.join(path)).collect();
-    let mut checksums: BTreeMap<PathBuf, u64> =
-        paths.into_par_iter().map(|path| (path.clone(), content(&path))).collect();
+    let checksums: BTreeMap<PathBuf, u64> = paths.into_par_iter().map(|path| (path.clone(), content(&path))).collect();
     let (functions, rests) = code_checksums(workspace, compiles, analysis);
     let products = Products { workspace, compiles, rests, contents: &checksums }.checksums();
-    let name = |path: &PathBuf| Some(path.strip_prefix(&tree).ok()?.to_string_lossy().into_owned());
-    checksums.iter_mut().for_each(|(path, checksum)| *checksum = products.get(path).copied().unwrap_or(*checksum));
-    let files = checksums.iter().filter_map(|(path, checksum)| Some((name(path)?, *checksum))).collect();
+    let mut files = BTreeMap::new();
+    for (path, content) in &checksums {
+        let name = path.strip_prefix(&tree)?.to_string_lossy().into_owned();
+        let mode = fs::symlink_metadata(path).with_context(|| format!("cannot read {}", path.display()))?.mode();
+        let checksum = with_mode(*products.get(path).unwrap_or(content), mode);
+        // Names that are not UTF-8 can read alike.
+        files.entry(name).and_modify(|known| *known = digest((*known, checksum))).or_insert(checksum);
+    }
     Ok(Present { functions, files })
 }
 
+/// The bits of a file's checksum that hold its type, as they do in a mode.
+const TYPE: u64 = libc::S_IFMT as u64;
+
+/// `stat` shows every bit of a mode, and a listing shows the type.
+fn with_mode(content: u64, mode: u32) -> u64 {
+    digest((content, mode)) & !TYPE | u64::from(mode) & TYPE
+}
+
+/// What the listing of its folder shows of a file with this checksum in [`Present::files`].
+pub fn file_type(checksum: u64) -> u64 {
+    checksum & TYPE
+}
+
+/// Of a file's bytes and the right to run it, or of a link's text.
 pub fn content(path: &Path) -> u64 {
-    let file = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file);
-    let bytes = file.map(|metadata| {
-        let hash = File::open(path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
-        (metadata.mode() & 0o100, hash.ok().map(shortened))
-    });
-    digest((bytes, fs::read_link(path).ok()))
+    // What cannot be read may have changed in any way, so it is never the same twice.
+    read_content(path).unwrap_or_else(|_| fastrand::u64(..))
+}
+
+fn read_content(path: &Path) -> io::Result<u64> {
+    let metadata = fs::symlink_metadata(path)?;
+    let mut bytes = None;
+    if metadata.is_file() {
+        let hash = blake3::Hasher::new().update_reader(File::open(path)?)?.finalize();
+        bytes = Some((metadata.mode() & 0o100, Some(shortened(hash))));
+    }
+    let text = if metadata.is_symlink() { Some(fs::read_link(path)?) } else { None };
+    Ok(digest((bytes, text)))
 }
 
 /// The checksums of the mutated functions and, by compile, of all its other code.
@@ -80,6 +106,8 @@ fn code_checksums(
         foreign.iter().for_each(|name| _ = definers.entry(name).or_default().insert(None));
     }
 
+    let weak: HashSet<&String> = meanings().flat_map(|(_, meaning)| &meaning.weak).collect();
+
     let mut rests = vec![0; compiles.len()];
     for unit in &analysis.units {
         let rest = unit.meaning.as_ref().filter(|meaning| !meaning.includes_binary).map(|meaning| {
@@ -87,8 +115,11 @@ fn code_checksums(
             let particular = |function: &Function| {
                 let variants = &variants[&key(&function.path, &function.name)];
                 let variant = (variants.len() > 1).then(|| variants[&digest((function.checksum, flags[unit.compile]))]);
-                let competes = function.is_external && definers[function.name.as_str()].len() > 1;
-                (variant.is_some() || competes).then(|| digest((&function.name, variant)))
+                // A weak reference may have found nothing before, and a weak definition gives way to a strong one.
+                let has_rival = definers[function.name.as_str()].len() > 1 || weak.contains(&function.name);
+                let competes = function.is_external && has_rival;
+                let is_weak = meaning.weak.contains(&function.name);
+                (variant.is_some() || competes).then(|| digest((&function.name, variant, is_weak)))
             };
             (meaning.rest, meaning.functions.iter().filter_map(particular).collect::<BTreeSet<_>>())
         });
@@ -137,9 +168,7 @@ impl Products<'_> {
         let mut linked: BTreeMap<PathBuf, BTreeSet<u64>> =
             links().flat_map(|(compile, _)| outputs(compile)).map(|path| (path, BTreeSet::new())).collect();
         for (compile, rest) in links() {
-            let words = compile.flags.iter().flat_map(|flag| flag.split([',', '=']));
-            let inputs =
-                words.filter_map(|word| compile.folder.join(word).canonicalize().ok()).chain(compile.objects.clone());
+            let inputs = named_files(compile).into_iter().chain(compile.objects.clone());
             let input = |path: PathBuf| {
                 let checksum = products.get(&path).or(self.contents.get(&path).filter(|_| !linked.contains_key(&path)));
                 (checksum.copied(), path)
@@ -174,6 +203,37 @@ impl Products<'_> {
     }
 }
 
+/// The files that the flags of a link name, and those that its response files and linker scripts name in turn.
+fn named_files(compile: &Compile) -> Vec<PathBuf> {
+    let is_separator = |character: char| character.is_whitespace() || ",=()\"';".contains(character);
+    let mut texts = compile.flags.clone();
+    texts.extend(compile.objects.iter().filter_map(|path| script(path)));
+    let mut named = Vec::new();
+    while let Some(text) = texts.pop() {
+        // A name can hold blanks, and can be joined to an option, as in `-Tlink.ld`.
+        let words = text.split([',', '=']).chain(text.split(is_separator));
+        let names = words.flat_map(|word| [word, word.trim_start_matches('@'), word.trim_start_matches("-T")]);
+        // A word that leads to no file is no name of one.
+        for path in names.filter_map(|name| compile.folder.join(name).canonicalize().ok()) {
+            if !named.contains(&path) {
+                texts.extend(script(&path));
+                named.push(path);
+            }
+        }
+    }
+    named
+}
+
+/// The text of a file that a linker may read as a script or as more options.
+fn script(path: &Path) -> Option<String> {
+    let is_built = files::starts_with(path, &[files::ELF, b"!<arch>\n", b"!<thin>\n"]);
+    if is_built || !path.is_file() {
+        return None;
+    }
+    // If it cannot be read, its own checksum changes.
+    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+}
+
 fn members(archive: &Path) -> Option<String> {
     let output = Command::new("ar").arg("t").arg(archive).output().ok().filter(|output| output.status.success())?;
     Some(String::from_utf8_lossy(&output.stdout).into_owned())
@@ -191,4 +251,29 @@ fn outputs(compile: &Compile) -> impl Iterator<Item = PathBuf> {
         None => compile.sources.iter().filter_map(unnamed).collect(),
     };
     paths.into_iter().map(|path| path.canonicalize().unwrap_or(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_cannot_be_read_is_never_the_same_twice() {
+        let unreadable = Path::new("/proc/self/mem");
+        assert_ne!(content(unreadable), content(unreadable));
+    }
+
+    #[test]
+    fn a_link_names_files_through_response_files_and_scripts() {
+        let temporary = tempfile::tempdir().unwrap();
+        let folder = temporary.path().canonicalize().unwrap();
+        let files =
+            [("options", "--version-script=map\n-Tmain.ld"), ("map", ""), ("main.ld", "INCLUDE more"), ("more", "")];
+        for (name, text) in files.iter().chain(&[("unused", "")]) {
+            fs::write(folder.join(name), text).unwrap();
+        }
+        let compile = Compile::parse(Path::new("cc"), &folder, ["a.o", "-Wl,@options"].map(String::from));
+        let named: BTreeSet<PathBuf> = named_files(&compile).into_iter().filter(|path| path.is_file()).collect();
+        assert_eq!(named, files.map(|(name, _)| folder.join(name)).into());
+    }
 }

@@ -4,7 +4,7 @@
 //! that the test uses. Those files are learnt only after an edit: if the test now uses none that changed, it used none
 //! before, since both runs are the same up to the first such use.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -25,7 +25,7 @@ struct Changes {
     functions: Functions,
     /// Absolute paths in the copy.
     files: BTreeSet<PathBuf>,
-    /// The folders that have gained or lost an entry.
+    /// The folders that have gained or lost an entry, or in which one has another type.
     listings: HashSet<PathBuf>,
 }
 
@@ -70,7 +70,8 @@ fn advance(basis: &mut Basis, mut present: Present, tree: &Path) -> (Changes, Fu
 
     let (old, new) = (std::mem::replace(&mut basis.files, present.files), &basis.files);
     let differing = || old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path));
-    let moved = differing().filter(|path| old.contains_key(*path) != new.contains_key(*path));
+    let entry = |files: &BTreeMap<String, u64>, path: &String| files.get(path).copied().map(basis::file_type);
+    let moved = differing().filter(|path| entry(&old, path) != entry(new, path));
     let listings = moved.filter_map(|path| Some(tree.join(path).parent()?.to_owned())).collect();
     (Changes { functions: changed, files: differing().map(|path| tree.join(path)).collect(), listings }, added)
 }

@@ -1,6 +1,6 @@
 //! The present checksum of any dependency.
 
-mod paths;
+pub mod paths;
 
 use std::io;
 use std::path::Path;
@@ -15,13 +15,19 @@ use crate::jvm::classpath::ClassPath;
 use crate::jvm::jars;
 use crate::jvm::launch::Launch;
 use crate::model::record::{Checksum, Dependency, Kind};
-use crate::process::trace::Listing;
+use crate::process::trace::{Identity, Listing, attributes_of};
 
 const TRIGGERS: &str = "content of the run-all-on files";
 pub const RULES: &str = "version or the settings of Sievert";
+const UMASK: &str = "umask";
 
 /// Raise this when an observer learns to see more, or a checksum to cover more. No earlier record is then trusted.
-pub const OBSERVER_REVISION: u32 = 1;
+pub const OBSERVER_REVISION: u32 = 2;
+
+/// What decides the modes of the files that a test makes.
+pub fn umask() -> Dependency {
+    Dependency::new(Kind::Toolchain, UMASK)
+}
 
 /// For a launch of JVM tests.
 pub struct Checksums<'a> {
@@ -63,16 +69,18 @@ pub struct Disk<'a> {
     pub images: Images<'a>,
     /// The checksum of a dependency of the kind `File`.
     file: fn(&Path) -> io::Result<Checksum>,
+    /// The checksum of a dependency of the kind `Output`.
+    output: fn(&Path) -> io::Result<Checksum>,
 }
 
 impl<'a> Disk<'a> {
     pub fn new(setup: &'a Setup, patterns: &'a Patterns) -> Self {
-        Self { setup, patterns, images: Images::new(&setup.root), file: paths::content }
+        Self { setup, patterns, images: Images::new(&setup.root), file: paths::content, output: paths::output }
     }
 
     /// For traced processes. One that has opened a file can ask for its mode unseen, so that counts with the content.
     pub fn for_processes(setup: &'a Setup, patterns: &'a Patterns) -> Self {
-        Self { file: paths::content_and_mode, ..Self::new(setup, patterns) }
+        Self { file: paths::content_and_mode, output: paths::output_and_mode, ..Self::new(setup, patterns) }
     }
 
     pub fn of_settings() -> [Dependency; 2] {
@@ -87,15 +95,20 @@ impl<'a> Disk<'a> {
             Kind::File => (self.file)(&path()),
             Kind::Presence => paths::presence(&path()),
             Kind::Existence | Kind::Absence => paths::existence(&path()),
-            Kind::Output => paths::output(&path()),
+            Kind::Output => (self.output)(&path()),
+            Kind::Attributes => attributes_of(&path()),
             Kind::Mode => paths::mode(&path()),
             Kind::Listing => paths::of_folder(&path(), |entries| self.listing(&path(), entries)),
             Kind::Emptiness => paths::of_folder(&path(), |entries| paths::emptiness(entries.is_empty())),
             Kind::Function => Ok(self.images.function(name)),
             Kind::Linkage => Ok(self.images.linkage(name)),
-            Kind::Symbols => Ok(self.images.symbols(name)),
+            Kind::Symbols => return self.images.symbols(name).map(Some),
             Kind::Code => self.images.code(name).map_or_else(|| paths::content(&path()), Ok),
             Kind::Toolchain if name == TRIGGERS => return self.triggers().map(Some),
+            Kind::Toolchain if name == UMASK => {
+                let umask = Identity::own().umask.context("cannot read the umask")?;
+                Ok(Checksum::of(umask.to_le_bytes()))
+            }
             Kind::Toolchain if name == RULES => return self.rules().map(Some),
             _ => return Ok(None),
         };

@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use anyhow::{Result, anyhow, ensure};
+
 use crate::c::image::symbols::{self, Symbols};
 use crate::c::image::{self, Outline};
 use crate::model::record::{Checksum, Dependency, Kind};
@@ -17,7 +19,7 @@ const AND: &str = " + ";
 #[derive(Default)]
 struct Image {
     outline: OnceLock<Option<Arc<Outline>>>,
-    symbols: OnceLock<Symbols>,
+    symbols: OnceLock<Result<Symbols, String>>,
 }
 
 /// A build may replace an image while the tests run.
@@ -58,6 +60,7 @@ impl<'a> Images<'a> {
         image.outline.get_or_init(|| Outline::read(&path).map(Arc::new)).clone()
     }
 
+    /// An image that has no outline has no functions. No record says that of a function, so it counts as a change.
     pub fn function(&self, name: &str) -> Checksum {
         let (function, image) = parts(name);
         self.outline(image).and_then(|outline| outline.functions.get(function).copied()).unwrap_or(Checksum::ABSENT)
@@ -67,19 +70,30 @@ impl<'a> Images<'a> {
         self.outline(name).map_or(Checksum::ABSENT, |outline| outline.linkage)
     }
 
+    /// `None` if it cannot be read as an image, and so must count as a file.
     pub fn code(&self, name: &str) -> Option<Checksum> {
-        image::code(&read(&self.root.join(name)))
+        image::code(&read(&self.root.join(name)).ok()?)
     }
 
-    pub fn symbols(&self, names: &str) -> Checksum {
+    pub fn symbols(&self, names: &str) -> Result<Checksum> {
         let images: Vec<_> = names.split(AND).map(|name| (self.image(name), self.outline(name))).collect();
-        let tables = images.iter().map(|((path, image), outline)| {
-            (image.symbols.get_or_init(|| Symbols::of(&read(path))), outline.as_deref())
-        });
-        symbols::checksum(&tables.collect::<Vec<_>>())
+        let mut tables = Vec::new();
+        for ((path, image), outline) in &images {
+            // No record has this checksum, since each of its images was loaded.
+            if !path.try_exists()? {
+                return Ok(Checksum::ABSENT);
+            }
+            let read = || read(path).and_then(|bytes| Symbols::of(&bytes)).map_err(|error| format!("{error:#}"));
+            let symbols = image.symbols.get_or_init(read).as_ref();
+            let symbols = symbols.map_err(|error| anyhow!("cannot read the symbols of {}: {error}", path.display()))?;
+            tables.push((symbols, outline.as_deref()));
+        }
+        Ok(symbols::checksum(&tables))
     }
 }
 
-fn read(path: &Path) -> Vec<u8> {
-    path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default()
+fn read(path: &Path) -> Result<Vec<u8>> {
+    // Reading a pipe or a device could block.
+    ensure!(fs::metadata(path)?.is_file(), "it is no file");
+    Ok(fs::read(path)?)
 }

@@ -9,10 +9,10 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::checksums::Disk;
+use super::checksums::{self, Disk, paths};
 use super::images::{self, Images};
 use crate::model::record::{Checksum, Dependency, Fact, Kind};
-use crate::process::trace::{self, Access, Input, Stamp, Trace};
+use crate::process::trace::{self, Access, CHANGED_DURING_THE_RUN, Input, Stamp, Trace};
 
 /// The tracer's process, which probes each image that has an outline.
 pub fn serve_tracer() -> Result<()> {
@@ -51,41 +51,90 @@ impl<'a> Interpreter<'a> {
     /// What the processes depended on, as they found it. Nothing under `scratch` counts.
     pub fn facts(&self, trace: &Trace, scratch: &Path) -> Result<Vec<Fact>> {
         let mut facts: Vec<Fact> = trace.gaps.iter().map(untraced).collect();
-        let (mut images, mut outlined) = (HashMap::new(), HashSet::new());
+        if trace.uses_umask {
+            facts.extend(self.as_found(vec![checksums::umask()], &[]));
+        }
+        let mut images = HashMap::new();
+        let mut outlined = HashSet::new();
         for input in trace.inputs.iter().filter(|input| self.counts(&input.path, scratch)) {
+            if !matches!(input.access, Access::Read | Access::Load) {
+                facts.extend(self.as_traced(input));
+                continue;
+            }
+            let entered = trace.images.get(&input.path);
+            if entered.is_some() {
+                images.insert(&input.path, input);
+            }
             let name = self.name(&input.path);
-            let dependencies = match (&input.access, trace.images.get(&input.path)) {
-                (Access::List(names), _) => {
-                    let checksum = self.disk.listing(&input.path, names);
-                    facts.push(Fact { dependency: Dependency::new(Kind::Listing, name), checksum });
-                    continue;
+            let mut code = Vec::new();
+            if let (Access::Load, Some(entered)) = (&input.access, entered) {
+                if let Some(offsets) = entered
+                    && let Some(outline) = self.disk.images.outline(name)
+                {
+                    outlined.insert(&input.path);
+                    let functions = offsets.iter().flat_map(|offset| outline.functions_at(*offset));
+                    code.extend(functions.map(|function| images::function(function, name)));
+                    code.push(Dependency::new(Kind::Linkage, name));
+                } else if self.is_projects(&input.path) {
+                    code.push(Dependency::new(Kind::Code, name));
                 }
-                (Access::Look, _) => vec![Dependency::new(Kind::Existence, name)],
-                (Access::Load, Some(entered)) => match entered.as_ref().zip(self.disk.images.outline(name)) {
-                    Some((offsets, outline)) => {
-                        outlined.insert(&input.path);
-                        let functions = offsets.iter().flat_map(|offset| outline.functions_at(*offset));
-                        let whole = [Kind::Linkage, Kind::Existence].map(|kind| Dependency::new(kind, name));
-                        functions.map(|function| images::function(function, name)).chain(whole).collect()
-                    }
-                    None if self.is_projects(&input.path) => {
-                        [Kind::Code, Kind::Existence].map(|kind| Dependency::new(kind, name)).into()
-                    }
-                    None => vec![Dependency::new(Kind::File, name)],
-                },
-                (Access::Read | Access::Load, _) => vec![Dependency::new(Kind::File, name)],
-            };
-            images.extend(trace.images.contains_key(&input.path).then_some((&input.path, input)));
-            facts.extend(self.as_found(dependencies, &[input])?);
+            }
+            if code.is_empty() {
+                facts.extend(self.file(input));
+            } else {
+                facts.extend(self.as_found(code, &[input]));
+                facts.push(self.fact(Kind::Existence, input, paths::existence_of(input.stamp, None)));
+            }
         }
         for process in trace.processes.iter().filter(|process| process.iter().any(|path| outlined.contains(path))) {
             let inputs: Vec<&Input> = process.iter().filter_map(|path| images.get(path).copied()).collect();
             match images::symbols(&inputs.iter().map(|input| self.name(&input.path)).collect::<Vec<_>>()) {
-                Some(dependency) => facts.extend(self.as_found(vec![dependency], &inputs)?),
+                Some(dependency) => facts.extend(self.as_found(vec![dependency], &inputs)),
                 None => facts.push(untraced("runs a program with ` + ` in its path")),
             }
         }
         Ok(facts)
+    }
+
+    fn fact(&self, kind: Kind, input: &Input, checksum: Checksum) -> Fact {
+        Fact { dependency: Dependency::new(kind, self.name(&input.path)), checksum }
+    }
+
+    fn unknown(&self, input: &Input, reason: &str) -> Fact {
+        untraced(format!("uses {}, which {reason}", self.name(&input.path)))
+    }
+
+    /// The fact for an input of which the trace holds all that counts.
+    fn as_traced(&self, input: &Input) -> Option<Fact> {
+        let Input { path, stamp, content, .. } = input;
+        let (kind, checksum) = match &input.access {
+            Access::Unknown(reason) => return Some(self.unknown(input, reason)),
+            // The folders above the project differ from one checkout to the next.
+            Access::Pass if !path.starts_with(&self.disk.setup.root) => return None,
+            Access::Pass | Access::Look => (Kind::Existence, paths::existence_of(*stamp, *content)),
+            Access::Mode => (Kind::Mode, stamp.map_or(Checksum::ABSENT, paths::type_and_mode)),
+            Access::Output => (Kind::Output, paths::output_of(*stamp)),
+            Access::List(entries) => (Kind::Listing, self.disk.listing(path, entries)),
+            Access::Empty(is_empty) => (Kind::Emptiness, paths::emptiness(*is_empty)),
+            Access::Attributes(checksum) => (Kind::Attributes, *checksum),
+            Access::Read | Access::Load => unreachable!("the bytes of a file are not in the trace"),
+        };
+        if input.is_unchanged() {
+            Some(self.fact(kind, input, checksum))
+        } else {
+            Some(self.unknown(input, CHANGED_DURING_THE_RUN))
+        }
+    }
+
+    /// The facts for a file that counts by all its bytes.
+    fn file(&self, input: &Input) -> Vec<Fact> {
+        match (input.stamp, input.content) {
+            // The processes may have changed its mode since.
+            (Some(stamp), Some(bytes)) if input.is_unchanged() => {
+                vec![self.fact(Kind::File, input, paths::bytes_and_mode(stamp, bytes))]
+            }
+            _ => self.as_found(vec![Dependency::new(Kind::File, self.name(&input.path))], &[input]),
+        }
     }
 
     pub fn counts(&self, path: &Path, scratch: &Path) -> bool {
@@ -102,23 +151,34 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The checksums of dependencies that are read from `inputs`, if those are still as the test found them.
-    fn as_found(&self, dependencies: Vec<Dependency>, inputs: &[&Input]) -> Result<Vec<Fact>> {
+    fn as_found(&self, dependencies: Vec<Dependency>, inputs: &[&Input]) -> Vec<Fact> {
         let stamps: Vec<_> = inputs.iter().map(|input| input.stamp).collect();
-        let (mut facts, mut fresh) = (Vec::new(), Vec::new());
-        for key in dependencies.into_iter().map(|dependency| (dependency, stamps.clone())) {
-            let known = self.known.lock().expect("no thread panicked").get(&key).copied();
-            let checksum = match known {
-                Some(checksum) => checksum,
-                None => self.disk.of(&key.0)?.expect("a trace holds only what is on disk"),
-            };
-            facts.push(Fact { dependency: key.0.clone(), checksum });
-            fresh.extend(known.is_none().then_some((key, checksum)));
+        let mut facts = Vec::new();
+        let mut fresh = Vec::new();
+        let mut failure = None;
+        for dependency in dependencies {
+            let key = (dependency.clone(), stamps.clone());
+            if let Some(&checksum) = self.known.lock().expect("no thread panicked").get(&key) {
+                facts.push(Fact { dependency, checksum });
+                continue;
+            }
+            match self.disk.of(&dependency) {
+                Ok(checksum) => {
+                    let checksum = checksum.expect("a trace holds only what is on disk");
+                    facts.push(Fact { dependency, checksum });
+                    fresh.push((key, checksum));
+                }
+                Err(error) => failure = Some(error),
+            }
         }
         // The checksums come first, so that a change between the two steps is seen.
         if let Some(input) = inputs.iter().find(|input| !input.is_unchanged()) {
-            return Ok(vec![untraced(format!("uses {}, which changed during the run", self.name(&input.path)))]);
+            return vec![self.unknown(input, CHANGED_DURING_THE_RUN)];
+        }
+        if let Some(error) = failure {
+            return vec![untraced(format!("uses what cannot be read ({error:#})"))];
         }
         self.known.lock().expect("no thread panicked").extend(fresh);
-        Ok(facts)
+        facts
     }
 }

@@ -31,14 +31,21 @@ fn each_change_selects_exactly_the_test_that_saw_it() {
             "for to in left right; do ln -sfn $to data/own; test -s data/own; done; rm data/own",
             ": > data/right",
         ),
+        ("appended", "echo | dd of=data/appended conv=nocreat,notrunc oflag=append", "rm data/appended"),
+        ("typed", "find data/typed -type l", "rm data/typed/entry && ln -s nowhere data/typed/entry"),
+        ("private", "stat -c %a data/private", "chmod o= data/private"),
+        ("own", "mkdir -p data/own.d; echo data/own.d/*; rmdir data/own.d", "mkdir data/own.d"),
+        ("emptied", "rmdir data/emptied && mkdir data/emptied", "touch data/emptied/file"),
+        ("overwritten", "echo > data/overwritten", "rm data/overwritten && mkdir data/overwritten"),
+        ("restored", "mv data/restored data/aside; mv data/aside data/restored", "echo two > data/restored"),
         ("itself", "true", "echo false > tests/itself.sh"),
     ];
     let project = Project::of_scripts(&cases.map(|(name, script, _)| (name, script)));
-    let set_up = "mkdir -p data/folder data/room1 data/room2 data/out && cd data
+    let set_up = "mkdir -p data/typed data/emptied data/folder data/room1 data/room2 data/out && cd data
         for name in read grandchild first twin target times deleted descriptor occupied left right \\
-            room1/inner room2/inner ../../outside
+            appended typed/entry private restored room1/inner room2/inner ../../outside
         do echo one > $name; done
-        ln -s first link && ln -s target pointer && ln -s room1 door && ln -s /bin/sh shell
+        chmod 644 private && ln -s first link && ln -s target pointer && ln -s room1 door && ln -s /bin/sh shell
         echo '#!/bin/sh' | tee run > mode && echo \"#!$PWD/shell\" > interpreted && chmod +x run mode interpreted";
     project.shell(set_up).exits(0);
     assert_eq!(project.sievert(&format!("test {EACH}")).exits(0).ran().len(), cases.len());
@@ -60,9 +67,9 @@ fn each_change_selects_exactly_the_test_that_saw_it() {
 fn what_a_test_makes_is_no_dependency() {
     let project = Project::of_scripts(&[
         ("file", "echo $$ > made; cat made"),
-        ("cleared", "rm -rf work; mkdir -p work/deep; echo $$ > work/deep/a; mv work/deep work/moved; cat work/*/a"),
+        ("cleared", "mkdir -p work/deep; echo $$ > work/deep/a; mv work/deep work/moved; cat work/*/a; rm -r work"),
         ("temporary", "f=$(mktemp); echo $$ > $f; cat $f; ls $TMPDIR"),
-        ("replaced", "echo $$ > part; mv part whole; cp whole copy; cat copy"),
+        ("replaced", "echo $$ > part; perl -e 'rename q(part), q(whole)'; cat whole > copy; cat copy"),
         ("log", "echo $$ >> log"),
         ("lister", "echo $$ > own/new; ls own"),
     ]);
@@ -70,9 +77,38 @@ fn what_a_test_makes_is_no_dependency() {
     // The second run finds what the first has left.
     for flag in ["", "--all"] {
         assert_eq!(project.sievert(&format!("test {flag} {EACH}")).exits(0).ran().len(), 6);
-        project.shell("echo other | tee made work/moved/a whole copy log").exits(0);
+        project.shell("echo other | tee made whole copy log").exits(0);
         assert_eq!(project.affected(EACH), NONE);
     }
+}
+
+#[test]
+fn what_a_test_makes_is_a_dependency_if_its_next_run_looks_at_it() {
+    let project = Project::of_scripts(&[
+        ("cleared", "rm -rf work; mkdir -p work/deep; echo $$ > work/deep/a; mv work/deep work/moved; cat work/*/a"),
+        ("golden", "[ -f golden ] || echo hello > golden; grep -q hello golden"),
+        ("replaced", "echo same > part; mv part whole; cp whole copy; cat copy"),
+    ]);
+    for _ in 0..2 {
+        assert_eq!(project.sievert(&format!("test {EACH}")).exits(0).ran().len(), 3);
+    }
+    project.write("work/moved/a", "other");
+    assert_eq!(project.affected(EACH), NONE);
+    project.shell("echo other | tee golden copy work/more").exits(0);
+    assert_eq!(project.affected(EACH), ["cleared", "golden", "replaced"]);
+}
+
+#[test]
+fn another_umask_selects_only_the_tests_that_can_tell() {
+    let project = Project::with(&[("input", "text")]);
+    let tests = "--test 'test -r input' --test 'exec cat input' --test ': > $TMPDIR/new'";
+    let with_umask = |umask, verb| {
+        let script = format!("umask {umask}; chmod =rw input; exec {} {verb} {tests}", crate::support::SIEVERT);
+        project.shell(&script).exits(0).stdout
+    };
+    with_umask("022", "test");
+    let expected = "exec cat input: file input changed\n: > $TMPDIR/new: the umask changed\n";
+    assert_eq!(with_umask("002", "affected"), expected);
 }
 
 #[test]
@@ -108,6 +144,9 @@ fn the_command_and_the_named_variables_count() {
     let with = |name, value: &str| Run::of(project.command(&format!("affected {EACH}")).env(name, value)).stdout;
     assert_eq!(with("OTHER", "1"), "");
     assert_eq!(with("APP_MODE", "1"), "tests/a.sh: environment variable APP_* appeared\n");
+    for name in ["UBSAN_OPTIONS", "LD_BIND_NOW", "GLIBC_TUNABLES", "MALLOC_PERTURB_", "LC_ALL", "LANG", "TZ"] {
+        assert!(with(name, "other").starts_with("tests/a.sh: environment variable "), "{name}");
+    }
     assert_eq!(with("PATH", "/bin"), "tests/a.sh: environment variable PATH changed\n");
     project.sievert("affected --each 'tests/*.sh' -- sh -e {}").prints("its command changed");
 }

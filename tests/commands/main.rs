@@ -3,6 +3,8 @@
 mod audit;
 mod files;
 mod functions;
+mod generated;
+mod linking;
 mod projects;
 mod runs;
 #[path = "../support/mod.rs"]

@@ -137,3 +137,46 @@ fn a_mark_follows_its_mutant_and_a_new_ci_run_keeps_the_verdicts() {
         ("equivalent", 3, &0.into())
     );
 }
+
+#[test]
+fn what_a_run_assumed_of_files_and_of_the_linker_is_noticed() {
+    // Each test calls its function only once its condition holds.
+    let conditions = [
+        r#"open("log", O_WRONLY) < 0"#,
+        r#"stat("key", &status) || (status.st_mode & 7) == 0"#,
+        r#"has_link(opendir("listed"))"#,
+        r#"rmdir("empty") < 0"#,
+        r#"mkdir("own", 0777) || rmdir("own")"#,
+    ];
+    let mut library = String::new();
+    let mut test = "#include <dirent.h>\n#include <fcntl.h>\n#include <sys/stat.h>\n#include <unistd.h>
+        int hook(void) __attribute__((weak)); int last(int);
+        static int has_link(DIR *folder) {
+            for (struct dirent *entry; (entry = readdir(folder));) if (entry->d_type == DT_LNK) return 1;
+            return 0;
+        }
+        int main(int count, char **words) { struct stat status; if (hook && last(3) != 6) return 1;\n"
+        .to_owned();
+    let mut flags = "lib.c --operators OAAN --build 'cc lib.c test.c -o t'".to_owned();
+    for (number, condition) in conditions.iter().enumerate() {
+        library += &format!("int twice{number}(int a) {{ return a * 2; }}\n");
+        test += &format!(
+            "int twice{number}(int); if (*words[1] == '{number}' && ({condition})) return twice{number}(3) != 6;\n"
+        );
+        flags += &format!(" --test './t {number}'");
+    }
+    library += "int last(int a) { return a * 2; }\n";
+    let project = Project::with(&[("lib.c", &library), ("test.c", &format!("{test} return 0; }}"))]);
+    project.shell("mkdir listed empty && touch log key listed/entry && chmod 644 key").exits(0);
+    let killed = || {
+        let mutants = project.mutate(&flags).into_iter().filter(|mutant| mutant.status == "killed");
+        mutants.map(|mutant| mutant.function).collect::<std::collections::BTreeSet<_>>().len()
+    };
+    assert_eq!(killed(), 0);
+    project.shell("chmod 640 key").exits(0);
+    assert_eq!(killed(), 1);
+    project.shell("rm log && ln -sf ../lib.c listed/entry && touch empty/file && mkdir own").exits(0);
+    assert_eq!(killed(), 5);
+    project.write("lib.c", library + "int hook(void) { return 0; }\n");
+    assert_eq!(killed(), 6);
+}

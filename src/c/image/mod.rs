@@ -3,8 +3,12 @@
 //! Only the object files say exactly what each function refers to. So they are read when the image is linked, and
 //! the result is appended to the image's file, where it follows every copy and no loader looks.
 
+mod bindings;
+mod inputs;
+mod linkage;
 pub mod linker;
 mod objects;
+mod options;
 mod sections;
 pub mod symbols;
 pub mod twins;
@@ -15,14 +19,14 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use object::read::elf::ElfFile64;
+use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
 use object::{Object, ObjectSection};
 use serde::{Deserialize, Serialize};
 
 use crate::model::record::Checksum;
 
-/// Ends the file, after the outline and its length.
-const MARK: &[u8; 16] = b"sievert-outline1";
+/// Ends the file, after the outline and its length. Its number rises when outlines come to cover more.
+const MARK: &[u8; 16] = b"sievert-outline2";
 
 type Elf<'a> = ElfFile64<'a, object::Endianness>;
 
@@ -75,5 +79,17 @@ pub fn code(bytes: &[u8]) -> Option<Checksum> {
         let place = [section.address(), section.size(), elf.entry()].map(u64::to_le_bytes);
         parts.push(Checksum::of_parts([place.as_flattened(), section.data().ok()?]));
     }
-    (!parts.is_empty()).then(|| Checksum::of_parts(parts))
+    if parts.is_empty() {
+        return None;
+    }
+    // The segments say what may be written and run, the stack included.
+    let endian = elf.endian();
+    parts.push(Checksum::of(elf.elf_header().e_type(endian).0.to_le_bytes()));
+    for segment in elf.elf_program_headers() {
+        let kind = u64::from(segment.p_type(endian).0);
+        let rights = u64::from(segment.p_flags(endian).0);
+        let numbers = [kind, rights, segment.p_vaddr(endian), segment.p_memsz(endian), segment.p_align(endian)];
+        parts.push(Checksum::of(numbers.map(u64::to_le_bytes).as_flattened()));
+    }
+    Some(Checksum::of_parts(parts))
 }

@@ -1,17 +1,16 @@
 //! Matches the functions of an image with their definitions in the objects from which it was linked.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
 
-use super::sections::{Definition, Graph, Node, is_loaded};
-use super::{Elf, Outline};
+use super::bindings::Bindings;
+use super::inputs::Objects;
+use super::options::Options;
+use super::sections::{Definition, Graph};
+use super::{Elf, Outline, linkage};
 use crate::model::record::Checksum;
-
-/// Sections that are used only by what refers to them. Any other may be walked as a table, as `.init_array` is.
-const ORDINARY: [&str; 10] =
-    [".text", ".rodata", ".data", ".bss", ".tdata", ".tbss", ".gcc_except_table", ".eh_frame", ".sframe", ".note"];
 
 type Symbol<'a, 'f> = <Elf<'a> as Object<'a>>::Symbol<'f>;
 
@@ -30,30 +29,16 @@ fn functions<'a, 'f>(file: &'f Elf<'a>) -> impl Iterator<Item = (Symbol<'a, 'f>,
     })
 }
 
-/// What the linker binds each global name to: the strong definition, or else the first weak one.
-fn globals<'a>(objects: &[Elf<'a>]) -> HashMap<&'a str, Definition> {
-    let mut best: HashMap<&str, (_, Definition)> = HashMap::new();
-    for (number, object) in objects.iter().enumerate() {
-        for symbol in object.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined()) {
-            let strength = (!symbol.is_weak(), !symbol.is_common(), if symbol.is_common() { symbol.size() } else { 0 });
-            let name = symbol.name().unwrap_or_default();
-            if best.get(name).is_none_or(|(known, _)| *known < strength) {
-                best.insert(name, (strength, (number, symbol.index())));
-            }
-        }
-    }
-    best.into_iter().map(|(name, (_, definition))| (name, definition)).collect()
-}
-
 /// Fails if any function that the image may run cannot be accounted for.
-pub fn outline(image: &[u8], objects: &[Vec<u8>], options: Checksum) -> Result<Outline> {
-    let (code, image) = (super::code(image).context("no image")?, Elf::parse(image)?);
-    let objects = objects.iter().map(|bytes| Elf::parse(&bytes[..])).collect::<Result<Vec<_>, _>>()?;
+pub fn outline(image: &[u8], inputs: &Objects, options: &Options) -> Result<Outline> {
+    let code = super::code(image).context("no image")?;
+    let image = Elf::parse(image)?;
+    let objects = inputs.contents.iter().map(|bytes| Elf::parse(&bytes[..])).collect::<Result<Vec<_>, _>>()?;
     for object in &objects {
         let is_optimised_later = object.sections().any(|it| it.name().is_ok_and(|name| name.starts_with(".gnu.lto_")));
         ensure!(object.kind() == ObjectKind::Relocatable && !is_optimised_later, "an input is no plain object");
     }
-    let globals = globals(&objects);
+    let bindings = Bindings::new(&image, code, &objects, inputs.may_be_unused, &options.wrapped)?;
     let mut statics: HashMap<_, Vec<Definition>> = HashMap::new();
     for (number, object) in objects.iter().enumerate() {
         for (symbol, name, source) in functions(object).filter(|(.., source)| source.is_some()) {
@@ -61,13 +46,21 @@ pub fn outline(image: &[u8], objects: &[Vec<u8>], options: Checksum) -> Result<O
         }
     }
 
-    let (mut entries, mut definitions, mut addresses) = (Vec::new(), BTreeMap::new(), HashSet::new());
+    let mut entries = Vec::new();
+    let mut definitions = BTreeMap::new();
+    let mut addresses = HashSet::new();
+    let mut labels: HashMap<u64, BTreeSet<String>> = HashMap::new();
+    let static_names: HashSet<&str> = statics.keys().map(|(_, name)| *name).collect();
     for (symbol, name, source) in functions(&image) {
-        let (label, found) = match (statics.get(&(source, name)), globals.get(name)) {
+        labels.entry(symbol.address()).or_default().insert(format!("{}:{name}", source.unwrap_or_default()));
+        let (label, found) = match (statics.get(&(source, name)), bindings.definition(name)) {
             (Some(found), _) => (format!("{}:{name}", source.unwrap_or_default().replace(' ', "_")), found.clone()),
-            (None, Some(found)) => (name.to_owned(), vec![*found]),
-            // Unless it is exported, it then counts as data of whatever refers to it.
-            (None, None) => continue,
+            (None, Some(found)) => (name.to_owned(), vec![found]),
+            // Not every linker says whose it is. With no probe, it counts as data of whatever refers to it.
+            (None, None) if static_names.contains(name) => continue,
+            // Some linkers name their stubs, as in `puts$plt`.
+            (None, None) if name.contains('$') => continue,
+            (None, None) => bail!("{name} comes from no known object"),
         };
         let section = image.section_by_index(symbol.section_index().context("checked")?)?;
         let (start, _) = section.file_range().context("a function has no code")?;
@@ -79,13 +72,13 @@ pub fn outline(image: &[u8], objects: &[Vec<u8>], options: Checksum) -> Result<O
     ensure!(!entries.is_empty(), "the image is stripped");
     ensure!(image.entry() == 0 || addresses.contains(&image.entry()), "the entry point is no known function");
 
-    let mut graph = Graph::new(&objects, &globals, &definitions)?;
+    let mut graph = Graph::new(&objects, &bindings, &definitions)?;
     let mut exported = BTreeMap::new();
     for symbol in image.dynamic_symbols().filter(|symbol| symbol.section_index().is_some()) {
         if symbol.kind() == SymbolKind::Text {
             ensure!(addresses.contains(&symbol.address()), "an exported function is unknown");
-        } else if let Some(definition) = globals.get(symbol.name()?) {
-            exported.insert(symbol.name()?.to_owned(), graph.of_definition(*definition)?);
+        } else if let Some(definition) = bindings.definition(symbol.name()?) {
+            exported.insert(symbol.name()?.to_owned(), graph.of_definition(definition)?);
         }
     }
     let mut functions = BTreeMap::new();
@@ -93,14 +86,11 @@ pub fn outline(image: &[u8], objects: &[Vec<u8>], options: Checksum) -> Result<O
         let checksums = found.iter().map(|definition| graph.of_definition(*definition));
         functions.insert(label.clone(), Checksum::of_parts(checksums.collect::<Result<Vec<_>>>()?));
     }
-    let mut linkage = vec![options, Checksum::of_parts(super::symbols::needed(&image)?)];
-    for (number, object) in objects.iter().enumerate() {
-        for section in object.sections().filter(|section| is_loaded(section) && section.size() > 0) {
-            let name = section.name()?;
-            if !ORDINARY.iter().any(|known| name.starts_with(known)) {
-                linkage.push(graph.of_node(Node::whole(number, section.index()))?);
-            }
-        }
-    }
-    Ok(Outline { code, linkage: Checksum::of_parts(linkage), functions, entries, exported })
+    let linkage = Checksum::of_parts([
+        options.checksum,
+        linkage::of_loading(&image)?,
+        linkage::of_start_and_end(&image, &labels, code)?,
+        linkage::of_tables(&objects, &mut graph)?,
+    ]);
+    Ok(Outline { code, linkage, functions, entries, exported })
 }

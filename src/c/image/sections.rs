@@ -10,11 +10,12 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use object::read::elf::SectionHeader;
 use object::{
-    Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationTarget, SectionIndex, SymbolIndex,
-    SymbolKind, elf,
+    Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationKind, RelocationTarget, SectionIndex,
+    SymbolIndex, SymbolKind, elf,
 };
 
 use super::Elf;
+use super::bindings::{Bindings, Bound};
 use crate::model::record::Checksum;
 
 type Section<'a, 'f> = <Elf<'a> as Object<'a>>::Section<'f>;
@@ -41,12 +42,26 @@ struct Content {
     targets: Vec<Node>,
 }
 
+/// What a relocation refers to.
+struct Referent {
+    label: String,
+    offset: i64,
+    /// What counts by content, if anything does.
+    node: Option<Node>,
+}
+
+impl Referent {
+    fn by_name(label: impl Into<String>, offset: i64) -> Self {
+        Self { label: label.into(), offset, node: None }
+    }
+}
+
 /// A record of `.eh_frame`, with its relocations. It leads to the table that says which exceptions a function catches.
 type Unwinding<'a> = (&'a [u8], Vec<(u64, Relocation)>);
 
 pub struct Graph<'a, 'f> {
     objects: &'f [Elf<'a>],
-    globals: &'f HashMap<&'a str, Definition>,
+    bindings: &'f Bindings<'a>,
     probed: HashMap<Definition, &'f str>,
     /// The sections that are one probed function from end to end.
     functions: HashMap<Node, &'f str>,
@@ -66,7 +81,7 @@ pub fn is_loaded(section: &Section) -> bool {
 impl<'a, 'f> Graph<'a, 'f> {
     pub fn new(
         objects: &'f [Elf<'a>],
-        globals: &'f HashMap<&'a str, Definition>,
+        bindings: &'f Bindings<'a>,
         probed: &'f BTreeMap<String, Vec<Definition>>,
     ) -> Result<Self> {
         let (mut by_symbol, mut functions, mut unwinding) = (HashMap::new(), HashMap::new(), HashMap::new());
@@ -85,13 +100,14 @@ impl<'a, 'f> Graph<'a, 'f> {
             }
         }
         let (contents, closures) = Default::default();
-        Ok(Self { objects, globals, probed: by_symbol, functions, unwinding, contents, closures })
+        Ok(Self { objects, bindings, probed: by_symbol, functions, unwinding, contents, closures })
     }
 
     pub fn of_definition(&mut self, (object, index): Definition) -> Result<Checksum> {
         let symbol = self.objects[object].symbol_by_index(index)?;
         let section = symbol.section_index().map(|section| self.of_node(Node::whole(object, section))).transpose()?;
-        let place = [symbol.address(), symbol.size()].map(u64::to_le_bytes);
+        // The type tells a function from the resolver of an indirect one.
+        let place = [symbol.address(), symbol.size(), symbol.elf_symbol().st_type().0.into()].map(u64::to_le_bytes);
         Ok(Checksum::of_parts([place.as_flattened(), &section.unwrap_or(Checksum::ABSENT).0]))
     }
 
@@ -129,18 +145,23 @@ impl<'a, 'f> Graph<'a, 'f> {
             // The name tells apart variables that start alike. Compilers number the static ones of functions.
             let name = section.name()?.trim_end_matches(|it: char| it.is_ascii_digit());
             let name = if name.ends_with('.') { name } else { section.name()? };
-            let shape = [section.size(), section.align(), has_flag(&section, elf::SHF_WRITE).into()];
+            let is_code = has_flag(&section, elf::SHF_EXECINSTR);
+            let is_writable = has_flag(&section, elf::SHF_WRITE);
+            let is_per_thread = has_flag(&section, elf::SHF_TLS);
+            let shape = [section.size(), section.align(), is_code.into(), is_writable.into(), is_per_thread.into()];
             hasher.update(&Checksum::of_parts([name.as_bytes(), shape.map(u64::to_le_bytes).as_flattened()]).0);
             let own = (section.data()?, section.relocations().collect());
-            for (bytes, relocations) in [&own].into_iter().chain(self.unwinding.get(&node).into_iter().flatten()) {
+            let unwinding = self.unwinding.get(&node).into_iter().flatten().map(|record| (record, false));
+            for ((bytes, relocations), is_code) in [(&own, is_code)].into_iter().chain(unwinding) {
                 hasher.update(bytes);
-                for (offset, relocation) in relocations {
-                    let (label, addend, target) = self.follow(node.object, relocation)?;
+                for (place, relocation) in relocations {
                     let RelocationFlags::Elf { r_type } = relocation.flags() else { bail!("not ELF") };
-                    let numbers =
-                        [*offset, r_type.0.into(), addend as u64, target.is_some().into(), label.len() as u64];
-                    hasher.update(numbers.map(u64::to_le_bytes).as_flattened()).update(label.as_bytes());
-                    targets.extend(target);
+                    for Referent { label, offset, node } in self.follow(node.object, relocation, is_code)? {
+                        let has_node = node.is_some().into();
+                        let numbers = [*place, r_type.0.into(), offset as u64, has_node, label.len() as u64];
+                        hasher.update(numbers.map(u64::to_le_bytes).as_flattened()).update(label.as_bytes());
+                        targets.extend(node);
+                    }
                 }
             }
         }
@@ -149,36 +170,66 @@ impl<'a, 'f> Graph<'a, 'f> {
         Ok(content)
     }
 
-    /// What a relocation refers to: a name, an offset, and the node that counts by content, if one does.
-    fn follow(&self, object: usize, relocation: &Relocation) -> Result<(String, i64, Option<Node>)> {
+    /// All that a relocation may refer to. `is_in_code` says that it is a part of an instruction.
+    fn follow(&self, object: usize, relocation: &Relocation, is_in_code: bool) -> Result<Vec<Referent>> {
         let addend = relocation.addend();
-        let RelocationTarget::Symbol(index) = relocation.target() else { return Ok((String::new(), addend, None)) };
-        let named = self.objects[object].symbol_by_index(index)?;
-        let name = if named.is_global() { named.name()? } else { "" };
-        let (object, index) = match self.globals.get(name) {
-            _ if !named.is_global() => (object, index),
-            Some(definition) => *definition,
-            None => return Ok((format!("imported {name} {}", named.is_weak()), addend, None)),
+        let RelocationTarget::Symbol(index) = relocation.target() else {
+            return Ok(vec![Referent::by_name("", addend)]);
         };
-        if let Some(function) = self.probed.get(&(object, index)) {
-            return Ok((function.to_string(), addend, None));
+        // An instruction counts from its own end, which is four bytes on.
+        let is_relative = is_in_code && relocation.kind() != RelocationKind::Absolute;
+        let is_to_start = addend == if is_relative { -4 } else { 0 };
+        let named = self.objects[object].symbol_by_index(index)?;
+        if !named.is_global() {
+            return Ok(vec![self.referent("", (object, index), addend, is_to_start)?]);
         }
-        let symbol = self.objects[object].symbol_by_index(index)?;
+        let mut referents = Vec::new();
+        for name in self.bindings.meanings(named.name()?) {
+            referents.push(match self.bindings.bound(&name) {
+                Bound::Defined(definition) => self.referent(&name, definition, addend, is_to_start)?,
+                Bound::Imported => Referent::by_name(format!("imported {name} {}", named.is_weak()), addend),
+                Bound::Placed(code) => Referent::by_name(format!("placed {name} {code}"), addend),
+            });
+        }
+        Ok(referents)
+    }
+
+    /// `name` is empty for a local symbol.
+    fn referent(&self, name: &str, (object, index): Definition, addend: i64, is_to_start: bool) -> Result<Referent> {
+        // Whoever goes into the middle of a function passes its probe by, so then it counts by content.
+        if is_to_start && let Some(function) = self.probed.get(&(object, index)) {
+            return Ok(Referent::by_name(*function, addend));
+        }
+        let file = &self.objects[object];
+        let symbol = file.symbol_by_index(index)?;
         let offset = addend.wrapping_add(symbol.address() as i64);
         let Some(section) = symbol.section_index() else {
-            return Ok((format!("{name} {}", symbol.size()), offset, None));
+            return Ok(Referent::by_name(format!("{name} {}", symbol.size()), offset));
         };
-        let (node, is_section) = (Node::whole(object, section), symbol.kind() == SymbolKind::Section);
-        let section = self.objects[object].section_by_index(section)?;
-        Ok(match self.functions.get(&node) {
-            Some(function) if is_section => (function.to_string(), addend, None),
-            _ if has_flag(&section, elf::SHF_MERGE) && section.relocations().next().is_none() => {
-                let (start, addend) = if is_section { (addend as u64, 0) } else { (symbol.address(), addend) };
-                (name.into(), addend, Some(Node { literal: Some(start), ..node }))
-            }
-            _ => (name.into(), offset, Some(node)),
-        })
+        let node = Node::whole(object, section);
+        let is_section = symbol.kind() == SymbolKind::Section;
+        if let Some(function) = self.functions.get(&node)
+            && is_section
+            && is_to_start
+        {
+            return Ok(Referent::by_name(*function, addend));
+        }
+        let section = file.section_by_index(section)?;
+        if has_flag(&section, elf::SHF_MERGE) && section.relocations().next().is_none() {
+            let (start, offset) = if is_section { (addend as u64, 0) } else { (symbol.address(), addend) };
+            return Ok(Referent { label: name.into(), offset, node: Some(Node { literal: Some(start), ..node }) });
+        }
+        // Static variables of two files can be alike in all but who shares them.
+        let is_static_variable = name.is_empty() && has_flag(&section, elf::SHF_WRITE);
+        let label = if is_static_variable { source_of(file)? } else { name };
+        Ok(Referent { label: label.into(), offset, node: Some(node) })
     }
+}
+
+/// The name of the file from which an object was compiled. Empty if it has none.
+fn source_of<'a>(object: &Elf<'a>) -> Result<&'a str> {
+    let source = object.symbols().find(|symbol| symbol.kind() == SymbolKind::File);
+    Ok(source.map_or(Ok(""), |symbol| symbol.name())?)
 }
 
 /// The whole string or constant in which `offset` lies, from there on if it is a string.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use object::read::elf::Sym;
 use object::{Object, ObjectSymbol};
 
 use super::{Elf, Outline};
@@ -15,32 +16,33 @@ enum Role {
     Optional,
 }
 
-/// The dynamic symbols of an image.
-#[derive(Debug, Default)]
-pub struct Symbols(BTreeMap<String, Role>);
-
-impl Symbols {
-    pub fn of(bytes: &[u8]) -> Self {
-        let Ok(elf) = Elf::parse(bytes) else { return Self::default() };
-        let role = |symbol: <Elf as Object>::Symbol<'_>| {
-            let wanted = if symbol.is_weak() { Role::Optional } else { Role::Required };
-            Some((symbol.name().ok()?.to_owned(), if symbol.is_undefined() { wanted } else { Role::Defined }))
-        };
-        Self(elf.dynamic_symbols().filter_map(role).collect())
-    }
-
-    fn role(&self, name: &str) -> Option<Role> {
-        self.0.get(name).copied()
-    }
+#[derive(Clone, Copy, Debug)]
+struct Symbol {
+    role: Role,
+    /// Its binding, type and visibility, as ELF numbers them.
+    traits: [u8; 2],
 }
 
-pub(super) fn needed<'a>(image: &Elf<'a>) -> Result<Vec<&'a [u8]>> {
-    let table = image.elf_section_table().dynamic_table(image.endian(), image.data())?;
-    Ok(table
-        .iter()
-        .filter(|entry| entry.tag == object::elf::DT_NEEDED)
-        .map(|it| table.string(it))
-        .collect::<Result<_, _>>()?)
+/// The dynamic symbols of an image.
+#[derive(Debug)]
+pub struct Symbols(BTreeMap<Vec<u8>, Symbol>);
+
+impl Symbols {
+    pub fn of(bytes: &[u8]) -> Result<Self> {
+        let elf = Elf::parse(bytes)?;
+        let mut symbols = BTreeMap::new();
+        for symbol in elf.dynamic_symbols() {
+            let wanted = if symbol.is_weak() { Role::Optional } else { Role::Required };
+            let role = if symbol.is_undefined() { wanted } else { Role::Defined };
+            let traits = [symbol.elf_symbol().st_info().0, symbol.elf_symbol().st_other().0];
+            symbols.insert(symbol.name_bytes()?.to_owned(), Symbol { role, traits });
+        }
+        Ok(Self(symbols))
+    }
+
+    fn role(&self, name: impl AsRef<[u8]>) -> Option<Role> {
+        self.0.get(name.as_ref()).map(|symbol| symbol.role)
+    }
 }
 
 /// Of all that the functions' own checksums leave open: which names are defined twice, so that one interposes, which
@@ -53,16 +55,19 @@ pub fn checksum(images: &[(&Symbols, Option<&Outline>)]) -> Checksum {
     let mut facts = BTreeSet::new();
     for (position, (symbols, outline)) in images.iter().enumerate() {
         let Some(outline) = outline else { continue };
-        for (name, role) in &symbols.0 {
+        for (name, Symbol { role, traits }) in &symbols.0 {
             let others = images.iter().enumerate().filter(|(other, _)| *other != position);
             let roles: Vec<Role> = others.filter_map(|(_, (symbols, _))| symbols.role(name)).collect();
-            let data = outline.exported.get(name);
+            let data = outline.exported.get(&*String::from_utf8_lossy(name));
             let counts = match role {
                 Role::Defined => is_open || roles.iter().any(|role| data.is_some() || *role != Role::Required),
                 Role::Required => !roles.contains(&Role::Defined),
                 Role::Optional => false,
             };
-            facts.extend(counts.then(|| format!("{position} {name} {role:?} {data:?}")));
+            if counts {
+                let data = data.unwrap_or(&Checksum::ABSENT);
+                facts.insert([&position.to_le_bytes()[..], &[*role as u8], traits, &data.0, name].concat());
+            }
         }
     }
     Checksum::of_parts(facts)

@@ -23,6 +23,8 @@ pub struct Meaning {
     pub foreign: BTreeSet<String>,
     /// The functions that it uses and leaves to other units to define.
     pub imports: BTreeSet<String>,
+    /// The names that it declares weak, so that the linker may bind them to another definition or to none.
+    pub weak: BTreeSet<String>,
     pub has_main: bool,
     /// The parts, between slashes, of the mutated files' strings.
     pub strings: BTreeSet<String>,
@@ -72,6 +74,16 @@ fn includes_binary(unit: &Unit) -> bool {
     unit.words.iter().any(|word| word.kind == TokenKind::Quoted && text(word.text).contains(".incbin"))
 }
 
+fn weak_names(unit: &Unit, item: &Item) -> Vec<String> {
+    let header = &unit.words[item.words.start..item.body];
+    if let Some(pragma) = header.first().filter(|word| word.kind == TokenKind::Directive) {
+        let pragma = text(pragma.text);
+        return pragma.split_whitespace().skip_while(|word| *word != "weak").skip(1).map(String::from).collect();
+    }
+    let is_weak = header.iter().any(|word| matches!(word.text, b"weak" | b"__weak__"));
+    if is_weak { item.declares.iter().map(|name| text(name)).collect() } else { Vec::new() }
+}
+
 impl Meaning {
     /// For C++, in which the whole unit counts as one.
     pub fn whole(preprocessed: &[u8]) -> Self {
@@ -106,6 +118,7 @@ impl Meaning {
                 }
                 (name, _) => meaning.foreign.extend(name.filter(|_| item.is_external)),
             }
+            meaning.weak.extend(weak_names(&unit, item));
             roots.extend((item.starts_itself || item.is_external && !graph.is_mutated[index]).then_some(index));
             let used = graph.pieces[index][1].uses.iter().flat_map(|used| &unit.items[*used].declares);
             meaning.imports.extend(used.filter(|name| !defined.contains(*name)).map(|name| text(name)));
@@ -221,6 +234,12 @@ mod tests {
             changed("int idle", "__attribute__((constructor)) static void init(void) { } int idle"),
             ["the rest"]
         );
+    }
+
+    #[test]
+    fn weak_names_are_known() {
+        let more = "void a(void) __attribute__((weak)); void b(void);\n#pragma weak b\nint idle";
+        assert_eq!(read(&UNIT.replace("int idle", more)).weak, ["a".to_owned(), "b".to_owned()].into());
     }
 
     #[test]

@@ -1,24 +1,41 @@
 //! What a reported system call means for the files and the servers that the processes depend on.
 
 use std::collections::HashSet;
-use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use super::filter::{Call, Place};
-use super::ledger::{Change, Ledger, Use};
+use super::history::{Change, Use};
+use super::identity::Identity;
+use super::ledger::Ledger;
 use super::network::{Address, Servers};
-use super::resolve::{Resolved, Resolver, is_virtual};
+use super::resolve::{self, Lookup, Reach, Resolved, Resolver, former_name, is_virtual};
+use super::table::{Action, CHANGES_VIEW, Call, Links, OTHER_VIEW, Place};
 use super::tracee::Tracee;
+use super::{interpreter, open};
 
 /// The size of `sockaddr_storage`.
 const LONGEST_ADDRESS: u64 = 128;
+/// The size of `mmsghdr`, and how many of them one call sends at most.
+const MESSAGE_SIZE: u64 = 64;
+const MOST_MESSAGES: u64 = 1024;
+/// The kernel follows four scripts, then a program and its loader.
+const MOST_INTERPRETERS: usize = 6;
+
+/// With AT_EACCESS, which is also AT_REMOVEDIR.
+const KNOWN_AT_FLAGS: i32 = libc::AT_SYMLINK_NOFOLLOW
+    | libc::AT_EACCESS
+    | libc::AT_SYMLINK_FOLLOW
+    | libc::AT_NO_AUTOMOUNT
+    | libc::AT_EMPTY_PATH
+    | libc::AT_STATX_FORCE_SYNC
+    | libc::AT_STATX_DONT_SYNC;
+const KNOWN_RENAME_FLAGS: u32 = libc::RENAME_NOREPLACE | libc::RENAME_EXCHANGE;
 
 #[derive(Clone, Copy)]
 pub struct Caller {
     pub tracee: Tracee,
+    pub number: i64,
     pub arguments: [u64; 6],
     /// Whether the call comes from the dynamic loader.
     pub is_loader: bool,
@@ -26,15 +43,46 @@ pub struct Caller {
     pub is_held: bool,
 }
 
+/// A path as a call names it.
+pub struct Named {
+    /// A descriptor, or `AT_FDCWD`.
+    pub folder: i32,
+    /// If it is empty, the call is about `folder` itself, which may be any open file.
+    pub path: PathBuf,
+}
+
 impl Caller {
-    fn path(self, Place(folder, path): Place) -> io::Result<PathBuf> {
+    pub fn named(self, Place(folder, path): Place) -> io::Result<Named> {
         let folder = folder.map_or(libc::AT_FDCWD, |position| self.arguments[position] as i32);
-        absolute(self.tracee, folder, self.tracee.path(self.arguments[path])?)
+        let path = match self.arguments[path] {
+            0 => PathBuf::new(),
+            address => self.tracee.path(address)?,
+        };
+        Ok(Named { folder, path })
+    }
+
+    fn flags(self, position: Option<usize>) -> u32 {
+        position.map_or(0, |position| self.arguments[position] as u32)
+    }
+
+    fn at_flags(self, position: Option<usize>) -> io::Result<i32> {
+        let flags = self.flags(position) as i32;
+        if flags & !KNOWN_AT_FLAGS == 0 { Ok(flags) } else { Err(unknown_flags(flags as u64)) }
     }
 }
 
-fn absolute(tracee: Tracee, folder: i32, path: PathBuf) -> io::Result<PathBuf> {
-    Ok(if path.is_absolute() { path } else { tracee.target(folder)?.join(path) })
+impl Named {
+    fn from_working_folder(path: PathBuf) -> Self {
+        Self { folder: libc::AT_FDCWD, path }
+    }
+
+    fn is_descriptor(&self) -> bool {
+        self.path.as_os_str().is_empty()
+    }
+}
+
+pub fn unknown_flags(flags: u64) -> io::Error {
+    io::Error::other(format!("the flags {flags:#x} are unknown"))
 }
 
 #[derive(Default)]
@@ -45,165 +93,358 @@ pub struct Observer {
     /// The questions about a path that have been noted since the processes last changed a name. Interpreters ask the
     /// same ones thousands of times.
     asked: HashSet<(OsString, bool, Use)>,
+    /// The programs whose interpreters have been noted since then.
+    started: HashSet<(super::Stamp, Use)>,
 }
 
 impl Observer {
     /// Returns whether the call may wait for long, so that a signal is entitled to interrupt it.
     pub fn observe(&mut self, call: Call, caller: Caller) -> bool {
         self.interpret(call, caller).unwrap_or_else(|error| {
-            // Any other error is the caller's too.
-            if error.kind() == io::ErrorKind::PermissionDenied {
-                self.ledger.gaps.insert("starts a process that may not be inspected".into());
-            }
+            self.failed(&format!("system call {}", caller.number), &error);
             false
         })
     }
 
+    /// Notes that the tracer could not follow `what`.
+    pub fn failed(&mut self, what: &str, error: &io::Error) {
+        let gap = match error.raw_os_error() {
+            // The process has been killed, or it gave a bad pointer or descriptor. Either way, the call has no effect.
+            Some(libc::ESRCH | libc::EFAULT | libc::ENOENT) => return,
+            Some(libc::EPERM | libc::EACCES) => "starts a process that may not be inspected".into(),
+            _ => format!("could not be followed in {what} ({error})"),
+        };
+        self.ledger.gaps.insert(gap);
+    }
+
     /// Notes a file that has been mapped as code.
     pub fn mapped(&mut self, tracee: Tracee, path: &Path) {
-        self.ledger.used(&self.resolver.resolve(tracee, path, true), Use::Load);
+        // What it was run by has been noted, so a file that has lost its name since needs nothing more.
+        if former_name(path).is_none()
+            && let Err(error) = self.ask(tracee, &Named::from_working_folder(path.into()), true, Use::Load)
+        {
+            self.failed("starting a program", &error);
+        }
     }
 
-    fn find(&mut self, caller: Caller, place: Place, follow: bool) -> io::Result<Resolved> {
-        Ok(self.resolver.resolve(caller.tracee, &caller.path(place)?, follow))
+    /// Notes the file that a process has as its standard input from the start, if it is one.
+    pub fn inherited_input(&mut self, tracee: Tracee) {
+        let noted = self.find(tracee, &Named { folder: 0, path: PathBuf::new() }, false).map(|found| {
+            let is_file = found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFREG));
+            self.ledger.used(&found, if is_file { Use::Read } else { Use::Look });
+        });
+        if let Err(error) = noted {
+            self.failed("its standard input", &error);
+        }
     }
 
-    /// `path` may be relative to the working folder.
-    fn find_named(&mut self, tracee: Tracee, path: PathBuf, follow: bool) -> io::Result<Resolved> {
-        Ok(self.resolver.resolve(tracee, &absolute(tracee, libc::AT_FDCWD, path)?, follow))
+    pub fn find(&mut self, tracee: Tracee, named: &Named, follow: bool) -> io::Result<Resolved> {
+        let root = Path::new("/");
+        if named.is_descriptor() {
+            let path = tracee.file(&match named.folder {
+                libc::AT_FDCWD => "cwd".to_owned(),
+                descriptor => format!("fd/{descriptor}"),
+            });
+            // Following the descriptor's link would go too far if it is open on a link.
+            let target = tracee.target(named.folder)?;
+            let is_named = target.is_absolute() && former_name(&target).is_none();
+            let path = if is_named { &target } else { &path };
+            return self.resolver.resolve(tracee, Lookup { path, start: path, root, follow: !is_named });
+        }
+        if named.path.is_absolute() {
+            return self.resolver.resolve(tracee, Lookup { path: &named.path, start: root, root, follow });
+        }
+        let start = start_of(tracee, named)?;
+        self.resolver.resolve(tracee, Lookup { path: &start.join(&named.path), start: &start, root, follow })
     }
 
-    fn ask(&mut self, caller: Caller, place: Place, follow: bool, how: Use) -> io::Result<()> {
-        let question = (caller.path(place)?.into_os_string(), follow, how);
-        if !self.asked.contains(&question) {
-            let found = self.resolver.resolve(caller.tracee, question.0.as_ref(), follow);
+    /// As [`Self::find`], where the call's folder stands for `/`.
+    pub fn find_in_root(&mut self, tracee: Tracee, named: &Named, follow: bool) -> io::Result<Resolved> {
+        let root = start_of(tracee, named)?;
+        let mut path = root.clone().into_os_string();
+        path.push("/");
+        path.push(&named.path);
+        self.resolver.resolve(tracee, Lookup { path: path.as_ref(), start: &root, root: &root, follow })
+    }
+
+    /// Notes a use that changes nothing.
+    fn ask(&mut self, tracee: Tracee, named: &Named, follow: bool, how: Use) -> io::Result<()> {
+        if named.is_descriptor() {
+            let found = self.find(tracee, named, follow)?;
             self.ledger.used(&found, how);
-            // What is absent may be about to appear, and a path through `/proc` leads elsewhere for each process.
-            if found.stamp.is_some() && !found.passed.iter().any(|(link, _)| is_virtual(link)) {
-                self.asked.insert(question);
-            }
+            return Ok(());
+        }
+        let root = Path::new("/");
+        let start = if named.path.is_absolute() { root.into() } else { start_of(tracee, named)? };
+        let question = (start.join(&named.path).into_os_string(), follow, how);
+        if self.asked.contains(&question) {
+            return Ok(());
+        }
+        let found = self.resolver.resolve(tracee, Lookup { path: question.0.as_ref(), start: &start, root, follow })?;
+        self.ledger.used(&found, how);
+        // What is absent may be about to appear, and a path through `/proc` leads elsewhere for each process.
+        let is_virtual = is_virtual(question.0.as_ref()) || found.passed.iter().any(|(link, _)| is_virtual(link));
+        if found.stamp.is_some() && found.reach == Reach::Whole && !is_virtual {
+            self.asked.insert(question);
         }
         Ok(())
     }
 
-    fn note(&mut self, caller: Caller, place: Place, follow: bool, how: Use) -> io::Result<Resolved> {
-        let found = self.find(caller, place, follow)?;
-        self.ledger.used(&found, how);
-        Ok(found)
+    /// Notes an attempt to make, remove or replace what is at a path.
+    fn replace(&mut self, found: &Resolved, is_blind: bool) {
+        self.ledger.attempted(found, Change::Replace, is_blind);
+        self.forget_ways(found);
     }
 
-    fn replace(&mut self, caller: Caller, place: Place) -> io::Result<()> {
-        let found = self.find(caller, place, false)?;
+    /// For when paths through `found` may come to lead elsewhere, or to be open to the user.
+    fn forget_ways(&mut self, found: &Resolved) {
         if found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
             self.resolver.forget();
         }
         self.asked.clear();
-        // Whether the call succeeds depends on what is there.
-        self.ledger.used(&found, Use::Look);
-        self.ledger.changed(&found, Change::Replace);
-        Ok(())
+        self.started.clear();
     }
 
     fn interpret(&mut self, call: Call, caller: Caller) -> io::Result<bool> {
         let Caller { tracee, arguments, .. } = caller;
         match call {
-            Call::Open { place, flags } => return self.open(caller, place, arguments[flags] as i32),
-            Call::OpenHow => return self.open(caller, Place(Some(0), 1), tracee.word(arguments[2])? as i32),
-            Call::Truncate => return self.open(caller, Place(None, 0), libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC),
-            Call::Stat { place, flags } => {
-                let follow = flags.is_none_or(|flags| arguments[flags] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0);
-                self.ask(caller, place, follow, Use::Stat)?;
+            Call::Open { place, flags } => {
+                let how = open::How::new(arguments[flags] as i32, arguments[flags + 1]);
+                return self.open(caller, place, how);
             }
-            Call::StatLink => self.ask(caller, Place(None, 0), false, Use::Stat)?,
-            Call::Look(place) => self.ask(caller, place, true, Use::Look)?,
-            Call::LookAtLink(place) => self.ask(caller, place, false, Use::Look)?,
-            Call::Exec(place) => {
-                let how = if caller.is_held { Use::Load } else { Use::Read };
-                let program = self.note(caller, place, true, how)?;
-                if let Some(path) = interpreter(&program) {
-                    let found = self.find_named(tracee, path, true)?;
-                    self.ledger.used(&found, how);
+            Call::OpenHow => return self.open(caller, Place(Some(0), 1), open::How::read(tracee, arguments[2])?),
+            Call::Create => {
+                let how = open::How::new(libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC, arguments[1]);
+                return self.open(caller, Place(None, 0), how);
+            }
+            Call::Path(action, place, links) => {
+                let follow = match links {
+                    Links::Follow => true,
+                    Links::Keep => false,
+                    Links::ByFlags(position) => caller.at_flags(Some(position))? & libc::AT_SYMLINK_NOFOLLOW == 0,
+                };
+                self.act(caller, action, &caller.named(place)?, follow)?;
+            }
+            Call::Descriptor(action) => {
+                self.act(caller, action, &Named { folder: arguments[0] as i32, path: PathBuf::new() }, false)?;
+            }
+            Call::Measure => self.measure(tracee, arguments[0] as i32)?,
+            Call::UnlinkAt => {
+                let is_folder = caller.at_flags(Some(2))? & libc::AT_REMOVEDIR != 0;
+                let action = if is_folder { Action::RemoveFolder } else { Action::Remove };
+                self.act(caller, action, &caller.named(Place(Some(0), 1))?, false)?;
+            }
+            Call::Rename { from, to, flags } => self.rename(caller, from, to, caller.flags(flags))?,
+            Call::Link { from, to, flags } => self.link(caller, from, to, caller.at_flags(flags)?)?,
+            Call::Bind => self.bind(caller)?,
+            Call::Send { address } => {
+                self.send(tracee, arguments[address], arguments[address + 1])?;
+                return Ok(true);
+            }
+            Call::SendMessage => return self.send_messages(tracee, arguments[1], 1),
+            Call::SendMessages => return self.send_messages(tracee, arguments[1], caller.flags(Some(2)).into()),
+            Call::CloneByStructure => {
+                if tracee.word(arguments[0])? as u32 & OTHER_VIEW != 0 {
+                    return Ok(self.escape(CHANGES_VIEW.into()));
                 }
             }
-            Call::MakeFolder(place) => {
-                let found = self.find(caller, place, false)?;
-                self.ledger.made_folder(&found);
+            Call::Umask => self.ledger.uses_umask = true,
+            Call::SetUser(count) => {
+                // The largest id leaves a user as it is.
+                let is_other = |id: &u64| ![Identity::own().user, u32::MAX].contains(&(*id as u32));
+                self.ledger.has_other_user |= arguments[..count].iter().any(is_other);
             }
-            Call::Make(place) | Call::Remove(place) => self.replace(caller, place)?,
-            Call::Link(from, to) => self.note(caller, from, false, Use::Read).and_then(|_| self.replace(caller, to))?,
-            Call::Rename(from, to) => self.rename(caller, from, to)?,
-            Call::Bind => match address(tracee, arguments[1], arguments[2])? {
-                Some(Address::Path(path)) => {
-                    let found = self.find_named(tracee, path, false)?;
-                    self.ledger.changed(&found, Change::Replace);
-                }
-                Some(Address::Abstract(name)) => drop(self.servers.names.insert(name)),
-                Some(Address::Internet(_)) => self.servers.bind(tracee, arguments[0] as i32),
-                None => {}
-            },
-            Call::Send { address: at } => return self.send(tracee, arguments[at], arguments[at + 1]),
-            Call::SendMessage => {
-                return self.send(tracee, tracee.word(arguments[1])?, tracee.word(arguments[1].wrapping_add(8))?);
+            Call::Escape(how) => return Ok(self.escape(how.into())),
+            Call::UnknownRequest(name, position) => {
+                let request = caller.flags(Some(position));
+                return Ok(self.escape(format!("makes the {name} request {request:#x}, which Sievert does not know")));
             }
-            Call::Escape(how) => drop(self.ledger.gaps.insert(how.into())),
+            Call::Unknown => {
+                return Ok(self.escape(format!("makes system call {}, which Sievert does not know", caller.number)));
+            }
             Call::Map | Call::Ptrace => {}
         }
         Ok(false)
     }
 
-    fn open(&mut self, caller: Caller, place: Place, flags: i32) -> io::Result<bool> {
-        let has = |flag: i32| flags & flag == flag;
-        let found = self.find(caller, place, !has(libc::O_NOFOLLOW) && !has(libc::O_CREAT | libc::O_EXCL))?;
-        let mode = flags & libc::O_ACCMODE;
-        match found.stamp {
-            _ if has(libc::O_TMPFILE) => self.ledger.used(&found, Use::Look),
-            _ if has(libc::O_PATH) => self.ledger.used(&found, Use::Stat),
-            None if has(libc::O_CREAT) => self.ledger.changed(&found, Change::Replace),
-            None => self.ledger.used(&found, Use::Look),
-            Some(_) if has(libc::O_CREAT | libc::O_EXCL) => self.ledger.used(&found, Use::Look),
-            Some(stamp) if has(libc::O_TRUNC) && stamp.is(libc::S_IFREG) => {
-                self.ledger.changed(&found, Change::Replace)
-            }
-            Some(_) => {
-                if mode != libc::O_WRONLY {
-                    self.ledger.used(&found, if caller.is_loader { Use::Load } else { Use::Read });
-                }
-                if mode != libc::O_RDONLY {
-                    self.ledger.changed(&found, Change::Amend);
-                }
-            }
-        }
-        Ok(found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFIFO)))
+    /// Notes a call that the trace cannot account for. Returns that it may wait for long.
+    fn escape(&mut self, gap: String) -> bool {
+        self.ledger.gaps.insert(gap);
+        true
     }
 
-    fn rename(&mut self, caller: Caller, from: Place, to: Place) -> io::Result<()> {
-        let (source, target) = (self.note(caller, from, false, Use::Read)?, self.find(caller, to, false)?);
+    fn act(&mut self, caller: Caller, action: Action, named: &Named, follow: bool) -> io::Result<()> {
+        let tracee = caller.tracee;
+        match action {
+            // That is how libc does `fstat`.
+            Action::Stat if named.is_descriptor() && named.folder != libc::AT_FDCWD => {
+                return self.measure(tracee, named.folder);
+            }
+            Action::Stat => return self.ask(tracee, named, follow, Use::Stat),
+            Action::Look => return self.ask(tracee, named, follow, Use::Look),
+            Action::ReadAttributes => return self.ask(tracee, named, follow, Use::Attributes),
+            Action::Exec => return self.exec(caller, named, follow),
+            _ => {}
+        }
+        let found = self.find(tracee, named, follow)?;
+        match action {
+            Action::Resize => self.ledger.attempted(&found, Change::Amend, false),
+            Action::Adjust | Action::WriteAttributes => {
+                if action == Action::WriteAttributes {
+                    self.ledger.used(&found, Use::Attributes);
+                }
+                self.ledger.attempted(&found, Change::Adjust, false);
+                self.ledger.writes_in_place(&found);
+            }
+            Action::RemoveFolder => {
+                self.ledger.needs_empty(&found);
+                self.replace(&found, false);
+            }
+            _ => self.replace(&found, false),
+        }
+        Ok(())
+    }
+
+    /// Opening a file for reading has recorded its size, but opening it for writing has not.
+    fn measure(&mut self, tracee: Tracee, descriptor: i32) -> io::Result<()> {
+        if self.ledger.has_amended {
+            let target = tracee.target(descriptor)?;
+            self.ledger.measured(&former_name(&target).unwrap_or(target));
+        }
+        Ok(())
+    }
+
+    fn exec(&mut self, caller: Caller, named: &Named, follow: bool) -> io::Result<()> {
+        let how = if caller.is_held { Use::Load } else { Use::Read };
+        let mut program = self.find(caller.tracee, named, follow)?;
+        for _ in 0..MOST_INTERPRETERS {
+            let file = program.stamp.filter(|stamp| stamp.is(libc::S_IFREG) && program.reach == Reach::Whole);
+            self.ledger.used(&program, if file.is_some() { how } else { Use::Look });
+            let Some(stamp) = file else { break };
+            if self.started.contains(&(stamp, how)) {
+                break;
+            }
+            let unreadable = |error| io::Error::other(format!("{}: {error}", program.path.display()));
+            let next = interpreter::of(&program.path).map_err(unreadable)?;
+            // A relative name leads elsewhere from another folder.
+            if next.as_ref().is_none_or(|path| path.is_absolute()) {
+                self.started.insert((stamp, how));
+            }
+            let Some(path) = next else { break };
+            program = self.find(caller.tracee, &Named::from_working_folder(path), true)?;
+        }
+        Ok(())
+    }
+
+    /// All that is at `source` is about to be found under another name, where it counts as the processes' own.
+    fn carry(&mut self, source: &Resolved) {
         let is_folder = source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR));
-        if is_folder && !self.ledger.is_own(&source.path) {
-            self.ledger.gaps.insert(format!("moves the folder {}", source.path.display()));
+        let is_file = source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFREG));
+        let is_link = source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFLNK));
+        if is_file {
+            self.ledger.used(source, Use::Read);
+            self.ledger.used(source, Use::Attributes);
+            self.ledger.attempted(source, Change::Adjust, false);
+        } else if is_link || source.stamp.is_none() {
+            self.ledger.used(source, Use::Look);
+        } else {
+            self.ledger.doubt(source, if is_folder { "is a folder that it moves" } else { open::IS_SPECIAL });
         }
-        if is_folder {
-            self.ledger.made_folder(&target);
-        } else if source.stamp.is_some() {
-            self.ledger.changed(&target, Change::Replace);
-        }
-        self.replace(caller, from)
     }
 
-    fn send(&mut self, tracee: Tracee, pointer: u64, length: u64) -> io::Result<bool> {
-        let server = match address(tracee, pointer, length)? {
+    fn link(&mut self, caller: Caller, from: Place, to: Place, flags: i32) -> io::Result<()> {
+        let source = self.find(caller.tracee, &caller.named(from)?, flags & libc::AT_SYMLINK_FOLLOW != 0)?;
+        if source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
+            // A folder cannot have a second name.
+            self.ledger.used(&source, Use::Look);
+        } else {
+            self.carry(&source);
+            self.ledger.attempted(&source, Change::Adjust, false);
+        }
+        let target = self.find(caller.tracee, &caller.named(to)?, false)?;
+        self.replace(&target, false);
+        Ok(())
+    }
+
+    fn rename(&mut self, caller: Caller, from: Place, to: Place, flags: u32) -> io::Result<()> {
+        if flags & !KNOWN_RENAME_FLAGS != 0 {
+            return Err(unknown_flags(flags.into()));
+        }
+        let (from, to) = (caller.named(from)?, caller.named(to)?);
+        let source = self.find(caller.tracee, &from, false)?;
+        self.carry(&source);
+        let target = self.find(caller.tracee, &to, false)?;
+        if flags & libc::RENAME_EXCHANGE != 0 {
+            self.carry(&target);
+        }
+        let is_folder = source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR));
+        if is_folder {
+            self.ledger.needs_empty(&target);
+        }
+        // Between two names of one file, the call does nothing.
+        self.ledger.writes_in_place(&target);
+        let moves_a_file = source.reach == Reach::Whole && source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFREG));
+        let is_plain = flags == 0 && !resolve::names_a_folder(&from.path) && !resolve::names_a_folder(&to.path);
+        self.replace(&target, moves_a_file && is_plain);
+        self.replace(&source, false);
+        Ok(())
+    }
+
+    fn bind(&mut self, Caller { tracee, arguments, .. }: Caller) -> io::Result<()> {
+        match address(tracee, arguments[1], arguments[2])? {
             Some(Address::Path(path)) => {
-                let found = self.find_named(tracee, path, true)?;
+                let found = self.find(tracee, &Named::from_working_folder(path), false)?;
+                self.replace(&found, false);
+            }
+            Some(Address::Abstract(name)) => _ = self.servers.names.insert(name),
+            Some(Address::Internet(_)) => self.servers.bind(tracee, arguments[0] as i32)?,
+            Some(Address::Other(family)) => _ = self.ledger.gaps.insert(format!("uses a socket of family {family}")),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Each message starts with its address and the length of that.
+    fn send_messages(&mut self, tracee: Tracee, first: u64, count: u64) -> io::Result<bool> {
+        for position in 0..count.min(MOST_MESSAGES) {
+            let message = first.wrapping_add(position * MESSAGE_SIZE);
+            self.send(tracee, tracee.word(message)?, tracee.word(message.wrapping_add(8))?)?;
+        }
+        Ok(true)
+    }
+
+    fn send(&mut self, tracee: Tracee, pointer: u64, length: u64) -> io::Result<()> {
+        let stranger = match address(tracee, pointer, length)? {
+            Some(Address::Path(path)) => {
+                let found = self.find(tracee, &Named::from_working_folder(path), true)?;
                 self.ledger.used(&found, Use::Look);
-                (found.stamp.is_some() && !self.ledger.is_own(&found.path)).then(|| found.path.display().to_string())
+                let is_socket = found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFSOCK));
+                (is_socket && !self.ledger.is_own(&found.path)).then(|| found.path.display().to_string())
             }
             Some(Address::Abstract(name)) => (!self.servers.names.contains(&name)).then(|| format!("@{name}")),
             Some(Address::Internet(address)) => (!self.servers.is_own(tracee, address)).then(|| address.to_string()),
+            Some(Address::Other(family)) => Some(format!("an address of family {family}")),
             None => None,
         };
-        self.ledger.gaps.extend(server.map(|server| format!("makes a network connection to {server}")));
-        Ok(true)
+        if let Some(server) = stranger {
+            self.ledger.gaps.insert(format!("makes a network connection to {server}"));
+        }
+        Ok(())
     }
+}
+
+/// The folder from which a relative path starts.
+fn start_of(tracee: Tracee, named: &Named) -> io::Result<PathBuf> {
+    let start = tracee.target(named.folder)?;
+    let is_deleted = former_name(&start).is_some();
+    if is_deleted && named.path.iter().any(|name| name == "..") {
+        return Err(resolve::deleted_folder());
+    }
+    // Nothing can be found in a deleted folder, nor in a pipe.
+    if is_deleted || !start.is_absolute() {
+        return Err(io::Error::from_raw_os_error(libc::ENOENT));
+    }
+    Ok(start)
 }
 
 fn address(tracee: Tracee, pointer: u64, length: u64) -> io::Result<Option<Address>> {
@@ -214,13 +455,4 @@ fn address(tracee: Tracee, pointer: u64, length: u64) -> io::Result<Option<Addre
     let mut bytes = vec![0; (length & 0xffff_ffff).min(LONGEST_ADDRESS) as usize];
     tracee.read(pointer, &mut bytes)?;
     Ok(Address::parse(&bytes))
-}
-
-/// The program that a script's first line names. The kernel opens it with no system call to see.
-fn interpreter(program: &Resolved) -> Option<PathBuf> {
-    program.stamp.filter(|stamp| stamp.is(libc::S_IFREG))?;
-    let mut start = [0; 256];
-    let length = File::open(&program.path).and_then(|mut file| file.read(&mut start)).ok()?;
-    let name = start[..length].strip_prefix(b"#!")?.trim_ascii_start().split(u8::is_ascii_whitespace).next()?;
-    Some(OsStr::from_bytes(name).into())
 }

@@ -4,165 +4,96 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, sock_filter};
+use libc::{
+    BPF_ABS, BPF_ALU, BPF_AND, BPF_JA, BPF_JEQ, BPF_JGE, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter,
+};
 
+use super::table::{self, Call, Condition, HANDOVER, RULES, Rule};
 use crate::process::sys::{blank, owned, sys};
 
 const X86_64: u32 = 0xc000_003e;
-const X32_BIT: u32 = 0x4000_0000;
-/// The flags of the one `sendmsg` that is not reported: it hands the listener over, so nobody could answer yet.
-const HANDOVER: i32 = libc::MSG_NOSIGNAL | libc::MSG_DONTROUTE | libc::MSG_EOR;
 
-/// The positions of a call's folder descriptor, if it has one, and of its path.
-#[derive(Clone, Copy)]
-pub struct Place(pub Option<usize>, pub usize);
-
-const FIRST: Place = Place(None, 0);
-const SECOND: Place = Place(None, 1);
-const AT: Place = Place(Some(0), 1);
-const SECOND_AT: Place = Place(Some(2), 3);
-
-/// Numbers are positions of arguments.
-#[derive(Clone, Copy)]
-pub enum Call {
-    Open {
-        place: Place,
-        flags: usize,
-    },
-    OpenHow,
-    Truncate,
-    Stat {
-        place: Place,
-        flags: Option<usize>,
-    },
-    StatLink,
-    /// It fails if nothing is there, as `access` and `chmod` do.
-    Look(Place),
-    LookAtLink(Place),
-    Exec(Place),
-    MakeFolder(Place),
-    Make(Place),
-    Remove(Place),
-    Rename(Place, Place),
-    Link(Place, Place),
-    Map,
-    Ptrace,
-    Bind,
-    Send {
-        address: usize,
-    },
-    SendMessage,
-    /// It opens a way to files that the filter does not see.
-    Escape(&'static str),
-}
-
-const MOVES_FILES: Call = Call::Escape("changes its view of the file system");
-
-/// By their numbers on x86-64, the most frequent first.
-const CALLS: &[(u32, Call)] = &[
-    (262, Call::Stat { place: AT, flags: Some(3) }),
-    (257, Call::Open { place: AT, flags: 2 }),
-    (9, Call::Map),
-    (332, Call::Stat { place: AT, flags: Some(2) }),
-    (2, Call::Open { place: FIRST, flags: 1 }),
-    (4, Call::Stat { place: FIRST, flags: None }),
-    (6, Call::StatLink),
-    (21, Call::Look(FIRST)),
-    (42, Call::Send { address: 1 }),
-    (44, Call::Send { address: 4 }),
-    (46, Call::SendMessage),
-    (49, Call::Bind),
-    (59, Call::Exec(FIRST)),
-    (76, Call::Look(FIRST)),
-    (80, Call::Look(FIRST)),
-    (82, Call::Rename(FIRST, SECOND)),
-    (83, Call::MakeFolder(FIRST)),
-    (84, Call::Remove(FIRST)),
-    (85, Call::Truncate),
-    (86, Call::Link(FIRST, SECOND)),
-    (87, Call::Remove(FIRST)),
-    (88, Call::Make(SECOND)),
-    (89, Call::LookAtLink(FIRST)),
-    (90, Call::Look(FIRST)),
-    (92, Call::Look(FIRST)),
-    (94, Call::LookAtLink(FIRST)),
-    (101, Call::Ptrace),
-    (132, Call::Look(FIRST)),
-    (133, Call::Make(FIRST)),
-    (137, Call::Look(FIRST)),
-    (155, MOVES_FILES),
-    (161, MOVES_FILES),
-    (165, MOVES_FILES),
-    (235, Call::Look(FIRST)),
-    (254, Call::Look(SECOND)),
-    (258, Call::MakeFolder(AT)),
-    (259, Call::Make(AT)),
-    (260, Call::Look(AT)),
-    (261, Call::Look(AT)),
-    (263, Call::Remove(AT)),
-    (264, Call::Rename(AT, SECOND_AT)),
-    (265, Call::Link(AT, SECOND_AT)),
-    (266, Call::Make(Place(Some(1), 2))),
-    (267, Call::LookAtLink(AT)),
-    (268, Call::Look(AT)),
-    (269, Call::Look(AT)),
-    (280, Call::Look(AT)),
-    (304, Call::Escape("opens files by handle")),
-    (307, Call::SendMessage),
-    (308, MOVES_FILES),
-    (316, Call::Rename(AT, SECOND_AT)),
-    (322, Call::Exec(AT)),
-    (425, Call::Escape("uses io_uring")),
-    (429, MOVES_FILES),
-    (437, Call::OpenHow),
-    (439, Call::Look(AT)),
-    (452, Call::Look(AT)),
-];
-
-pub fn numbered(number: i64) -> Option<Call> {
-    CALLS.iter().find(|(known, _)| i64::from(*known) == number).map(|(_, call)| *call)
-}
+/// Offsets into `seccomp_data`.
+const NUMBER: usize = 0;
+const ARCHITECTURE: usize = 4;
+const ARGUMENTS: usize = 16;
 
 pub fn reported(data: &libc::seccomp_data) -> Call {
-    numbered(data.nr.into()).filter(|_| data.arch == X86_64).unwrap_or(Call::Escape("runs a 32-bit program"))
+    if data.arch != X86_64 {
+        return Call::Escape("runs a 32-bit program");
+    }
+    table::rule(data.nr.into()).call().unwrap_or(Call::Unknown)
 }
 
-fn program() -> Vec<sock_filter> {
-    let plain = |code: u32, k: u32| sock_filter { code: code as u16, jt: 0, jf: 0, k };
-    let jump = |test: u32, k: u32, jt: u8, jf: u8| sock_filter { code: (BPF_JMP | test) as u16, jt, jf, k };
-    let load = |offset: usize| plain(BPF_LD | BPF_W | BPF_ABS, offset as u32);
-    let argument = |position: usize| load(16 + 8 * position);
-    let (allow, report) = (plain(BPF_RET, libc::SECCOMP_RET_ALLOW), plain(BPF_RET, libc::SECCOMP_RET_USER_NOTIF));
+const fn plain(code: u32, k: u32) -> sock_filter {
+    sock_filter { code: code as u16, jt: 0, jf: 0, k }
+}
 
-    let mut program = vec![load(4), jump(BPF_JEQ, X86_64, 1, 0), report, load(0), jump(BPF_JGE, X32_BIT, 0, 1), report];
-    for &(number, call) in CALLS {
-        let body = match call {
-            // That is how libc does `fstat`.
-            Call::Stat { flags: Some(flags), .. } => vec![
-                argument(0),
-                jump(BPF_JEQ, libc::AT_FDCWD as u32, 3, 0),
-                argument(flags),
-                jump(BPF_JSET, libc::AT_EMPTY_PATH as u32, 0, 1),
-                allow,
-                report,
-            ],
-            Call::Map => vec![
-                argument(2),
-                jump(BPF_JSET, libc::PROT_EXEC as u32, 0, 2),
-                argument(3),
-                jump(BPF_JSET, libc::MAP_ANONYMOUS as u32, 0, 1),
-                allow,
-                report,
-            ],
-            Call::Send { address } => vec![argument(address + 1), jump(BPF_JEQ, 0, 0, 1), allow, report],
-            Call::SendMessage => vec![argument(2), jump(BPF_JEQ, HANDOVER as u32, 0, 1), allow, report],
-            _ => vec![report],
+/// Skips `if_true` or `if_false` instructions.
+fn jump(test: u32, k: u32, if_true: u8, if_false: u8) -> sock_filter {
+    sock_filter { code: (BPF_JMP | test) as u16, jt: if_true, jf: if_false, k }
+}
+
+fn load(offset: usize) -> sock_filter {
+    plain(BPF_LD | BPF_W | BPF_ABS, offset as u32)
+}
+
+const ALLOW: sock_filter = plain(BPF_RET, libc::SECCOMP_RET_ALLOW);
+const REPORT: sock_filter = plain(BPF_RET, libc::SECCOMP_RET_USER_NOTIF);
+
+fn program() -> Vec<sock_filter> {
+    // Neighbouring calls with the same treatment form a run, which is known by its first number.
+    let mut runs: Vec<(u32, Treatment)> = Vec::new();
+    for (number, rule) in (0..).zip(RULES.iter().chain([&table::UNKNOWN])) {
+        let treatment = match rule {
+            Rule::Harmless => Treatment::Allow,
+            Rule::Reported(_) => Treatment::ReportUnless(&[]),
+            Rule::ReportedUnless(conditions, _) => Treatment::ReportUnless(conditions),
         };
-        program.push(jump(BPF_JEQ, number, 0, body.len() as u8));
-        program.extend(body);
+        if runs.last().is_none_or(|(_, last)| *last != treatment) {
+            runs.push((number, treatment));
+        }
     }
-    program.push(allow);
+    let mut program = vec![load(ARCHITECTURE), jump(BPF_JEQ, X86_64, 1, 0), REPORT, load(NUMBER)];
+    program.extend(search(&runs));
     program
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Treatment {
+    Allow,
+    ReportUnless(&'static [Condition]),
+}
+
+/// A binary search for the run that holds the number which has been loaded.
+fn search(runs: &[(u32, Treatment)]) -> Vec<sock_filter> {
+    if let [(_, treatment)] = runs {
+        return treat(*treatment);
+    }
+    let (lower, upper) = runs.split_at(runs.len() / 2);
+    let below = search(lower);
+    let mut code = match u8::try_from(below.len()) {
+        Ok(length) => vec![jump(BPF_JGE, upper[0].0, length, 0)],
+        // Only an unconditional jump can go that far.
+        Err(_) => vec![jump(BPF_JGE, upper[0].0, 0, 1), plain(BPF_JMP | BPF_JA, below.len() as u32)],
+    };
+    code.extend(below);
+    code.extend(search(upper));
+    code
+}
+
+fn treat(treatment: Treatment) -> Vec<sock_filter> {
+    let Treatment::ReportUnless(conditions) = treatment else { return vec![ALLOW] };
+    let mut code = Vec::new();
+    for condition in conditions {
+        code.push(load(ARGUMENTS + 8 * condition.argument));
+        code.push(plain(BPF_ALU | BPF_AND, condition.mask));
+        for values in condition.values {
+            code.extend([jump(BPF_JGE, *values.start(), 0, 2), jump(BPF_JGT, *values.end(), 1, 0), ALLOW]);
+        }
+    }
+    code.push(REPORT);
+    code
 }
 
 /// Kernels from 5.0 accept the filter. But before 5.5 they cannot let a reported call go ahead, and before 5.8 they do
@@ -239,9 +170,48 @@ pub fn release(listener: RawFd, id: u64) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    /// Runs the program as the kernel would, on a call whose arguments are all `argument`.
+    fn reports(program: &[sock_filter], architecture: u32, number: u32, argument: u32) -> bool {
+        let mut next = 0;
+        let mut value = 0;
+        loop {
+            let sock_filter { code, jt, jf, k } = program[next];
+            let branch = |holds: bool| usize::from(if holds { jt } else { jf });
+            next += 1;
+            match u32::from(code) {
+                BPF_RET => return k == libc::SECCOMP_RET_USER_NOTIF,
+                code if code == BPF_ALU | BPF_AND => value &= k,
+                code if code == BPF_JMP | BPF_JA => next += k as usize,
+                code if code == BPF_JMP | BPF_JEQ => next += branch(value == k),
+                code if code == BPF_JMP | BPF_JGE => next += branch(value >= k),
+                code if code == BPF_JMP | BPF_JGT => next += branch(value > k),
+                _ if k as usize == NUMBER => value = number,
+                _ if k as usize == ARCHITECTURE => value = architecture,
+                _ => value = argument,
+            }
+        }
+    }
+
+    #[test]
+    fn the_program_reports_what_the_table_says() {
+        let program = program();
+        let arguments = [0, 1, 2, 4, 8, 17, 18, 35, 0x24, 0x5401, 0x2_0000, 0x4004_9409, 0x8008_6601, u32::MAX];
+        for number in (0..600).chain([0x4000_0001, u32::MAX]) {
+            for argument in arguments {
+                let expected = table::rule(number.into()).is_reported(|_| argument.into());
+                assert_eq!(reports(&program, X86_64, number, argument), expected, "call {number} of {argument:#x}");
+            }
+            assert!(reports(&program, 0x4000_0003, number, 0), "call {number} of i386");
+        }
+        assert!(reports(&program, X86_64, 599, 0));
+        assert!(!reports(&program, X86_64, libc::SYS_read as u32, 0));
+    }
+
     #[test]
     fn kernel_releases_are_compared_as_numbers() {
         let releases = ["4.18.0-553.el8", "5.4.0-216-generic", "5.8-rc1", "5.15.0", "6.1.0-40-amd64\n"];
-        assert_eq!(releases.map(super::is_too_old), [true, true, false, false, false]);
+        assert_eq!(releases.map(is_too_old), [true, true, false, false, false]);
     }
 }

@@ -14,7 +14,8 @@ use anyhow::{Context, Result};
 use super::session::Session;
 use super::tracee::Tracee;
 use super::{Entries, filter};
-use crate::process::sys::sys;
+use crate::process::run::End;
+use crate::process::sys::{blank, sys};
 
 /// Becomes `command`. Its [`super::Trace`] is in `file`, as JSON, before its parent learns that it has ended.
 pub fn exec_traced(file: &Path, command: &mut Command) -> Result<Infallible> {
@@ -54,22 +55,42 @@ fn follow(root: Tracee, mut socket: UnixStream, file: &Path, entries: Entries) -
     let mut session = Session::new(entries)?;
     socket.write_all(&std::process::id().to_ne_bytes())?;
     socket.read_exact(&mut [0])?;
+    session.note_input(root);
     session.attach(root, socket);
     let save = |trace: super::Trace| {
         let part = file.with_extension("part");
         fs::write(&part, serde_json::to_vec(&trace)?).and_then(|()| fs::rename(part, file))
     };
     let mut is_saved = false;
+    let mut end = None;
     while !session.is_over() {
         if session.step(Some(root), &mut [], -1) {
             let mut trace = session.trace();
             is_saved = session.thread_count() == 1;
-            trace.gaps.extend((!is_saved).then(|| "leaves a process running".to_owned()));
-            // The processes need their tracer, whether or not this works.
+            if !is_saved {
+                trace.gaps.insert("leaves a process running".to_owned());
+            }
+            end = end_of(root);
+            trace.end = end;
+            // The processes need their tracer, whether or not this works. A missing file means that all is unknown.
             let _ = save(trace);
             session.collect(root);
             session.drain(None);
         }
     }
-    if is_saved { Ok(()) } else { save(session.trace()) }
+    if is_saved { Ok(()) } else { save(super::Trace { end, ..session.trace() }) }
+}
+
+/// How a process has ended, which is left for its parent to hear.
+fn end_of(process: Tracee) -> Option<End> {
+    let mut event: libc::siginfo_t = blank();
+    let peek = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT | libc::__WALL;
+    sys!(libc::waitid(libc::P_PID, process.0 as libc::id_t, &mut event, peek)).ok()?;
+    // SAFETY: `waitid` has filled in the fields of a child's signal, or left them all zero.
+    let status = unsafe { event.si_status() };
+    match event.si_code {
+        libc::CLD_EXITED => Some(End::Exited(status)),
+        libc::CLD_KILLED | libc::CLD_DUMPED => Some(End::from_status(status)),
+        _ => None,
+    }
 }

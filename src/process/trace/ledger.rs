@@ -1,47 +1,29 @@
-//! What the processes did to each path, and so which paths are their inputs.
+//! What the processes did to each path, and so what they took from the file system as they found it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use super::listing::{Listing, entries_of, entry_name};
-use super::resolve::{Resolved, is_virtual};
+use super::history::{Change, History, Use};
+use super::listing::{EntryType, Listing, entries_of, entry_name};
+use super::resolve::{Reach, Resolved, is_virtual};
 use super::{Access, Input, Stamp, Trace};
-
-/// Each says more of a file than those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Use {
-    Look,
-    Stat,
-    Load,
-    /// Of a folder, its listing.
-    Read,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Change {
-    /// Written in part, so what was there before still shows.
-    Amend,
-    /// Made, emptied, replaced or removed.
-    Replace,
-}
-
-#[derive(Default)]
-struct History {
-    first: Option<Stamp>,
-    /// The strongest use before it was replaced, and after.
-    early: Option<Use>,
-    late: Option<Use>,
-    change: Option<Change>,
-    names: Option<Listing>,
-}
 
 #[derive(Default)]
 pub struct Ledger {
     paths: HashMap<OsString, History>,
     /// The folders that the processes made. Nothing in them comes from outside.
     own_folders: HashSet<OsString>,
+    /// By folder: the paths in it that the processes have tried to change.
+    attempts: HashMap<OsString, Vec<PathBuf>>,
+    /// The inodes of files that had several names before the processes came.
+    shared: HashSet<u64>,
+    /// Whether any file was opened for writing with its old bytes left in it.
+    pub has_amended: bool,
+    pub uses_umask: bool,
+    /// Whether a process has become another user, for whom other permissions decide.
+    pub has_other_user: bool,
     pub gaps: BTreeSet<String>,
 }
 
@@ -50,107 +32,195 @@ impl Ledger {
         !self.own_folders.is_empty() && path.ancestors().any(|folder| self.own_folders.contains(folder.as_os_str()))
     }
 
+    /// Whether the processes put there what was at `path` when it was last noted.
     pub fn is_own(&self, path: &Path) -> bool {
-        self.is_in_own_folder(path)
-            || self.paths.get(path.as_os_str()).is_some_and(|history| history.change == Some(Change::Replace))
+        self.is_in_own_folder(path) || self.paths.get(path.as_os_str()).is_some_and(History::is_replaced)
     }
 
-    fn history(&mut self, path: &Path, stamp: Option<Stamp>) -> Option<&mut History> {
-        let counts = !is_virtual(path) && !self.is_in_own_folder(path);
-        counts.then(|| self.paths.entry(path.into()).or_insert_with(|| History { first: stamp, ..History::default() }))
+    /// Whether what is at `path` may come from outside.
+    pub fn may_be_input(&self, path: &Path) -> bool {
+        !is_virtual(path) && !self.is_own(path)
     }
 
-    fn note_use(&mut self, path: &Path, stamp: Option<Stamp>, how: Use) {
-        let Some(history) = self.history(path, stamp) else { return };
-        let strongest = if history.change == Some(Change::Replace) { &mut history.late } else { &mut history.early };
-        *strongest = Some(how).max(*strongest);
-        if how == Use::Read && history.names.is_none() && stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
-            match entries_of(path) {
-                Ok(entries) => history.names = Some(entries),
-                Err(error) => {
-                    self.gaps.insert(format!("lists {}, which cannot be read ({error})", path.display()));
-                }
+    /// The history of a path at which `now` is found, unless that cannot come from outside.
+    fn history(&mut self, path: &Path, now: Option<Stamp>) -> Option<&mut History> {
+        if is_virtual(path) || self.is_in_own_folder(path) {
+            return None;
+        }
+        let history = self.paths.entry(path.into()).or_insert_with(|| {
+            if let Some(stamp) = now.filter(|stamp| stamp.has_other_names) {
+                self.shared.insert(stamp.inode);
             }
+            History::new(path, now)
+        });
+        history.settle(now);
+        if history.is_replaced() && now.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
+            self.own_folders.insert(path.into());
+        }
+        Some(history)
+    }
+
+    fn note(&mut self, path: &Path, now: Option<Stamp>, how: Use) {
+        let Some(history) = self.history(path, now) else { return };
+        history.used(path, now, how);
+        if how == Use::Read && history.lacks_entries() {
+            let entries = self.original_entries(path);
+            self.history(path, now).expect("found above").listed(entries);
         }
     }
 
-    fn pass(&mut self, found: &Resolved) {
-        found.passed.iter().for_each(|(path, stamp)| self.note_use(path, Some(*stamp), Use::Look));
+    /// Notes the way to a path. Returns whether the call gets to the end of it.
+    fn pass(&mut self, found: &Resolved) -> bool {
+        for (path, stamp) in &found.passed {
+            self.note(path, Some(*stamp), if stamp.is(libc::S_IFDIR) { Use::Pass } else { Use::Look });
+        }
+        match found.reach {
+            Reach::Whole => {}
+            Reach::Blocked => self.note(&found.path, found.stamp, Use::Look),
+            Reach::Deleted => self.measured(&found.path),
+        }
+        found.reach == Reach::Whole
     }
 
     pub fn used(&mut self, found: &Resolved, how: Use) {
-        self.pass(found);
-        self.note_use(&found.path, found.stamp, how);
-    }
-
-    /// The call is yet to be made, and may fail.
-    pub fn changed(&mut self, found: &Resolved, change: Change) {
-        self.pass(found);
-        if let Some(folder) = found.path.parent() {
-            self.note_use(folder, Stamp::at(folder), Use::Look);
-        }
-        if let Some(history) = self.history(&found.path, found.stamp) {
-            history.change = Some(change).max(history.change);
+        if self.pass(found) {
+            self.note(&found.path, found.stamp, how);
         }
     }
 
-    pub fn made_folder(&mut self, found: &Resolved) {
-        if found.stamp.is_some() {
-            return self.used(found, Use::Look);
+    /// Notes that the size of an open file was asked for, which has or had this name.
+    pub fn measured(&mut self, path: &Path) {
+        if let Some(history) = self.paths.get_mut(path.as_os_str()) {
+            history.measured(path, Stamp::at(path));
         }
-        self.changed(found, Change::Replace);
-        self.own_folders.insert(found.path.clone().into());
     }
 
-    /// A trace with the inputs, the outputs and the gaps.
-    pub fn trace(&self) -> Trace {
-        let mut trace = Trace { gaps: self.gaps.clone(), ..Trace::default() };
-        let changed = self.paths.iter().filter(|(_, history)| history.change.is_some());
-        let now: HashMap<&Path, Option<Stamp>> =
-            changed.map(|(path, _)| (Path::new(path), Stamp::at(path.as_ref()))).collect();
-        for (path, history) in self.paths.iter().map(|(path, history)| (Path::new(path), history)) {
-            let is_output = now.get(path).is_some_and(|now| *now != history.first);
-            let is_remade = self.own_folders.contains(path.as_os_str());
-            let strongest = match history.first {
-                // Having looked at what it then makes afresh, it has only cleared the way.
-                Some(stamp) if is_output || is_remade => {
-                    history.early.filter(|how| *how >= Use::Load && !stamp.is(libc::S_IFDIR))
+    /// Notes that what the call takes from a path cannot be told. `reason` follows the path and "which".
+    pub fn doubt(&mut self, found: &Resolved, reason: &str) {
+        if self.pass(found)
+            && let Some(history) = self.history(&found.path, found.stamp)
+            && !history.is_replaced()
+        {
+            history.doubt(reason);
+        }
+    }
+
+    /// The call is yet to be made, and may fail. See [`History::attempted`] for `is_blind`.
+    pub fn attempted(&mut self, found: &Resolved, change: Change, is_blind: bool) {
+        if !self.pass(found) {
+            return;
+        }
+        if matches!(change, Change::Amend | Change::Empty) {
+            self.writes_in_place(found);
+        }
+        self.uses_umask |= is_blind || found.stamp.is_none() && !is_virtual(&found.path);
+        if !self.may_be_input(&found.path) {
+            return;
+        }
+        let folder = found.path.parent().unwrap_or(&found.path);
+        let folder_stamp = Stamp::at(folder);
+        if change != Change::Adjust {
+            self.note(folder, folder_stamp, Use::Look);
+        }
+        let Some(history) = self.history(&found.path, found.stamp) else { return };
+        let is_first = !history.was_attempted();
+        let is_blind = is_blind && folder_stamp.is_some_and(Stamp::takes_entries);
+        history.attempted(&found.path, found.stamp, change, is_blind);
+        self.has_amended |= change == Change::Amend;
+        if is_first && folder != found.path {
+            self.attempts.entry(folder.into()).or_default().push(found.path.clone());
+        }
+    }
+
+    /// A change to a file shows under each of its names, and nothing says what those are.
+    pub fn writes_in_place(&mut self, found: &Resolved) {
+        let Some(stamp) = found.stamp.filter(|stamp| stamp.has_other_names) else { return };
+        self.history(&found.path, found.stamp);
+        if self.shared.contains(&stamp.inode) {
+            self.gaps.insert(format!("changes {}, which has several hard links", found.path.display()));
+        }
+    }
+
+    /// Notes a call that succeeds only if the folder is empty.
+    pub fn needs_empty(&mut self, found: &Resolved) {
+        if !self.pass(found) || !self.history(&found.path, found.stamp).is_some_and(|it| it.lacks_entries()) {
+            return;
+        }
+        if self.attempts.contains_key(found.path.as_os_str()) {
+            // Whether it is empty by now depends on just which entries it had.
+            self.note(&found.path, found.stamp, Use::Read);
+        } else if let Some(history) = self.history(&found.path, found.stamp) {
+            history.asked_if_empty(entries_of(&found.path));
+        }
+    }
+
+    fn attempts_in(&self, folder: &Path) -> impl Iterator<Item = (&PathBuf, String, &History)> {
+        let paths = self.attempts.get(folder.as_os_str()).into_iter().flatten();
+        paths.map(|path| (path, entry_name(path.file_name().unwrap_or_default()), &self.paths[path.as_os_str()]))
+    }
+
+    /// The entries of a folder with the processes' own changes undone, but for the files that they made blindly.
+    fn original_entries(&self, folder: &Path) -> io::Result<Listing> {
+        let mut entries = entries_of(folder)?;
+        for (_, name, history) in self.attempts_in(folder) {
+            match history.first() {
+                Some(stamp) => _ = entries.insert(name, EntryType::of(stamp)),
+                None if history.was_made_blindly() && entries.get(&name) == Some(&EntryType::File) => {}
+                None => _ = entries.remove(&name),
+            }
+        }
+        Ok(entries)
+    }
+
+    /// A file that was made blindly before the listing would be listed whether or not it had been there at the start.
+    /// So it counts as it is left, which is how the next run will find it.
+    fn final_entries(&self, folder: &Path, mut entries: Listing) -> Listing {
+        for (path, name, history) in self.attempts_in(folder) {
+            let stays = history.was_made_blindly() && Stamp::at(path).is_some_and(Stamp::is_usual_file);
+            if history.first().is_none() && !stays {
+                entries.remove(&name);
+            }
+        }
+        entries
+    }
+
+    /// A trace with all that concerns paths, and the gaps.
+    pub fn trace(&mut self) -> Trace {
+        let mut trace = Trace { gaps: self.gaps.clone(), uses_umask: self.uses_umask, ..Trace::default() };
+        for (path, history) in self.paths.iter_mut().filter(|(_, history)| history.was_attempted()) {
+            let now = Stamp::at(path.as_ref());
+            history.settle(now);
+            if now != history.first() && path.to_str().is_some() {
+                trace.outputs.push(path.into());
+                if now.is_some() && history.is_made() {
+                    trace.made.push(path.into());
                 }
-                None if is_output => None,
-                None => history.early,
-                // Any change has failed.
-                Some(_) => history.early.max(history.late),
-            };
+            }
+        }
+        for (path, history) in &self.paths {
+            let path = Path::new(path);
             if path.to_str().is_none() {
-                let name = path.display();
-                trace.gaps.extend(strongest.map(|_| format!("uses {name}, whose name is not UTF-8")));
+                trace.inputs.push(unnameable(path));
                 continue;
             }
-            trace.outputs.extend(is_output.then(|| path.to_owned()));
-            let access = match (strongest, history.first, &history.names) {
-                (None, ..) => continue,
-                (_, _, Some(names)) => Access::List(with_changes(names.clone(), path, &now)),
-                (Some(Use::Load), Some(stamp), _) if stamp.is(libc::S_IFREG) => Access::Load,
-                (Some(Use::Stat | Use::Read), Some(stamp), _) if stamp.is(libc::S_IFREG) => Access::Read,
-                (Some(Use::Read), Some(stamp), _) if !stamp.is(libc::S_IFLNK) => {
-                    trace.gaps.insert(format!("reads {}, which is a pipe or a device", path.display()));
-                    continue;
+            let entries = history.entries().map(|entries| self.final_entries(path, entries.clone()));
+            trace.inputs.extend(history.inputs(path, entries));
+        }
+        if self.has_other_user {
+            let is_of_rights = |input: &&mut Input| matches!(input.access, Access::Look | Access::Pass);
+            for input in trace.inputs.iter_mut().filter(is_of_rights) {
+                if input.stamp.is_some_and(|stamp| !stamp.is(libc::S_IFLNK)) {
+                    input.access = Access::Mode;
                 }
-                _ => Access::Look,
-            };
-            trace.inputs.push(Input { path: PathBuf::from(path), access, stamp: history.first });
+            }
         }
         trace
     }
 }
 
-fn with_changes(mut names: Listing, folder: &Path, now: &HashMap<&Path, Option<Stamp>>) -> Listing {
-    for path in now.keys().filter(|path| path.parent() == Some(folder)) {
-        let name = entry_name(path.file_name().unwrap_or_default());
-        match fs::symlink_metadata(path) {
-            Ok(metadata) => names.insert(name, metadata.file_type().into()),
-            Err(_) => names.remove(&name),
-        };
-    }
-    names
+/// A record cannot name a path that is not UTF-8.
+fn unnameable(path: &Path) -> Input {
+    let path = path.to_string_lossy().into_owned().into();
+    let access = Access::Unknown("has a name that is not UTF-8".into());
+    Input { path, access, stamp: None, content: None, is_touched: false }
 }

@@ -8,6 +8,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Stamp;
+
 /// The type of each entry, by its name as [`entry_name`] writes it.
 pub type Listing = BTreeMap<String, EntryType>;
 
@@ -20,6 +22,19 @@ pub enum EntryType {
     Pipe = 4,
     Socket = 5,
     Device = 6,
+}
+
+impl EntryType {
+    pub(super) fn of(stamp: Stamp) -> Self {
+        match stamp.mode & libc::S_IFMT {
+            libc::S_IFREG => Self::File,
+            libc::S_IFDIR => Self::Folder,
+            libc::S_IFLNK => Self::Link,
+            libc::S_IFIFO => Self::Pipe,
+            libc::S_IFSOCK => Self::Socket,
+            _ => Self::Device,
+        }
+    }
 }
 
 impl From<FileType> for EntryType {

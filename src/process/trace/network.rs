@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
+use std::io;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -13,10 +14,12 @@ pub enum Address {
     Path(PathBuf),
     Abstract(String),
     Internet(SocketAddr),
+    /// Of this family, which may lead anywhere.
+    Other(i32),
 }
 
 impl Address {
-    /// Reads a `sockaddr`. `None` for a family that leads only to the kernel.
+    /// Reads a `sockaddr`. `None` if it leads only to the kernel, or nowhere.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let (family, rest) = bytes.split_first_chunk()?;
         let internet = |host: IpAddr| Some(Self::Internet((host, u16::from_be_bytes(*rest.first_chunk()?)).into()));
@@ -25,7 +28,8 @@ impl Address {
             (libc::AF_UNIX, [_, ..]) => Some(Self::Path(OsStr::from_bytes(rest.split(|it| *it == 0).next()?).into())),
             (libc::AF_INET, _) => internet(IpAddr::from(*rest.get(2..)?.first_chunk::<4>()?)),
             (libc::AF_INET6, _) => internet(Ipv6Addr::from(*rest.get(6..)?.first_chunk::<16>()?).to_canonical()),
-            _ => None,
+            (libc::AF_UNSPEC | libc::AF_UNIX | libc::AF_NETLINK | libc::AF_ALG, _) => None,
+            (family, _) => Some(Self::Other(family)),
         }
     }
 }
@@ -39,9 +43,10 @@ pub struct Servers {
 }
 
 impl Servers {
-    pub fn bind(&mut self, tracee: Tracee, descriptor: i32) {
-        let target = tracee.target(descriptor).unwrap_or_default();
+    pub fn bind(&mut self, tracee: Tracee, descriptor: i32) -> io::Result<()> {
+        let target = tracee.target(descriptor)?;
         self.inodes.insert(target.to_string_lossy().chars().filter(char::is_ascii_digit).collect());
+        Ok(())
     }
 
     pub fn is_own(&mut self, tracee: Tracee, address: SocketAddr) -> bool {
@@ -57,6 +62,7 @@ impl Servers {
                     let port = u16::from_str_radix(fields.get(1)?.rsplit(':').next()?, 16).ok()?;
                     self.inodes.contains(*fields.get(9)?).then_some(port)
                 };
+                // A port that is not found counts as a stranger's.
                 let rows = fs::read_to_string(tracee.file(table)).unwrap_or_default();
                 self.ports.extend(rows.lines().filter_map(own_port));
             }

@@ -11,8 +11,9 @@ use std::rc::Rc;
 
 use super::Trace;
 use super::calls::{Caller, Observer};
-use super::filter::{self, Call};
+use super::filter;
 use super::probes::{self, Entered, Entries, Mapping, Space};
+use super::table::{self, Call};
 use super::tracee::{Register, Tracee};
 use crate::process::sys::{blank, owned, sys};
 
@@ -88,7 +89,12 @@ impl<'a> Session<'a> {
         self.listeners.is_empty() && self.threads.is_empty()
     }
 
-    pub fn trace(&self) -> Trace {
+    /// Notes the file that `tracee` has been given as its standard input.
+    pub fn note_input(&mut self, tracee: Tracee) {
+        self.observer.inherited_input(tracee);
+    }
+
+    pub fn trace(&mut self) -> Trace {
         let mut trace = self.observer.ledger.trace();
         let is_text = |path: &PathBuf| path.to_str().is_some();
         trace.images = self.entered.clone().into_iter().filter(|(path, _)| is_text(path)).collect();
@@ -136,7 +142,11 @@ impl<'a> Session<'a> {
     /// Takes the status of a thread that has one to report.
     pub fn collect(&mut self, tracee: Tracee) -> i32 {
         let mut status = 0;
-        let _ = sys!(libc::waitpid(tracee.0, &mut status, libc::__WALL));
+        if let Err(error) = sys!(libc::waitpid(tracee.0, &mut status, libc::__WALL)) {
+            // An end that nobody saw must not look like a success.
+            self.note_gap(format!("has a process whose end was not seen ({error})"));
+            status = libc::SIGKILL;
+        }
         if libc::WIFSTOPPED(status) {
             self.stopped(tracee, status)
         } else {
@@ -157,7 +167,7 @@ impl<'a> Session<'a> {
         let (tracee, call, arguments) = (Tracee(notice.pid as _), filter::reported(&notice.data), notice.data.args);
         let thread = self.threads.get(&tracee);
         let is_loader = thread.is_some_and(|it| it.space.borrow().loader.contains(&notice.data.instruction_pointer));
-        let caller = Caller { tracee, arguments, is_loader, is_held: thread.is_some() };
+        let caller = Caller { tracee, number: notice.data.nr.into(), arguments, is_loader, is_held: thread.is_some() };
         let may_wait = self.observer.observe(call, caller);
         let is_deferred = match call {
             Call::Map => self.map(caller),
@@ -175,7 +185,14 @@ impl<'a> Session<'a> {
         let [_, length, _, _, descriptor, offset] = arguments;
         // Whatever else maps code, such as Valgrind, has read the file.
         let thread = self.threads.get_mut(&tracee).filter(|thread| is_loader && thread.maps.is_none());
-        let (Some(thread), Ok(path)) = (thread, tracee.target(descriptor as i32)) else { return false };
+        let Some(thread) = thread else { return false };
+        let path = match tracee.target(descriptor as i32) {
+            Ok(path) => path,
+            Err(error) => {
+                self.observer.failed("loading a library", &error);
+                return false;
+            }
+        };
         let has_probes = (self.entries)(&path).is_some();
         let mapping = Mapping { path, addresses: 0..length, offset };
         if has_probes {
@@ -212,7 +229,7 @@ impl<'a> Session<'a> {
             0 if signal == libc::SIGTRAP | 0x80 => {
                 // Errors are negative, and so is what a call shows at its entry.
                 let result = tracee.get(Register::Result).filter(|result| *result != -i64::from(libc::ENOSYS));
-                let is_map = matches!(tracee.get(Register::Call).and_then(filter::numbered), Some(Call::Map));
+                let is_map = tracee.get(Register::Call).is_some_and(|call| table::rule(call).call() == Some(Call::Map));
                 if let Some(address) = result.filter(|result| is_map && *result > 0).map(|address| address as u64)
                     && let Some(mapping) = thread.maps.take()
                 {
@@ -228,8 +245,8 @@ impl<'a> Session<'a> {
                 passed_on = signal;
                 // Waiting for the tracer must not make `open` fail with EINTR.
                 let (call, waits_in) = (tracee.get(Register::Call), thread.waits_in.take());
-                if call.and_then(filter::numbered).is_some_and(|known| waits_in != call && is_reported(known, tracee))
-                    && tracee.get(Register::Result) == Some(MAY_RESTART)
+                if tracee.get(Register::Result) == Some(MAY_RESTART)
+                    && call.is_some_and(|number| waits_in != call && is_reported(number, tracee))
                 {
                     tracee.set(Register::Result, WILL_RESTART);
                 }
@@ -269,7 +286,10 @@ impl<'a> Session<'a> {
         tracee.offspring().into_iter().for_each(|former| self.forget(former));
         self.forget(tracee);
         let (mut space, program) = (Space::default(), std::fs::read_link(tracee.file("exe")).ok());
-        let mut mappings = probes::mappings(tracee).unwrap_or_default();
+        let mut mappings = probes::mappings(tracee).unwrap_or_else(|error| {
+            self.observer.failed("starting a program", &error);
+            Vec::new()
+        });
         mappings.sort_by_key(|mapping| Some(&mapping.path) != program.as_ref());
         for mapping in mappings {
             self.observer.mapped(tracee, &mapping.path);
@@ -283,7 +303,8 @@ impl<'a> Session<'a> {
     }
 }
 
-/// `sendto` with no address is not, and may wait for long.
-fn is_reported(call: Call, tracee: Tracee) -> bool {
-    !matches!(call, Call::Send { address: 4 }) || tracee.get(Register::Sixth) != Some(0)
+/// Whether the filter has reported the call in which `tracee` has stopped. One that it has not may wait for long.
+fn is_reported(number: i64, tracee: Tracee) -> bool {
+    // The number is negative outside a call. A register cannot be read only if the thread has been killed.
+    number >= 0 && table::rule(number).is_reported(|position| tracee.argument(position).unwrap_or(0))
 }

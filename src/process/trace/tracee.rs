@@ -14,11 +14,13 @@ const PAGE: u64 = 4096;
 /// Offsets into x86-64's `struct user`.
 #[derive(Clone, Copy)]
 pub enum Register {
-    Sixth = 64,
     Result = 80,
     Call = 120,
     Counter = 128,
 }
+
+/// The offsets of the registers that hold a system call's arguments: rdi, rsi, rdx, r10, r8 and r9.
+const ARGUMENTS: [usize; 6] = [112, 104, 96, 56, 72, 64];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tracee(pub Pid);
@@ -64,6 +66,15 @@ impl Tracee {
         self.ask(libc::PTRACE_PEEKUSER, register as usize).ok()
     }
 
+    /// Of the system call in which it has stopped.
+    pub fn argument(self, position: usize) -> io::Result<u64> {
+        self.ask(libc::PTRACE_PEEKUSER, ARGUMENTS[position])
+    }
+
+    pub fn umask(self) -> io::Result<u32> {
+        super::identity::umask_in(&self.file("status"))
+    }
+
     pub fn set(self, register: Register, value: i64) {
         let _ = self.request(libc::PTRACE_POKEUSER, register as usize, value as usize);
     }
@@ -96,7 +107,8 @@ impl Tracee {
     pub fn read(self, address: u64, buffer: &mut [u8]) -> io::Result<()> {
         let ours = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
         let theirs = libc::iovec { iov_base: address as *mut _, iov_len: buffer.len() };
-        sys!(libc::process_vm_readv(self.0, &ours, 1, &theirs, 1, 0)).map(drop)
+        let length = sys!(libc::process_vm_readv(self.0, &ours, 1, &theirs, 1, 0))?;
+        if length as usize == buffer.len() { Ok(()) } else { Err(io::Error::from_raw_os_error(libc::EFAULT)) }
     }
 
     pub fn word(self, address: u64) -> io::Result<u64> {

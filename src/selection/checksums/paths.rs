@@ -3,15 +3,14 @@
 //! "Nothing is there" is an answer, and has a checksum. "It cannot be read" is none: the path may have changed in any
 //! way, so that is an error.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::model::record::Checksum;
-use crate::process::trace::{Identity, Listing, entries_of};
+use crate::process::trace::{Identity, Listing, Stamp, bytes_of, entries_of, text_of};
 
-const PERMISSIONS: u32 = 0o7777;
 const OTHERS_PERMISSIONS: u32 = 0o077;
 const ANYONE_MAY_RUN: u32 = 0o111;
 
@@ -38,10 +37,10 @@ fn found(looked: io::Result<Metadata>) -> io::Result<Found> {
 
 /// The type, and the permissions that decide what this user may do. Those of others are left out where they decide
 /// nothing, because they differ between checkouts that were made with another umask.
-fn type_and_rights(metadata: &Metadata) -> Checksum {
-    let mode = metadata.mode();
-    if metadata.uid() != Identity::own().user {
-        return type_and_mode(metadata);
+fn type_and_rights(stamp: Stamp) -> Checksum {
+    let mode = stamp.mode;
+    if stamp.user != Identity::own().user {
+        return type_and_mode(stamp);
     }
     // The superuser may run a file that anyone may run.
     let is_program = mode & ANYONE_MAY_RUN != 0;
@@ -49,16 +48,11 @@ fn type_and_rights(metadata: &Metadata) -> Checksum {
 }
 
 /// The type, every permission bit, and the owners. This user and their group are the same on every machine.
-fn type_and_mode(metadata: &Metadata) -> Checksum {
+pub fn type_and_mode(stamp: Stamp) -> Checksum {
     let own = Identity::own();
-    let user = if metadata.uid() == own.user { u32::MAX } else { metadata.uid() };
-    let group = if metadata.gid() == own.group { u32::MAX } else { metadata.gid() };
-    let mode = metadata.mode() & (libc::S_IFMT | PERMISSIONS);
-    Checksum::of_parts([mode, user, group].map(u32::to_le_bytes))
-}
-
-fn link_text(path: &Path) -> io::Result<Checksum> {
-    Ok(Checksum::of(fs::read_link(path)?.as_os_str().as_encoded_bytes()))
+    let user = if stamp.user == own.user { u32::MAX } else { stamp.user };
+    let group = if stamp.group == own.group { u32::MAX } else { stamp.group };
+    Checksum::of_parts([stamp.mode, user, group].map(u32::to_le_bytes))
 }
 
 /// Describes what `path` leads to. If it is a link, its text counts too.
@@ -70,7 +64,7 @@ fn through_link(path: &Path, describe: impl Fn(&Metadata) -> io::Result<Checksum
                 Found::Missing(checksum) => checksum,
                 Found::Present(metadata) => describe(&metadata)?,
             };
-            Ok(Checksum::of_parts([link_text(path)?, target]))
+            Ok(Checksum::of_parts([text_of(path)?, target]))
         }
         Found::Present(metadata) => describe(&metadata),
     }
@@ -78,40 +72,70 @@ fn through_link(path: &Path, describe: impl Fn(&Metadata) -> io::Result<Checksum
 
 /// The bytes of a file. Anything else has none here, since reading a pipe or a device could block.
 fn bytes(path: &Path, metadata: &Metadata) -> io::Result<Checksum> {
-    let mut hasher = blake3::Hasher::new();
-    if metadata.is_file() {
-        hasher.update_reader(File::open(path)?)?;
-    }
-    Ok(hasher.finalize().into())
+    if metadata.is_file() { bytes_of(path) } else { Ok(Checksum::ABSENT) }
 }
 
 /// The bytes, with this user's rights.
 pub fn content(path: &Path) -> io::Result<Checksum> {
-    through_link(path, |metadata| Ok(Checksum::of_parts([type_and_rights(metadata), bytes(path, metadata)?])))
+    through_link(path, |metadata| {
+        Ok(Checksum::of_parts([type_and_rights(Stamp::of(metadata)), bytes(path, metadata)?]))
+    })
 }
 
 /// The bytes, with every permission bit.
 pub fn content_and_mode(path: &Path) -> io::Result<Checksum> {
-    through_link(path, |metadata| Ok(Checksum::of_parts([type_and_mode(metadata), bytes(path, metadata)?])))
+    through_link(path, |metadata| Ok(bytes_and_mode(Stamp::of(metadata), bytes(path, metadata)?)))
+}
+
+/// What [`content_and_mode`] gives for a file with this stamp, whose bytes have this checksum.
+pub fn bytes_and_mode(stamp: Stamp, bytes: Checksum) -> Checksum {
+    Checksum::of_parts([type_and_mode(stamp), bytes])
 }
 
 pub fn presence(path: &Path) -> io::Result<Checksum> {
     through_link(path, |metadata| {
         let size = if metadata.is_file() { metadata.len() } else { 0 };
-        Ok(Checksum::of_parts([type_and_rights(metadata).as_ref(), &size.to_le_bytes()]))
+        Ok(Checksum::of_parts([type_and_rights(Stamp::of(metadata)).as_ref(), &size.to_le_bytes()]))
     })
 }
 
 pub fn mode(path: &Path) -> io::Result<Checksum> {
-    through_link(path, |metadata| Ok(type_and_mode(metadata)))
+    through_link(path, |metadata| Ok(type_and_mode(Stamp::of(metadata))))
 }
 
 /// A link is not followed.
 pub fn existence(path: &Path) -> io::Result<Checksum> {
     match found(fs::symlink_metadata(path))? {
         Found::Missing(checksum) => Ok(checksum),
-        Found::Present(metadata) if metadata.is_symlink() => link_text(path),
-        Found::Present(metadata) => Ok(type_and_rights(&metadata)),
+        Found::Present(metadata) if metadata.is_symlink() => text_of(path),
+        Found::Present(metadata) => Ok(existence_of(Some(Stamp::of(&metadata)), None)),
+    }
+}
+
+/// What [`existence`] gives for a path with this stamp. `text` is the checksum of a link's text.
+pub fn existence_of(stamp: Option<Stamp>, text: Option<Checksum>) -> Checksum {
+    match (stamp, text) {
+        (None, _) => Checksum::ABSENT,
+        (Some(stamp), Some(text)) if stamp.is(libc::S_IFLNK) => text,
+        (Some(stamp), _) => type_and_rights(stamp),
+    }
+}
+
+/// As [`output`], for a writer that can go on to ask for the mode, which a file that was there would keep.
+pub fn output_and_mode(path: &Path) -> io::Result<Checksum> {
+    match found(fs::symlink_metadata(path))? {
+        Found::Missing(checksum) => Ok(checksum),
+        Found::Present(metadata) => Ok(output_of(Some(Stamp::of(&metadata)))),
+    }
+}
+
+/// What [`output_and_mode`] gives for a path with this stamp.
+pub fn output_of(stamp: Option<Stamp>) -> Checksum {
+    match stamp {
+        Some(stamp) if !stamp.is_usual_file() => {
+            Checksum::of_parts([type_and_mode(stamp).as_ref(), &[u8::from(stamp.has_other_names)]])
+        }
+        _ => Checksum::ABSENT,
     }
 }
 

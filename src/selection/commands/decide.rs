@@ -1,8 +1,9 @@
 //! Analyses a group of commands.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Group;
 use crate::model::record::{Checksum, Dependency, Fact, Kind, Records};
@@ -12,8 +13,35 @@ use crate::selection::checksums::Disk;
 use crate::selection::options::{self, Patterns, Setup};
 use crate::selection::step::with_store;
 
-/// They decide which programs and libraries a command gets, and a trace shows only where it looked last time.
-const SEARCH_VARIABLES: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"];
+/// No system call shows that a variable is read. These are read by what every program contains or is started by.
+const USUAL_VARIABLES: &[&str] = &[
+    // They decide which programs and libraries a command gets, and a trace shows only where it looked last time.
+    "PATH",
+    "LD_*",
+    "GLIBC_TUNABLES",
+    // Sanitizers and other checkers.
+    "*SAN_OPTIONS",
+    "*SAN_SYMBOLIZER_PATH",
+    "VALGRIND_*",
+    "G_DEBUG",
+    // Allocators.
+    "MALLOC_*",
+    "JE_MALLOC_CONF",
+    "MIMALLOC_*",
+    "TCMALLOC_*",
+    "SCUDO_OPTIONS",
+    "GLIBCXX_*",
+    "G_SLICE",
+    // The locale and the time zone.
+    "LANG",
+    "LANGUAGE",
+    "LC_*",
+    "LOCPATH",
+    "NLSPATH",
+    "GCONV_PATH",
+    "TZ",
+    "TZDIR",
+];
 
 /// The project and the environment as they are now.
 pub struct Present<'a> {
@@ -62,12 +90,22 @@ impl<'a> Present<'a> {
 
     fn checksum(&self, dependency: &Dependency) -> Result<Checksum> {
         if dependency.kind != Kind::Variable {
-            return Ok(self.disk.of(dependency)?.unwrap_or(Checksum::ABSENT));
+            if dependency.kind == Kind::Untraced {
+                return Ok(Checksum::ABSENT);
+            }
+            return self.disk.of(dependency)?.with_context(|| format!("a command cannot depend on {dependency}"));
         }
         let wanted = options::compile("env", std::slice::from_ref(&dependency.name), &[])?;
         let counts = |name: &_| wanted.is_match(name) && !self.disk.patterns.ignore_env.is_match(name);
         let found: BTreeMap<_, _> = std::env::vars_os().filter(|(name, _)| counts(name)).collect();
-        Ok(if found.is_empty() { Checksum::ABSENT } else { self.portable(&format!("{found:?}")) })
+        if found.is_empty() {
+            return Ok(Checksum::ABSENT);
+        }
+        let of_text = |text: &OsString| match text.to_str() {
+            Some(text) => self.portable(text),
+            None => Checksum::of(text.as_encoded_bytes()),
+        };
+        Ok(Checksum::of_parts(found.iter().flat_map(|(name, value)| [of_text(name), of_text(value)])))
     }
 
     /// The same wherever the project lies.
@@ -81,7 +119,7 @@ impl<'a> Present<'a> {
 
     /// What every test depends on.
     pub(super) fn launch(&self) -> Result<Vec<Fact>> {
-        let variables = SEARCH_VARIABLES.into_iter().chain(self.disk.setup.options.env.iter().map(String::as_str));
+        let variables = USUAL_VARIABLES.iter().copied().chain(self.disk.setup.options.env.iter().map(String::as_str));
         let dependencies = variables.map(|name| Dependency::new(Kind::Variable, name)).chain(Disk::of_settings());
         dependencies.map(|dependency| Ok(Fact { checksum: self.checksum(&dependency)?, dependency })).collect()
     }
