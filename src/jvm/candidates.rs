@@ -98,6 +98,16 @@ pub fn makes_other_tests(class_path: &ClassPath, class: &str) -> Result<bool> {
     Ok(inherits_suite || hierarchy.iter().any(|it| it.annotations.contains(&format!("{TESTNG}Factory"))))
 }
 
+/// Whether the class's annotations have TestNG look for groups, or for methods of another class.
+pub fn depends_on_other_tests(class_path: &ClassPath, class: &str) -> Result<bool> {
+    if class_path.place_of("org.testng.TestNG").is_none() {
+        return Ok(false);
+    }
+    let hierarchy = class_path.hierarchy(class)?;
+    let mut prerequisites = hierarchy.iter().flat_map(|class| &class.prerequisites);
+    Ok(prerequisites.any(|(element, value)| element == "dependsOnGroups" || value.contains('.')))
+}
+
 /// The skipped TestNG classes without which the selected ones would not run as they do in a full run, each with
 /// one that needs it.
 pub fn testng_prerequisites<'a>(
@@ -120,10 +130,7 @@ pub fn testng_prerequisites<'a>(
         if adds_configuration && !is_selected {
             needed.push((test, first));
         }
-        let mut prerequisites = hierarchy.iter().flat_map(|class| &class.prerequisites);
-        if (is_selected || adds_configuration)
-            && prerequisites.any(|(element, value)| element == "dependsOnGroups" || value.contains('.'))
-        {
+        if (is_selected || adds_configuration) && depends_on_other_tests(class_path, test)? {
             return Ok(skipped.iter().map(|&other| (other, test)).collect());
         }
     }

@@ -23,6 +23,11 @@ pub fn is_leftover(state: &str) -> bool {
     state.starts_with(PROPERTY) || state.starts_with(FILE)
 }
 
+/// Whether a state can reach a test in another JVM.
+pub fn is_on_disk(state: &str) -> bool {
+    state.starts_with(FILE) || state.starts_with(ENTRIES)
+}
+
 /// Adds the uses that each test's dependencies imply. No test reads a path for which `is_ignored` holds.
 pub fn complete(observations: &mut Observations, root: &Path, is_ignored: impl Fn(&Path) -> bool) {
     let Observations { dependencies, routes, tests } = observations;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use regex::Regex;
 
-use super::files::{changed_at, changed_since};
+use super::files::changed_at;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Report {
@@ -22,17 +23,25 @@ pub struct Report {
 
 /// Those that were written after `since`, in that order.
 pub fn read(folder: &Path, since: SystemTime) -> Result<Vec<Report>> {
-    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    files.retain(|file| changed_since(file, since));
-    files.sort_by_cached_key(|file| changed_at(file));
-    let (parser, mut reports) = (Parser::new()?, Vec::new());
-    for file in files {
+    let unreadable = |path: &Path| format!("cannot read {}", path.display());
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.with_context(|| unreadable(folder))?,
+    };
+    let parser = Parser::new()?;
+    let mut reports = Vec::new();
+    for entry in entries {
+        let file = entry.with_context(|| unreadable(folder))?.path();
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        if let Some(class) = name.strip_prefix("TEST-").and_then(|rest| rest.strip_suffix(".xml")) {
-            reports.push(parser.parse(class, &String::from_utf8_lossy(&fs::read(&file)?)));
+        let Some(class) = name.strip_prefix("TEST-").and_then(|rest| rest.strip_suffix(".xml")) else { continue };
+        let written = changed_at(&file).with_context(|| unreadable(&file))?;
+        if written > since {
+            let text = fs::read(&file).with_context(|| unreadable(&file))?;
+            reports.push((written, parser.parse(class, &String::from_utf8_lossy(&text))));
         }
     }
-    Ok(reports)
+    reports.sort_by_key(|(written, _)| *written);
+    Ok(reports.into_iter().map(|(_, report)| report).collect())
 }
 
 struct Parser {
@@ -75,6 +84,16 @@ mod tests {
         let classes = ["app.A", "app.A$B"].map(String::from).into();
         let expected = Report { classes, failed: false, has_skipped: false, millis: 1500 };
         assert_eq!(Parser::new().unwrap().parse("app.A", PASSED), expected);
+    }
+
+    #[test]
+    fn a_report_that_cannot_be_read_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("TEST-app.A.xml"), PASSED).unwrap();
+        assert_eq!(read(folder.path(), SystemTime::UNIX_EPOCH).unwrap().len(), 1);
+        std::os::unix::fs::symlink("gone", folder.path().join("TEST-app.B.xml")).unwrap();
+        assert!(read(folder.path(), SystemTime::UNIX_EPOCH).is_err());
+        assert!(read(&folder.path().join("TEST-app.A.xml"), SystemTime::UNIX_EPOCH).is_err());
     }
 
     #[test]

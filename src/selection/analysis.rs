@@ -1,12 +1,13 @@
 //! The first phase: which tests must run, and why.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::pollution;
 use crate::model::record::{Checksum, Dependency, Kind, Outcome, Record, Records, Route};
 
 /// How many of a test's changed dependencies are named.
@@ -38,6 +39,8 @@ pub enum Reason {
     },
     /// This selected test needs it to run too.
     NeededBy(String),
+    /// It has come to share state with this test, and the two have not run together since.
+    Untried(String),
     Forced(String),
 }
 
@@ -64,6 +67,13 @@ impl Decision {
     pub fn is_selected(&self) -> bool {
         self.reason != Reason::Unaffected
     }
+
+    /// A test that is selected already keeps its reason.
+    pub fn select(&mut self, reason: Reason) {
+        if !self.is_selected() {
+            self.reason = reason;
+        }
+    }
 }
 
 impl fmt::Display for Change {
@@ -89,6 +99,7 @@ impl fmt::Display for Reason {
                 if *count > 1 { write!(f, " (and {} more)", count - 1) } else { Ok(()) }
             }
             Self::NeededBy(test) => write!(f, "{test} runs, and may rely on it"),
+            Self::Untried(test) => write!(f, "it shares state with {test} in a new way, and must run with it"),
             Self::Forced(cause) => write!(f, "{cause}"),
         }
     }
@@ -134,23 +145,46 @@ pub fn analyse(
     let mut decisions: Vec<_> = tests.par_iter().map(decide).collect();
 
     // Alone, a test that failed on what an earlier one left behind could pass and hide the failure.
-    let mut needed = BTreeMap::new();
-    let mut pending: Vec<_> = (tests.iter().filter_map(|test| by_name.get(test)))
-        .filter(|record| record.outcome >= Outcome::Unfinished)
-        .map(|record| (*record, &record.test))
-        .collect();
-    while let Some((record, failed)) = pending.pop() {
-        let providers = record.providers.iter().map(|&provider| &records.tests[provider as usize]);
-        pending.extend(
-            providers.filter(|provider| needed.insert(&provider.test, failed).is_none()).map(|it| (it, failed)),
-        );
+    let has_failed = |decision: &&Decision| matches!(decision.reason, Reason::Failed | Reason::Unfinished);
+    let failed = decisions.iter().filter(has_failed).map(|decision| decision.test.clone()).collect();
+    select_providers(records, &mut decisions, &failed);
+    select_untried(records, &mut decisions);
+    Ok(decisions)
+}
+
+/// Selects both tests of each untried pair, with all that they inherit from.
+pub fn select_untried(records: &Records, decisions: &mut [Decision]) {
+    let mut partners = BTreeMap::new();
+    for pair in pollution::untried_among(records, decisions) {
+        partners.entry(pair.reader.clone()).or_insert(pair.writer.clone());
+        partners.entry(pair.writer).or_insert(pair.reader);
     }
-    for decision in decisions.iter_mut().filter(|decision| !decision.is_selected()) {
-        if let Some(failed) = needed.get(&decision.test) {
-            decision.reason = Reason::NeededBy(failed.to_string());
+    for decision in decisions.iter_mut() {
+        if let Some(partner) = partners.get(&decision.test) {
+            decision.select(Reason::Untried(partner.clone()));
         }
     }
-    Ok(decisions)
+    select_providers(records, decisions, &partners.into_keys().collect());
+}
+
+/// Selects the tests that `heirs` inherit from, directly or not.
+fn select_providers(records: &Records, decisions: &mut [Decision], heirs: &BTreeSet<String>) {
+    let heirs = records.tests.iter().filter(|record| heirs.contains(&record.test));
+    let mut pending: Vec<_> = heirs.map(|record| (record, &record.test)).collect();
+    let mut needed_by = BTreeMap::new();
+    while let Some((record, heir)) = pending.pop() {
+        for &provider in &record.providers {
+            let provider = &records.tests[provider as usize];
+            if needed_by.insert(&provider.test, heir).is_none() {
+                pending.push((provider, heir));
+            }
+        }
+    }
+    for decision in decisions {
+        if let Some(heir) = needed_by.get(&decision.test) {
+            decision.select(Reason::NeededBy(heir.to_string()));
+        }
+    }
 }
 
 fn reason(records: &Records, record: &Record, differences: &[Option<Difference>]) -> Reason {

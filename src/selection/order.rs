@@ -35,7 +35,7 @@ fn by_urgency(one: &Decision, other: &Decision) -> Ordering {
 pub fn of_one_process(decisions: &[Decision], records: &Records) -> Vec<Vec<String>> {
     let is_telling = |decision: &Decision| match &decision.reason {
         Reason::Changed { changes, .. } => changes.iter().all(|change| change.route != Route::Launch),
-        Reason::New | Reason::Forced(_) => false,
+        Reason::New | Reason::Untried(_) | Reason::Forced(_) => false,
         Reason::Unaffected | Reason::Failed | Reason::Unfinished | Reason::NeededBy(_) => true,
     };
     if !decisions.iter().any(is_telling) {

@@ -3,8 +3,9 @@
 //! A run has a folder of its own. The hooks, which call this binary back, find it in the environment and put
 //! their steps there.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
@@ -16,7 +17,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::options::Setup;
-use super::step::{Ending, Step, read_json};
+use super::step::{Collected, Ending, Relaunch, Step, read_json, with_store};
 use super::summary::Summary;
 use crate::jvm::jars::{self, Jars};
 use crate::jvm::tools::Tool;
@@ -42,9 +43,12 @@ pub struct Run {
 }
 
 /// The settings and the folder of the run that wraps this process, if one does.
-pub fn enclosing() -> Option<(Setup, PathBuf)> {
-    let dir = PathBuf::from(std::env::var_os(RUN_VARIABLE)?);
-    Some((read_json(&dir.join(SETUP_FILE)).ok()?, dir))
+pub fn enclosing() -> Result<Option<(Setup, PathBuf)>> {
+    match std::env::var_os(RUN_VARIABLE).map(PathBuf::from) {
+        Some(dir) if dir.try_exists()? => Ok(Some((read_json(&dir.join(SETUP_FILE))?, dir))),
+        // A process may outlive the run that started it.
+        _ => Ok(None),
+    }
 }
 
 /// The folder for runs and steps. In the store, a build that checks every file for a licence would find them, so they
@@ -116,49 +120,99 @@ impl Prepared {
         let status = match &self.plan {
             Plan::Hooked(command) => self.spawn(command)?,
             Plan::Launcher(..) if self.setup.dry => 0,
-            Plan::Launcher(java, step) => self.launch(java, step)?,
+            Plan::Launcher(java, step) => self.launch_until_settled(java, step)?,
         };
-        let ending = match status {
-            _ if interrupt::requested() => Ending::Interrupted,
-            0 => Ending::Passed,
-            _ => Ending::Failed,
-        };
-        let dirs = fs::read_dir(self.dir.path())?.flatten().map(|entry| entry.path());
-        let mut steps: Vec<_> = dirs.filter_map(|dir| Step::load(&dir).ok()).collect();
-        steps.sort_by(|a, b| a.suite.cmp(&b.suite));
+        let ending = ending_of(status);
         let mut summary = Summary::default();
+        let steps = self.load_steps(&mut summary)?;
         for step in &steps {
             summary.warnings.extend(step.warnings.clone());
             // A hook has no chance to collect when its build is stopped.
-            summary += step.summary().map_or_else(|| step.collect(ending, None), Ok).unwrap_or_else(|error| Summary {
-                warnings: vec![format!("nothing was recorded: {error:#}")],
-                ..Summary::default()
-            });
+            match step.summary().map_or_else(|| step.collect(ending, None), Ok) {
+                Ok(own) => summary += own,
+                Err(error) => summary.warnings.push(format!("nothing was recorded: {error:#}")),
+            }
         }
         Ok(Run { status, steps, summary, ending, _dir: self.dir })
     }
 
+    fn load_steps(&self, summary: &mut Summary) -> Result<Vec<Step>> {
+        let mut steps = Vec::new();
+        let entries = fs::read_dir(self.dir.path());
+        for entry in entries.with_context(|| format!("cannot read {}", self.dir.path().display()))? {
+            let dir = entry?.path();
+            if dir.ends_with(SETUP_FILE) {
+                continue;
+            }
+            match Step::load(&dir) {
+                Ok(step) => steps.push(step),
+                Err(error) => {
+                    // A test may have failed, and not even its suite is known.
+                    with_store(&self.setup.store_dir, |store| store.delete_records(None))?;
+                    summary.unfollowed += 1;
+                    summary.warnings.push(format!("every test will run next time: {error:#}"));
+                }
+            }
+        }
+        steps.sort_by(|a, b| a.suite.cmp(&b.suite));
+        Ok(steps)
+    }
+
+    /// Does for a bare launcher what the hooks do for a build tool. The first failure gives the status.
+    fn launch_until_settled(&self, java: &JavaCommand, first: &Step) -> Result<u8> {
+        let relaunch = if java.replaces_reports() { Relaunch::Whole } else { Relaunch::Part };
+        let mut step = first.clone();
+        let mut status = 0;
+        loop {
+            let own_status = self.launch(java, &step)?;
+            if status == 0 {
+                status = own_status;
+            }
+            match step.collect_or_relaunch(ending_of(own_status), relaunch) {
+                Ok(Collected::Done(_)) => return Ok(status),
+                Ok(Collected::Again { next, announcement }) => {
+                    self.announce(&announcement)?;
+                    step = *next;
+                }
+                // The step is collected once more at the end, which reports the error.
+                Err(_) if step.skipped().is_empty() || interrupt::requested() => return Ok(status),
+                Err(error) => {
+                    self.announce(&format!("warning: running every test: {error:#}"))?;
+                    let offered = offered_classes(first);
+                    let own_status = self.spawn(&java.command(None, &offered, &[], |_| true))?;
+                    return Ok(if status == 0 { own_status } else { status });
+                }
+            }
+        }
+    }
+
+    fn announce(&self, line: &str) -> Result<()> {
+        match self.log.as_ref() {
+            Some(mut log) => writeln!(log, "{line}")?,
+            None => anstream::eprintln!("{line}"),
+        }
+        Ok(())
+    }
+
     fn launch(&self, java: &JavaCommand, step: &Step) -> Result<u8> {
-        let (agent, candidates, order) = (step.agent(), step.candidates(), step.ordered_classes());
-        let is_listed = step.launch.as_ref().is_some_and(|launch| launch.offer.classes.is_some());
-        let offered: Vec<_> =
-            candidates.tests().flat_map(|test| candidates.classes_of(test)).filter(|_| is_listed).cloned().collect();
-        let selected: Vec<_> = step.decisions.iter().filter(|it| it.is_selected()).map(|it| it.test.as_str()).collect();
-        let run = |tests: &[&str]| {
-            let runs = |class: &str| !is_listed || tests.binary_search(&candidates.owner(class).as_str()).is_ok();
-            self.spawn(&java.command(agent.as_deref(), &offered, &order, runs))
-        };
-        if selected.is_empty() && !step.decisions.is_empty() {
+        let agent = step.agent();
+        let candidates = step.candidates();
+        let order = step.ordered_classes();
+        let offered = offered_classes(step);
+        let skipped: HashSet<_> = step.skipped().into_iter().collect();
+        let run = |runs: &dyn Fn(&str) -> bool| self.spawn(&java.command(agent.as_deref(), &offered, &order, runs));
+
+        let selected: Vec<_> = step.decisions.iter().filter(|it| it.is_selected()).map(|it| &it.test).collect();
+        if selected.is_empty() && !skipped.is_empty() {
             return Ok(0);
         }
-        if !self.setup.options.isolate || !is_listed || selected.is_empty() {
-            return run(&selected);
+        if !self.setup.options.isolate || offered.is_empty() || selected.is_empty() {
+            return run(&|class| !skipped.contains(class));
         }
         let mut status = 0;
-        let turns =
-            if step.order.is_empty() { selected } else { step.order.iter().flatten().map(String::as_str).collect() };
-        for test in turns.chunks(1).take_while(|_| !interrupt::requested()) {
-            status = run(test)?.max(status);
+        let turns = if step.order.is_empty() { selected } else { step.order.iter().flatten().collect() };
+        for test in turns.into_iter().take_while(|_| !interrupt::requested()) {
+            status = run(&|class| candidates.owner(class) == *test)?.max(status);
         }
         Ok(status)
     }
@@ -174,6 +228,19 @@ impl Prepared {
             child.stdout(Stdio::from(io::stderr()));
         }
         wait(&mut child)
+    }
+}
+
+/// Empty where only the JVM finds them.
+fn offered_classes(step: &Step) -> Vec<String> {
+    step.launch.as_ref().and_then(|launch| launch.offer.classes.clone()).unwrap_or_default()
+}
+
+fn ending_of(status: u8) -> Ending {
+    match status {
+        _ if interrupt::requested() => Ending::Interrupted,
+        0 => Ending::Passed,
+        _ => Ending::Failed,
     }
 }
 

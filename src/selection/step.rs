@@ -1,11 +1,13 @@
 //! One launch of JVM tests, from its analysis to its collection.
 //!
 //! The two happen in different processes, so a step lives in a folder: `step.json`, the agent's orders, a trace
-//! from each JVM, and at last `summary.json`.
+//! from each JVM, and at last `summary.json`. If its tests must be launched again, a new step takes its place.
 
 mod analyse;
 mod collect;
+mod findings;
 mod observe;
+mod relaunch;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,6 +16,8 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use self::findings::Findings;
+pub use self::relaunch::{Collected, Relaunch};
 use super::analysis::Decision;
 use super::options::Setup;
 use super::summary::Summary;
@@ -39,7 +43,16 @@ pub struct Step {
     pub decisions: Vec<Decision>,
     /// The selected tests, the likeliest to fail first. Within a group, or if there is none, the build tool decides.
     pub order: Vec<Vec<String>>,
+    /// Some of the selected tests are to be tried on each other's state, so the launch needs one JVM.
+    #[serde(default)]
+    pub needs_one_jvm: bool,
     pub warnings: Vec<String>,
+    /// What the launches found that this one follows up.
+    #[serde(default)]
+    earlier: Option<Findings>,
+    /// Its traces are those of a full run, whatever its decisions say.
+    #[serde(skip)]
+    is_estimate: bool,
     /// By the file system's clock. What changes later may not be what the tests saw.
     started: SystemTime,
 }
@@ -96,10 +109,25 @@ impl Step {
     }
 
     /// The classes to leave out, nested ones included.
+    ///
+    /// If there are any, a full run would find a test. So a hook may then relax its build's check that some test runs.
     pub fn skipped(&self) -> Vec<String> {
+        if !self.skips_a_test() {
+            return Vec::new();
+        }
         let candidates = self.candidates();
         let skipped = self.decisions.iter().filter(|decision| !decision.is_selected());
         skipped.flat_map(|decision| candidates.classes_of(&decision.test)).cloned().collect()
+    }
+
+    fn skips_a_test(&self) -> bool {
+        self.decisions.iter().any(|decision| decision.is_test && !decision.is_selected())
+    }
+
+    /// Without the classes that hold no test.
+    fn selected(&self) -> impl Iterator<Item = &String> {
+        let selected = self.decisions.iter().filter(|decision| decision.is_test && decision.is_selected());
+        selected.map(|decision| &decision.test)
     }
 
     pub fn candidates(&self) -> Candidates {
@@ -114,7 +142,7 @@ impl Step {
         ClassPath::open(&paths.map(|path| self.setup.root.join(path)).collect::<Vec<_>>())
     }
 
-    /// None until the step is collected.
+    /// None until the step is collected. One whose summary is damaged can be collected again.
     pub fn summary(&self) -> Option<Summary> {
         read_json(&self.dir.join(SUMMARY_FILE)).ok()
     }

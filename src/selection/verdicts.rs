@@ -27,7 +27,7 @@ pub struct Verdicts {
     /// Why no pass may be recorded.
     pub doubt: Option<String>,
     /// Nothing was cut short, so an offered class that did not run has nothing to run.
-    is_complete: bool,
+    pub is_complete: bool,
     /// Every class that was offered had its turn, although no trace shows that.
     all_examined: bool,
 }

@@ -109,6 +109,48 @@ fn after_a_fault_in_the_agent_no_pass_is_recorded() {
     }
 }
 
+/// A project whose `SaboteurTest` is selected alone, and damages `target` once. It is relative to the step's folder.
+fn sabotaged(command: impl Fn(&Project) -> Vec<String>, target: impl Fn(&Project) -> String) -> (Project, Vec<String>) {
+    let project = Project::compiled("junit4", "junit4", &["SaboteurTest.java"]);
+    let command = command(&project);
+    project.write("sabotage", "");
+    project.test(&command).passed().ran(SABOTAGED);
+    project.write("sabotage", target(&project));
+    project.write("armed", "");
+    (project, command)
+}
+
+const SABOTAGED: &[&str] = &["SaboteurTest", "LeftTest", "RightTest"];
+
+#[test]
+fn after_a_damaged_trace_the_skipped_tests_run_too() {
+    let (project, command) = sabotaged(|project| project.junit(SABOTAGED), |_| "other.trace".into());
+    project.test(&command).passed().ran(SABOTAGED).says("of a trace is damaged").says("ran 3 test classes, skipped 0");
+}
+
+#[test]
+fn after_damage_to_the_store_during_a_run_the_skipped_tests_run_too() {
+    let database = |project: &Project| project.path(".sievert/sievert.db").display().to_string();
+    let (project, command) = sabotaged(|project| project.junit(SABOTAGED), database);
+    project.test(&command).passed().ran(SABOTAGED).says("the store is damaged");
+}
+
+#[test]
+fn a_hook_whose_step_is_damaged_runs_every_test_and_no_record_is_believed() {
+    let ant = |project: &Project| words(&format!("ant '-Djars={}' test", project.jars));
+    let (project, command) = sabotaged(ant, |_| "step.json".into());
+    project.test(&command).passed().ran(SABOTAGED).says("nothing was recorded").says("every test will run next time");
+    project.sievert("deps LeftTest").exited(2).says("no test has a record yet");
+}
+
+#[test]
+fn a_hook_gets_no_answer_from_a_run_whose_settings_are_damaged() {
+    let mut project = Project::new("sample");
+    project.write("run/setup.json", "{");
+    project.variables = vec![("SIEVERT_RUN", project.path("run").display().to_string())];
+    project.sievert("jvm analyse").exited(2).says("setup.json");
+}
+
 #[test]
 fn an_unknown_command_runs_as_it_is() {
     let project = Project::new("sample");

@@ -3,6 +3,7 @@
 
 mod ant;
 mod api;
+mod checks;
 mod commands;
 mod compare;
 mod faults;
@@ -10,6 +11,7 @@ mod frameworks;
 mod gradle;
 mod maven;
 mod order;
+mod pollution;
 mod probes;
 mod project;
 mod runs;

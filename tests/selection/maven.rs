@@ -29,6 +29,15 @@ fn sample(framework: &str, profile: &str) -> Project {
 fn surefire_2_22_is_narrowed_beside_a_literal_arg_line() {
     let project = sample("junit4", "junit4");
     project.assert_selects(|| surefire(&project, "", "-P junit4 -Dsurefire.version=2.22.2 -DfailIfNoTests"));
+
+    // What is left to skip holds no test, so the build's own check applies.
+    for test in BOTH {
+        fs::remove_file(project.path(&format!("src/test/java/app/{test}.java"))).unwrap();
+    }
+    fs::remove_dir_all(project.path("target/test-classes")).unwrap();
+    surefire(&project, "", "-P junit4 -Dsurefire.version=2.22.2 -DfailIfNoTests")
+        .failed()
+        .says("No tests were executed");
 }
 
 #[test]
@@ -124,13 +133,17 @@ fn modules_are_selected_in_parallel_whether_they_are_folders_or_jars() {
     project.test(&verify).failed().ran(&["LeftTest"]);
 
     project.edit(left, "return 2", "return 1");
+    // As a build without Sievert may leave it.
+    project.edit("other/target/failsafe-reports/failsafe-summary.xml", "<failures>0", "<failures>1");
     project.test(&verify).passed().ran(&["LeftTest"]);
+    let gated = project.wrap("affected", &mvn("-P gate verify")).passed().says("4 of 4 test classes");
+    gated.says("every test of other: the build may judge coverage (jacoco-maven-plugin:check in core)");
     project.edit("core/src/main/java/module-info.java", "opens app;", "");
     project.test(&test).failed().ran(&["LeftTest", "SecretTest"]).says("InaccessibleObjectException");
 }
 
 #[test]
-fn jacoco_and_mockito_work_and_a_coverage_gate_holds_when_tests_are_skipped() {
+fn jacoco_and_mockito_work_and_a_coverage_gate_sees_every_test() {
     let project = Project::sample("junit5");
     project.copy(&fixtures().join("company"), "");
     let command = mvn("test");
@@ -140,9 +153,15 @@ fn jacoco_and_mockito_work_and_a_coverage_gate_holds_when_tests_are_skipped() {
         .ran(&["LeftTest", "MockingTest", "RightTest"])
         .says("All coverage checks have been met");
     project.edit("src/main/java/app/Left.java", "return 1", "return Math.abs(1)");
-    project.test(&command).passed().ran(&["LeftTest"]).says("All coverage checks have been met");
+    project
+        .test(&command)
+        .passed()
+        .ran(&["LeftTest", "MockingTest", "RightTest"])
+        .says("All coverage checks have been met")
+        .says("warning: running every test: the build may judge coverage");
     // Mockito has transformed this class a second time. The mocking test never ran the method's own code.
     project.edit("src/main/java/app/Right.java", "return 1", "return 2");
+    project.edit("pom.xml", "<rules>", "<haltOnFailure>false</haltOnFailure><rules>");
     project.test(&command).failed().ran(&["RightTest"]);
 }
 

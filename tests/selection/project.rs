@@ -128,7 +128,7 @@ impl Project {
         command
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .env("MAVEN_OPTS", maven_options())
-            .env("GRADLE_OPTS", quick_tool())
+            .env("GRADLE_OPTS", QUICK_JVM)
             .env("ANT_OPTS", quick_tool());
         command.env_remove("SIEVERT_RUN").env_remove("SIEVERT_BINARY").envs(self.variables.iter().cloned());
         command
@@ -208,6 +208,12 @@ impl Output {
     #[track_caller]
     pub fn says(self, expected: &str) -> Self {
         assert!(self.text.contains(expected), "no `{expected}` in:\n{}", self.text);
+        self
+    }
+
+    #[track_caller]
+    pub fn says_times(self, expected: &str, times: usize) -> Self {
+        assert_eq!(self.text.matches(expected).count(), times, "`{expected}` in:\n{}", self.text);
         self
     }
 

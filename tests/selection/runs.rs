@@ -130,7 +130,7 @@ fn a_run_without_the_provider_neither_loses_nor_keeps_too_long_what_was_inherite
 fn a_new_test_that_fills_a_cache_is_linked_to_those_that_read_it() {
     let project = Project::compiled("junit4", "junit4", &["Cache.java"]);
     project.test(&project.junit(&CACHE[1..])).passed();
-    project.test(&project.junit(CACHE)).passed().ran(&["FillingTest"]);
+    project.test(&project.junit(CACHE)).passed().ran(&["FillingTest", "ReadingTest"]);
     project.break_left();
     project.compile();
     project.run(&project.junit(CACHE)).failed();

@@ -14,7 +14,7 @@ use crate::jvm::jars;
 use crate::jvm::launch::{Request, module_name};
 use crate::selection::options::Options;
 use crate::selection::run;
-use crate::selection::step::{Ending, Step};
+use crate::selection::step::{Collected, Ending, Relaunch, Step};
 use crate::store::Store;
 
 #[derive(Debug, clap::Subcommand)]
@@ -42,6 +42,9 @@ pub enum Command {
         ending: Ending,
         #[arg(long)]
         trace: Option<PathBuf>,
+        /// The hook can launch tests again, and takes an answer like that of `analyse`
+        #[arg(long, conflicts_with = "trace")]
+        relaunch: Option<Relaunch>,
     },
 }
 
@@ -61,7 +64,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             Vec::new()
         }
         Command::Analyse => analyse(context)?,
-        Command::Collect { step, ending, trace } => collect(&Step::load(&step)?, ending, trace)?,
+        Command::Collect { step, ending, trace, relaunch } => collect(&Step::load(&step)?, ending, trace, relaunch)?,
     };
     let mut out = io::BufWriter::new(raw_stdout());
     lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
@@ -72,7 +75,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
 /// See `Step.java` and `Binary.java` for the lines of the answer.
 fn analyse(context: &Context) -> Result<Vec<String>> {
     let request = Request::parse(&io::read_to_string(io::stdin())?)?;
-    let enclosing = run::enclosing();
+    let enclosing = run::enclosing()?;
     let is_wrapped = enclosing.is_some();
     let (setup, parent) = match enclosing {
         Some(enclosing) => enclosing,
@@ -85,12 +88,7 @@ fn analyse(context: &Context) -> Result<Vec<String>> {
         }
     };
     let step = Step::analyse(setup, request, &parent)?;
-    let mut lines = vec![line("step", step.dir.display())];
-    lines.extend(step.agent().map(|agent| line("agent", agent)));
-    lines.extend(step.skipped().iter().map(|class| line("skip", class)));
-    lines.extend(step.ordered_classes().iter().map(|group| line("next", group.join(" "))));
-    lines.extend(step.setup.options.isolate.then(|| line("order", "isolate")));
-    lines.extend(step.setup.dry.then(|| line("order", "dry")));
+    let mut lines = orders(&step);
     if !is_wrapped {
         lines.extend(step.warnings.iter().map(|warning| line("warn", warning)));
         if step.setup.dry {
@@ -100,10 +98,34 @@ fn analyse(context: &Context) -> Result<Vec<String>> {
     Ok(lines)
 }
 
-fn collect(step: &Step, ending: Ending, trace: Option<PathBuf>) -> Result<Vec<String>> {
-    let summary = step.collect(ending, trace.as_deref())?;
+fn orders(step: &Step) -> Vec<String> {
+    let mut lines = vec![line("step", step.dir.display())];
+    lines.extend(step.agent().map(|agent| line("agent", agent)));
+    lines.extend(step.skipped().iter().map(|class| line("skip", class)));
+    lines.extend(step.ordered_classes().iter().map(|group| line("next", group.join(" "))));
+    if step.setup.options.isolate {
+        lines.push(line("order", "isolate"));
+    }
+    if step.needs_one_jvm {
+        lines.push(line("order", "one-jvm"));
+    }
+    if step.setup.dry {
+        lines.push(line("order", "dry"));
+    }
+    lines
+}
+
+fn collect(step: &Step, ending: Ending, trace: Option<PathBuf>, relaunch: Option<Relaunch>) -> Result<Vec<String>> {
+    let collected = match relaunch {
+        Some(relaunch) => step.collect_or_relaunch(ending, relaunch)?,
+        None => Collected::Done(step.collect(ending, trace.as_deref())?),
+    };
+    let summary = match collected {
+        Collected::Done(summary) => summary,
+        Collected::Again { next, announcement } => return Ok([vec![line("say", announcement)], orders(&next)].concat()),
+    };
     // A wrapping Sievert reports on all the steps at the end.
-    if run::enclosing().is_some() {
+    if run::enclosing()?.is_some() {
         return Ok(Vec::new());
     }
     fs::remove_dir_all(&step.dir)?;

@@ -47,7 +47,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             super::note_other_rules(run.steps.iter().flat_map(|step| &step.decisions));
             if !run.steps.is_empty() {
                 writeln!(io::stdout(), "{}", run.summary).ok();
-            } else if run.status == 0 {
+            } else if run.status == 0 && run.summary.unfollowed == 0 {
                 warn("no test was skipped: the command started no tests in a way that Sievert knows");
             }
             run.status

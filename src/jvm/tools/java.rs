@@ -161,6 +161,11 @@ impl JavaCommand {
         self.runner.map(|_| std::mem::take(&mut self.request))
     }
 
+    /// Whether a second launch would write its reports over those of the first.
+    pub fn replaces_reports(&self) -> bool {
+        self.runner == Some(Runner::TestNg) || self.arguments.iter().any(|it| it.starts_with("--reports-dir"))
+    }
+
     /// The command that runs the tests for which `runs` holds, out of `offered`. Those in `order` come first.
     pub fn command(
         &self,

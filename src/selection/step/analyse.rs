@@ -1,71 +1,85 @@
 //! Decides on the tests of one launch. Whatever goes wrong, the answer is to run them.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
+use tempfile::TempDir;
 
 use super::{Step, with_store};
 use crate::jvm::candidates::{self, Candidates};
+use crate::jvm::classpath::ClassPath;
 use crate::jvm::graph::Graph;
-use crate::jvm::launch::{Launch, Request};
+use crate::jvm::launch::{Launch, Offer, Request};
 use crate::jvm::{files, jars};
-use crate::model::record::{Records, Suite};
+use crate::model::record::{Outcome, Record, Records, Suite};
 use crate::selection::analysis::{self, Decision, Reason};
 use crate::selection::checksums::Checksums;
 use crate::selection::options::Setup;
-use crate::selection::{ekstazi, order};
+use crate::selection::{ekstazi, order, pollution};
 use crate::store;
 
 impl Step {
     /// Makes the step's folder in `parent`.
     pub fn analyse(mut setup: Setup, mut request: Request, parent: &Path) -> Result<Self> {
-        let dir = tempfile::Builder::new().prefix("step-").tempdir_in(parent)?.keep();
+        let folder = new_folder(parent)?;
         let started = match request.offer.api_since {
             Some(millis) => SystemTime::UNIX_EPOCH + Duration::from_millis(millis),
-            None => {
-                store::create(&setup.store_dir)?;
-                let clock = tempfile::tempdir_in(&setup.store_dir)?;
-                files::changed_at(clock.path()).context("the store's file system keeps no times")?
-            }
+            None => file_system_time(&setup)?,
         };
         ekstazi::configure_from_list(&mut setup, &request.ekstazi)?;
         setup.options.all |= request.all;
         setup.dry |= request.predict;
         request.offer.isolated |= setup.options.isolate && request.offer.api_since.is_none();
-        let (suite, offered) =
-            (own_suite(request.suite(&setup.root), &setup), request.offer.classes.clone().unwrap_or_default());
-        let (is_off, is_prediction) = (request.off, request.predict);
-        let launch = match request.unsupported.take() {
-            Some(cause) => Err(anyhow::anyhow!(cause)),
-            None => request.resolve(&setup.root),
+        let mut step = Self {
+            dir: folder.path().to_owned(),
+            suite: own_suite(request.suite(&setup.root), &setup),
+            setup,
+            launch: None,
+            decisions: Vec::new(),
+            order: Vec::new(),
+            needs_one_jvm: false,
+            warnings: Vec::new(),
+            earlier: None,
+            is_estimate: false,
+            started,
         };
-        let (decisions, order, warnings) = Default::default();
-        let mut step = Self { dir, setup, suite, launch: None, decisions, order, warnings, started };
-        let decided = launch.and_then(|launch| {
-            let decided = step.decide(&launch);
-            step.launch = Some(launch).filter(|_| !is_off);
-            decided
-        });
-        let run_all = |cause: &str| {
-            (Candidates::new(&offered).tests().map(|test| Decision::forced(test, cause)).collect(), Vec::new())
-        };
-        (step.decisions, step.order) = match decided {
-            _ if is_off => run_all("the build turns selection off"),
-            Ok(decided) => decided,
-            Err(error) => {
-                step.warnings.push(format!("running every test{}: {error:#}", step.place()));
-                run_all(&format!("{error:#}"))
-            }
-        };
-        step.write_orders()?;
-        step.save()?;
+
+        let offered = Candidates::new(request.offer.classes.as_deref().unwrap_or_default());
+        let run_all = |cause: &str| offered.tests().map(|test| Decision::forced(test, cause)).collect();
+        let is_prediction = request.predict;
+        if request.off {
+            step.decisions = run_all("the build turns selection off");
+        } else if let Err(error) = step.follow(request) {
+            step.warnings.push(format!("running every test{}: {error:#}", step.place()));
+            step.decisions = run_all(&format!("{error:#}"));
+        }
         if !is_prediction && step.launch.is_some() {
             step.save_as_latest()?;
         }
+        step.publish(folder)?;
         Ok(step)
+    }
+
+    fn follow(&mut self, mut request: Request) -> Result<()> {
+        if let Some(cause) = request.unsupported.take() {
+            bail!(cause);
+        }
+        let launch = request.resolve(&self.setup.root)?;
+        // A launch on which nothing can be decided can still be recorded.
+        self.launch = Some(launch.clone());
+        self.decide(&launch)
+    }
+
+    /// Leaves the step for the agent and the collection to find. After an error its folder is gone.
+    pub(super) fn publish(&self, folder: TempDir) -> Result<()> {
+        self.write_orders()?;
+        self.save()?;
+        drop(folder.keep());
+        Ok(())
     }
 
     /// The decisions that the same launch would get now.
@@ -79,7 +93,9 @@ impl Step {
         }
         let mut setup = self.setup.clone();
         setup.options.all = false;
-        decide(&setup, &launch, &records)
+        let mut decisions = decide(&setup, &launch, &records)?;
+        select_for_coverage(&launch.offer, &mut decisions);
+        Ok(decisions)
     }
 
     pub fn records(&self) -> Result<Records> {
@@ -88,20 +104,29 @@ impl Step {
 
     /// The same launch, with the same traces, as other settings and their store would have had it.
     pub fn under(&self, setup: Setup) -> Result<Self> {
-        let mut step = Self { suite: own_suite(self.suite.clone(), &setup), setup, ..self.clone() };
+        let suite = own_suite(self.suite.clone(), &setup);
+        let mut step = Self { suite, setup, is_estimate: true, ..self.clone() };
         if let Some(launch) = &self.launch {
-            (step.decisions, step.order) = step.decide(launch)?;
+            step.decide(launch)?;
         }
         Ok(step)
     }
 
-    /// With the order.
-    fn decide(&self, launch: &Launch) -> Result<(Vec<Decision>, Vec<Vec<String>>)> {
+    fn decide(&mut self, launch: &Launch) -> Result<()> {
+        let offer = &launch.offer;
         let records = self.records()?;
-        let decisions = decide(&self.setup, launch, &records)?;
-        let is_fixed = self.setup.options.keep_order || launch.offer.ordered;
-        let order = if is_fixed { Vec::new() } else { order::of_one_process(&decisions, &records) };
-        Ok((decisions, order))
+        self.decisions = decide(&self.setup, launch, &records)?;
+        if let Some(cause) = select_for_coverage(offer, &mut self.decisions) {
+            self.warnings.push(format!("running every test{}: {cause}", self.place()));
+        }
+        self.needs_one_jvm = !pollution::untried_among(&records, &self.decisions).is_empty();
+        let is_chosen = self.setup.options.keep_order || offer.ordered || offer.api_since.is_some();
+        if is_chosen || self.needs_one_jvm || offer.coverage_gate.is_some() {
+            self.order = Vec::new();
+        } else {
+            self.order = order::of_one_process(&self.decisions, &records);
+        }
+        Ok(())
     }
 
     /// Names the module in a message, unless it is the root.
@@ -122,6 +147,28 @@ impl Step {
         }
         Ok(fs::write(self.dir.join("agent"), orders.join("\n"))?)
     }
+}
+
+pub(super) fn new_folder(parent: &Path) -> Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("step-").tempdir_in(parent);
+    folder.with_context(|| format!("cannot write in {}", parent.display()))
+}
+
+pub(super) fn file_system_time(setup: &Setup) -> Result<SystemTime> {
+    store::create(&setup.store_dir)?;
+    let clock = tempfile::tempdir_in(&setup.store_dir)?;
+    files::changed_at(clock.path()).context("the store's file system keeps no times")
+}
+
+/// Selects every test if the build judges coverage. Returns the cause, if a test would otherwise have been skipped.
+fn select_for_coverage(offer: &Offer, decisions: &mut [Decision]) -> Option<String> {
+    let gate = offer.coverage_gate.as_ref()?;
+    let cause = format!("the build may judge coverage ({gate}), to which a skipped test adds nothing");
+    let skips_a_test = decisions.iter().any(|decision| decision.is_test && !decision.is_selected());
+    for decision in decisions {
+        decision.select(Reason::Forced(cause.clone()));
+    }
+    skips_a_test.then_some(cause)
 }
 
 /// Static selection keeps its records apart, so that a run of either kind loses none of the other's.
@@ -154,9 +201,7 @@ fn decide(setup: &Setup, launch: &Launch, records: &Records) -> Result<Vec<Decis
         } else {
             continue;
         };
-        if !decision.is_selected() {
-            decision.reason = Reason::Forced(cause.into());
-        }
+        decision.select(Reason::Forced(cause.into()));
     }
 
     if setup.options.is_static {
@@ -164,14 +209,29 @@ fn decide(setup: &Setup, launch: &Launch, records: &Records) -> Result<Vec<Decis
         decisions.par_iter_mut().for_each(|decision| decision.blind_spot = graph.blind_spot(&decision.test));
     }
 
-    let names = |selected: bool| -> Vec<&str> {
-        tests.iter().zip(&decisions).filter(|(_, it)| it.is_selected() == selected).map(|(test, _)| *test).collect()
-    };
-    let needed = candidates::testng_prerequisites(class_path, &names(true), &names(false))?;
-    for (test, by) in needed {
-        if let Ok(position) = tests.binary_search(&test) {
-            decisions[position].reason = Reason::NeededBy(by.into());
+    let is_gone = |record: &&Record| record.outcome != Outcome::Empty && !candidates.contains(&record.test);
+    if let Some(gone) = records.tests.iter().find(is_gone) {
+        for decision in &mut decisions {
+            if candidates::depends_on_other_tests(class_path, &decision.test)? {
+                decision.select(Reason::Forced(format!("it may depend on {}, which no longer runs", gone.test)));
+            }
         }
     }
+    select_prerequisites(class_path, &mut decisions)?;
     Ok(decisions)
+}
+
+/// Selects the TestNG classes that the selected ones need.
+pub(super) fn select_prerequisites(class_path: &ClassPath, decisions: &mut [Decision]) -> Result<()> {
+    let names = |selected: bool| -> Vec<&str> {
+        decisions.iter().filter(|it| it.is_selected() == selected).map(|it| it.test.as_str()).collect()
+    };
+    let needed = candidates::testng_prerequisites(class_path, &names(true), &names(false))?;
+    let needed_by: HashMap<_, _> = needed.into_iter().map(|(test, by)| (test.to_owned(), by.to_owned())).collect();
+    for decision in decisions {
+        if let Some(by) = needed_by.get(&decision.test) {
+            decision.select(Reason::NeededBy(by.clone()));
+        }
+    }
+    Ok(())
 }

@@ -1,105 +1,141 @@
 //! Turns the traces of one launch into records. Whatever goes wrong, no pass is recorded and no failure is lost.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::{Ending, SUMMARY_FILE, Step, with_store};
+use super::findings::{Findings, Gap};
+use super::{Ending, Step, with_store};
 use crate::jvm::candidates::Candidates;
 use crate::jvm::files::changed_since;
-use crate::jvm::launch::{Evidence, Launch};
-use crate::jvm::reports;
+use crate::jvm::launch::{Evidence, Launch, Offer};
 use crate::jvm::trace::{Reading, Trace};
-use crate::model::record::{Checksum, Dependency, Fact, Kind, Observations, Outcome};
+use crate::jvm::{leftovers, reports};
+use crate::model::record::{Checksum, Dependency, Fact, Kind, Observations, Outcome, Records};
 use crate::selection::analysis::Decision;
 use crate::selection::checksums::Checksums;
 use crate::selection::collection::Collection;
 use crate::selection::options::Patterns;
+use crate::selection::pollution;
 use crate::selection::summary::{Summary, TestResult};
 use crate::selection::verdicts::Verdicts;
 
 impl Step {
-    /// `trace` is for the Java API, whose JVM started before its step did.
+    /// For a launch that cannot be repeated. `trace` is for the Java API, whose JVM started before its step did.
     pub fn collect(&self, ending: Ending, trace: Option<&Path>) -> Result<Summary> {
-        let skipped = || self.decisions.iter().filter(|decision| decision.is_test && !decision.is_selected());
-        let mut summary = Summary {
-            skipped: skipped().count(),
-            saved_millis: skipped().map(|decision| decision.millis).sum(),
-            unfollowed: self.launch.is_none().into(),
-            ..Summary::default()
-        };
-        if let Some(launch) = self.launch.as_ref().filter(|_| !self.setup.dry)
-            && let Err(error) = self.record(launch, ending, trace, &mut summary)
-        {
-            summary.warnings.push(format!("the tests{} that ran will run again: {error:#}", self.place()));
-        }
-        fs::write(self.dir.join(SUMMARY_FILE), serde_json::to_vec(&summary)?)?;
-        Ok(summary)
+        self.conclude(self.examine(ending, trace))
     }
 
-    fn record(&self, launch: &Launch, ending: Ending, trace: Option<&Path>, summary: &mut Summary) -> Result<()> {
+    /// Records the launch, and returns what it and those before it have found.
+    pub(super) fn examine(&self, ending: Ending, trace: Option<&Path>) -> Findings {
+        let mut findings = self.earlier.clone().unwrap_or_default();
+        findings.gap = Gap::None;
+        findings.is_unfollowed |= self.launch.is_none();
+        if let Some(launch) = self.launch.as_ref().filter(|_| !self.setup.dry)
+            && let Err(error) = self.record(launch, ending, trace, &mut findings)
+        {
+            findings.warnings.push(format!("the tests{} that ran will run again: {error:#}", self.place()));
+        }
+        findings
+    }
+
+    fn record(&self, launch: &Launch, ending: Ending, trace: Option<&Path>, findings: &mut Findings) -> Result<()> {
         let offer = &launch.offer;
         let candidates = Candidates::new(offer.classes.as_deref().unwrap_or_default());
-        let traces =
-            self.traces(trace, Reading { api: offer.api_since.is_some(), owner: &|class| candidates.owner(class) })?;
-        let selected = || self.decisions.iter().filter(|it| it.is_test && it.is_selected()).map(|it| &it.test);
-        let verdicts = match &offer.evidence {
-            _ if self.is_watched() || !traces.is_empty() => Verdicts::new(&traces, ending, offer, &candidates),
-            Evidence::Reports(folder) => {
-                Verdicts::from_reports(&reports::read(folder, self.started)?, ending, offer, &candidates)
+        let (traces, verdicts) = match self.evidence(offer, ending, trace, &candidates) {
+            Ok(evidence) => evidence,
+            Err(error) => {
+                findings.gap = Gap::Unobserved;
+                // Any of them may have failed, even one whose record says that it passes.
+                self.record_failures(self.selected().map(|test| (test.clone(), Outcome::Unfinished)).collect())?;
+                return Err(error);
             }
-            Evidence::ExitStatus | Evidence::None => Verdicts::from_status(selected(), ending),
         };
         let mut failures = verdicts.outcomes.clone();
         failures.retain(|_, outcome| *outcome >= Outcome::Unfinished);
-        (summary.ran, summary.failed) = (verdicts.outcomes.len(), failures.len());
+        findings.was_cut_short = failures.values().any(|&outcome| outcome == Outcome::Unfinished);
+        // A pass at the second try does not undo a failure.
+        for earlier in findings.results.iter().filter(|result| result.failed) {
+            failures.entry(earlier.test.clone()).or_insert(Outcome::Failed);
+        }
+        for (test, millis) in &verdicts.times {
+            findings.add(TestResult { test: test.clone(), failed: failures.contains_key(test), millis: *millis });
+        }
         if traces.iter().any(|trace| trace.failed_fast) {
-            summary.left = selected().filter(|test| !verdicts.outcomes.contains_key(*test)).count();
+            findings.left = self.selected().filter(|test| !verdicts.outcomes.contains_key(*test)).count();
         }
-        let result = |(test, millis): &(String, u64)| TestResult {
-            test: self.qualified(test),
-            failed: failures.contains_key(test),
-            millis: *millis,
-        };
-        summary.results = verdicts.times.iter().map(result).collect();
 
-        let is_wanted = !self.setup.options.no_collect && candidates.run_whole(offer);
-        let recorded = match &verdicts.doubt {
-            Some(doubt) => Err(anyhow::anyhow!("{doubt}")),
-            None if is_wanted => self.record_passes(launch, &traces, &verdicts, &candidates, failures.clone()),
-            None => Ok(()),
-        };
-        if verdicts.doubt.is_some() && !offer.stops_early {
-            // Their earlier records must not let the next run skip them, and pass.
-            failures = verdicts
-                .outcomes
-                .iter()
-                .map(|(test, &outcome)| (test.clone(), outcome.max(Outcome::Unfinished)))
-                .collect();
+        if let Some(doubt) = &verdicts.doubt {
+            findings.gap = Gap::Unobserved;
+            if !offer.stops_early {
+                // Their earlier records must not let the next run skip them, and pass.
+                for test in verdicts.outcomes.keys() {
+                    failures.entry(test.clone()).or_insert(Outcome::Unfinished);
+                }
+            }
+            self.record_failures(failures)?;
+            bail!("{doubt}");
         }
-        if (recorded.is_err() || !is_wanted) && !failures.is_empty() {
-            let collection = Collection {
-                observations: Observations::default(),
-                facts: Vec::new(),
-                failures,
-                isolated: false,
-                renewed: HashMap::new(),
-            };
-            with_store(&self.setup.store_dir, |store| {
-                store.update_records(&self.suite, |old| collection.apply(old, |_| true))
-            })?;
+        if self.setup.options.no_collect || !candidates.run_whole(offer) {
+            self.record_failures(failures)?;
+        } else {
+            match self.record_passes(launch, &traces, &verdicts, &candidates, failures.clone()) {
+                Ok(gap) => findings.gap = gap,
+                Err(error) => {
+                    findings.gap = Gap::Unobserved;
+                    self.record_failures(failures)?;
+                    return Err(error);
+                }
+            }
         }
-        let is_unknown =
-            traces.iter().any(|trace| trace.strays) || verdicts.outcomes.is_empty() && selected().next().is_some();
-        if is_unknown && ending == Ending::Passed && offer.api_since.is_none() && recorded.is_ok() {
-            summary.unfollowed = 1;
+
+        let ran_nothing = verdicts.outcomes.is_empty() && self.selected().next().is_some();
+        let is_unknown = ran_nothing || traces.iter().any(|trace| trace.strays);
+        if is_unknown && ending == Ending::Passed && offer.api_since.is_none() {
+            findings.is_unfollowed = true;
             ensure!(self.is_watched(), "the build left no JUnit XML report of them, which --static needs");
             bail!("they are not test classes of JUnit or TestNG, or none of their tests was run");
         }
-        recorded
+        Ok(())
+    }
+
+    fn evidence(
+        &self,
+        offer: &Offer,
+        ending: Ending,
+        trace: Option<&Path>,
+        candidates: &Candidates,
+    ) -> Result<(Vec<Trace>, Verdicts)> {
+        let reading = Reading { api: offer.api_since.is_some(), owner: &|class| candidates.owner(class) };
+        let traces = self.traces(trace, reading)?;
+        let verdicts = match &offer.evidence {
+            _ if self.is_watched() || !traces.is_empty() => Verdicts::new(&traces, ending, offer, candidates),
+            Evidence::Reports(folder) => {
+                Verdicts::from_reports(&reports::read(folder, self.started)?, ending, offer, candidates)
+            }
+            Evidence::ExitStatus | Evidence::None => Verdicts::from_status(self.selected(), ending),
+        };
+        Ok((traces, verdicts))
+    }
+
+    /// Leaves the rest of their records as it is.
+    fn record_failures(&self, failures: BTreeMap<String, Outcome>) -> Result<()> {
+        if failures.is_empty() {
+            return Ok(());
+        }
+        let collection = Collection {
+            observations: Observations::default(),
+            facts: Vec::new(),
+            failures,
+            isolated: false,
+            renewed: HashMap::new(),
+        };
+        with_store(&self.setup.store_dir, |store| {
+            store.update_records(&self.suite, |old| collection.apply(old, |_| true))
+        })
     }
 
     fn traces(&self, named: Option<&Path>, reading: Reading) -> Result<Vec<Trace>> {
@@ -110,7 +146,8 @@ impl Step {
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "trace"));
         paths.sort();
         let read = |path: &PathBuf| {
-            let mut trace = Trace::parse(&String::from_utf8_lossy(&fs::read(path)?), reading)?;
+            let text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let mut trace = Trace::parse(&String::from_utf8_lossy(&text), reading)?;
             trace.started = fs::metadata(path)?.created().ok();
             Ok(trace)
         };
@@ -124,10 +161,10 @@ impl Step {
         verdicts: &Verdicts,
         candidates: &Candidates,
         failures: BTreeMap<String, Outcome>,
-    ) -> Result<()> {
+    ) -> Result<Gap> {
         let is_settled = |decision: &Decision| decision.is_test || !decision.is_selected();
         if traces.is_empty() && verdicts.outcomes.is_empty() && self.decisions.iter().all(is_settled) {
-            return Ok(());
+            return Ok(Gap::None);
         }
         let (offer, patterns) = (&launch.offer, self.setup.options.patterns()?);
         let checksums = Checksums::new(&self.setup, &patterns, launch)?;
@@ -149,16 +186,43 @@ impl Step {
                     .then(|| self.fact(dependency, &checksums))
             })
             .collect();
+        let turns = self.turns(offer, verdicts, &observations);
         let collection = Collection { observations, facts, failures, isolated: offer.isolated, renewed };
+        let absent = self.absent_tests(offer, verdicts);
         // A class that the build no longer runs must not keep those that inherited from it selected for ever.
         let lists_all = offer.exhaustive && offer.filters.is_empty();
-        let exists = |test: &str| {
-            offer.api_since.is_some()
-                || if lists_all { candidates.contains(test) } else { class_path.place_of(test).is_some() }
+        let exists = |test: &str| match test {
+            _ if offer.api_since.is_some() => true,
+            _ if lists_all => candidates.contains(test),
+            _ => class_path.place_of(test).is_some() && !absent.contains(test),
         };
+        let carries = |state: &str| !offer.isolated || leftovers::is_on_disk(state);
+        let mut gap = Gap::None;
         with_store(&self.setup.store_dir, |store| {
-            store.update_records(&self.suite, |old| collection.apply(old, exists))
-        })
+            store.update_records(&self.suite, |mut old| {
+                let has_lost_records = self.lacks_a_skipped_test(&old);
+                let before = pollution::Before::take(&mut old);
+                let mut records = collection.apply(old, exists);
+                before.note_untried(&mut records, &turns, carries);
+                gap = if has_lost_records { Gap::Unobserved } else { self.gap_in(&records) };
+                records
+            })
+        })?;
+        Ok(gap)
+    }
+
+    /// Where the build lists no classes: those with a record that were selected, and that it turned out not to have.
+    fn absent_tests(&self, offer: &Offer, verdicts: &Verdicts) -> HashSet<&str> {
+        if offer.classes.is_some() || !verdicts.is_complete || !offer.filters.is_empty() {
+            return HashSet::new();
+        }
+        self.selected().filter(|test| !verdicts.outcomes.contains_key(*test)).map(String::as_str).collect()
+    }
+
+    /// The store may have been damaged or emptied since the analysis.
+    fn lacks_a_skipped_test(&self, records: &Records) -> bool {
+        let known: HashSet<_> = records.tests.iter().map(|record| &record.test).collect();
+        self.decisions.iter().any(|it| it.is_test && !it.is_selected() && !known.contains(&it.test))
     }
 
     fn fact(&self, dependency: &Dependency, checksums: &Checksums) -> Fact {

@@ -39,11 +39,15 @@ impl Step {
                 let choice = Dependency::new(Kind::Toolchain, format!("{NESTED_CHOICE}{}", observation.test));
                 observation.dependencies.push((observations.dependencies.intern(choice), route));
             }
-            if candidates::makes_other_tests(&jvm.class_path, &observation.test).unwrap_or(false) {
-                let factory = Dependency::new(Kind::Untraced, "makes tests that run under other names");
-                observation.dependencies.push((observations.dependencies.intern(factory), route));
-            }
+            let untraced = match candidates::makes_other_tests(&jvm.class_path, &observation.test) {
+                Ok(false) => continue,
+                Ok(true) => "makes tests that run under other names".to_owned(),
+                Err(error) => format!("is a class that Sievert cannot follow ({error:#})"),
+            };
+            let untraced = observations.dependencies.intern(Dependency::new(Kind::Untraced, untraced));
+            observation.dependencies.push((untraced, route));
         }
+        add_prerequisites(&mut observations, &jvm.class_path)?;
         Ok(observations)
     }
 
@@ -61,6 +65,31 @@ impl Step {
         leftovers::complete(&mut observations, &self.setup.root, |path| patterns.ignores_file(path));
         Ok(observations)
     }
+}
+
+/// A TestNG class fails if a group or method that it depends on is gone, although it never touches their class.
+fn add_prerequisites(observations: &mut Observations, class_path: &ClassPath) -> Result<()> {
+    let mut dependents = Vec::new();
+    for (position, observation) in observations.tests.iter().enumerate() {
+        if candidates::depends_on_other_tests(class_path, &observation.test)? {
+            dependents.push(position);
+        }
+    }
+    if dependents.is_empty() {
+        return Ok(());
+    }
+    let direct = observations.routes.intern(Route::Direct);
+    let mut declarations = Vec::new();
+    for observation in &observations.tests {
+        for class in class_path.hierarchy(&observation.test)? {
+            let dependency = Dependency::new(Kind::Declarations, &class.name);
+            declarations.push((observations.dependencies.intern(dependency), direct));
+        }
+    }
+    for position in dependents {
+        observations.tests[position].dependencies.extend(&declarations);
+    }
+    Ok(())
 }
 
 fn reachable(class_path: &ClassPath, verdicts: &Verdicts, empty: &[String]) -> Result<Observations> {

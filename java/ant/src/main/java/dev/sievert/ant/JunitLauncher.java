@@ -9,6 +9,7 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.ListIterator;
 import org.apache.tools.ant.types.CommandlineJava;
 import org.apache.tools.ant.types.Resource;
 import org.apache.tools.ant.types.resources.Resources;
@@ -17,30 +18,72 @@ import org.apache.tools.ant.types.resources.Resources;
  * Narrows a configured {@code junitlauncher} task. Each {@code test} or {@code testclasses} in it
  * is a launch.
  */
-final class JunitLauncher {
-  private JunitLauncher() {}
+final class JunitLauncher implements Narrowed {
+  /** The task's own list. */
+  private final List<Object> definitions;
 
-  static void narrow(Object task, Selection selection) throws ReflectiveOperationException {
-    List<Object> definitions = Members.get(task, "tests");
-    List<Object> kept = new ArrayList<>();
+  /** The launches that are to run next, or have just run. */
+  private final List<Part> parts = new ArrayList<>();
+
+  /** One definition as the build has it. Only copies of it run. */
+  private static final class Part {
+    Object definition;
+    List<String> names;
+    boolean isForked;
+    Step step;
+  }
+
+  JunitLauncher(Object task, Selection selection) throws ReflectiveOperationException {
+    definitions = Members.get(task, "tests");
     for (Object definition : definitions) {
       if (Members.<Boolean>call(definition, "shouldRun", selection.project())) {
-        kept.addAll(narrow(task, definition, selection));
+        parts.add(analyse(task, definition, selection));
       }
     }
-    if (!kept.isEmpty() || definitions.isEmpty()) {
+    apply();
+  }
+
+  @Override
+  public boolean collectAndPrepareNext() throws ReflectiveOperationException {
+    for (Part part : parts) {
+      part.step = part.step.collect(true, Step.Relaunch.PART);
+    }
+    parts.removeIf(part -> part.step == null);
+    if (parts.isEmpty()) {
+      return false;
+    }
+    apply();
+    return true;
+  }
+
+  @Override
+  public void collectFailed() {
+    for (Part part : parts) {
+      part.step.collect(false);
+    }
+  }
+
+  /** The task keeps its definitions if this fails. */
+  private void apply() throws ReflectiveOperationException {
+    List<Object> kept = new ArrayList<>();
+    for (Part part : parts) {
+      kept.addAll(narrow(part));
+    }
+    if (!kept.isEmpty()) {
       definitions.clear();
       definitions.addAll(kept);
       return;
     }
-    // With no definition left the task would still need the JUnit Platform, so one stays that never
-    // runs.
-    for (Object definition : definitions) {
-      Members.set(definition, "unlessProperty", "ant.version");
+    // With no definition left the task would still need the JUnit Platform, so they stay as copies
+    // that never run.
+    for (ListIterator<Object> each = definitions.listIterator(); each.hasNext(); ) {
+      Object idle = copyOf(each.next(), Collections.emptyList());
+      Members.set(idle, "unlessProperty", "ant.version");
+      each.set(idle);
     }
   }
 
-  private static List<Object> narrow(Object task, Object definition, Selection selection)
+  private static Part analyse(Object task, Object definition, Selection selection)
       throws ReflectiveOperationException {
     boolean single = Members.get(definition, "testClass") != null;
     List<String> names =
@@ -71,34 +114,50 @@ final class JunitLauncher {
           setting,
           Members.<Object>get(setting.endsWith("Tags") ? task : definition, setting));
     }
-    Step step = selection.analyse(launch);
-
-    if (step.agent() != null) {
-      command.createVmArgument().setValue(step.agent());
-    } else if (!forked) {
-      Members.set(definition, "forkDefinition", null);
-    }
-    names.removeIf(name -> step.isDry() || step.skipped().contains(name));
-    List<Object> kept = new ArrayList<>();
-    if (single && !names.isEmpty()) {
-      kept.add(definition);
-    } else if (step.isolates()) {
-      for (String name : names) {
-        kept.add(copyFor(definition, Collections.singletonList(name)));
-      }
-    } else if (!names.isEmpty()) {
-      kept.add(copyFor(definition, names));
-    }
-    return kept;
+    Part part = new Part();
+    part.definition = definition;
+    part.names = names;
+    part.isForked = forked;
+    part.step = selection.analyse(launch);
+    return part;
   }
 
-  private static Object copyFor(Object definition, List<String> names)
+  private static List<Object> narrow(Part part) throws ReflectiveOperationException {
+    Step step = part.step;
+    List<String> names = new ArrayList<>(part.names);
+    names.removeIf(name -> step.isDry() || step.skipped().contains(name));
+    List<Object> copies = new ArrayList<>();
+    if (step.isolates()) {
+      for (String name : names) {
+        copies.add(copyOf(part.definition, Collections.singletonList(name)));
+      }
+    } else if (!names.isEmpty()) {
+      copies.add(copyOf(part.definition, names));
+    }
+    for (Object copy : copies) {
+      if (step.agent() != null) {
+        CommandlineJava command =
+            Members.get(Members.get(copy, "forkDefinition"), "commandLineJava");
+        command.createVmArgument().setValue(step.agent());
+      } else if (!part.isForked) {
+        Members.set(copy, "forkDefinition", null);
+      }
+    }
+    return copies;
+  }
+
+  /** A copy of a {@code test}, or of {@code testclasses} with these classes. */
+  private static Object copyOf(Object definition, List<String> names)
       throws ReflectiveOperationException {
     Object copy = definition.getClass().getConstructor().newInstance();
     copyFields(definition, copy, definition.getClass().getSuperclass());
     Resources classes = Members.get(copy, "resources");
-    for (String name : names) {
-      classes.add(new Resource(name.replace('.', '/') + ".class", true, 0));
+    if (classes == null) {
+      copyFields(definition, copy, definition.getClass());
+    } else {
+      for (String name : names) {
+        classes.add(new Resource(name.replace('.', '/') + ".class", true, 0));
+      }
     }
     Object fork = Members.get(definition, "forkDefinition");
     if (fork != null) {

@@ -49,7 +49,7 @@ public final class SelectTask extends Task implements TaskContainer {
         task.perform();
         passed = true;
       } finally {
-        selection.collect(passed);
+        selection.finish(passed);
       }
     }
   }

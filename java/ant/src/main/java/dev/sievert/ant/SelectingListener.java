@@ -19,7 +19,7 @@ public final class SelectingListener implements BuildListener {
   public void taskFinished(BuildEvent event) {
     Selection selection = running.remove(event.getTask());
     if (selection != null) {
-      selection.collect(event.getException() == null);
+      selection.finish(event.getException() == null);
     }
   }
 

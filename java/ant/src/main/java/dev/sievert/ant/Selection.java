@@ -9,6 +9,9 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.tools.ant.BuildException;
 import org.apache.tools.ant.Project;
 import org.apache.tools.ant.Task;
 import org.apache.tools.ant.UnknownElement;
@@ -19,10 +22,15 @@ import org.apache.tools.ant.types.Path;
 /** Selection around one run of a {@code junit} or {@code junitlauncher} task. */
 final class Selection {
   private static final String LAUNCH_COUNTS = "dev.sievert.launches";
+  private static final Pattern COVERAGE_OPTION =
+      Pattern.compile("(?:-javaagent:|-D)[^=]*(jacoco|cobertura|clover|emma\\b|kover)");
 
   private final Task task;
   private final boolean all;
-  private final List<Step> steps = new ArrayList<>();
+  private Task real;
+
+  /** Null unless the task runs tests, in a way that Sievert can follow. */
+  private Narrowed narrowed;
 
   private Selection(Task task, boolean all) {
     this.task = task;
@@ -35,15 +43,14 @@ final class Selection {
     if (task instanceof UnknownElement
         && Arrays.asList("junit", "junitlauncher").contains(task.getTaskType())) {
       task.maybeConfigure();
-      Object real = ((UnknownElement) task).getRealThing();
+      selection.real = ((UnknownElement) task).getTask();
       try {
         if (task.getTaskType().equals("junit")) {
-          Junit.narrow(real, selection);
+          selection.narrowed = new Junit(selection.real, selection);
         } else {
-          JunitLauncher.narrow(real, selection);
+          selection.narrowed = new JunitLauncher(selection.real, selection);
         }
-      } catch (ReflectiveOperationException | ClassCastException e) {
-        selection.steps.clear();
+      } catch (ReflectiveOperationException | ClassCastException | NullPointerException e) {
         Binary.warn("running every test: cannot follow this version of Ant: " + e);
       }
     }
@@ -75,18 +82,51 @@ final class Selection {
     for (String variable : listOf(environment.getVariables())) {
       launch.add("variable", (Object[]) variable.split("=", 2));
     }
-    return launch;
+    return launch.add("coverage-gate", coverageOption(command));
+  }
+
+  /** Ant does not say what it will do next, so any coverage that is measured may be judged. */
+  private static String coverageOption(CommandlineJava command) {
+    List<String> options = new ArrayList<>(Arrays.asList(command.getVmCommand().getArguments()));
+    options.addAll(listOf(command.getSystemProperties().getVariables()));
+    for (String option : options) {
+      Matcher tool = COVERAGE_OPTION.matcher(option);
+      if (tool.lookingAt()) {
+        return "the tests run with " + tool.group(1);
+      }
+    }
+    return null;
   }
 
   Step analyse(Launch launch) {
-    Step step = Step.analyse(new Binary(project().getBaseDir(), null, task::log), launch);
-    steps.add(step);
-    return step;
+    return Step.analyse(new Binary(project().getBaseDir(), null, task::log), launch);
   }
 
-  void collect(boolean passed) {
-    for (Step step : steps) {
-      step.collect(passed);
+  /** Collects, and runs the task again for as long as the binary asks. That may fail the build. */
+  void finish(boolean passed) {
+    if (narrowed == null) {
+      return;
+    }
+    if (!passed) {
+      narrowed.collectFailed();
+      return;
+    }
+    try {
+      while (narrowed.collectAndPrepareNext()) {
+        launchAgain();
+      }
+    } catch (ReflectiveOperationException e) {
+      throw new BuildException("Sievert cannot launch the tests that must still run", e);
+    }
+  }
+
+  private void launchAgain() {
+    try {
+      real.execute();
+    } catch (BuildException failure) {
+      narrowed.collectFailed();
+      failure.setLocation(task.getLocation());
+      throw failure;
     }
   }
 

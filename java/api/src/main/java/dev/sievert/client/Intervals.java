@@ -30,9 +30,13 @@ public final class Intervals {
           Step.analyse(
               new Binary(new File("").getAbsoluteFile(), null, System.err::println),
               describeThisJvm());
-      unaffected.addAll(step.skipped());
-      Runnable collect = () -> step.collect(trace);
+      Runnable collect = this::collect;
       trace = (File) callAgent("collectWith", new Class<?>[] {Runnable.class}, collect);
+      if (trace == null) {
+        Binary.warn("running everything: the agent is not working");
+      } else {
+        unaffected.addAll(step.skipped());
+      }
     } finally {
       callAgent("mute", new Class<?>[] {boolean.class}, false);
     }
@@ -53,6 +57,12 @@ public final class Intervals {
     callAgent("end", new Class<?>[] {String.class, boolean.class}, name, failed);
     if (failed) {
       unaffected.remove(name);
+    }
+  }
+
+  private void collect() {
+    if (trace != null) {
+      step.collect(trace);
     }
   }
 

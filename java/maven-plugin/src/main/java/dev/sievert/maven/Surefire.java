@@ -6,6 +6,7 @@ import dev.sievert.client.Step;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.InputStream;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -16,6 +17,7 @@ import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.apache.maven.execution.MavenSession;
+import org.apache.maven.lifecycle.LifecycleExecutionException;
 import org.apache.maven.plugin.BuildPluginManager;
 import org.apache.maven.plugin.MavenPluginManager;
 import org.apache.maven.plugin.Mojo;
@@ -48,15 +50,23 @@ final class Surefire {
     "forkedProcessTimeoutInSeconds"
   };
 
+  private static final String SUMMARY_WRITER =
+      "org.apache.maven.plugin.failsafe.util.FailsafeSummaryXmlUtils";
+
+  /** In Failsafe's context, it has an execution add to the summary rather than replace it. */
+  private static final String SUMMARY_IS_OPEN = "failsafe-in-progress";
+
   private final MavenSession session;
   private final MavenProject project;
   private final MojoExecution execution;
+  private final Xpp3Dom ownConfiguration;
   private final Mojo mojo;
 
   Surefire(MavenSession session, MavenProject project, MojoExecution execution) throws Exception {
     this.session = session;
     this.project = project;
     this.execution = execution;
+    ownConfiguration = execution.getConfiguration();
     component(BuildPluginManager.class)
         .getPluginRealm(session, execution.getMojoDescriptor().getPluginDescriptor());
     MavenPluginManager plugins = component(MavenPluginManager.class);
@@ -167,13 +177,18 @@ final class Surefire {
     }
   }
 
+  /** Configures the execution for {@code step}, in place of any earlier one. */
   void apply(Step step) throws ReflectiveOperationException {
+    restore();
     if (step.isDry()) {
       configure(execution, "skipTests", "true");
       return;
     }
     if (step.isolates()) {
       configure(execution, "reuseForks", "false");
+    }
+    if (step.needsOneJvm()) {
+      configure(execution, "forkCount", "1");
     }
     if (step.agent() != null) {
       // The text as written, so that Maven evaluates it once.
@@ -189,6 +204,49 @@ final class Surefire {
         exclude(step.skipped());
       }
     }
+  }
+
+  /** Gives the execution the configuration that the build has for it. */
+  void restore() {
+    execution.setConfiguration(ownConfiguration);
+  }
+
+  /** Runs the execution once more, as it is now configured. */
+  void launchAgain() throws LifecycleExecutionException {
+    try {
+      component(BuildPluginManager.class).executeMojo(session, execution);
+    } catch (Exception e) {
+      throw new LifecycleExecutionException(execution, project, e);
+    }
+  }
+
+  /** TestNG has one report for all its classes, where JUnit has one for each. */
+  Step.Relaunch relaunch() {
+    boolean hasTestNg = project.getArtifactMap().containsKey("org.testng:testng");
+    return hasTestNg ? Step.Relaunch.WHOLE : Step.Relaunch.PART;
+  }
+
+  /**
+   * Enters the skipped classes in Failsafe's summary, which the tests that run then add to. Without
+   * them, {@code verify} might find no test, or go by the summary of an earlier build.
+   */
+  void summariseSkipped(int count) throws ReflectiveOperationException {
+    ClassLoader failsafe = mojo.getClass().getClassLoader();
+    Map<String, Object> context = Members.call(mojo, "getPluginContext");
+    for (Method write : failsafe.loadClass(SUMMARY_WRITER).getMethods()) {
+      if (write.getName().equals("writeSummary")) {
+        Object result =
+            write
+                .getParameterTypes()[0]
+                .getConstructor(int.class, int.class, int.class, int.class)
+                .newInstance(count, 0, 0, count);
+        File file = Members.call(mojo, "getSummaryFile");
+        write.invoke(null, result, file, context.containsKey(SUMMARY_IS_OPEN));
+        context.put(SUMMARY_IS_OPEN, SUMMARY_IS_OPEN);
+        return;
+      }
+    }
+    throw new NoSuchMethodException(SUMMARY_WRITER + ".writeSummary");
   }
 
   private void exclude(Iterable<String> classes) throws ReflectiveOperationException {
