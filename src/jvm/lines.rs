@@ -1,4 +1,6 @@
-//! The format in which Java code talks to the binary: a line of tab-separated fields, with `\t`, `\n` and `\\`.
+//! The format in which Java code talks to the binary: lines of tab-separated fields.
+//!
+//! Inside a field, a tab, a newline and a backslash are written as `\t`, `\n` and `\\`.
 
 use std::borrow::Cow;
 
@@ -10,6 +12,7 @@ fn unescape(field: &str) -> Cow<'_, str> {
     if !field.contains('\\') {
         return field.into();
     }
+    // Escaped backslashes are taken out first, so that none is read as the start of another escape.
     let pieces = field.split("\\\\").map(|piece| piece.replace("\\t", "\t").replace("\\n", "\n"));
     pieces.collect::<Vec<_>>().join("\\").into()
 }

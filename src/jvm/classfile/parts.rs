@@ -4,71 +4,119 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, ensure};
 
-use super::digest::{Digest, Scope};
-use super::outline::{class_name, text};
+use super::digest::{Digest, DigestScope, MethodDigest};
+use super::pool::NO_CONSTANT;
 use super::{ClassFile, DEPTH_LIMIT};
 use crate::model::record::Checksum;
 
-pub struct Parts {
+pub struct ClassParts {
     pub supertypes: Vec<String>,
-    /// Of this class alone; what it overrides depends on its supertypes too.
+    /// It covers this class alone. [`crate::jvm::shape`] adds which methods of its supertypes it overrides.
     pub shape: Checksum,
+    /// It covers all but the code.
     pub declarations: Checksum,
-    /// By key: name and descriptor.
+    /// The methods by their keys.
     pub methods: BTreeMap<String, MethodPart>,
-    /// The checksums of code. A key is a method with its visibility, [`body_of`] it the same without, and `KEY/1/0` the
-    /// first lambda in its second lambda: unlike a compiler's numbers, those do not shift with other methods.
+    /// The checksums of code, under three kinds of names:
+    ///
+    /// - a method's key, for the method with its visibility;
+    /// - [`body_of`] that key, for the same without its visibility;
+    /// - a path such as `KEY/1/0`, for the first lambda in the method's second lambda. Unlike the names that a compiler
+    ///   gives to lambdas, a path does not shift when other methods change.
     pub code: BTreeMap<String, Checksum>,
 }
 
 pub struct MethodPart {
     pub access: u16,
-    /// For a lambda, its names in [`Parts::code`], and those of all the code in which it is written.
+    /// For a lambda, its names in [`ClassParts::code`], and those of all the code in which it is written.
     pub lambda: Vec<String>,
 }
 
+/// The name in [`ClassParts::code`] of a method without its visibility.
 pub fn body_of(key: &str) -> String {
     format!("{key}/body")
 }
 
-impl Parts {
+struct DigestedMethod {
+    key: String,
+    access: u16,
+    digest: MethodDigest,
+}
+
+/// A method or a lambda, in which further lambdas may be written.
+struct Enclosing {
+    /// Its position among the class's methods.
+    position: usize,
+    path: String,
+    /// The names of the code around it, from the outside in, and last its own.
+    chain: Vec<String>,
+}
+
+impl ClassParts {
     pub fn read(bytes: &[u8]) -> Result<Self> {
-        let class = &ClassFile::read(bytes)?;
-        let (pool, bootstraps) = (&class.pool, class.bootstraps()?);
-        let digest = |scope| Digest::new(class, &bootstraps, scope);
-        let (mut methods, mut bodies) = (Vec::new(), Vec::new());
+        let class = ClassFile::read(bytes)?;
+        let bootstraps = class.bootstraps()?;
+        let digest = |scope| Digest::new(&class, &bootstraps, scope);
+
+        let mut methods = Vec::new();
         for method in &class.methods {
-            let key = text(pool, method.name)? + &text(pool, method.descriptor)?;
-            methods.push((key, MethodPart { access: method.access, lambda: Vec::new() }));
-            bodies.push(digest(Scope::Method).method(method)?);
+            let key = class.pool.text(method.name)? + &class.pool.text(method.descriptor)?;
+            let digest = digest(DigestScope::Method).of_method(method)?;
+            methods.push(DigestedMethod { key, access: method.access, digest });
         }
-        let lambdas: HashSet<_> = bodies.iter().flat_map(|(_, lambdas)| lambdas).collect();
+
+        let lambdas: HashSet<usize> = methods.iter().flat_map(|method| &method.digest.lambdas).copied().collect();
         let mut code = BTreeMap::new();
-        for (method, &(body, _)) in bodies.iter().enumerate() {
-            let (key, access) = (methods[method].0.clone(), methods[method].1.access);
-            code.insert(key.clone(), Checksum::of_parts([&body.0[..], &access.to_le_bytes()]));
-            code.insert(body_of(&key), body);
-            let mut pending =
-                Vec::from_iter((!lambdas.contains(&method)).then(|| (method, key.clone(), vec![body_of(&key)])));
-            let mut seen = HashSet::new();
-            while let Some((outer, path, chain)) = pending.pop() {
-                ensure!(chain.len() < DEPTH_LIMIT, "lambdas nest too deeply");
-                for (number, &lambda) in bodies[outer].1.iter().enumerate() {
-                    let path = format!("{path}/{number}");
-                    code.insert(path.clone(), bodies[lambda].0);
-                    let chain = [&chain[..], std::slice::from_ref(&path)].concat();
-                    methods[lambda].1.lambda.extend_from_slice(&chain);
-                    pending.extend(seen.insert(lambda).then_some((lambda, path, chain)));
-                }
+        let mut lambda_names = vec![Vec::new(); methods.len()];
+        for (position, method) in methods.iter().enumerate() {
+            let body = method.digest.checksum;
+            code.insert(method.key.clone(), Checksum::of_parts([&body.0[..], &method.access.to_le_bytes()]));
+            code.insert(body_of(&method.key), body);
+            if !lambdas.contains(&position) {
+                name_lambdas_in(position, &methods, &mut code, &mut lambda_names)?;
             }
         }
-        let supertypes = class.interfaces.iter().chain([&class.parent]).filter(|&&index| index != 0);
+
+        let part = |(method, lambda): (DigestedMethod, _)| (method.key, MethodPart { access: method.access, lambda });
         Ok(Self {
-            supertypes: supertypes.map(|&index| class_name(pool, index)).collect::<Result<_>>()?,
-            shape: digest(Scope::Shape).class()?,
-            declarations: digest(Scope::Declarations).class()?,
-            methods: methods.into_iter().collect(),
+            supertypes: supertypes(&class)?,
+            shape: digest(DigestScope::Shape).of_class()?,
+            declarations: digest(DigestScope::Declarations).of_class()?,
+            methods: methods.into_iter().zip(lambda_names).map(part).collect(),
             code,
         })
     }
+}
+
+/// Gives a path to each lambda that is written in the method at `position`, however deeply.
+///
+/// A compiler may use one lambda for several equal ones, which then has several paths.
+fn name_lambdas_in(
+    position: usize,
+    methods: &[DigestedMethod],
+    code: &mut BTreeMap<String, Checksum>,
+    lambda_names: &mut [Vec<String>],
+) -> Result<()> {
+    let key = &methods[position].key;
+    let mut pending = vec![Enclosing { position, path: key.clone(), chain: vec![body_of(key)] }];
+    let mut seen = HashSet::new();
+    while let Some(enclosing) = pending.pop() {
+        ensure!(enclosing.chain.len() < DEPTH_LIMIT, "lambdas nest too deeply");
+        for (number, &lambda) in methods[enclosing.position].digest.lambdas.iter().enumerate() {
+            let path = format!("{}/{number}", enclosing.path);
+            code.insert(path.clone(), methods[lambda].digest.checksum);
+            let mut chain = enclosing.chain.clone();
+            chain.push(path.clone());
+            lambda_names[lambda].extend_from_slice(&chain);
+            if seen.insert(lambda) {
+                pending.push(Enclosing { position: lambda, path, chain });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn supertypes(class: &ClassFile) -> Result<Vec<String>> {
+    let indices = class.interfaces.iter().chain([&class.parent]).filter(|&&index| index != NO_CONSTANT);
+    indices.map(|&index| class.pool.class_name(index)).collect()
 }
