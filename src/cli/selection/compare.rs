@@ -1,10 +1,10 @@
-//! `sievert compare`
+//! `sievert compare`, which shows what each selection technique would have run and missed in a project's history.
 
 mod table;
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anstream::eprintln;
@@ -18,9 +18,12 @@ use crate::model::failure::Failure;
 use crate::process::interrupt;
 use crate::report::printable;
 use crate::selection::compare::checkout::{Checkout, Versions};
-use crate::selection::compare::trial::{Measured, Technique, Trial};
-use crate::selection::compare::{Attempt, Comparison, faults};
+use crate::selection::compare::trial::{ChangeTrial, Measured, SelectionTechnique};
+use crate::selection::compare::{Attempt, TechniqueComparison, faults};
 use crate::selection::options::{Options, Setup};
+
+/// How many digits of its hash name a commit to the user.
+const SHORT_HASH: usize = 8;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -37,7 +40,7 @@ pub struct Args {
     seed: u64,
     /// Do not run these selections; take their outcomes and times from the full run
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    estimate: Vec<Technique>,
+    estimate: Vec<SelectionTechnique>,
     /// Build each version with this command [default: COMMAND, without its tests]
     #[arg(long, value_name = "CMD")]
     build: Option<String>,
@@ -62,84 +65,125 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     interrupt::install();
     let temporary = tempfile::Builder::new().prefix("sievert-compare-").tempdir()?;
     if let Some(folder) = &args.keep {
-        fs::create_dir(folder).map_err(|error| {
-            Failure::usage(format!("cannot create {}: {error}", folder.display())).help("give --keep a new folder")
-        })?;
+        create_kept_folder(folder)?;
     }
     let work = fs::canonicalize(args.keep.as_deref().unwrap_or(temporary.path()))?;
     let checkout = Checkout::new(&context.root, work.join("tree")).context("cannot copy the project")?;
-    let options = Options { build: args.build.clone().or(setup.options.build.clone()), ..setup.options.clone() };
-    let setup = Setup { root: checkout.root.clone(), options, ..setup };
-    let comparison = Comparison { setup, jars, tool, command, work, estimated: args.estimate.clone() };
-
-    let mut trials = Vec::new();
-    let ended = go_through(&args, &comparison, &checkout, &versions, &mut trials);
-    if args.json {
-        table::totals(&mut io::stderr().lock(), &trials)?;
-    } else {
-        table::totals(&mut raw_stdout(), &trials)?;
+    let mut setup = Setup { root: checkout.root.clone(), ..setup };
+    if let Some(build) = &args.build {
+        setup.options.build = Some(build.clone());
     }
-    ended?;
-    // Static selection is known to miss what reflection and files hide.
-    let mut selections = trials.iter().flat_map(|trial| &trial.selections);
-    Ok(u8::from(selections.any(|it| it.technique != Technique::Static && !it.missed.is_empty())).into())
+    let comparison = TechniqueComparison { setup, jars, tool, command, work, estimated: args.estimate.clone() };
+
+    let mut replay = Replay { args: &args, comparison, checkout, trials: Vec::new() };
+    let ending = replay.go_through(&versions);
+    // The totals of the trials so far are worth having even after an error or an interrupt.
+    replay.print_totals()?;
+    ending?;
+    Ok(if replay.has_unexpected_miss() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn go_through(
-    args: &Args,
-    comparison: &Comparison,
-    checkout: &Checkout,
-    versions: &Versions,
-    trials: &mut Vec<Trial>,
-) -> Result<()> {
-    eprintln!("Running every test at {:.8}", versions.first);
-    checkout.switch_to(&versions.first)?;
-    let first = comparison.start()?;
-    if !args.json {
-        table::head(&mut raw_stdout())?;
-    }
-    let mut report = |label: &str, attempt: Attempt| -> Result<Option<Measured>> {
-        match attempt {
-            Attempt::PassedOver(reason) => eprintln!("passing over {}, which {reason}", printable(label)),
-            Attempt::Tried(trial) => {
-                if args.json {
-                    writeln!(raw_stdout(), "{}", serde_json::to_string(&trial)?)?;
-                } else {
-                    table::row(&mut raw_stdout(), &trial)?;
-                }
-                let full = trial.full.clone();
-                trials.push(trial);
-                return Ok(Some(full));
-            }
-        }
-        Ok(None)
-    };
+fn create_kept_folder(folder: &Path) -> Result<(), Failure> {
+    fs::create_dir(folder).map_err(|error| {
+        Failure::usage(format!("cannot create {}: {error}", folder.display())).help("give --keep a new folder")
+    })
+}
 
-    let mut last = Some(first);
-    match &versions.later {
-        Some(commits) => {
-            for commit in commits {
-                checkout.switch_to(commit)?;
-                last = report(&commit[..8], comparison.try_change(commit[..8].into())?)?;
-            }
+/// Takes the copy through the versions and the faults, and prints each trial as it ends.
+struct Replay<'a> {
+    args: &'a Args,
+    comparison: TechniqueComparison,
+    checkout: Checkout,
+    trials: Vec<ChangeTrial>,
+}
+
+impl Replay<'_> {
+    fn go_through(&mut self, versions: &Versions) -> Result<()> {
+        eprintln!("Running every test at {:.SHORT_HASH$}", versions.first);
+        self.checkout.switch_to(&versions.first)?;
+        let first = self.comparison.start()?;
+        if !self.args.json {
+            table::head(&mut raw_stdout())?;
         }
-        None => {
-            checkout.take_working_tree(&versions.first)?;
-            last = report("the working tree", comparison.try_change("working tree".into())?)?;
+        let last = match &versions.later {
+            Some(commits) => self.try_commits(commits, first)?,
+            None => self.try_working_tree(&versions.first)?,
+        };
+        // Faults need a full run of the last version to be held against.
+        let seeded = match last {
+            Some(faultless) if self.args.faults > 0 => self.try_faults(&faultless)?,
+            _ => 0,
+        };
+        if seeded < self.args.faults {
+            warn(&format!("only {seeded} faults could be seeded into the Java sources under src/main"));
         }
+        Ok(())
     }
 
-    let mut seeded = 0;
-    if let Some(baseline) = last.filter(|_| args.faults > 0) {
-        for fault in faults::shuffled(&checkout.root, args.seed)? {
-            seeded += usize::from(report(&fault.label, comparison.try_fault(&fault, &baseline)?)?.is_some());
-            if seeded == args.faults {
+    /// Returns the full run of the last version, unless that one was passed over.
+    fn try_commits(&mut self, commits: &[String], first: Measured) -> Result<Option<Measured>> {
+        let mut last = Some(first);
+        for commit in commits {
+            self.checkout.switch_to(commit)?;
+            let label = &commit[..SHORT_HASH];
+            let attempt = self.comparison.try_change(label.into())?;
+            last = self.report(label, attempt)?;
+        }
+        Ok(last)
+    }
+
+    fn try_working_tree(&mut self, commit: &str) -> Result<Option<Measured>> {
+        self.checkout.take_working_tree(commit)?;
+        let attempt = self.comparison.try_change("working tree".into())?;
+        self.report("the working tree", attempt)
+    }
+
+    /// Tries faults until enough of them have failed a test, and returns how many did.
+    fn try_faults(&mut self, faultless: &Measured) -> Result<usize> {
+        let mut seeded = 0;
+        for fault in faults::shuffled(&self.checkout.root, self.args.seed)? {
+            let attempt = self.comparison.try_fault(&fault, faultless)?;
+            if self.report(&fault.label, attempt)?.is_some() {
+                seeded += 1;
+            }
+            if seeded == self.args.faults {
                 break;
             }
         }
+        Ok(seeded)
     }
-    if seeded < args.faults {
-        warn(&format!("only {seeded} faults could be seeded into the Java sources under src/main"));
+
+    /// Prints the attempt and keeps its trial. Returns its full run, unless it was passed over.
+    fn report(&mut self, label: &str, attempt: Attempt) -> Result<Option<Measured>> {
+        let trial = match attempt {
+            Attempt::Tried(trial) => trial,
+            Attempt::PassedOver(reason) => {
+                eprintln!("passing over {}, which {reason}", printable(label));
+                return Ok(None);
+            }
+        };
+        if self.args.json {
+            writeln!(raw_stdout(), "{}", serde_json::to_string(&trial)?)?;
+        } else {
+            table::row(&mut raw_stdout(), &trial)?;
+        }
+        let full = trial.full.clone();
+        self.trials.push(trial);
+        Ok(Some(full))
     }
-    Ok(())
+
+    /// With `--json`, standard output holds nothing but the objects.
+    fn print_totals(&self) -> io::Result<()> {
+        if self.args.json {
+            table::totals(&mut io::stderr().lock(), &self.trials)
+        } else {
+            table::totals(&mut raw_stdout(), &self.trials)
+        }
+    }
+
+    /// Static selection is known to miss what reflection and files hide, so its misses do not count.
+    fn has_unexpected_miss(&self) -> bool {
+        let mut selections = self.trials.iter().flat_map(|trial| &trial.selections);
+        selections.any(|selection| selection.technique != SelectionTechnique::Static && !selection.missed.is_empty())
+    }
 }

@@ -4,70 +4,77 @@
 //! and takes outcomes, times and new records from the full run.
 
 pub mod checkout;
+mod cost;
 pub mod faults;
 pub mod trial;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use self::cost::{Cost, CostMeter};
 use self::faults::Fault;
-use self::trial::{Cost, Measured, Selection, Technique, Trial};
+use self::trial::{ChangeTrial, Measured, Selection, SelectionTechnique};
 use super::options::{Granularity, Options, Setup};
 use super::run::{self, Prepared, Run};
+use super::step::Step;
 use super::summary::TestResult;
 use crate::jvm::jars::Jars;
 use crate::jvm::tools::Tool;
 use crate::model::failure::Failure;
-use crate::process::{family, interrupt};
+use crate::process::interrupt;
 use crate::store::DATABASE;
 
-/// A fault may loop or wait for ever. Its run is ended at these multiples of the faultless run's CPU and wall time.
-const CPU_FACTOR: u64 = 2;
-const WALL_FACTOR: u64 = 10;
-const ALLOWANCE_MILLIS: u64 = 5000;
+/// The names of logs and stores, beside those of the techniques.
+const BUILD: &str = "build";
+const FULL: &str = "full";
 
-pub struct Comparison {
-    /// With the root of the copy.
+/// How many of a log's last lines an error shows.
+const SHOWN_LINES: usize = 20;
+
+pub struct TechniqueComparison {
+    /// Its root is that of the copy.
     pub setup: Setup,
     pub jars: Jars,
     pub tool: Tool,
     pub command: Vec<String>,
-    /// Holds the stores and the logs.
+    /// The folder of the stores and the logs.
     pub work: PathBuf,
-    pub estimated: Vec<Technique>,
+    pub estimated: Vec<SelectionTechnique>,
 }
 
 pub enum Attempt {
-    Tried(Trial),
-    /// With the reason.
+    Tried(ChangeTrial),
+    /// The text says why, as in "does not build".
     PassedOver(&'static str),
 }
 
-impl Comparison {
+impl TechniqueComparison {
     /// Gives every technique its first records, from one full run.
     pub fn start(&self) -> Result<Measured> {
-        let failure = |what: &str, log: &str| {
-            let output = fs::read_to_string(self.log_path(log)).unwrap_or_default();
-            let lines = Vec::from_iter(output.lines());
-            Failure::baseline(format!("the first version {what}"))
-                .detail(lines[lines.len().saturating_sub(20)..].join("\n"))
-                .help("the copy has only what git tracks; give a command that works in a fresh clone, or --build")
-        };
         if !self.build()? {
-            return Err(failure("does not build", "build").into());
+            return Err(self.unusable_first_version("does not build", BUILD).into());
         }
-        let (run, cost) = self.run(self.setup_of(None, true), "full", None)?;
+        let (run, cost) = self.run(self.full_setup(), FULL, None)?;
         if run.summary.results.is_empty() {
-            return Err(failure("runs no test that Sievert can follow", "full").into());
+            return Err(self.unusable_first_version("runs no test that Sievert can follow", FULL).into());
         }
-        Technique::ALL.iter().try_for_each(|&technique| self.estimate(technique, &run).map(drop))?;
+        for technique in SelectionTechnique::ALL {
+            self.estimate(technique, &run)?;
+        }
         Ok(Measured::new(&run.summary.results, Some(cost)))
+    }
+
+    fn unusable_first_version(&self, reason: &str, log: &str) -> Failure {
+        // The failure is worth reporting even if its log cannot be read.
+        let output = fs::read_to_string(self.log_path(log)).unwrap_or_default();
+        let lines = Vec::from_iter(output.lines());
+        let last_lines = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
+        Failure::baseline(format!("the first version {reason}"))
+            .detail(last_lines.join("\n"))
+            .help("the copy has only what git tracks; give a command that works in a fresh clone, or --build")
     }
 
     /// Tries the copy as it is now, and keeps the records.
@@ -75,127 +82,154 @@ impl Comparison {
         self.attempt(change, None)
     }
 
-    /// `baseline` is the full run without the fault. The stores are left as they were.
-    pub fn try_fault(&self, fault: &Fault, baseline: &Measured) -> Result<Attempt> {
-        let databases = Technique::ALL.map(|technique| self.work.join(technique.name()).join(DATABASE));
-        let saved = databases.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
-        let attempt = fault.with(|| self.attempt(fault.label.clone(), Some(baseline)))?;
-        databases.iter().zip(saved).try_for_each(|(database, content)| fs::write(database, content))?;
+    /// `faultless` is the full run without the fault. Each fault starts from the same records, so the stores are left
+    /// as they were.
+    pub fn try_fault(&self, fault: &Fault, faultless: &Measured) -> Result<Attempt> {
+        let mut snapshots = Vec::new();
+        for technique in SelectionTechnique::ALL {
+            let database = self.work.join(technique.name()).join(DATABASE);
+            let content = fs::read(&database)?;
+            snapshots.push((database, content));
+        }
+        let attempt = fault.while_seeded(|| self.attempt(fault.label.clone(), Some(faultless)))?;
+        for (database, content) in snapshots {
+            fs::write(database, content)?;
+        }
         Ok(attempt)
     }
 
-    fn attempt(&self, change: String, baseline: Option<&Measured>) -> Result<Attempt> {
+    /// Only a fault has a `faultless` run to be held against.
+    fn attempt(&self, change: String, faultless: Option<&Measured>) -> Result<Attempt> {
         if !self.build()? {
             return Ok(Attempt::PassedOver("does not build"));
         }
-        let limit = baseline.and_then(|baseline| baseline.cost);
-        let (run, cost) = self.run(self.setup_of(None, !self.estimated.is_empty()), "full", limit)?;
-        let results = &run.summary.results;
-        let full = Measured::new(results, Some(cost));
-        match baseline {
-            Some(_) if limit.is_some_and(|limit| is_over(cost, limit)) => {
-                return Ok(Attempt::PassedOver("does not end"));
-            }
-            _ if results.is_empty() => return Ok(Attempt::PassedOver("runs no test")),
-            Some(baseline) if full.failed.iter().all(|test| baseline.failed.contains(test)) => {
-                return Ok(Attempt::PassedOver("fails no test"));
-            }
-            _ => {}
-        }
+        let usual_cost = faultless.and_then(|faultless| faultless.cost);
+        let mut setup = self.full_setup();
+        // Only estimates need records from the full run, and collecting them would add to its cost.
+        setup.options.no_collect = self.estimated.is_empty();
+        let (run, cost) = self.run(setup, FULL, usual_cost)?;
+        let full = Measured::new(&run.summary.results, Some(cost));
 
-        // Estimates come first, while the files are as the full run left them.
-        let mut selections = Vec::new();
-        for technique in Technique::ALL.into_iter().filter(|technique| self.estimated.contains(technique)) {
-            selections.push(Selection::new(technique, Measured::new(&self.estimate(technique, &run)?, None), results));
+        if usual_cost.is_some_and(|usual| cost.is_far_above(usual)) {
+            return Ok(Attempt::PassedOver("does not end"));
         }
-        for technique in Technique::ALL.into_iter().filter(|technique| !self.estimated.contains(technique)) {
-            let (own, cost) = self.run(self.setup_of(Some(technique), true), technique.name(), limit)?;
-            let mut selection = Selection::new(technique, Measured::new(&own.summary.results, Some(cost)), results);
-            // This check rests on the build tool alone.
-            if run.status != 0 && own.status == 0 && selection.missed.is_empty() {
-                selection.missed.push("the failure of the command".into());
-            }
-            selections.push(selection);
+        if full.tests.is_empty() {
+            return Ok(Attempt::PassedOver("runs no test"));
         }
-        selections.sort_by_key(|selection| selection.technique as usize);
-        Ok(Attempt::Tried(Trial { change, is_fault: baseline.is_some(), full, selections }))
+        if let Some(faultless) = faultless
+            && full.failed.iter().all(|test| faultless.failed.contains(test))
+        {
+            return Ok(Attempt::PassedOver("fails no test"));
+        }
+        let selections = self.selections(&run, usual_cost)?;
+        Ok(Attempt::Tried(ChangeTrial { change, is_fault: faultless.is_some(), full, selections }))
     }
 
-    /// The results of the full run that the technique would have had, in its order.
-    fn estimate(&self, technique: Technique, full: &Run) -> Result<Vec<TestResult>> {
+    fn selections(&self, full: &Run, usual_cost: Option<Cost>) -> Result<Vec<Selection>> {
+        let (estimated, executed): (Vec<_>, Vec<_>) =
+            SelectionTechnique::ALL.into_iter().partition(|technique| self.estimated.contains(technique));
+        let mut selections = Vec::new();
+        // Estimates come first, while the files are as the full run left them.
+        for technique in estimated {
+            let measured = Measured::new(&self.estimate(technique, full)?, None);
+            selections.push(Selection::new(technique, measured, &full.summary.results));
+        }
+        for technique in executed {
+            selections.push(self.execute(technique, full, usual_cost)?);
+        }
+        selections.sort_by_key(|selection| selection.technique);
+        Ok(selections)
+    }
+
+    /// Runs the tests that the technique selects.
+    fn execute(&self, technique: SelectionTechnique, full: &Run, usual_cost: Option<Cost>) -> Result<Selection> {
+        let (run, cost) = self.run(self.setup_of(technique), technique.name(), usual_cost)?;
+        let measured = Measured::new(&run.summary.results, Some(cost));
+        let mut selection = Selection::new(technique, measured, &full.summary.results);
+        // The exit status comes from the build tool, so it also shows a miss that Sievert's own results would hide.
+        if full.status != 0 && run.status == 0 && selection.missed.is_empty() {
+            selection.missed.push("the failure of the command".into());
+        }
+        Ok(selection)
+    }
+
+    /// The results of the full run that the technique would have had, in its order. Its store gets the new records.
+    fn estimate(&self, technique: SelectionTechnique, full: &Run) -> Result<Vec<TestResult>> {
         let mut results = Vec::new();
         for step in &full.steps {
-            let step = step.under(self.setup_of(Some(technique), true))?;
-            let skipped = step.decisions.iter().filter(|decision| !decision.is_selected());
-            let skipped = Vec::from_iter(skipped.map(|decision| step.qualified(&decision.test)));
-            let order = Vec::from_iter(
-                step.order.iter().map(|group| Vec::from_iter(group.iter().map(|it| step.qualified(it)))),
-            );
-            let mut own = step.collect(full.ending, None)?.results;
-            own.retain(|result| !skipped.contains(&result.test));
-            own.sort_by_cached_key(|result| order.iter().position(|group| group.contains(&result.test)));
-            results.extend(own);
+            let step = step.under(self.setup_of(technique))?;
+            let skipped = skipped_tests(&step);
+            let groups = ordered_groups(&step);
+            let mut of_step = step.collect(full.ending, None)?.results;
+            of_step.retain(|result| !skipped.contains(&result.test));
+            of_step.sort_by_cached_key(|result| groups.iter().position(|group| group.contains(&result.test)));
+            results.extend(of_step);
         }
         Ok(results)
     }
 
-    /// Without a technique, that of the full run.
-    fn setup_of(&self, technique: Option<Technique>, collects: bool) -> Setup {
-        let options = Options {
-            all: technique.is_none(),
-            keep_order: technique.is_none() || self.setup.options.keep_order,
-            no_collect: !collects,
-            fail_fast: false,
-            is_static: technique == Some(Technique::Static),
-            granularity: Some(if technique == Some(Technique::Method) {
-                Granularity::Method
-            } else {
-                Granularity::Class
-            }),
-            ..self.setup.options.clone()
-        };
-        let store_dir = self.work.join(technique.map_or("full", Technique::name));
-        Setup { options, store_dir, jars: Some(self.jars.clone()), ..self.setup.clone() }
+    /// The full run has every test, in the build tool's order.
+    fn full_setup(&self) -> Setup {
+        let mut setup = self.setup_with_store(FULL);
+        setup.options.all = true;
+        setup.options.keep_order = true;
+        setup
     }
 
-    /// Builds first, so that no run is charged for that.
+    fn setup_of(&self, technique: SelectionTechnique) -> Setup {
+        let mut setup = self.setup_with_store(technique.name());
+        match technique {
+            SelectionTechnique::Class => {}
+            SelectionTechnique::Method => setup.options.granularity = Some(Granularity::Method),
+            SelectionTechnique::Static => setup.options.is_static = true,
+        }
+        setup
+    }
+
+    /// Plain selection by class, whatever the user's settings say of the options that the comparison varies.
+    fn setup_with_store(&self, name: &str) -> Setup {
+        let options = Options {
+            all: false,
+            no_collect: false,
+            fail_fast: false,
+            is_static: false,
+            granularity: Some(Granularity::Class),
+            ..self.setup.options.clone()
+        };
+        Setup { options, store_dir: self.work.join(name), jars: Some(self.jars.clone()), ..self.setup.clone() }
+    }
+
+    /// Builds ahead of the runs, so that none of them is charged for it. Returns whether the build succeeded.
     fn build(&self) -> Result<bool> {
         let status = match &self.setup.options.build {
             Some(script) => {
-                let log = File::create(self.log_path("build"))?;
+                let log = File::create(self.log_path(BUILD))?;
                 let mut shell = Command::new("sh");
                 shell.args(["-c", script]).current_dir(&self.setup.root);
-                run::wait(shell.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log))?
+                shell.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+                run::wait(&mut shell)?
             }
-            None => self.run(Setup { dry: true, ..self.setup_of(None, false) }, "build", None)?.0.status,
+            None => {
+                // A dry run is the user's command without its tests.
+                let mut setup = Setup { dry: true, ..self.full_setup() };
+                setup.options.no_collect = true;
+                let (run, _) = self.run(setup, BUILD, None)?;
+                run.status
+            }
         };
         interrupt::check()?;
         Ok(status == 0)
     }
 
-    fn run(&self, setup: Setup, name: &str, limit: Option<Cost>) -> Result<(Run, Cost)> {
-        let (start, cpu_before) = (Instant::now(), family::cpu_so_far());
-        let cost = move || Cost {
-            cpu_millis: family::cpu_so_far().saturating_sub(cpu_before).as_millis() as u64,
-            wall_millis: start.elapsed().as_millis() as u64,
-        };
+    /// Runs the user's command, and ends it if it costs far more than `usual_cost`.
+    fn run(&self, setup: Setup, log: &str, usual_cost: Option<Cost>) -> Result<(Run, Cost)> {
+        let meter = CostMeter::start();
         let mut prepared = Prepared::new(setup, self.jars.clone(), self.tool, &self.command)?;
-        prepared.log = Some(File::create(self.log_path(name))?);
-        let (ended, waiting) = mpsc::channel::<()>();
-        let watch = thread::spawn(move || {
-            while waiting.recv_timeout(Duration::from_millis(500)) == Err(RecvTimeoutError::Timeout) {
-                if let Some(spent) = limit.and_then(|usual| Some(cost()).filter(|&spent| is_over(spent, usual))) {
-                    family::kill_all();
-                    return Some(spent);
-                }
-            }
-            None
-        });
-        let run = prepared.run();
-        drop(ended);
-        let cut_off = watch.join().ok().flatten();
+        prepared.log = Some(File::create(self.log_path(log))?);
+        let (run, cost) = meter.watch(usual_cost, || prepared.run());
+        // An interrupt is reported in place of whatever failure it caused.
         interrupt::check()?;
-        Ok((run?, cut_off.unwrap_or_else(cost)))
+        Ok((run?, cost))
     }
 
     fn log_path(&self, name: &str) -> PathBuf {
@@ -203,7 +237,13 @@ impl Comparison {
     }
 }
 
-fn is_over(spent: Cost, usual: Cost) -> bool {
-    spent.cpu_millis > CPU_FACTOR * usual.cpu_millis + ALLOWANCE_MILLIS
-        || spent.wall_millis > WALL_FACTOR * usual.wall_millis + ALLOWANCE_MILLIS
+/// By the names that the tests have in results.
+fn skipped_tests(step: &Step) -> Vec<String> {
+    let skipped = step.decisions.iter().filter(|decision| !decision.is_selected());
+    skipped.map(|decision| step.qualified(&decision.test)).collect()
+}
+
+/// The groups of tests in the order in which the step would run them, by the names that the tests have in results.
+fn ordered_groups(step: &Step) -> Vec<Vec<String>> {
+    step.order.iter().map(|group| group.iter().map(|test| step.qualified(test)).collect()).collect()
 }
