@@ -102,7 +102,9 @@ fn paths_in(output: &[u8]) -> impl Iterator<Item = &Path> {
 /// Makes `to` the same file or link as `from`, or deletes it if `from` is neither.
 fn mirror(from: &Path, to: &Path) -> Result<()> {
     // A link in the clone may lead back into the user's tree, so it is never written through.
-    fs::remove_file(to).ok();
+    if to.is_symlink() || to.is_file() {
+        fs::remove_file(to)?;
+    }
     if !from.is_symlink() && !from.is_file() {
         return Ok(());
     }
@@ -129,4 +131,33 @@ fn git(folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
 fn git_text(folder: &Path, arguments: &[&str]) -> Result<String> {
     let output = git(folder, arguments)?;
     Ok(String::from_utf8_lossy(&output).trim_end_matches('\n').to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::Permissions;
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn never_writes_through_a_link_in_a_read_only_folder() {
+        let scratch = tempfile::tempdir().unwrap();
+        let edited = scratch.path().join("edited");
+        let users_file = scratch.path().join("kept");
+        let clone = scratch.path().join("clone");
+        let link = clone.join("link");
+        fs::write(&edited, "edited").unwrap();
+        fs::write(&users_file, "kept").unwrap();
+        fs::create_dir(&clone).unwrap();
+        symlink(&users_file, &link).unwrap();
+
+        fs::set_permissions(&clone, Permissions::from_mode(0o555)).unwrap();
+        let result = mirror(&edited, &link);
+        fs::set_permissions(&clone, Permissions::from_mode(0o755)).unwrap();
+
+        assert_eq!(fs::read_to_string(&users_file).unwrap(), "kept");
+        // Only root can replace the link all the same.
+        assert_eq!(result.is_err(), link.is_symlink());
+    }
 }
