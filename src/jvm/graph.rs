@@ -127,6 +127,7 @@ fn is_drawn(class_path: &ClassPath, node: &Dependency) -> bool {
     }
 }
 
+/// The node's name as a Graphviz identifier.
 fn quoted(node: &Dependency) -> String {
     let escaped = node.name.replace('\\', "\\\\").replace('"', "\\\"");
     format!("\"{escaped}\"")

@@ -50,6 +50,7 @@ pub(super) fn parameter_slots(descriptor: &str) -> usize {
     count
 }
 
+/// The length in bytes of the first descriptor in a run of them. Only that of a class goes on after its letter.
 fn length_of_first_type(types: &str) -> Option<usize> {
     let (dimensions, letter) = types.char_indices().find(|&(_, letter)| letter != '[')?;
     if letter == 'L' {

@@ -129,6 +129,7 @@ pub fn is_container(class: &str) -> bool {
     class.starts_with("java.util.") && KINDS.iter().any(|kind| class.ends_with(kind))
 }
 
+/// Whether [`IMMUTABLE`] lists the class, or a package that holds it.
 pub fn is_known_immutable(class: &str) -> bool {
     IMMUTABLE.iter().any(|&name| if name.ends_with('.') { class.starts_with(name) } else { class == name })
 }
