@@ -8,9 +8,10 @@ use anyhow::Result;
 
 use crate::c::image::linker;
 use crate::jvm::children;
-use crate::mutation::worker;
-use crate::process::trace;
+use crate::mutation::{referee, worker};
+use crate::process::{keeper, trace};
 use crate::project::{builder, wrapper};
+use crate::selection::commands::launcher::Slot;
 use crate::selection::traced;
 
 /// `None` if the command line is a user's.
@@ -30,6 +31,14 @@ pub fn run(arguments: &[OsString]) -> Option<Result<ExitCode>> {
         }
         ("__probe", [file, dashes, program, rest @ ..]) if dashes == "--" => {
             traced::exec_probed(Path::new(file), Command::new(program).args(rest)).map(|never| match never {})
+        }
+        ("__keeper", [program, rest @ ..]) => keeper::keep(Command::new(program).args(rest)).map(ExitCode::from),
+        ("__launch", [scratch, name, temporary, program, rest @ ..]) => {
+            Slot::new(Path::new(scratch), name.display()).launch(Path::new(temporary), Command::new(program).args(rest))
+        }
+        ("__verdicts", []) => referee::print_verdicts().map(|()| ExitCode::SUCCESS),
+        ("__relay", [name, occurrence]) => {
+            referee::relay(name.to_str()?, occurrence.to_str()?.parse().ok()?).map(ExitCode::from)
         }
         ("__linker", [shims, name, rest @ ..]) => linker::run(Path::new(shims), name, rest).map(ExitCode::from),
         _ => return None,

@@ -8,10 +8,12 @@ use anyhow::Result;
 
 use super::crew::{Crew, Job};
 use super::judge::Expected;
+use super::referee;
 use super::worker::protocol::{Baseline, Evidence, Profile, Request, Survey};
 use crate::model::event::Event;
 use crate::model::failure::Failure;
 use crate::model::session::Standing;
+use crate::model::test::Test;
 use crate::project::workspace::shown;
 
 /// Enough to expose a test that fails one time in three.
@@ -31,17 +33,22 @@ pub fn run(
     passed: impl Fn(usize, Profile, Survey) + Sync,
 ) -> Result<Vec<(usize, Evidence)>> {
     let (next, done, failed) = (AtomicUsize::new(0), AtomicUsize::new(0), std::sync::Mutex::new(Vec::new()));
+    let verdicts = referee::verdicts(job, crew, tests)?;
+    let handed_over = std::sync::Mutex::new(Vec::new());
     crew.work(
         job,
         tests.len(),
         || tests.len() - done.load(Ordering::Relaxed),
         |worker, stop| {
             while let Some(&test) = tests.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !stop.is_set()) {
-                match worker.ask(&Request::Baseline {
-                    test: job.tests[test].clone(),
-                    expected: expected.get(&test).cloned(),
-                    runs,
-                })? {
+                let mut calibrate = |form: Test| {
+                    worker.ask(&Request::Baseline { test: form, expected: expected.get(&test).cloned(), runs })
+                };
+                let settled = referee::settle(&job.tests[test], verdicts.get(&test), &mut calibrate)?;
+                if settled.is_handed_over && matches!(settled.baseline, Baseline::Passes { .. }) {
+                    handed_over.lock().expect("no thread panicked").push(test);
+                }
+                match settled.baseline {
                     Baseline::Passes { profile, survey } => passed(test, *profile, survey),
                     Baseline::Fails(evidence) => failed.lock().expect("no thread panicked").push((test, evidence)),
                     Baseline::Flaky(evidence) => set_flaky(job, test, &evidence)?,
@@ -52,6 +59,7 @@ pub fn run(
             Ok(())
         },
     )?;
+    referee::announce(job, handed_over.into_inner().expect("no thread panicked"));
     let mut failed = failed.into_inner().expect("no thread panicked");
     failed.sort_by_key(|(test, _)| *test);
     Ok(failed)

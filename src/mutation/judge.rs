@@ -1,11 +1,13 @@
 //! Decides whether one finished command passed.
 
-use std::collections::HashMap;
+mod ctest;
+mod meson;
+mod tap;
 
-use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::model::test::{Comparison, Rules};
+pub use self::ctest::Patterns;
+use crate::model::test::{Comparison, Convention, Rules};
 use crate::model::verdict::Cause;
 use crate::process::run::{End, Finished, Output};
 
@@ -57,67 +59,24 @@ pub fn against_original(
     }
 }
 
-/// Compiles each pattern once.
-#[derive(Default)]
-pub struct Patterns(HashMap<String, Option<Regex>>);
+/// The exit status by which a command that relays a verdict says that the test skipped itself.
+pub const RELAYED_SKIP: u8 = 77;
 
-impl Patterns {
-    /// As in CTest, a pattern that is not valid matches nothing.
-    fn any(&mut self, patterns: &[String], output: &[u8]) -> bool {
-        patterns.iter().any(|pattern| {
-            self.0
-                .entry(pattern.clone())
-                .or_insert_with(|| Regex::new(pattern).ok())
-                .as_ref()
-                .is_some_and(|regex| regex.is_match(output))
-        })
-    }
-}
-
-/// A crash or a timeout fails even a test that should fail.
 pub fn by_rules(finished: &Finished, rules: &Rules, patterns: &mut Patterns) -> Judgement {
-    let status = match status(finished) {
-        Ok(status) => status,
-        Err(failure) => return failure,
-    };
-    let output = &finished.output[0];
-    if rules.skip_status == Some(status) || patterns.any(&rules.skip, output) {
-        return Judgement::Skipped;
-    }
-    let is_wrong = patterns.any(&rules.fail, output)
-        || !rules.pass.is_empty() && !patterns.any(&rules.pass, output)
-        || rules.tap && !tap_passes(output);
-    let failure =
-        if is_wrong { Some(Cause::Output) } else { (status != 0 && rules.pass.is_empty()).then_some(Cause::Exit) };
-    match (failure, rules.should_fail) {
-        (None, false) | (Some(_), true) => Judgement::Passed,
-        (Some(cause), false) => Judgement::Failed(cause),
-        (None, true) => Judgement::Failed(Cause::Exit),
+    match (&rules.convention, status(finished)) {
+        (Convention::Meson(rules), _) => meson::judge(finished, rules),
+        (_, Err(failure)) => failure,
+        (Convention::CTest(rules), Ok(status)) => ctest::judge(status, &finished.output[0], rules, patterns),
+        (Convention::Relayed, Ok(status)) if status == i32::from(RELAYED_SKIP) => Judgement::Skipped,
+        (Convention::ExitStatus | Convention::Relayed, Ok(0)) => Judgement::Passed,
+        (Convention::ExitStatus | Convention::Relayed, Ok(_)) => Judgement::Failed(Cause::Exit),
     }
 }
 
-fn tap_passes(output: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(output);
-    let is_todo = |line: &str| {
-        line.split_once('#').is_some_and(|(_, directive)| directive.trim_start().to_uppercase().starts_with("TODO"))
-    };
-    let results: Vec<&str> = text.lines().filter(|line| line.starts_with("ok") || line.starts_with("not ok")).collect();
-    let planned =
-        text.lines().find_map(|line| line.strip_prefix("1..")?.split_whitespace().next()?.parse::<usize>().ok());
-    results.iter().all(|line| line.starts_with("ok") != is_todo(line))
-        && planned.is_none_or(|planned| planned == results.len())
-        && !text.lines().any(|line| line.starts_with("Bail out!"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn tap_fails_on_a_bad_line_a_short_plan_or_a_bail_out() {
-        assert!(tap_passes(b"1..2\nok 1\nnot ok 2 # TODO later\n"));
-        for output in ["1..2\nok 1\nnot ok 2\n", "1..2\nok 1\n", "ok 1\nBail out!\n", "ok 1 # TODO\n"] {
-            assert!(!tap_passes(output.as_bytes()), "{output}");
-        }
+/// The verdict on a test that is meant to fail.
+fn inverted(failure: Option<Cause>) -> Judgement {
+    match failure {
+        Some(_) => Judgement::Passed,
+        None => Judgement::Failed(Cause::Exit),
     }
 }

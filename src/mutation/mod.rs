@@ -26,6 +26,7 @@ mod probes;
 pub mod proofs;
 pub mod proposal;
 mod rebuild;
+pub mod referee;
 mod review;
 mod schedule;
 mod schema_build;

@@ -88,6 +88,7 @@ impl<'a> Engine<'a> {
                         Ok(_)
                             if wiring.traps
                                 && profile.is_one_process
+                                && profile.test.step.oracle.fails_every_crash()
                                 && (!wiring.can_follow
                                     || infection(&survey, wiring, followers)
                                         .is_some_and(|moment| moment & GAVE_UP == 0)) =>

@@ -5,6 +5,7 @@ mod copy_view;
 pub mod family;
 pub mod files;
 pub mod interrupt;
+pub mod keeper;
 mod landlock;
 mod namespaces;
 mod overlay_view;

@@ -3,21 +3,23 @@
 //! CMake and Meson read the sources where they are and build in the store. The user's own command runs in the root.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use globset::GlobSet;
 
 use super::outlining;
 pub use super::outlining::FLAGS_VARIABLE;
 use super::shims::{Compilers, find_program};
 use super::snapshot::Snapshot;
-use super::systems::{self, Ask, Listed, Plan, Project};
+use super::systems::harness::Harness;
+use super::systems::{self, Ask, Choices, Plan, Project};
 use crate::model::failure::Failure;
 use crate::model::options::Subject;
 use crate::model::record::Checksum;
-use crate::model::test::Invocation;
+use crate::model::test::{Invocation, Test};
 use crate::process::files;
 
 /// CMake and Meson read these once, when a folder is first configured.
@@ -29,20 +31,23 @@ const SOURCES: [&str; 4] = ["c", "cc", "cpp", "cxx"];
 pub type Perform<'a> = &'a mut dyn FnMut(&Invocation) -> Result<()>;
 
 pub struct Build {
+    root: PathBuf,
     /// Where its build folder is, or is near.
     top: PathBuf,
     configuration: Option<Configuration>,
     steps: Vec<Invocation>,
     /// The user's build folder whose options are used.
     pub options_from: Option<PathBuf>,
+    pub choices: Choices,
 }
 
 struct Configuration {
     steps: Vec<Invocation>,
+    again: Option<Invocation>,
     /// Names the options. With others, the folder starts afresh.
     options: String,
     /// Names the files that a CMake script may have listed or copied, which CMake itself does not watch.
-    files: Option<String>,
+    files: String,
 }
 
 /// Whether CMake or Meson could build what is in `root`.
@@ -72,13 +77,15 @@ impl Build {
         let mut build = match command {
             Some(command) => {
                 let steps = vec![Invocation::shell(&compilers.intercept(command), root)];
-                Self { top: root.to_owned(), configuration: None, steps, options_from: None }
+                let choices = Choices::of(root, None, &[command])?;
+                Self { root: root.into(), top: root.into(), configuration: None, steps, options_from: None, choices }
             }
             None => Self::generated(root, store, home.join("build"), build_dir, &mut compilers)?,
         };
         env.extend(outlining::install(&home, &compilers)?);
         env.push(("CMAKE_BUILD_PARALLEL_LEVEL".into(), Some(jobs.to_string())));
-        for step in build.configuration.iter_mut().flat_map(|it| &mut it.steps).chain(&mut build.steps) {
+        let configuring = build.configuration.iter_mut().flat_map(|it| it.steps.iter_mut().chain(&mut it.again));
+        for step in configuring.chain(&mut build.steps) {
             step.env.clone_from(&env);
         }
         Ok(build)
@@ -94,10 +101,11 @@ impl Build {
         let snapshot = Snapshot::take(root, store, &GlobSet::empty())?;
         let subject = Subject { build_dir: users.map(Path::to_owned), ..Subject::default() };
         let plan = Project { root, tree: root, snapshot: &snapshot, subject: &subject, packs: &[] }.plan_in(&top)?;
-        let Plan { system, options_from, mut configure, build, tools, .. } = plan.ok_or_else(|| {
-            Failure::usage(format!("found no CMake or Meson project in {}", root.display()))
-                .help("say how to build and test it, as in --build make --test ./tests")
-        })?;
+        let Plan { system, options_from, mut configure, reconfigure, build, choices, tools, .. } =
+            plan.ok_or_else(|| {
+                Failure::usage(format!("found no CMake or Meson project in {}", root.display()))
+                    .help("say how to build and test it, as in --build make --test ./tests")
+            })?;
         if let Some((program, package)) = tools.iter().find(|(program, _)| find_program(program).is_none()) {
             let failure = Failure::usage(format!("cannot find `{program}`, which a {system} project needs"));
             return Err(failure.help(format!("install it with `sudo apt-get install {package}`")).into());
@@ -107,45 +115,66 @@ impl Build {
         for step in &mut configure {
             step.argv.iter_mut().for_each(|word| *word = compilers.intercept(word));
             // With nothing to do, Ninja is done in a fiftieth of make's time.
-            step.argv.extend((is_free && find_program("ninja").is_some()).then(|| "-GNinja".to_owned()));
+            if is_free && find_program("ninja").is_some() {
+                step.argv.push("-GNinja".into());
+            }
         }
-        let options = (&configure, &top, CONFIGURING_VARIABLES.map(std::env::var_os), compilers.c_compiler());
-        let options = Checksum::of(format!("{options:?}")).to_string();
-        let configuration =
-            Configuration { steps: configure, options, files: is_cmake.then(|| files_key(root, &snapshot)) };
-        Ok(Self { top, configuration: Some(configuration), steps: build, options_from })
+        // Another version of Meson cannot read what this one has written.
+        let tool = find_program(tools[0].0).map(fs::metadata).transpose()?.map(|it| (it.ino(), it.mtime()));
+        let variables = CONFIGURING_VARIABLES.map(std::env::var_os);
+        let options = serde_json::to_vec(&(&configure, &top, variables, compilers.c_compiler(), tool))?;
+        let configuration = Configuration {
+            steps: configure,
+            files: if reconfigure.is_some() { files_key(root, &snapshot)? } else { String::new() },
+            again: reconfigure,
+            options: Checksum::of(options).to_string(),
+        };
+        Ok(Self { root: root.into(), top, configuration: Some(configuration), steps: build, options_from, choices })
     }
 
     /// Brings the build up to date.
     pub fn run(&self, perform: Perform) -> Result<()> {
-        if let Some(Configuration { steps, options, files }) = &self.configuration {
-            let (stamp, wanted) = (self.top.join("sievert.stamp"), format!("{options} {files:?}"));
+        if let Some(Configuration { steps, again, options, files }) = &self.configuration {
+            let stamp = self.top.join("sievert.stamp");
+            let wanted = format!("{options} {files}");
+            // Without a stamp that can be read, the folder starts afresh.
             let found = fs::read_to_string(&stamp).unwrap_or_default();
             if !found.starts_with(options) {
                 files::remove(&self.top)?;
                 steps.iter().try_for_each(&mut *perform)?;
             } else if found != wanted {
-                perform(&Invocation { env: steps[0].env.clone(), ..Invocation::new(["cmake", "."], &self.top) })?;
+                again.iter().try_for_each(&mut *perform)?;
             }
             fs::write(stamp, wanted)?;
         }
         self.steps.iter().try_for_each(perform)
     }
 
-    /// Those of CTest or Meson, with the name of that tool.
-    pub fn tests(&self, ask: Ask) -> Result<Option<(&'static str, Vec<Listed>)>> {
-        systems::registered_tests(&self.top, ask)
+    /// Those of CTest or Meson.
+    pub fn tests(&self, ask: Ask) -> Result<Option<(Harness, Vec<Test>)>> {
+        systems::registered_tests(&self.root, &self.top, &self.choices, ask)
     }
 }
 
 /// Changes when a file comes or goes, or one that is not a source is edited. Sievert's own output is left out.
-fn files_key(root: &Path, snapshot: &Snapshot) -> String {
+fn files_key(root: &Path, snapshot: &Snapshot) -> Result<String> {
     let own_output: Vec<_> = ["/dev/stdout", "/dev/stderr"].iter().flat_map(fs::metadata).map(|it| it.ino()).collect();
-    let part = |path: &PathBuf| {
-        let is_source = path.extension().is_some_and(|end| SOURCES.iter().any(|known| end == *known));
-        let metadata = (!is_source).then(|| fs::metadata(root.join(path)).ok()).flatten();
-        let state = metadata.filter(|it| it.is_file() && !own_output.contains(&it.ino()));
-        format!("{path:?} {:?}", state.map(|it| (it.len(), it.mtime(), it.mtime_nsec())))
-    };
-    Checksum::of_parts(snapshot.entries.iter().map(part)).to_string()
+    let mut parts = Vec::new();
+    for path in &snapshot.entries {
+        parts.push(path.as_os_str().as_encoded_bytes().to_vec());
+        if path.extension().is_some_and(|end| SOURCES.iter().any(|known| end == *known)) {
+            continue;
+        }
+        let state = match fs::metadata(root.join(path)) {
+            Ok(it) if it.is_file() && !own_output.contains(&it.ino()) => {
+                format!("{} {} {}", it.len(), it.ctime(), it.ctime_nsec())
+            }
+            Ok(_) => continue,
+            // A link may lead nowhere.
+            Err(error) if error.kind() == ErrorKind::NotFound || root.join(path).is_symlink() => continue,
+            Err(error) => return Err(error).with_context(|| format!("cannot look at {}", path.display())),
+        };
+        parts.push(state.into_bytes());
+    }
+    Ok(Checksum::of_parts(parts).to_string())
 }

@@ -177,7 +177,8 @@ impl Workspace {
         events(Event::Stage("Building".into()));
         let started = Instant::now();
         let is_open = self.subject.configure.is_some() && self.subject.build.is_none();
-        let build = if is_open { systems::build_after_configure(&tree) } else { self.plan.build.clone() };
+        let build =
+            if is_open { systems::build_after_configure(&tree, &self.plan.choices) } else { self.plan.build.clone() };
         for step in &build {
             builder.require(&self.in_parallel(step, systems::is_exact(&tree)), "build", "does not build")?;
         }
@@ -185,7 +186,14 @@ impl Workspace {
         let has_asked_git = git.is_none_or(|git| git.has_fired());
 
         let is_listed = self.named_tests.is_empty() && self.subject.program.is_none();
-        let mut tests = if is_listed { systems::list_tests(&tree, &mut builder)? } else { self.named_tests.clone() };
+        if let (true, Some(note)) = (is_listed, &self.plan.choices.note) {
+            events(Event::Note(note.clone()));
+        }
+        let mut tests = if is_listed {
+            systems::list_tests(&tree, &self.plan.choices, &mut builder)?
+        } else {
+            self.named_tests.clone()
+        };
         let mut names = HashSet::new();
         for test in &mut tests {
             let name = test.name.clone();

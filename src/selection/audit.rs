@@ -160,11 +160,14 @@ impl<'a> Bench<'a> {
         let mut bench = Self { setup, patterns, jobs, builder, build_time: Duration::MAX, suites, unmutated, mutated };
         bench.build("")?;
         bench.build_time = SPARE_BUILD_TIME + 20 * started.elapsed();
-        let mut groups = discover::groups(setup, discover::build(setup, jobs)?.as_ref(), false)?;
+        let mut groups = discover::groups(setup, discover::build(setup, jobs)?.as_ref())?;
         let present = Present::new(setup, patterns);
-        groups.iter_mut().for_each(|group| drop(present.decide(group)));
+        for group in &mut groups {
+            group.decisions = present.decisions(group, &present.records(group)?)?;
+        }
         let mut failing = None;
-        execute::run(&present, &mut groups, jobs, &mut |group, ran| {
+        let side_by_side = execute::Jobs { count: jobs, is_explicit: false };
+        let finished = execute::run(&present, &mut groups, side_by_side, &mut |group, ran| {
             if let execute::Status::Failed(cause) = ran.status {
                 failing = Some((group.tests[ran.position.1].test.name.clone(), cause));
             }
@@ -173,6 +176,11 @@ impl<'a> Bench<'a> {
         if let Some((test, cause)) = failing {
             let failure = Failure::baseline(format!("the test `{test}` fails before any mutation")).detail(cause);
             return Err(failure.help("`sievert test` shows its output").into());
+        }
+        // A test without a record is always selected, so no miss could show.
+        if let Some(trouble) = finished.objections.iter().chain(&finished.summary.warnings).next() {
+            let failure = Failure::baseline("the tests could not be recorded before any mutation").detail(trouble);
+            return Err(failure.help("`sievert test` shows more").into());
         }
         for group in groups {
             let records = present.records(&group)?;

@@ -4,8 +4,10 @@ mod audit;
 mod files;
 mod functions;
 mod generated;
+mod late;
 mod linking;
 mod projects;
+mod runners;
 mod runs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -56,7 +58,7 @@ impl Run {
     fn with_result(&self, words: &[&str]) -> Vec<String> {
         let results =
             self.stdout.lines().filter_map(|line| line.split_once(' ')).filter(|(word, _)| words.contains(word));
-        results.map(|(_, rest)| short(rest.rsplit_once(" (").unwrap().0)).collect()
+        results.map(|(_, rest)| short(rest.split_once(" (").unwrap().0)).collect()
     }
 
     fn ran(&self) -> Vec<String> {

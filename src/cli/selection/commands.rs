@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use anstream::eprintln;
 use anyhow::{Context as _, Result};
 
 use crate::cli::Context;
@@ -12,7 +13,7 @@ use crate::cli::diagnostic::warn;
 use crate::model::failure::Failure;
 use crate::process::interrupt;
 use crate::report::one_line;
-use crate::selection::commands::execute::{self, Ran, Status};
+use crate::selection::commands::execute::{self, Finished, Jobs, Ran, Status};
 use crate::selection::commands::{self, Group, Present, discover, junit};
 use crate::selection::options::Setup;
 use crate::store::Lock;
@@ -23,10 +24,20 @@ pub fn analyse(setup: &Setup, context: &Context) -> Result<(Vec<Group>, Lock)> {
     let lock = Lock::take(&setup.store_dir, "test")?;
     let build = discover::build(setup, context.jobs)?;
     build.iter().try_for_each(|build| build.run(&mut discover::perform))?;
-    let mut groups = discover::groups(setup, build.as_ref(), context.has_explicit_jobs)?;
+    let mut groups = discover::groups(setup, build.as_ref())?;
+    if let Some(note) = build.and_then(|build| build.choices.note)
+        && !setup.options.gives_tests()
+    {
+        eprintln!("{note}");
+    }
     let patterns = setup.options.patterns()?;
     let present = Present::new(setup, &patterns);
-    groups.iter_mut().filter_map(|group| present.decide(group)).for_each(|warning| warn(&warning));
+    for group in &mut groups {
+        if let Some(warning) = present.decide(group) {
+            warn(&warning);
+        }
+        group.widen_selection(discover::timeout(setup.options.timeout)?);
+    }
     super::note_other_rules(groups.iter().flat_map(|group| &group.decisions));
     if let Err(error) = commands::save_latest(setup, &groups) {
         warn(&format!("`sievert why` will not know of this run: {error:#}"));
@@ -38,19 +49,27 @@ pub fn test(setup: &Setup, context: &Context) -> Result<ExitCode> {
     // It is there from the start, so that a test which lists its folder finds no change next time.
     let report = setup.options.junit.as_deref().map(create).transpose()?;
     let (mut groups, _lock) = analyse(setup, context)?;
-    let (patterns, mut results) = (setup.options.patterns()?, Vec::new());
-    let summary = execute::run(&Present::new(setup, &patterns), &mut groups, context.jobs, &mut |group, ran| {
-        // A reader that has gone must not turn a failure into a pass.
-        let _ = print(&group.tests[ran.position.1].test.name, &ran);
-        results.extend(report.is_some().then_some(ran));
-    })?;
+    let patterns = setup.options.patterns()?;
+    let mut results = Vec::new();
+    let jobs = Jobs { count: context.jobs, is_explicit: context.has_explicit_jobs };
+    let Finished { summary, objections } =
+        execute::run(&Present::new(setup, &patterns), &mut groups, jobs, &mut |group, ran| {
+            // A reader that has gone must not turn a failure into a pass.
+            let _ = print(&group.tests[ran.position.1].test.name, &ran);
+            if report.is_some() {
+                results.push(ran);
+            }
+        })?;
     summary.warnings.iter().for_each(|warning| warn(warning));
+    for objection in &objections {
+        eprintln!("error: {objection}");
+    }
     let _ = writeln!(io::stdout(), "{summary}");
     if let Some(file) = report {
         junit::write(&mut BufWriter::new(file), &groups, &results).context("cannot write the JUnit report")?;
     }
     interrupt::check()?;
-    Ok(u8::from(summary.failed > 0).into())
+    Ok(u8::from(summary.failed > 0 || !objections.is_empty()).into())
 }
 
 fn create(path: &Path) -> Result<File, Failure> {

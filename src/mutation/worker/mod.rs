@@ -52,7 +52,8 @@ impl State {
                 self.profile = None;
                 to_value(calibrate::baseline(&mut self.bench, test, expected, runs)?)?
             }
-            Request::Trace { test } => to_value(uses::of(&mut self.bench, test)?)?,
+            Request::Command { invocation } => to_value(self.bench.run_command(&invocation)?)?,
+            Request::Trace { test } => to_value(uses::of(&mut self.bench, super::referee::as_run(test)?)?)?,
             Request::Run { profile, groups } => {
                 if let Some(profile) = profile {
                     self.bench.stop_server();

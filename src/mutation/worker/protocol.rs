@@ -21,6 +21,8 @@ pub enum Request {
     Prepare { execution: Execution, sites: Option<u32>, survey: Vec<Watch> },
     /// Answered by a `Baseline`. A case must print what is `expected`, if that is known.
     Baseline { test: Test, expected: Option<Expected>, runs: usize },
+    /// Runs a command that is no test. Answered by `Finished`.
+    Command { invocation: Invocation },
     /// Answered by all that it uses, if that can be told.
     Trace { test: Test },
     /// Answered by `Verdicts`. With no profile, the last one holds.

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::protocol::{Evidence, Profile};
 use crate::model::options::{Execution, Technique};
 use crate::model::switch::Switch;
-use crate::model::test::{Comparison, Oracle, Rules, Step, Test};
+use crate::model::test::{Comparison, Invocation, Oracle, Rules, Step, Test};
 use crate::model::verdict::Cause;
 use crate::mutation::judge::{self, Judgement, Patterns};
 use crate::process::control::{Control, Notes, Watching};
@@ -18,6 +18,7 @@ use crate::process::family;
 use crate::process::files::{self, Relocation};
 use crate::process::run::{End, Finished, Launch, Limits, Runner};
 use crate::process::server::Server;
+use crate::project::workspace::FIRST_RUN;
 
 /// A file may be open for only a while, so a test gets a few tries before it is left to the first fork point.
 const MOST_FAILED_PAUSES: usize = 3;
@@ -51,6 +52,7 @@ impl Setup<'_> {
     pub const UNMUTATED: Setup<'static> = Setup { watching: Watching::These(&[]), record_reach: false, moment: 0 };
 }
 
+#[derive(Clone)]
 pub struct Trial {
     pub judgement: Judgement,
     /// Of the last step that ran, with the usage of them all.
@@ -118,15 +120,25 @@ impl Bench {
         Ok(trial)
     }
 
+    /// Runs a command that is no test, on a clean view.
+    pub fn run_command(&mut self, invocation: &Invocation) -> Result<Finished> {
+        self.stop_server();
+        if let Some(control) = &mut self.control {
+            control.prepare(Watching::These(&[]), u64::MAX, false, 0);
+        }
+        // Each test has its own limit, and this may run very many.
+        let limits = Limits { cpu: Duration::MAX, idle: Duration::MAX, ..FIRST_RUN };
+        let finished =
+            self.runner.run(Launch { invocation, limits: &limits, separate_stderr: true, expected: None })?;
+        self.end_processes();
+        self.runner.sandbox.reset()?;
+        Ok(finished)
+    }
+
     fn launch<'a>(&self, step: &'a Step, profile: &'a Profile, limits: &'a Limits) -> Launch<'a> {
         let stops_early = self.execution.uses(Technique::EarlyStop) && self.relocation.is_none();
         let expected = profile.expected.as_ref().filter(|_| stops_early).map(|expected| &expected.output);
-        Launch {
-            invocation: &step.invocation,
-            limits,
-            separate_stderr: matches!(step.oracle, Oracle::Original(_)),
-            expected,
-        }
+        Launch { invocation: &step.invocation, limits, separate_stderr: step.oracle.keeps_streams_apart(), expected }
     }
 
     fn judged(&mut self, step: &Step, profile: &Profile, mut finished: Finished, was_served: bool) -> Trial {
@@ -152,18 +164,23 @@ impl Bench {
         if let Some(control) = &mut self.control {
             control.prepare(setup.watching, profile.step_limit, setup.record_reach, 0);
         }
-        let mut steps = profile.test.setup.iter().chain([&profile.test.step]).peekable();
         let (mut cpu, mut wall, mut memory) = (Duration::ZERO, Duration::ZERO, 0);
-        let mut trial = loop {
-            let step = steps.next().expect("the loop ends with the last step");
+        // For each step so far: its trial, or that of the failed fixture which kept it from running.
+        let mut trials: Vec<Trial> = Vec::new();
+        for step in profile.test.setup.iter().chain([&profile.test.step]) {
+            let mut required = step.requires.iter().filter_map(|index| trials.get(*index));
+            if let Some(failed) = required.find(|trial| matches!(trial.judgement, Judgement::Failed(_))) {
+                trials.push(failed.clone());
+                continue;
+            }
             lay_out_files(step)?;
             let finished = self.runner.run(self.launch(step, profile, &limits_of(step, profile)))?;
-            (cpu, wall, memory) = (cpu + finished.cpu, wall + finished.wall, memory.max(finished.memory));
-            let trial = self.judged(step, profile, finished, false);
-            if matches!(trial.judgement, Judgement::Failed(_)) || steps.peek().is_none() {
-                break trial;
-            }
-        };
+            cpu += finished.cpu;
+            wall += finished.wall;
+            memory = memory.max(finished.memory);
+            trials.push(self.judged(step, profile, finished, false));
+        }
+        let mut trial = trials.pop().expect("the last step is the test's own");
         (trial.finished.cpu, trial.finished.wall, trial.finished.memory) = (cpu, wall, memory);
         for invocation in &profile.test.cleanup {
             self.runner.run(Launch { invocation, limits: &profile.limits, separate_stderr: false, expected: None })?;

@@ -1,17 +1,23 @@
 //! Build systems: how each is recognised, configured and built, and how its tests are listed.
 
 mod autotools;
+mod choices;
 mod cmake;
 mod ctest;
+pub mod harness;
 mod make;
 mod meson;
 mod pack;
+mod presets;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+pub use self::choices::Choices;
+use self::harness::Harness;
 use super::builder::Builder;
 use super::shims::Compilers;
 use super::snapshot::Snapshot;
@@ -36,7 +42,10 @@ pub struct Plan {
     /// The user's build folder whose options are used.
     pub options_from: Option<PathBuf>,
     pub configure: Vec<Invocation>,
+    /// Configures again in a folder that has been configured, for a system that does not notice every need to.
+    pub reconfigure: Option<Invocation>,
     pub build: Vec<Invocation>,
+    pub choices: Choices,
     /// The command that runs all tests, for a system that lists none.
     pub test: Option<String>,
     /// The programs that it needs, with the Debian package of each.
@@ -55,11 +64,10 @@ pub struct Listed {
 pub type Ask<'a> = &'a mut dyn FnMut(&Invocation) -> Result<Vec<u8>>;
 
 type Detect = fn(&Project) -> Result<Option<Plan>>;
-/// `None` if the built copy is not this system's.
-type ListTests = fn(&Path, &mut Builder) -> Result<Option<Vec<Test>>>;
 
 const DETECTORS: [Detect; 5] = [cmake::detect, meson::detect, autotools::detect, pack::detect, make::detect];
-const LISTERS: [ListTests; 3] = [ctest::list, meson::list, make::list];
+/// In the build folder of a private copy: its [`Harness`], for the processes that hand tests to it.
+const HARNESS_FILE: &str = "sievert-harness.json";
 
 impl Project<'_> {
     /// Points the user's text at the private copy wherever it names the project.
@@ -149,13 +157,17 @@ impl Project<'_> {
         if let Some(command) = build {
             plan.build = vec![self.command(command, compilers)];
         }
+        if configure.is_some() || build.is_some() {
+            let commands: Vec<&str> = configure.iter().chain(build).map(String::as_str).collect();
+            plan.choices = Choices::of(self.root, plan.options_from.as_deref(), &commands)?;
+        }
         Ok(plan)
     }
 }
 
 /// The build command for a copy that the user's own `--configure` has set up.
-pub fn build_after_configure(tree: &Path) -> Vec<Invocation> {
-    let cmake = find_folder(tree, "CMakeCache.txt").map(|folder| cmake::build(&folder));
+pub fn build_after_configure(tree: &Path, choices: &Choices) -> Vec<Invocation> {
+    let cmake = find_folder(tree, "CMakeCache.txt").map(|folder| vec![cmake::build(&folder, choices)]);
     cmake
         .or_else(|| find_folder(tree, "meson-private").map(|folder| meson::build(&folder)))
         .unwrap_or_else(|| make::build(tree))
@@ -168,17 +180,40 @@ pub fn is_exact(tree: &Path) -> bool {
 }
 
 /// The tests of a built copy.
-pub fn list_tests(tree: &Path, builder: &mut Builder) -> Result<Vec<Test>> {
-    Ok(LISTERS.iter().find_map(|list| list(tree, builder).transpose()).transpose()?.unwrap_or_default())
+pub fn list_tests(tree: &Path, choices: &Choices, builder: &mut Builder) -> Result<Vec<Test>> {
+    let Some((harness, tests)) = registered_tests(tree, tree, choices, &mut |question| builder.ask(question))? else {
+        return Ok(make::list(tree, builder)?.unwrap_or_default());
+    };
+    fs::write(harness.folder.join(HARNESS_FILE), serde_json::to_vec(&harness)?)?;
+    Ok(tests)
 }
 
-/// The name of the tool that has tests in a build folder at or near `top`, and those tests.
-pub fn registered_tests(top: &Path, ask: Ask) -> Result<Option<(&'static str, Vec<Listed>)>> {
-    Ok(match (find_folder(top, "CTestTestfile.cmake"), find_folder(top, "meson-private")) {
-        (Some(folder), _) => Some(("CTest", ctest::tests(&folder, ask)?)),
-        (None, Some(folder)) => Some(("Meson", meson::tests(&folder, ask)?)),
-        (None, None) => None,
-    })
+/// The harness that [`list_tests`] has left in a build folder.
+pub fn harness_in(folder: &Path) -> Result<Harness> {
+    let path = folder.join(HARNESS_FILE);
+    Ok(serde_json::from_slice(&fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?)?)
+}
+
+/// The tests of CTest or Meson in a build folder at or near `top`, in the order of the harness's entries. They were
+/// built from the sources in `source`.
+pub fn registered_tests(
+    source: &Path,
+    top: &Path,
+    choices: &Choices,
+    ask: Ask,
+) -> Result<Option<(Harness, Vec<Test>)>> {
+    let mut named = choices.folders.iter().map(|folder| top.join(folder));
+    let top = named
+        .find(|folder| [ctest::MARKER, meson::MARKER].iter().any(|it| folder.join(it).exists()))
+        .unwrap_or(top.into());
+    let of_meson = find_folder(&top, meson::MARKER);
+    // Meson may build a subproject with CMake.
+    let is_outermost = |folder: &PathBuf| of_meson.as_ref().is_none_or(|outer| !folder.starts_with(outer));
+    match (find_folder(&top, ctest::MARKER).filter(is_outermost), of_meson) {
+        (Some(folder), _) => ctest::list(source, &folder, choices, ask).map(Some),
+        (None, Some(folder)) => meson::list(&folder, ask).map(Some),
+        (None, None) => Ok(None),
+    }
 }
 
 pub fn command_test(name: &str, invocation: Invocation) -> Test {

@@ -63,7 +63,12 @@ fn run(step: &Invocation, stdout: Stdio) -> Result<Vec<u8>> {
         .stdin(Stdio::null())
         .stdout(stdout)
         .stderr(Stdio::inherit());
-    command.envs(step.env.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
+    for (name, value) in &step.env {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
     let ended = command.output();
     interrupt::check()?;
     let problem = match ended {
@@ -75,20 +80,24 @@ fn run(step: &Invocation, stdout: Stdio) -> Result<Vec<u8>> {
     Err(failure.help("its output is above").into())
 }
 
-/// The tests of a project that has been built. CTest's run side by side only if `in_parallel`, as under `ctest`.
-pub fn groups(setup: &Setup, build: Option<&Build>, in_parallel: bool) -> Result<Vec<Group>> {
+/// The tests of a project that has been built.
+pub fn groups(setup: &Setup, build: Option<&Build>) -> Result<Vec<Group>> {
     let Setup { root, options, .. } = setup;
     let mut groups = Vec::new();
-    if let Some(build) = build.filter(|_| !options.gives_tests()) {
-        let (tool, mut tests) = build.tests(&mut |question| run(question, Stdio::piped()))?.unwrap_or_default();
-        if tests.is_empty() {
+    if let Some(build) = build
+        && !options.gives_tests()
+    {
+        let found = build.tests(&mut |question| run(question, Stdio::piped()))?;
+        let Some((harness, tests)) = found.filter(|(_, tests)| !tests.is_empty()) else {
             return Err(Failure::usage("found no tests")
                 .detail("looked for CTest and Meson tests")
                 .help("name a test with --test CMD, or switch the tests on in a build folder of your own")
                 .into());
-        }
-        tests.iter_mut().for_each(|listed| listed.is_serial |= tool == "CTest" && !in_parallel);
-        groups.push(group(tool, tests));
+        };
+        let tests = tests.into_iter().map(|test| Listed { test, is_serial: false }).collect();
+        let mut group = group(harness.name(), tests);
+        group.harness = Some(harness);
+        groups.push(group);
     }
     if !options.each.is_empty() {
         let mut files = BTreeSet::new();
@@ -124,7 +133,7 @@ fn group(name: &str, mut tests: Vec<Listed>) -> Group {
             test.name += &format!(" #{count}");
         }
     }
-    Group { suite: Suite { module: ".".into(), name: name.into() }, tests, decisions: Vec::new() }
+    Group { suite: Suite { module: ".".into(), name: name.into() }, tests, harness: None, decisions: Vec::new() }
 }
 
 /// A file's name must not pass for an option.
@@ -175,17 +184,20 @@ fn matching(setup: &Setup, glob: &str) -> Result<Vec<String>> {
     for entry in
         WalkDir::new(setup.root.join(fixed)).max_depth(depth).follow_links(true).into_iter().filter_entry(is_open)
     {
-        let entry = match entry {
-            Err(error) if error.io_error().is_some_and(|it| it.kind() == io::ErrorKind::PermissionDenied) => {
-                return Err(Failure::usage(format!("cannot look for `{glob}`: {error}"))
-                    .help("make it readable")
-                    .into());
+        let (path, is_folder) = match entry {
+            Ok(entry) => (entry.path().to_owned(), entry.file_type().is_dir()),
+            // A link that leads nowhere or in a circle is still a name that a shell would find.
+            Err(error) if leads_nowhere(&error) => match error.path().filter(|path| path.is_symlink()) {
+                Some(link) => (link.to_owned(), link.is_dir()),
+                None => continue,
+            },
+            Err(error) => {
+                let failure = Failure::usage(format!("cannot look for `{glob}`: {error}"));
+                return Err(failure.help("make it readable").into());
             }
-            Err(_) => continue,
-            Ok(entry) => entry,
         };
-        let path = entry.path().strip_prefix(&setup.root).unwrap_or(entry.path());
-        if matcher.is_match(path) && !(pattern.ends_with("**") && entry.file_type().is_dir()) {
+        let path = path.strip_prefix(&setup.root).unwrap_or(&path);
+        if matcher.is_match(path) && !(pattern.ends_with("**") && is_folder) {
             let wrong = || Failure::usage(format!("the name of {} is not UTF-8", path.display())).help("rename it");
             found.push(path.to_str().ok_or_else(wrong)?.to_owned());
         }
@@ -196,4 +208,9 @@ fn matching(setup: &Setup, glob: &str) -> Result<Vec<String>> {
     }
     found.sort();
     Ok(found)
+}
+
+fn leads_nowhere(error: &walkdir::Error) -> bool {
+    let code = error.io_error().and_then(io::Error::raw_os_error);
+    error.loop_ancestor().is_some() || matches!(code, Some(libc::ENOENT | libc::ENOTDIR | libc::ELOOP))
 }

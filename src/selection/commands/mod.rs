@@ -1,10 +1,16 @@
 //! Selection for tests that are processes: a command for each file, named commands, and the tests of CTest and Meson.
 
+mod by_harness;
 mod decide;
 pub mod discover;
+mod evidence;
 pub mod execute;
 pub mod junit;
+pub mod launcher;
+mod ledger;
 mod recorder;
+mod side_by_side;
+mod widen;
 
 use std::fs;
 use std::path::PathBuf;
@@ -18,12 +24,15 @@ use super::options::{Options, Setup};
 use super::step::read_json;
 use crate::model::record::Suite;
 use crate::project::systems::Listed;
+use crate::project::systems::harness::Harness;
 
 /// The tests that were found in one way. Their names are distinct.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Group {
     pub suite: Suite,
     pub tests: Vec<Listed>,
+    /// CTest or Meson, if the tests are theirs. It has an entry for each.
+    pub harness: Option<Harness>,
     /// One for each test, once they are analysed.
     pub decisions: Vec<Decision>,
 }

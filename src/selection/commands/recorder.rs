@@ -1,7 +1,6 @@
 //! Saves the records of a group's tests as they finish, in batches.
 
 use std::collections::{HashMap, HashSet};
-use std::mem;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -41,25 +40,37 @@ impl<'a> Recorder<'a> {
 
     /// A failure is saved at once: the record that it replaces may say that the test can be skipped.
     pub fn save_if_due(&mut self) -> Result<()> {
-        let has_failure = self.unsaved.last().is_some_and(|(_, seen)| seen.outcome != Outcome::Passed);
-        if Instant::now() + if has_failure { PAUSE } else { Duration::ZERO } >= self.due { self.save() } else { Ok(()) }
+        let has_failure = self.unsaved.iter().any(|(_, seen)| seen.outcome != Outcome::Passed);
+        let haste = if has_failure { PAUSE } else { Duration::ZERO };
+        if Instant::now() + haste >= self.due { self.save() } else { Ok(()) }
     }
 
+    /// What cannot be saved is kept for the next try.
     pub fn save(&mut self) -> Result<()> {
         if self.unsaved.is_empty() {
             return Ok(());
         }
         let started = Instant::now();
         let (mut observations, mut facts, mut failures) = (Observations::default(), Interner::default(), Vec::new());
-        for (test, Seen { outcome, millis, facts: found }) in mem::take(&mut self.unsaved) {
-            let Some(found) = found else {
-                failures.extend((outcome != Outcome::Passed).then(|| (test.to_owned(), outcome)));
+        for (test, seen) in &self.unsaved {
+            let Some(found) = &seen.facts else {
+                if seen.outcome != Outcome::Passed {
+                    failures.push((test.to_string(), seen.outcome));
+                }
                 continue;
             };
-            let entry = |(fact, route)| (facts.intern(fact), observations.routes.intern(route));
-            let (dependencies, process) = (found.into_iter().map(entry).collect(), observations.tests.len());
-            let (test, state) = (test.to_owned(), Vec::new());
-            observations.tests.push(Observation { test, outcome, millis, process, ended_at: 0, dependencies, state });
+            let entry =
+                |(fact, route): &(Fact, Route)| (facts.intern(fact.clone()), observations.routes.intern(route.clone()));
+            let dependencies = found.iter().map(entry).collect();
+            observations.tests.push(Observation {
+                test: test.to_string(),
+                outcome: seen.outcome,
+                millis: seen.millis,
+                process: observations.tests.len(),
+                ended_at: 0,
+                dependencies,
+                state: Vec::new(),
+            });
         }
         let facts = facts.values().iter().cloned().map(Some).collect();
         let failures = failures.into_iter().collect();
@@ -72,6 +83,9 @@ impl<'a> Recorder<'a> {
         });
         // All the group's rows are written, so a large group is saved less often.
         self.due = Instant::now() + PAUSE + 10 * started.elapsed();
+        if saved.is_ok() {
+            self.unsaved.clear();
+        }
         saved
     }
 }
