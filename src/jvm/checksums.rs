@@ -1,7 +1,6 @@
 //! The present checksums of the dependencies that only a JVM has.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -9,7 +8,7 @@ use globset::GlobSet;
 
 use super::classpath::{ClassPath, Place, class_file, class_of};
 use super::launch::Launch;
-use super::{classfile, jdk, shape};
+use super::{classfile, jdk, option_files, shape};
 use crate::model::record::{Checksum, Dependency, EVERY, Kind};
 
 const JDK: &str = "JDK";
@@ -156,19 +155,15 @@ impl Jvm<'_> {
     fn toolchain(&self, part: &str) -> Result<Option<Checksum>> {
         let launch = self.launch;
         let parts = match part {
-            JDK => vec![jdk::checksum(&launch.jdk)],
+            JDK => vec![jdk::checksum(&launch.jdk)?],
             OPTIONS => {
-                let files = launch
-                    .preloaded
-                    .iter()
-                    .flat_map(|path| walkdir::WalkDir::new(self.root.join(path)).sort_by_file_name());
-                let preloaded = Checksum::of_parts(files.flatten().filter_map(|file| fs::read(file.path()).ok()));
+                let preloaded = self.preloaded()?;
                 let dir = Checksum::of(launch.dir.as_os_str().as_encoded_bytes());
                 vec![launch.options, of_matching(&launch.properties, is_launch_property), preloaded, dir]
             }
             LOCALE => {
                 let is_locale = |name: &str| ["LANG", "LANGUAGE", "TZ"].contains(&name) || name.starts_with("LC_");
-                let zone = Checksum::of(fs::read("/etc/localtime").unwrap_or_default());
+                let zone = option_files::content("/etc/localtime".as_ref())?;
                 vec![of_matching(&launch.variables, is_locale), zone]
             }
             RUNNER => {
@@ -183,6 +178,24 @@ impl Jvm<'_> {
             },
         };
         Ok(Some(Checksum::of_parts(parts)))
+    }
+
+    /// Of agents and boot classes. The JVM passes over a path that does not exist.
+    fn preloaded(&self) -> Result<Checksum> {
+        let mut parts = Vec::new();
+        for path in self.launch.preloaded.iter().map(|path| self.root.join(path)) {
+            if !path.try_exists().with_context(|| format!("cannot read {}", path.display()))? {
+                continue;
+            }
+            for entry in walkdir::WalkDir::new(&path).follow_links(true).sort_by_file_name() {
+                let entry = entry?;
+                if entry.file_type().is_file() {
+                    parts.push(Checksum::of(entry.path().strip_prefix(&path)?.as_os_str().as_encoded_bytes()));
+                    parts.push(option_files::content(entry.path())?);
+                }
+            }
+        }
+        Ok(Checksum::of_parts(parts))
     }
 
     /// Runners differ in which nested tests they take for a name, so any filter makes it another choice.

@@ -10,7 +10,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::files::{FileAccess, FileChanges};
+use super::files::FileChanges;
 use crate::model::record::EVERY;
 use crate::process::trace::{self, Access, Trace};
 
@@ -35,25 +35,35 @@ pub fn events(link: &Path, name: &str, changes: &FileChanges) -> Vec<Vec<String>
     let mut events = vec![by_test("variable", EVERY)];
     events.extend(trace.gaps.iter().map(|gap| untraced(gap)));
     for input in &trace.inputs {
-        let event = match input.access {
-            Access::Unknown(ref reason) => {
+        let accesses: &[&str] = match &input.access {
+            Access::Pass => &["pass"],
+            // A write that succeeded is among the outputs too.
+            Access::Look | Access::Output => &["look"],
+            Access::Mode => &["mode"],
+            Access::Read => &["read", "mode"],
+            Access::Load => &["read"],
+            Access::List(_) => &["list"],
+            Access::Empty(_) => &["empty"],
+            Access::Attributes(_) => &["extended"],
+            Access::Unknown(reason) => {
                 events.push(untraced(&format!("uses {}, which {reason}", input.path.display())));
                 continue;
             }
-            Access::Pass | Access::Output => continue,
-            _ if input.stamp.is_none() => "miss",
-            Access::Look | Access::Mode | Access::Attributes(_) => "stat",
-            Access::Read | Access::Load => "read",
-            Access::List(_) | Access::Empty(_) => "list",
         };
-        events.push(by_test(event, &input.path.to_string_lossy()));
+        let found = if input.stamp.is_some() { "present" } else { "absent" };
+        events.extend(accesses.iter().map(|access| on_file("file", access, &input.path, found)));
     }
     for path in &trace.outputs {
         // When it wrote is not known, so only a place that the tests made is sure to hold no input.
-        events.push(match changes.origin(path, FileAccess::Read) {
-            Some(_) => vec!["create".into(), path.to_string_lossy().into_owned()],
-            None => untraced(&format!("writes {}", path.display())),
+        events.push(if changes.owns_content(path) {
+            on_file("changed", "made", path, "present")
+        } else {
+            untraced(&format!("writes {}", path.display()))
         });
     }
     events
+}
+
+fn on_file(event: &str, how: &str, path: &Path, found: &str) -> Vec<String> {
+    [event, how, &path.to_string_lossy(), found, "test"].map(String::from).into()
 }

@@ -16,11 +16,13 @@ use super::checksums::{Jvm, is_launch_property};
 use super::classfile::outline::{Access, MemberName, Method, Outline, Reference};
 use super::classfile::{ABSTRACT, NATIVE, STATIC};
 use super::classpath::{ClassPath, MANIFEST};
-use super::files::{FileAccess, Files};
+use super::files::{FileAccess, Files, Finding};
 use super::statics::{self, Statics};
 use super::trace::{Caller, LoadedClass, Touch, Trace};
 use super::writers::Conduct;
 use crate::model::record::{Dependency, Kind};
+
+const JDK_BUNDLES: [&str; 3] = ["sun.", "com.sun.", "jdk."];
 
 #[derive(Debug, Default)]
 pub struct Effect {
@@ -38,6 +40,8 @@ pub enum State {
     Global(String),
     /// A test that makes its own takes none from another.
     Handed(String),
+    /// The test took what is handed on under this name, although it may then have made its own.
+    Met(String),
     /// The fields of a mutable object, by the name under which it is handed on. It counts for those who took it.
     Fields(String),
     /// The test made text of an object in a static field of this class. That changes it if it also has [`Self::Printer`].
@@ -51,6 +55,8 @@ pub enum State {
 pub struct Exemptions<'a> {
     pub started: SystemTime,
     pub folders: &'a [PathBuf],
+    /// Files that are no inputs, by name.
+    pub files: &'a GlobSet,
     /// Classes whose static fields link no tests.
     pub state: &'a GlobSet,
 }
@@ -84,8 +90,9 @@ impl<'a> Interpreter<'a> {
                 .chain(exemptions.folders)
                 .chain(&jvm.launch.tool_dirs)
                 .chain([&jvm.launch.jdk])
-                .cloned()
+                .flat_map(|folder| [folder.clone(), real(folder)])
                 .collect(),
+            ignored_names: exemptions.files,
             class_path: (jvm.launch.paths.iter().map(|path| jvm.root.join(path)))
                 .chain(places.flat_map(|path| [path.clone(), real(path)]))
                 .collect(),
@@ -169,7 +176,7 @@ impl<'a> Interpreter<'a> {
                 if self.files.class_path.has_root(&real(jar)) {
                     effect.add(Kind::Library, class);
                 } else {
-                    effect.dependencies.extend(self.files.dependency(FileAccess::Read, jar, Caller::Loader));
+                    effect.dependencies.extend(self.files.dependencies(&Finding::loaded(jar.clone())));
                 }
             }
             for class in &self.trace.unprobed {
@@ -196,14 +203,19 @@ impl<'a> Interpreter<'a> {
                 self.reflected_getters(element_class(class), effect)?;
             }
             Touch::Field(class, field) => self.static_field(class, field, Access::Put, None, effect)?,
-            Touch::File { access, path, by } => {
-                effect.dependencies.extend(self.files.dependency(*access, path, *by));
+            Touch::File(finding @ Finding { access, path, by, .. }) => {
+                effect.dependencies.extend(self.files.dependencies(finding));
                 // A jar that is opened by its path stays in the repository after an upgrade.
                 if *by != Caller::Loader && *access == FileAccess::Read && self.files.class_path.has_root(path) {
                     effect.add(Kind::Property, "java.class.path");
                 }
             }
             Touch::Handed { what, made } => drop(effect.state.insert((State::Handed(what.clone()), *made))),
+            Touch::Met(what) => drop(effect.state.insert((State::Met(what.clone()), false))),
+            Touch::Bundle(name) if self.is_jdk_bundle(name) => {}
+            Touch::Bundle(name) => {
+                effect.state.insert((State::Global(format!("the resource bundle {name}")), true));
+            }
             Touch::Shared(name) => drop(effect.state.insert((State::Global(name.clone()), true))),
             Touch::NativeLibrary(name) => {
                 let file = Path::new(name).file_name().unwrap_or_default();
@@ -214,6 +226,13 @@ impl<'a> Interpreter<'a> {
             Touch::Plain(dependency) => drop(effect.dependencies.insert(dependency.clone())),
         }
         Ok(())
+    }
+
+    /// A project may keep its own bundles in the JDK's packages.
+    fn is_jdk_bundle(&self, name: &str) -> bool {
+        JDK_BUNDLES.iter().any(|package| name.starts_with(package))
+            && self.class_path.place_of(name).is_none()
+            && !self.class_path.has_resource(&format!("{}.properties", name.replace('.', "/")))
     }
 
     fn enter(&self, class: &LoadedClass, key: &str, effect: &mut Effect) -> Result<()> {

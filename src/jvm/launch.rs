@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::option_files::{self, expand_argument_files, expand_vm_options_files, split_vm_options};
 use super::{jdk, lines};
 use crate::model::record::{Checksum, Suite};
 
@@ -164,12 +165,21 @@ impl Request {
         let dir = self.dir.unwrap_or(self.module);
         let root_text = root.to_string_lossy();
         let portable = |value: &str| Checksum::of(value.replace(root_text.as_ref(), "${root}"));
-        let from_variable = |name: &str| variables.get(name).map(|value| split(value)).unwrap_or_default();
-        let given = [from_variable("JAVA_TOOL_OPTIONS"), from_variable("JDK_JAVA_OPTIONS"), self.options];
-        let mut given =
-            expand_argument_files([&given[..], &[from_variable("_JAVA_OPTIONS")]].concat().concat(), &dir)?.into_iter();
+        let from_variable = |name: &str| variables.get(name).map(|value| split_vm_options(value)).unwrap_or_default();
+        // In the order in which the JVM takes them. Only its launcher knows argument files.
+        let given = [
+            from_variable("JAVA_TOOL_OPTIONS"),
+            expand_argument_files([from_variable("JDK_JAVA_OPTIONS"), self.options].concat(), &dir)?,
+            from_variable("_JAVA_OPTIONS"),
+        ];
+        let mut given = expand_vm_options_files(given.concat(), &dir)?.into_iter();
 
-        let (mut options, mut modules, mut preloaded) = (Vec::new(), Vec::new(), Vec::new());
+        let mut options = option_files::implicit(&dir)?;
+        for (name, value) in &properties {
+            options.extend(option_files::named_by_property(name, value, &dir)?);
+        }
+        let mut modules = Vec::new();
+        let mut preloaded = Vec::new();
         while let Some(mut option) = given.next() {
             if OPTIONS_WITH_VALUE.contains(&option.as_str()) {
                 option = format!("{option}={}", given.next().unwrap_or_default());
@@ -177,7 +187,9 @@ impl Request {
             let (name, value) = option.split_once('=').unwrap_or((&option, ""));
             if let Some(property) = name.strip_prefix("-D") {
                 // A runner sets its own properties once the JVM is up, so they win; the first value may be read too.
-                properties.entry(property.to_owned()).or_default().insert_str(0, value);
+                let values = properties.entry(property.to_owned());
+                values.and_modify(|others| *others = format!("{value}\0{others}")).or_insert_with(|| value.to_owned());
+                options.extend(option_files::named_by_property(property, value, &dir)?);
                 continue;
             }
             match name {
@@ -195,6 +207,7 @@ impl Request {
                 _ => {}
             }
             options.push(portable(&option));
+            options.extend(option_files::named_by_option(name, value, &dir)?);
         }
 
         let modular = !modules.is_empty();
@@ -243,20 +256,6 @@ pub fn relative(root: &Path, path: &Path) -> PathBuf {
         Some(inside) => inside,
         None => path.components().collect(),
     }
-}
-
-/// Replaces each `@file` by the arguments in it, as the `java` launcher does.
-pub fn expand_argument_files(arguments: Vec<String>, dir: &Path) -> Result<Vec<String>> {
-    let mut expanded = Vec::new();
-    for argument in arguments {
-        match argument.strip_prefix('@').filter(|name| !name.starts_with(['@', '{'])) {
-            Some(name) => expanded.extend(split(
-                &fs::read_to_string(dir.join(name)).with_context(|| format!("cannot read {name}"))?.replace('\r', ""),
-            )),
-            None => expanded.push(argument),
-        }
-    }
-    Ok(expanded)
 }
 
 /// Text that cannot be split still counts, as one argument.

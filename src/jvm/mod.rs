@@ -14,6 +14,8 @@ pub mod launch;
 pub mod leftovers;
 mod lines;
 pub mod observe;
+mod option_files;
+pub mod origins;
 pub mod reports;
 mod shape;
 mod statics;

@@ -70,6 +70,17 @@ impl Gathered {
         }
     }
 
+    /// What the test met before it changed it is not its own.
+    fn settle_meetings(&mut self, states: &Interner<State>) {
+        for &state in self.state.keys() {
+            if let State::Met(what) = &states[state]
+                && let Some(handed) = states.number_of(&State::Handed(what.clone()))
+            {
+                self.made.remove(&handed);
+            }
+        }
+    }
+
     fn write(&mut self, state: u32, time: Option<u32>) {
         let written_at = self.state.entry(state).or_default();
         *written_at = [*written_at, time].into_iter().flatten().min();
@@ -147,7 +158,10 @@ pub fn observe(
         gathered.push((name, test, outcome, share));
     }
 
-    gathered.iter_mut().for_each(|(.., share)| share.settle_printing(&states));
+    for (.., share) in &mut gathered {
+        share.settle_printing(&states);
+        share.settle_meetings(&states);
+    }
 
     // An object that no test took from another is not worth storing.
     let made: HashSet<u32> = (gathered.iter().flat_map(|(.., share)| &share.state))
@@ -165,7 +179,7 @@ pub fn observe(
                 !share.own.contains(&instance) && (made.contains(&instance) || share.made.contains(&instance))
             }),
             State::Statics(_) | State::Global(_) => true,
-            State::Printed(_) | State::Printer => false,
+            State::Printed(_) | State::Printer | State::Met(_) => false,
         };
         let state = share.state.into_iter().filter(|(state, _)| test.is_some() && is_shared(state));
         let describe = |(state, written_at): (u32, Option<u32>)| match &states[state] {
@@ -177,7 +191,7 @@ pub fn observe(
             State::Handed(name) => {
                 ObservedState { name: name.clone(), reads: !share.made.contains(&state), written_at }
             }
-            State::Printed(_) | State::Printer => unreachable!("they are not shared"),
+            State::Printed(_) | State::Printer | State::Met(_) => unreachable!("they are not shared"),
         };
         into.tests.push(Observation {
             test: name.clone(),

@@ -4,16 +4,16 @@
 //! which are running, or else to every test that is open, or else to the set-up that all tests share.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::files::{FileAccess, FileChanges};
+use super::files::{Change, FileAccess, FileChanges, Finding, Found, Tests};
 use super::{children, lines};
 use crate::model::record::{Dependency, EVERY, Interner, Kind, Outcome};
 
-const HEADER: &str = "sievert-trace\t1";
+const HEADER: &str = "sievert-trace\t2";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Touch {
@@ -27,16 +27,16 @@ pub enum Touch {
     Reflection(String),
     /// A static field, by reflection.
     Field(String, String),
-    File {
-        access: FileAccess,
-        path: PathBuf,
-        by: Caller,
-    },
+    File(Finding),
     /// Something that passes from one test to another if only the first makes it: a file, a property.
     Handed {
         what: String,
         made: bool,
     },
+    /// The test met such a thing as another test had left it, so it takes that even if it goes on to change it.
+    Met(String),
+    /// The JDK caches resource bundles, by this name.
+    Bundle(String),
     /// Something in the JDK that the test both uses and may change.
     Shared(String),
     NativeLibrary(String),
@@ -50,6 +50,20 @@ pub enum Caller {
     Framework,
     Loader,
     Setup,
+    Tool,
+}
+
+impl Caller {
+    fn named(label: &str) -> Result<Self> {
+        Ok(match label {
+            "test" => Self::Test,
+            "framework" => Self::Framework,
+            "loader" => Self::Loader,
+            "setup" => Self::Setup,
+            "tool" => Self::Tool,
+            _ => bail!("unknown caller"),
+        })
+    }
 }
 
 /// The number of each touch, with the line at which it first came.
@@ -213,9 +227,17 @@ impl Parser<'_> {
             ("fault", [cause]) => self.trace.fault = Some(cause.to_string()),
             ("shutdown", _) => self.is_shutting_down = true,
             ("exit", []) => self.trace.exited = true,
-            ("create" | "write", [path]) => {
-                self.trace.changes.note(path.into(), event == "create");
-                self.touch(Touch::Handed { what: format!("the file {path}"), made: true });
+            ("file", [access, path, found, caller]) => {
+                let access = FileAccess::named(access).context("unknown access to a file")?;
+                self.find_file(access, path.as_ref(), Found::parse(found)?, Caller::named(caller)?);
+            }
+            ("changed", [change, path, before, caller]) => {
+                let change = Change::named(change).context("unknown change to a file")?;
+                self.change_file(change, path.as_ref(), Found::parse(before)?, Caller::named(caller)?);
+            }
+            ("temporary", [path, caller]) => {
+                self.trace.changes.note_temporary(path.as_ref());
+                self.change_file(Change::Made, path.as_ref(), Found::Absent, Caller::named(caller)?);
             }
             ("process", [link, name]) => {
                 for fields in children::events(link.as_ref(), name, &self.trace.changes) {
@@ -229,13 +251,7 @@ impl Parser<'_> {
     }
 
     fn input(&mut self, event: &str, name: &str, caller: &str) -> Result<()> {
-        let by = match caller {
-            "test" => Caller::Test,
-            "framework" => Caller::Framework,
-            "loader" => Caller::Loader,
-            "setup" => Caller::Setup,
-            _ => bail!("unknown caller"),
-        };
+        let by = Caller::named(caller)?;
         let plain = |kind| Touch::Plain(Dependency::new(kind, name));
         let property = |name: &str, made| Touch::Handed { what: format!("the system property {name}"), made };
         let touch = match event {
@@ -247,11 +263,13 @@ impl Parser<'_> {
                 .map(|(class, field)| Touch::Field(class.into(), field.into()))
                 .context("no field")?,
             "lines" if by == Caller::Framework => return Ok(()),
-            "lines" => plain(Kind::Lines),
+            // The names of variables are in the same debug information. A framework may check a message for a test.
+            "lines" | "names" => plain(Kind::Lines),
             "resource" => plain(Kind::Resource),
             "variable" => plain(Kind::Variable),
             "untraced" => plain(Kind::Untraced),
             "shared" => Touch::Shared(name.into()),
+            "bundle" => Touch::Bundle(name.into()),
             "native" => Touch::NativeLibrary(name.into()),
             // It lists and then reads them all for a report. Those that configure it are part of every record.
             "property" if by == Caller::Framework && (name == EVERY || self.is_reporting) => {
@@ -268,26 +286,53 @@ impl Parser<'_> {
                 self.touch(property(EVERY, true));
                 property(name, true)
             }
-            _ => {
-                let (access, path) = (FileAccess::named(event).context("unknown event")?, PathBuf::from(name));
-                match self.trace.changes.origin(&path, access) {
-                    Some(made) => Touch::Handed { what: format!("the file {}", made.display()), made: false },
-                    None => Touch::File { access, path, by },
-                }
-            }
+            _ => bail!("unknown event"),
         };
         // Mocking libraries read the class of each mock, and logging ones the line of each call, for one test.
-        let is_for_one_test = event == "lines" || name.ends_with(".class");
+        let is_for_one_test = event == "lines" || event == "names" || name.ends_with(".class");
+        let is_state = matches!(touch, Touch::Handed { .. } | Touch::Shared(_) | Touch::Bundle(_));
         let is_jdk_service = event == "resource" && name.starts_with("META-INF/services/java");
-        if is_jdk_service
-            || by == Caller::Setup && !is_for_one_test && !matches!(touch, Touch::Handed { .. } | Touch::Shared(_))
-        {
-            let number = self.trace.touches.intern(touch);
-            self.trace.setup.entry(number).or_insert(self.now);
+        if is_jdk_service || by == Caller::Setup && !is_for_one_test && !is_state {
+            self.give_to_setup(touch);
         } else {
             self.touch(touch);
         }
         Ok(())
+    }
+
+    fn find_file(&mut self, access: FileAccess, path: &Path, found: Found, by: Caller) {
+        let origin = self.trace.changes.origin(access, path, found, self.tests_at_work());
+        for (changed, by_another_test) in origin.changed {
+            self.touch(Touch::Handed { what: file_state(&changed), made: false });
+            if by_another_test {
+                self.touch(Touch::Met(file_state(&changed)));
+            }
+        }
+        let Some((access, found)) = origin.input else { return };
+        let touch = Touch::File(Finding { access, path: path.to_owned(), found, by });
+        let is_class = path.extension().is_some_and(|extension| extension == "class");
+        if by == Caller::Setup && !is_class {
+            self.give_to_setup(touch);
+        } else {
+            self.touch(touch);
+        }
+    }
+
+    fn change_file(&mut self, change: Change, path: &Path, before: Found, by: Caller) {
+        let tests = self.tests_at_work().clone();
+        self.trace.changes.note(change, path, before, by, &tests);
+        self.touch(Touch::Handed { what: file_state(path), made: true });
+    }
+
+    /// What a static initialiser does is no one test's doing.
+    fn tests_at_work(&self) -> &Tests {
+        static NONE: Tests = Tests::new();
+        if self.initialising.is_empty() { &self.open } else { &NONE }
+    }
+
+    fn give_to_setup(&mut self, touch: Touch) {
+        let number = self.trace.touches.intern(touch);
+        self.trace.setup.entry(number).or_insert(self.now);
     }
 
     fn touch(&mut self, touch: Touch) {
@@ -366,6 +411,10 @@ impl Parser<'_> {
     fn test(&mut self, class: &str) -> &mut TestTrace {
         self.trace.tests.entry((self.reading.owner)(class)).or_default()
     }
+}
+
+fn file_state(path: &Path) -> String {
+    format!("the file {}", path.display())
 }
 
 fn loaded(name: &str, location: &str, outline: &str) -> LoadedClass {

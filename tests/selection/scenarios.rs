@@ -147,13 +147,13 @@ scenarios!(catches, assert_caught:
     method_handle, table_filled_by_a_helper, table_filled_through_a_field, table_filled_through_a_getter,
     table_filled_through_a_handle, table_filled_through_reflection, table_filled_by_an_override, table_filled_on_one_path,
     table_filled_by_the_jdk, element_of_a_static_list, iterator_in_a_static_field, lazy_thread_local,
-    text_kept_by_to_string, map_that_fills_itself, swapped_lambdas
+    text_kept_by_to_string, map_that_fills_itself, swapped_lambdas, null_message, file_taken_and_removed
 );
 
 scenarios!(skips, assert_skipped:
     comment_and_local_name, compile_time_annotation, shared_constants, restored_locale, later_writer,
     own_files_and_sockets, own_child_processes, invisible_instrumentation, shutdown_hook, table_read_by_a_helper,
-    table_read_through_a_field, map_that_is_only_read, object_that_is_only_read
+    table_read_through_a_field, map_that_is_only_read, object_that_is_only_read, null_without_message
 );
 
 scenarios!(skips_by_method, assert_skipped_by_method:

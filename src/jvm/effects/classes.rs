@@ -10,8 +10,7 @@ use crate::jvm::classfile::ANNOTATION;
 use crate::jvm::classfile::outline::Outline;
 use crate::jvm::classfile::parts::body_of;
 use crate::jvm::classpath::class_file;
-use crate::jvm::files::FileAccess;
-use crate::jvm::trace::Caller;
+use crate::jvm::files::Finding;
 use crate::model::record::Kind;
 
 impl Interpreter<'_> {
@@ -49,7 +48,7 @@ impl Interpreter<'_> {
             for location in self.loaded.get(class).into_iter().flatten().filter_map(|loaded| loaded.location.as_ref()) {
                 if let Some(place) = self.elsewhere.places().iter().find(|place| place.path == *location) {
                     let file = place.file_of(&class_file(class));
-                    effect.dependencies.extend(self.files.dependency(FileAccess::Read, &file, Caller::Loader));
+                    effect.dependencies.extend(self.files.dependencies(&Finding::loaded(file)));
                 }
             }
         }

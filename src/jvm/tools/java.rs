@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use regex::RegexSet;
 
 use crate::jvm::classpath::ClassPath;
-use crate::jvm::launch::{Evidence, OPTIONS_WITH_VALUE, Offer, Request, expand_argument_files, split_path};
+use crate::jvm::launch::{Evidence, OPTIONS_WITH_VALUE, Offer, Request, split_path};
+use crate::jvm::option_files::expand_argument_files;
 
 /// The console launcher's own default.
 const TEST_NAMES: &str = r"^(Test.*|.+[.$]Test.*|.*Tests?)$";

@@ -143,6 +143,9 @@ pub fn output_of(stamp: Option<Stamp>) -> Checksum {
 pub fn output(path: &Path) -> io::Result<Checksum> {
     match found(fs::symlink_metadata(path))? {
         Found::Present(metadata) if is_plain_output(&metadata) => Ok(Checksum::ABSENT),
+        Found::Present(metadata) if metadata.is_file() && metadata.nlink() > 1 => {
+            Ok(Checksum::of_parts([existence(path)?, Checksum::of("it has other names")]))
+        }
         _ => existence(path),
     }
 }

@@ -14,7 +14,7 @@ use crate::jvm::candidates::{self, Candidates};
 use crate::jvm::classpath::ClassPath;
 use crate::jvm::graph::Graph;
 use crate::jvm::launch::{Launch, Offer, Request};
-use crate::jvm::{files, jars};
+use crate::jvm::{files, jars, origins};
 use crate::model::record::{Outcome, Record, Records, Suite};
 use crate::selection::analysis::{self, Decision, Reason};
 use crate::selection::checksums::Checksums;
@@ -138,6 +138,9 @@ impl Step {
     fn write_orders(&self) -> Result<()> {
         let mut orders = vec![format!("binary\t{}", std::env::current_exe()?.display())];
         orders.extend(jars::probes_dir().map(|dir| format!("cache\t{}", dir.display())));
+        if let Some(launch) = self.launch.as_ref() {
+            orders.extend(origins::orders(&self.setup.root, &launch.paths));
+        }
         let options = &self.setup.options;
         orders.extend((options.no_collect || options.is_static).then(|| "outcomes-only".into()));
         orders.extend(options.fail_fast.then(|| "fail-fast".into()));

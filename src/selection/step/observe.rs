@@ -54,7 +54,12 @@ impl Step {
     fn touched(&self, traces: &[Trace], empty: &[String], jvm: &Jvm, patterns: &Patterns) -> Result<Observations> {
         let mut folders = vec![self.setup.store_dir.clone(), self.dir.clone()];
         folders.extend(self.setup.jars.iter().map(|jars| jars.dir().to_owned()));
-        let exemptions = Exemptions { started: self.started, folders: &folders, state: &patterns.ignore_state };
+        let exemptions = Exemptions {
+            started: self.started,
+            folders: &folders,
+            files: &patterns.ignore_files,
+            state: &patterns.ignore_state,
+        };
         let mut observations = Observations::default();
         for (process, trace) in traces.iter().enumerate() {
             observe(trace, process, if process == 0 { empty } else { &[] }, jvm, exemptions, &mut observations)?;

@@ -45,6 +45,10 @@ public final class Agent {
           cache = new File(field[1]);
         } else if (field[0].equals("binary")) {
           Children.binary = new File(field[1]);
+        } else if (field[0].equals("project-jar")) {
+          Origins.projectJars.add(field[1]);
+        } else if (field[0].equals("library-jar")) {
+          Origins.libraryJars.add(field[1]);
         } else if (field[0].equals("skip")) {
           skipped.add(field[1]);
         } else if (field[0].equals("next")) {
@@ -61,8 +65,8 @@ public final class Agent {
     Dispatch.prepare();
     final Transformer transformer =
         new Transformer(instrumentation, new ClassCache(cache), collect);
-    transformer.install();
     Api.transformer = transformer;
+    transformer.install();
     final boolean temporary = !inStep;
     Runtime.getRuntime()
         .addShutdownHook(

@@ -28,6 +28,9 @@ public final class Api {
     if (failed) {
       Trace.write("api-fail", name);
     }
+    if (transformer != null) {
+      transformer.checkNewClasses();
+    }
     Trace.boundary("api-end", name);
     Trace.flush();
   }
@@ -39,7 +42,7 @@ public final class Api {
 
   static void shutDown(boolean temporary) {
     Dispatch.mute(true);
-    transformer.reportUnseen();
+    transformer.checkClasses();
     Trace.close();
     if (collector != null) {
       collector.run();

@@ -1,5 +1,7 @@
 package dev.sievert.agent;
 
+import dev.sievert.agent.Origins.Role;
+
 /** On whose behalf the JDK is doing something, judged by the stack. */
 enum Caller {
   /** The project's code is on the stack. */
@@ -13,9 +15,6 @@ enum Caller {
   /** The build tool's runner or another agent is at its own business. */
   TOOL("tool");
 
-  private static final String[] JDK = {
-    "java.", "javax.", "jdk.", "sun.", "com.sun.", "dev.sievert.agent."
-  };
   private static final String[] LOADERS = {
     "jdk.internal.loader.",
     "jdk.internal.module.",
@@ -25,29 +24,6 @@ enum Caller {
     "java.lang.ClassLoader",
     "sun.net.www.protocol.jar."
   };
-  private static final String[] INTERNALS = {"jdk.internal.", "sun.", "dev.sievert.agent."};
-  private static final String[] AGENTS = {"org.jacoco.agent.", "net.bytebuddy.agent."};
-  private static final String[] TOOLS = {
-    "org.apache.maven.surefire.",
-    "org.apache.maven.plugin.surefire.",
-    "org.gradle.",
-    "worker.org.gradle.",
-    "net.rubygrapefruit.",
-    "org.apache.tools.ant.",
-    "org.junit.platform.console."
-  };
-  private static final String[] FRAMEWORKS = {
-    "org.junit.", "junit.", "org.opentest4j.", "org.testng.", "com.beust.jcommander."
-  };
-  private static final String[] SET_UP_ONCE = {
-    "org.slf4j.",
-    "ch.qos.logback.",
-    "org.apache.logging.",
-    "org.apache.log4j.",
-    "org.apache.commons.logging.",
-    "org.mockito.",
-    "net.bytebuddy."
-  };
 
   final String label;
 
@@ -55,43 +31,20 @@ enum Caller {
     this.label = label;
   }
 
-  /**
-   * Whether the class belongs to a library that all tests depend on as a whole, and that gets no
-   * probes.
-   */
-  static boolean isInfrastructure(String className) {
-    return startsWithAny(className, FRAMEWORKS)
-        || startsWithAny(className, TOOLS)
-        || startsWithAny(className, AGENTS)
-        || startsWithAny(className, SET_UP_ONCE);
-  }
-
-  /**
-   * Whether the class is internal to the JDK or to the agent, whose versions every test depends on
-   * anyway.
-   */
-  static boolean isInternal(String className) {
-    return startsWithAny(className, INTERNALS);
-  }
-
-  /** Whether the class belongs to a build tool's runner. */
-  static boolean isRunner(String className) {
-    return startsWithAny(className, TOOLS);
-  }
-
   @DontInline
   static Caller find() {
-    String nearest = null;
+    Role nearest = null;
     boolean loading = false;
     boolean settingUp = false;
     boolean scanning = false;
     boolean project = false;
     for (StackTraceElement frame : new Throwable().getStackTrace()) {
       String name = frame.getClassName();
-      if (!startsWithAny(name, JDK)) {
-        nearest = nearest == null ? name : nearest;
+      Role role = Origins.of(name);
+      if (role != Role.JDK) {
+        nearest = nearest == null ? role : nearest;
         scanning |= name.startsWith("org.junit.platform.") && name.endsWith("ClasspathScanner");
-        if (!isInfrastructure(name)) {
+        if (role == Role.PROJECT) {
           project = true;
           break;
         }
@@ -105,17 +58,17 @@ enum Caller {
     if (nearest == null) {
       return loading ? LOADER : TEST;
     }
-    if (startsWithAny(nearest, AGENTS)) {
+    if (nearest == Role.AGENT) {
       return TOOL;
     }
     // The binary lists the tests itself, so a scan for them matters only when a suite asks for it.
-    if (!project && (startsWithAny(nearest, TOOLS) || scanning && !Scopes.isAnyOpen())) {
+    if (!project && (nearest == Role.TOOL || scanning && !Scopes.isAnyOpen())) {
       return TOOL;
     }
     if (loading) {
       return LOADER;
     }
-    if (settingUp || startsWithAny(nearest, SET_UP_ONCE)) {
+    if (settingUp || nearest == Role.SET_UP_ONCE) {
       return SETUP;
     }
     return project ? TEST : FRAMEWORK;
@@ -130,7 +83,7 @@ enum Caller {
       return false;
     }
     for (StackTraceElement frame : new Throwable().getStackTrace()) {
-      if (!startsWithAny(frame.getClassName(), JDK) && !isInfrastructure(frame.getClassName())) {
+      if (Origins.of(frame.getClassName()) == Role.PROJECT) {
         return true;
       }
     }

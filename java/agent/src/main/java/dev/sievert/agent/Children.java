@@ -66,7 +66,7 @@ final class Children {
 
   private static boolean isProgram(String path, String folder) {
     File file = path.startsWith("/") ? new File(path) : new File(folder, path);
-    FileAccess.handle(Event.STAT, file, null);
+    FileAccess.handle(Event.LOOK, file, null);
     return file.isFile() && file.canExecute();
   }
 }

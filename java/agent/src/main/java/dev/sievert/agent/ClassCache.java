@@ -43,6 +43,7 @@ final class ClassCache {
         take(entry),
         entry.getInt(),
         entry.getInt(),
+        new String(take(entry), StandardCharsets.UTF_8),
         new String(take(entry), StandardCharsets.UTF_8));
   }
 
@@ -51,8 +52,10 @@ final class ClassCache {
       return;
     }
     byte[] outline = result.outline.getBytes(StandardCharsets.UTF_8);
+    byte[] missing = result.missing.getBytes(StandardCharsets.UTF_8);
     ByteBuffer entry =
-        ByteBuffer.allocate(24 + original.length + result.bytes.length + outline.length);
+        ByteBuffer.allocate(
+            28 + missing.length + original.length + result.bytes.length + outline.length);
     entry
         .putInt(0)
         .putInt(original.length)
@@ -63,7 +66,9 @@ final class ClassCache {
         .putInt(result.numberOffset)
         .putInt(result.methodCount)
         .putInt(outline.length)
-        .put(outline);
+        .put(outline)
+        .putInt(missing.length)
+        .put(missing);
     entry.putInt(0, checksum(entry.array()));
     try (FileOutputStream out = new FileOutputStream(fileOf(key))) {
       out.write(entry.array());

@@ -16,8 +16,10 @@ final class Dispatch {
    */
   static void prepare() {
     Inputs.properties = System.getProperties();
-    isRelevant(Event.ACCESS_FIELD, Event.class.getFields()[0]);
+    isRelevant(Event.ACCESS_FIELD, Event.class.getFields()[0], null);
+    Proof.current = null;
     Caller.find();
+    FileAccess.prepare();
     mute(false);
   }
 
@@ -41,7 +43,11 @@ final class Dispatch {
   }
 
   static void dispatch(int ordinal, Object first, Object second) {
-    if (isRelevant(EVENTS[ordinal], first)) {
+    Proof proof = Proof.current;
+    if (proof != null) {
+      proof.notice(EVENTS[ordinal]);
+    }
+    if (isRelevant(EVENTS[ordinal], first, second)) {
       deliver(ordinal, first, second);
     }
   }
@@ -67,7 +73,10 @@ final class Dispatch {
         TestNg.handle(event, first, second);
       }
     } catch (StackOverflowError overflow) {
-      // The hooked operation does not happen either, so nothing is lost.
+      // At a method's entry its work does not happen either, so nothing is lost.
+      if (event == Event.DONE || event == Event.TEMPORARY) {
+        Trace.fault = overflow;
+      }
       throw overflow;
     } catch (Throwable fault) {
       Trace.fault = fault;
@@ -77,7 +86,7 @@ final class Dispatch {
   }
 
   /** The quick way out of the hooks that lie on hot paths. */
-  private static boolean isRelevant(Event event, Object subject) {
+  private static boolean isRelevant(Event event, Object subject, Object detail) {
     switch (event) {
       case GET_PROPERTY:
       case SET_PROPERTY:
@@ -89,10 +98,14 @@ final class Dispatch {
         return subject != null && !((String) subject).startsWith("java.");
       case REFLECT:
         return !((Class<?>) subject).getName().startsWith("java.");
+      case READ_NULL_MESSAGE:
+        // The state is 0 while the constructor fills in the first stack trace.
+        return detail == null || (Integer) detail != 0;
       case RUNNER_BUILT:
         return true;
       default:
-        return subject != null;
+        // Every call on a file must end the one before it.
+        return subject != null || event.ordinal() < Event.LOOK_UP.ordinal();
     }
   }
 }

@@ -3,152 +3,260 @@ package dev.sievert.agent;
 import java.io.File;
 import java.io.IOException;
 import java.net.JarURLConnection;
-import java.nio.file.FileSystems;
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
+import java.nio.file.InvalidPathException;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.zip.ZipFile;
 
-/** Writes down the files that are read, looked for, listed and written. */
+/**
+ * Writes down what each call on a file is about to find, and then what it has changed. The words
+ * for both are those of src/jvm/files.rs.
+ */
 final class FileAccess {
-  /** The kernel refuses a longer path, whatever is on disk. */
-  private static final int LONGEST_PATH = 4096;
+  /** The flags of open(2) on Linux. */
+  private static final int ACCESS_MODE = 03;
+
+  private static final int READ_ONLY = 0;
+  private static final int WRITE_ONLY = 01;
+  private static final int READ_AND_WRITE = 02;
+  private static final int CREATE = 0100;
+  private static final int EXCLUSIVE = 0200;
+  private static final int TRUNCATE = 01000;
+
+  /** The bit for "rw" in the mode of {@code RandomAccessFile}. */
+  private static final int RANDOM_ACCESS_WRITES = 2;
+
+  private static final String TEMPORARY_FOLDER = System.getProperty("java.io.tmpdir");
+
+  /** The thread's latest call that may change something, until the call has succeeded. */
+  private static final ThreadLocal<FileCall> pending = new ThreadLocal<>();
+
+  /** What tests have made under random names. Who works in there need not be found out. */
+  private static final Set<String> temporaries = ConcurrentHashMap.newKeySet();
 
   private FileAccess() {}
 
+  /** Takes from the JDK what is needed later, before a test can mock it or forbid it. */
+  static void prepare() {
+    PathNames.isFaithful("");
+  }
+
   @DontInline
   static void handle(Event event, Object first, Object second) {
-    if (event == Event.READ_ARCHIVE) {
-      observe("read", new File(((ZipFile) first).getName()));
-      return;
+    FileCall earlier = pending.get();
+    if (earlier != null) {
+      pending.set(null);
     }
-    if (event == Event.READ_ARCHIVE_ENTRY) {
-      readEntry((JarURLConnection) first);
-      return;
+    try {
+      if (event != Event.DONE) {
+        begin(event, first, second);
+      } else if (earlier != null && !Boolean.FALSE.equals(first)) {
+        earlier.writeChanges();
+      }
+    } catch (IOException | InvalidPathException unfollowed) {
+      Inputs.note("untraced", "uses a path that Sievert cannot follow (" + unfollowed + ")");
     }
-    File file = toFile(first);
-    if (file == null || file.getPath().length() > LONGEST_PATH) {
-      return;
-    }
+  }
+
+  private static void begin(Event event, Object first, Object second) throws IOException {
     switch (event) {
-      case READ:
-        observe("read", file);
+      case LOOK:
+      case LOOK_AT_LINK:
+        observe(event, "look", first);
+        break;
+      case CANONICALISE:
+        observe(event, "look", first == null ? null : new File((String) first).getAbsolutePath());
+        break;
+      case CHOOSE_TEMPORARY:
+        observe(event, "look", first == null ? TEMPORARY_FOLDER : first);
+        break;
+      case COMPARE:
+        observe(event, "names", first);
+        observe(event, "names", second);
+        break;
+      case MEASURE:
+        observe(event, "measure", first);
         break;
       case STAT:
-        observe("stat", file);
+      case STAT_LINK:
+        observe(event, "stat", first);
+        break;
+      case READ:
+        observe(event, "read", first);
         break;
       case LIST:
-        observe("list", file);
+        observe(event, "list", first);
         break;
-      case WRITE:
-        change(file, true);
+      case USE_EXTENDED_ATTRIBUTES:
+        observe(event, "extended", first);
         break;
-      case MAKE:
-        change(file, false);
+      case READ_ARCHIVE:
+        observe(Event.READ, "read", ((ZipFile) first).getName());
         break;
-      case MADE:
-        Trace.write("create", file.getAbsolutePath());
+      case READ_ARCHIVE_ENTRY:
+        readEntry((JarURLConnection) first);
+        break;
+      case OPEN:
+        open(first, (Integer) second);
         break;
       case OPEN_FOR_OUTPUT:
-        change(file, !(Boolean) second);
+        open(first, WRITE_ONLY | CREATE | ((Boolean) second ? 0 : TRUNCATE));
         break;
       case OPEN_WITH_MODE:
-        open(file, true, String.valueOf(second).contains("w"), false);
+        if (((Integer) second & RANDOM_ACCESS_WRITES) == 0) {
+          observe(Event.READ, "read", first);
+        } else {
+          open(first, READ_AND_WRITE | CREATE);
+        }
         break;
-      case OPEN_WITH_OPTIONS:
-        openWith(file, (Set<?>) second);
+      case TEMPORARY:
+        noteTemporary(PathNames.of(first));
         break;
       default:
-        observe("read", file);
-        if (event == Event.MOVE) {
-          change(file, true);
-        }
-        if (toFile(second) != null) {
-          change(toFile(second), true);
-        }
+        change(event, PathNames.of(first), PathNames.of(second));
     }
   }
 
-  private static void openWith(File file, Set<?> options) {
-    if (options != null) {
-      boolean writes =
-          options.contains(StandardOpenOption.WRITE) || options.contains(StandardOpenOption.APPEND);
-      boolean reads = !writes || options.contains(StandardOpenOption.READ);
-      open(file, reads, writes, options.contains(StandardOpenOption.TRUNCATE_EXISTING));
-    }
-  }
-
-  private static void open(File file, boolean reads, boolean writes, boolean truncates) {
-    if (writes) {
-      change(file, truncates);
-    }
-    if (reads) {
-      observe("read", file);
-    }
-  }
-
-  /** The JDK keeps such jars open, so a later reader opens no file. */
-  private static void readEntry(JarURLConnection connection) {
+  private static void readEntry(JarURLConnection connection) throws IOException {
     if (connection.getEntryName() != null) {
       Inputs.note("resource", connection.getEntryName());
     }
-    File jar = Transformer.toFile(connection.getJarFileURL());
-    if (jar != null) {
-      observe("read", jar);
-    }
+    observe(Event.READ, "read", Transformer.toFile(connection.getJarFileURL()));
   }
 
+  /** For a call that changes nothing. */
   @DontInline
-  private static void observe(String event, File file) {
-    String path = file.getAbsolutePath();
-    if (Trace.has(event, path)) {
+  private static void observe(Event event, String access, Object operand) throws IOException {
+    String path = PathNames.of(operand);
+    if (path == null) {
       return;
     }
-    Caller caller = Caller.find();
+    String key = event.name().concat(path);
+    if (Trace.hasFile(key)) {
+      return;
+    }
+    Caller caller = callerFor(path);
     if (caller == Caller.TOOL) {
       return;
     }
-    if (!file.exists()) {
-      Trace.touch("miss", path, caller);
+    if (caller == Caller.LOADER) {
+      // Loaders try many paths, and the binary knows those of the class path as they are given.
+      String found = new File(path).exists() ? "present" : "absent";
+      Trace.write("file", event == Event.OPEN ? "read" : access, path, found, caller.label);
       return;
     }
-    Trace.touch(event, path, caller);
-    if (caller != Caller.LOADER) {
-      // A link may be the test's own while its target is not.
-      try {
-        String target = file.getCanonicalPath();
-        if (!target.equals(path)) {
-          Trace.touch(event, target, caller);
+    FileCall call = new FileCall(caller);
+    boolean staysAtLink = event == Event.LOOK_AT_LINK || event == Event.STAT_LINK;
+    Walk.Stop end = staysAtLink ? call.reachEntry(path) : call.reach(path);
+    if (end != null && end.isFolder() && event == Event.OPEN) {
+      // The descriptor gives its entries and its attributes.
+      call.finds("list", end);
+      call.finds("stat", end);
+    } else if (end != null) {
+      call.finds(access, end);
+    }
+    // A link may yet appear at a path that leads nowhere, and a child process can make it unseen.
+    call.writeFindings(end == null || end.isAbsent() ? null : key);
+  }
+
+  private static void open(Object operand, int flags) throws IOException {
+    if ((flags & ACCESS_MODE) == READ_ONLY) {
+      observe(Event.OPEN, "read", operand);
+      return;
+    }
+    String path = PathNames.of(operand);
+    if (path == null) {
+      return;
+    }
+    boolean creates = (flags & CREATE) != 0;
+    if (creates && (flags & EXCLUSIVE) != 0) {
+      change(Event.CREATE, path, null);
+      return;
+    }
+    FileCall call = new FileCall(callerFor(path));
+    Walk.Stop file = call.reach(path);
+    if (file != null) {
+      call.findsFolderOf(file);
+      if ((flags & TRUNCATE) != 0) {
+        call.finds(creates ? "replace" : "look", file);
+        if (!creates) {
+          call.finds("names", file);
         }
-      } catch (IOException unresolvable) {
-        // Then the test cannot open it either.
+        call.mayChange("emptied", file);
+      } else {
+        // The channel of a file that is open for writing alone still tells its size.
+        call.finds((flags & ACCESS_MODE) == WRITE_ONLY ? "measure" : "read", file);
+        call.mayChange(file.isAbsent() ? "made" : "altered", file);
       }
+    }
+    start(call);
+  }
+
+  private static void change(Event event, String path, String otherPath) throws IOException {
+    boolean takesTwo = event == Event.RENAME || event == Event.LINK;
+    if (path == null || takesTwo && otherPath == null) {
+      return;
+    }
+    FileCall call = new FileCall(callerFor(path));
+    Walk.Stop entry = event == Event.ALTER ? call.reach(path) : call.reachEntry(path);
+    if (takesTwo) {
+      giveName(event, call, entry, call.reachEntry(otherPath));
+    } else if (entry != null && event == Event.CREATE) {
+      call.findsFolderOf(entry);
+      call.finds("look", entry);
+      call.mayChange("made", entry);
+    } else if (entry != null && event == Event.REMOVE) {
+      call.findsRemovable(entry);
+      call.mayChange("removed", entry);
+    } else if (entry != null) {
+      call.finds("look", entry);
+      call.finds("names", entry);
+      call.mayChange("altered", entry);
+    }
+    start(call);
+  }
+
+  /** A rename or a hard link. Which error it gives depends on both paths. */
+  private static void giveName(Event event, FileCall call, Walk.Stop source, Walk.Stop target) {
+    if (source != null) {
+      call.findsFolderOf(source);
+      call.finds(target == null ? "look" : "move", source);
+    }
+    if (target != null) {
+      call.findsRemovable(target);
+    }
+    if (source != null && target != null && !source.path.equals(target.path)) {
+      call.mayChange(event == Event.RENAME ? "removed" : "altered", source);
+      call.mayChange("made", target);
+      call.redirectsPaths();
     }
   }
 
-  /** Notes a file whose content, from now on, owes nothing to what it held before the run. */
-  private static void change(File file, boolean discardsContent) {
-    if (!file.exists()) {
-      Trace.write("create", file.getAbsolutePath());
-      File parent = file.getAbsoluteFile().getParentFile();
-      if (parent != null) {
-        observe("stat", parent);
-      }
-    } else if (discardsContent) {
-      Trace.write("write", file.getAbsolutePath());
-    } else if (file.isDirectory()) {
-      observe("stat", file);
+  private static void start(FileCall call) {
+    call.writeFindings(null);
+    pending.set(call);
+  }
+
+  /** The JDK tries names until one is free, so the outcome does not depend on this one. */
+  private static void noteTemporary(String path) throws IOException {
+    if (path == null) {
+      return;
+    }
+    Caller caller = callerFor(path);
+    Trace.write("temporary", Walk.toEntry(path).end.path, caller.label);
+    if (caller == Caller.TEST || caller == Caller.FRAMEWORK) {
+      temporaries.add(path);
     }
   }
 
-  private static File toFile(Object subject) {
-    if (subject instanceof File) {
-      // A subclass or a mock may override what the agent would call.
-      String path = ((File) subject).getPath();
-      return path == null || path.indexOf(0) >= 0 ? null : new File(path);
+  private static Caller callerFor(String path) {
+    if (!temporaries.isEmpty()) {
+      for (int end = path.length(); end > 0; end = path.lastIndexOf('/', end - 1)) {
+        if (temporaries.contains(path.substring(0, end))) {
+          return Caller.TEST;
+        }
+      }
     }
-    boolean onDisk =
-        subject instanceof Path && ((Path) subject).getFileSystem() == FileSystems.getDefault();
-    return onDisk ? new File(subject.toString()) : null;
+    return Caller.find();
   }
 }

@@ -3,13 +3,15 @@ package dev.sievert.agent;
 import static dev.sievert.agent.Hook.OWNER;
 import static dev.sievert.agent.Hook.RESULT;
 
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
-/** The table of hooks. A row that names a method which one version lacks does nothing there. */
+/**
+ * The table of hooks, with {@link FileHooks}. Frameworks come in many versions, so a row that names
+ * a method which one of them lacks does nothing there; its tests then show as strays.
+ */
 final class Hooks {
   private static final String RUN_4 = "run(Lorg/junit/runner/notification/RunNotifier;)V";
   private static final String RUN_3 = "run(Ljunit/framework/TestResult;)V";
@@ -17,138 +19,113 @@ final class Hooks {
 
   /** Hooks for any class at all, since projects and libraries bring runners of their own. */
   static final List<Hook> RUNNERS =
-      Arrays.asList(
-          new Hook(RUN_4, false, Event.RUN, "0", "1"),
-          new Hook(RUN_4, true, Event.RAN, "0"),
-          new Hook(RUN_3, false, Event.RUN, "0", "1"),
-          new Hook(RUN_3, true, Event.RAN, "0"),
-          new Hook(SUITE, false, Event.BUILD_RUNNER, OWNER),
-          new Hook(SUITE, true, Event.RUNNER_BUILT, RESULT));
+      new Rows(false)
+          .entry(RUN_4 + " " + RUN_3, Event.RUN, "0", "1")
+          .exit(RUN_4 + " " + RUN_3, Event.RAN, "0")
+          .entry(SUITE, Event.BUILD_RUNNER, OWNER)
+          .exit(SUITE, Event.RUNNER_BUILT, RESULT)
+          .hooks;
 
-  private final Map<String, List<Hook>> byClass = new HashMap<>();
-  private List<Hook> current;
+  /** By the names that {@link Class#getName} gives. */
+  private final Map<String, Rows> byClass = new HashMap<>();
 
   Hooks(boolean collect) {
     junit();
     testNg();
     if (collect) {
-      files();
+      FileHooks.addTo(this);
       classes();
       surroundings();
     }
   }
 
-  /** The hooks of a class, by internal name, or null. */
+  /** The hooks of a class, or null. */
   List<Hook> of(String className) {
-    return byClass.get(className);
+    Rows rows = byClass.get(className);
+    return rows == null ? null : rows.hooks;
   }
 
-  private void files() {
-    in("java/io/FileInputStream").entry("<init>(Ljava/io/File;)", Event.READ, "1");
-    in("java/io/FileOutputStream")
-        .entry("<init>(Ljava/io/File;Z)", Event.OPEN_FOR_OUTPUT, "1", "2");
-    in("java/io/RandomAccessFile")
-        .entry("<init>(Ljava/io/File;Ljava/lang/String;", Event.OPEN_WITH_MODE, "1", "2");
-    in("java/io/File")
-        .entry(
-            "exists( isFile( isDirectory( canRead( canWrite( canExecute( length( lastModified(",
-            Event.STAT,
-            "0")
-        .entry("list( listFiles(", Event.LIST, "0")
-        .entry("createNewFile( mkdir(", Event.MAKE, "0")
-        .entry("delete(", Event.WRITE, "0")
-        .entry("renameTo(", Event.MOVE, "0", "1")
-        .exit("createTempFile(", Event.MADE, RESULT);
-    in("sun/nio/fs/UnixFileSystemProvider")
-        .entry(
-            "newByteChannel( newFileChannel( newAsynchronousFileChannel(",
-            Event.OPEN_WITH_OPTIONS,
-            "1",
-            "2")
-        .entry(
-            "checkAccess( exists( isDirectory( isRegularFile( isReadable( isWritable(",
-            Event.STAT,
-            "1")
-        .entry(
-            "isExecutable( readAttributes getFileAttributeView( readSymbolicLink(", Event.STAT, "1")
-        .entry("newDirectoryStream(", Event.LIST, "1")
-        .entry("createDirectory( createSymbolicLink(", Event.MAKE, "1")
-        .entry("createLink(", Event.COPY, "2", "1")
-        .entry("implDelete(", Event.WRITE, "1")
-        .entry("copy(", Event.COPY, "1", "2")
-        .entry("move(", Event.MOVE, "1", "2");
-    in("sun/nio/fs/UnixPath").entry("toRealPath(", Event.STAT, "0");
-    in("java/util/zip/ZipFile")
-        .entry("<init>(Ljava/io/File;ILjava/nio/charset/Charset;)", Event.READ, "1")
-        .entry("entries( stream( jarEntries( jarStream( entryNameStream(", Event.READ_ARCHIVE, "0");
-    in("sun/net/www/protocol/jar/JarURLConnection")
-        .entry("connect(", Event.READ_ARCHIVE_ENTRY, "0");
+  Set<String> classNames() {
+    return byClass.keySet();
   }
 
   private void classes() {
-    in("java/lang/Class")
+    inJdk("java/lang/Class")
         .entry("forName(Ljava/lang/String;", Event.LOOK_UP, "0")
-        .entry("forName(Ljava/lang/Module;", Event.LOOK_UP, "1")
+        .entry("forName(Ljava/lang/Module;@9", Event.LOOK_UP, "1")
         .entry(
             "privateGetDeclared privateGetPublic annotationData( getGenericInfo(",
             Event.REFLECT,
             "0")
         .entry(
-            "getDeclaredClasses( getDeclaringClass( getEnclosingClass( getRecordComponents(",
+            "getDeclaredClasses( getDeclaringClass( getEnclosingClass( getRecordComponents(@16",
             Event.REFLECT,
             "0")
         .entry(
-            "getPermittedSubclasses( getAnnotatedSuperclass( getAnnotatedInterfaces(",
+            "getPermittedSubclasses(@17 getAnnotatedSuperclass( getAnnotatedInterfaces(",
             Event.REFLECT,
             "0")
         .entry(
-            "getEnumConstantsShared( enumConstantDirectory( getNestMembers(", Event.REFLECT, "0");
-    in("java/lang/invoke/MethodHandles$Lookup")
+            "getEnumConstantsShared( enumConstantDirectory( getNestMembers(@11",
+            Event.REFLECT,
+            "0");
+    inJdk("java/lang/invoke/MethodHandles$Lookup")
         .entry("findStatic( findVirtual( findConstructor( findSpecial(", Event.REFLECT, "1")
-        .entry("findGetter( findVarHandle(", Event.REFLECT, "1");
-    in("java/lang/reflect/Field")
-        .entry("getFieldAccessor( getOverrideFieldAccessor(", Event.ACCESS_FIELD, "0");
-    in("java/lang/ClassLoader")
+        .entry("findGetter( findVarHandle(@9", Event.REFLECT, "1");
+    inJdk("java/lang/reflect/Field")
+        .entry("getFieldAccessor( getOverrideFieldAccessor(@18", Event.ACCESS_FIELD, "0");
+    inJdk("java/lang/ClassLoader")
         .entry("loadClass(Ljava/lang/String;)", Event.LOOK_UP, "1")
         .entry("getResource( getResources(", Event.RESOURCE, "1");
-    in("jdk/internal/loader/BuiltinClassLoader")
+    inJdk("jdk/internal/loader/BuiltinClassLoader")
         .entry(
             "findResource(Ljava/lang/String;Ljava/lang/String;) findResourceAsStream(",
             Event.RESOURCE,
             "2");
-    in("java/util/ResourceBundle").entry("getBundle(", Event.BUNDLE, "0");
-    in("java/lang/StackTraceElement").entry("getLineNumber(", Event.READ_LINE_NUMBER, "0");
+    inJdk("java/util/ResourceBundle").entry("getBundle(", Event.BUNDLE, "0");
+    inJdk("java/lang/StackTraceElement").entry("getLineNumber(", Event.READ_LINE_NUMBER, "0");
+    if (Rows.JAVA >= 14) {
+      // Filling in the stack trace again computes the message first, from the old one.
+      inJdk("java/lang/NullPointerException")
+          .entry("getMessage(", Event.READ_NULL_MESSAGE, "0")
+          .entry("fillInStackTrace(@15", Event.READ_NULL_MESSAGE, "0", ".extendedMessageState");
+    }
   }
 
   private void surroundings() {
     // Until Java 9, Properties inherited most of these.
-    boolean java8 = System.getProperty("java.specification.version").startsWith("1.");
-    in(java8 ? "java/util/Hashtable" : "java/util/Properties")
+    inJdk(Rows.JAVA == 8 ? "java/util/Hashtable" : "java/util/Properties")
         .entry("get( getOrDefault( containsKey(", Event.GET_PROPERTY, "0", "1")
         .entry("put( putIfAbsent( remove( replace( compute merge(", Event.SET_PROPERTY, "0", "1")
         .entry(
             "keys( keySet( entrySet( values( elements( forEach( clone( toString(",
             Event.LIST_PROPERTIES,
             "0");
-    in("java/util/Properties")
+    inJdk("java/util/Properties")
         .entry("getProperty(Ljava/lang/String;)", Event.GET_PROPERTY, "0", "1");
-    in("java/lang/System")
+    inJdk("java/lang/System")
         .entry("setProperties(", Event.REPLACE_PROPERTIES, "0")
         .entry("getenv()", Event.GET_ENVIRONMENT, OWNER);
-    in("java/lang/ProcessEnvironment$StringEnvironment")
+    inJdk("java/lang/ProcessEnvironment$StringEnvironment")
         .entry("get( containsKey(", Event.GET_VARIABLE, "1")
         .entry("entrySet( keySet( values( size( containsValue(", Event.LIST_VARIABLES, "0");
-    in("java/util/Locale").entry("setDefault(", Event.SET_DEFAULT, OWNER);
-    in("java/util/TimeZone").entry("setDefault(", Event.SET_DEFAULT, OWNER);
-    in("java/lang/ProcessImpl").entry("start(", Event.START_PROCESS, "0", "2");
-    in("java/lang/Runtime").entry("load0( loadLibrary0(", Event.LOAD_LIBRARY, "1", "2");
-    in("jdk/internal/foreign/abi/AbstractLinker").entry("downcallHandle(", Event.LINK_NATIVE, "0");
-    in("java/lang/ApplicationShutdownHooks").entry("runHooks(", Event.SHUT_DOWN, OWNER);
-    in("java/net/ServerSocket").exit("bind(", Event.LISTEN, "0");
-    in("sun/nio/ch/ServerSocketChannelImpl").exit("bind(", Event.LISTEN, "0");
-    in("java/net/Socket").entry("connect(", Event.CONNECT, "1");
-    in("sun/nio/ch/SocketChannelImpl").entry("connect( blockingConnect(", Event.CONNECT, "1");
-    in("sun/nio/ch/UnixAsynchronousSocketChannelImpl").entry("implConnect(", Event.CONNECT, "1");
+    inJdk("java/util/Locale").entry("setDefault(", Event.SET_DEFAULT, OWNER);
+    inJdk("java/util/TimeZone").entry("setDefault(", Event.SET_DEFAULT, OWNER);
+    inJdk("java/lang/ProcessImpl").entry("start(", Event.START_PROCESS, "0", "2");
+    inJdk("java/lang/Runtime").entry("load0( loadLibrary0(", Event.LOAD_LIBRARY, "1", "2");
+    inJdk("jdk/internal/foreign/abi/AbstractLinker")
+        .entry("downcallHandle(", Event.UNTRACEABLE, "=calls native code");
+    inJdk("sun/instrument/InstrumentationImpl")
+        .entry(
+            "addTransformer(Ljava/lang/instrument/ClassFileTransformer;Z)",
+            Event.ADD_TRANSFORMER,
+            "2");
+    inJdk("java/lang/ApplicationShutdownHooks").entry("runHooks(", Event.SHUT_DOWN, OWNER);
+    inJdk("java/net/ServerSocket").exit("bind(", Event.LISTEN, "0");
+    inJdk("sun/nio/ch/ServerSocketChannelImpl").exit("bind(", Event.LISTEN, "0");
+    inJdk("java/net/Socket").entry("connect(", Event.CONNECT, "1");
+    inJdk("sun/nio/ch/SocketChannelImpl").entry("connect( blockingConnect(?", Event.CONNECT, "1");
+    inJdk("sun/nio/ch/UnixAsynchronousSocketChannelImpl").entry("implConnect(", Event.CONNECT, "1");
   }
 
   private void junit() {
@@ -161,7 +138,7 @@ final class Hooks {
             + " junit/framework/TestSuite junit/framework/JUnit4TestAdapter"
             + " junit/extensions/TestSetup";
     for (String runner : runners.split(" ")) {
-      in(runner).current.addAll(RUNNERS);
+      in(runner).hooks.addAll(RUNNERS);
     }
     in("junit/framework/TestSuite")
         .entry("<init>(Ljava/lang/Class;)", Event.BUILD_RUNNER, "1")
@@ -181,9 +158,9 @@ final class Hooks {
         .entry("executionSkipped(", Event.NODE_SKIPPED, "1", "0")
         .entry("executionFinished(", Event.NODE_FINISHED, "1", "2");
     in("org/junit/platform/engine/support/hierarchical/NodeTestTask")
-        .around("execute()", Event.NODE_WORK, Event.NODE_REST, ".testDescriptor");
-    exit("checkWhetherSkipped()V", Event.NODE_CHECKED, ".testDescriptor", "0");
-    entry("requiredSkipResult(", Event.NODE_CHECKED, ".testDescriptor", "0");
+        .around("execute()", Event.NODE_WORK, Event.NODE_REST, ".testDescriptor")
+        .exit("checkWhetherSkipped()V", Event.NODE_CHECKED, ".testDescriptor", "0")
+        .entry("requiredSkipResult(", Event.NODE_CHECKED, ".testDescriptor", "0");
     for (String engine :
         new String[] {
           "org/junit/platform/engine/support/hierarchical/HierarchicalTestEngine",
@@ -212,27 +189,20 @@ final class Hooks {
     }
   }
 
-  private Hooks in(String className) {
+  /** The rows of a class of the JDK, by its internal name. */
+  Rows inJdk(String className) {
+    return rowsOf(className, true);
+  }
+
+  private Rows in(String className) {
+    return rowsOf(className, false);
+  }
+
+  private Rows rowsOf(String internalName, boolean ofJdk) {
+    String className = internalName.replace('/', '.');
     if (!byClass.containsKey(className)) {
-      byClass.put(className, new ArrayList<Hook>());
+      byClass.put(className, new Rows(ofJdk));
     }
-    current = byClass.get(className);
-    return this;
-  }
-
-  private Hooks entry(String methods, Event event, String... operands) {
-    for (String method : methods.split(" ")) {
-      current.add(new Hook(method, false, event, operands));
-    }
-    return this;
-  }
-
-  private Hooks exit(String method, Event event, String... operands) {
-    current.add(new Hook(method, true, event, operands));
-    return this;
-  }
-
-  private void around(String method, Event before, Event after, String operand) {
-    entry(method, before, operand).exit(method, after, operand);
+    return byClass.get(className);
   }
 }

@@ -21,7 +21,6 @@ final class Inputs {
   /** A name of this length stands for all that begin with it; see src/jvm/checksums.rs. */
   private static final int LONGEST_NAME = 500;
 
-  private static final String[] JDK_BUNDLES = {"sun.", "com.sun.", "jdk."};
   private static final Set<Integer> ownPorts = ConcurrentHashMap.newKeySet();
   private static volatile boolean variablesListed;
 
@@ -48,13 +47,14 @@ final class Inputs {
       case READ_LINE_NUMBER:
         note("lines", (String) Reflection.call(first, "getClassName"));
         break;
+      case READ_NULL_MESSAGE:
+        noteNames((NullPointerException) first);
+        break;
       case RESOURCE:
         note("resource", (String) first);
         break;
       case BUNDLE:
-        if (!Caller.startsWithAny((String) first, JDK_BUNDLES)) {
-          note("shared", "the resource bundle " + first);
-        }
+        note("bundle", first);
         break;
       case GET_PROPERTY:
         note("property", second);
@@ -92,8 +92,14 @@ final class Inputs {
           note("native", String.valueOf(second));
         }
         break;
-      case LINK_NATIVE:
-        note("untraced", "calls native code");
+      case UNTRACEABLE:
+        note("untraced", first);
+        break;
+      case ADD_TRANSFORMER:
+        // Only a transformer that can retransform comes after this agent's.
+        if ((Boolean) first) {
+          Api.transformer.noteLaterTransformer();
+        }
         break;
       case SHUT_DOWN:
         Trace.boundary("shutdown", "");
@@ -112,14 +118,33 @@ final class Inputs {
     }
   }
 
+  /**
+   * The JVM explains a null by the names of the variables in the method that threw. Those are debug
+   * information, which otherwise counts for no test.
+   */
+  private static void noteNames(NullPointerException thrown) {
+    if (thrown.getClass() != NullPointerException.class) {
+      return;
+    }
+    String message = thrown.getMessage();
+    if (message != null && message.contains(" because ")) {
+      StackTraceElement[] frames = thrown.getStackTrace();
+      if (frames.length == 0) {
+        note("untraced", "reads the message of a NullPointerException that has no stack trace");
+      } else if (Origins.of(frames[0].getClassName()) != Origins.Role.JDK) {
+        note("names", frames[0].getClassName());
+      }
+    }
+  }
+
   /** Between tests, frameworks look at every test class; that makes none depend on another. */
   private static void noteClass(String event, String name) {
     if (!Trace.has(event, name)) {
-      if (Caller.isInternal(name)) {
+      if (Origins.isInternal(name)) {
         return;
       }
       boolean forTest = Scopes.isAnyOpen() || Caller.isProjectRunning();
-      if (forTest || event.equals("lookup") && !Caller.isRunner(name)) {
+      if (forTest || event.equals("lookup") && Origins.of(name) != Origins.Role.TOOL) {
         Trace.touch(event, name, forTest ? Caller.TEST : Caller.LOADER);
       }
     }

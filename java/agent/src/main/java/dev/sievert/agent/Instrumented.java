@@ -21,7 +21,11 @@ final class Instrumented {
    */
   final String outline;
 
-  Instrumented(byte[] bytes, int numberOffset, int methodCount, String outline) {
+  /** The methods that must have a hook and have none, separated by spaces. */
+  final String missing;
+
+  Instrumented(byte[] bytes, int numberOffset, int methodCount, String outline, String missing) {
+    this.missing = missing;
     this.bytes = bytes;
     this.numberOffset = numberOffset;
     this.methodCount = methodCount;

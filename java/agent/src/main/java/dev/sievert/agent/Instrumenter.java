@@ -2,8 +2,10 @@ package dev.sievert.agent;
 
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.ClassVisitor;
 import org.objectweb.asm.ClassWriter;
@@ -19,7 +21,11 @@ import org.objectweb.asm.Type;
 final class Instrumenter extends ClassVisitor {
   static final String PROBES = "dev/sievert/agent/Probes";
 
+  /** Two operands, of which the second may be an array that is being filled. */
+  private static final int STACK_OF_HOOK = 5;
+
   private final List<Hook> hooks;
+  private final Set<Hook> planted = new HashSet<>();
   private final Integer placeholder;
   private final boolean decodeInitialiser;
   private final Map<String, String> fields = new HashMap<>();
@@ -36,8 +42,13 @@ final class Instrumenter extends ClassVisitor {
     this.decodeInitialiser = decodeInitialiser;
   }
 
-  static Instrumented instrument(byte[] original, List<Hook> hooks, boolean probes) {
+  static Instrumented instrument(byte[] original, List<Hook> known, boolean probes) {
     ClassReader reader = new ClassReader(original);
+    List<Hook> hooks = known;
+    if (FileHooks.isGuarded(reader.getClassName())) {
+      hooks = new ArrayList<>(known);
+      hooks.addAll(Guard.hooksForUnknown(reader, known));
+    }
     Instrumented result = attempt(reader, hooks, probes, false);
     return result != null ? result : attempt(reader, hooks, probes, true);
   }
@@ -55,7 +66,8 @@ final class Instrumenter extends ClassVisitor {
         new Instrumenter(writer, hooks, probes ? placeholder : null, decodeInitialiser);
     reader.accept(instrumenter, 0);
     if (!probes) {
-      return new Instrumented(writer.toByteArray(), 0, 0, instrumenter.outline.toString());
+      return new Instrumented(
+          writer.toByteArray(), 0, 0, instrumenter.outline.toString(), instrumenter.missing());
     }
     byte[] bytes =
         new Prologues(writer, instrumenter.owner, placeholder, instrumenter.prologues).plant();
@@ -64,7 +76,31 @@ final class Instrumenter extends ClassVisitor {
     }
     int offset = new ClassReader(bytes).getItem(writer.newConst(placeholder));
     return new Instrumented(
-        bytes, offset, instrumenter.methodCount, instrumenter.outline.toString());
+        bytes,
+        offset,
+        instrumenter.methodCount,
+        instrumenter.outline.toString(),
+        instrumenter.missing());
+  }
+
+  private String missing() {
+    StringBuilder methods = new StringBuilder();
+    for (Hook hook : hooks) {
+      if (hook.required && !planted.contains(hook)) {
+        methods.append(hook.method).append(' ');
+      }
+    }
+    return methods.toString().trim();
+  }
+
+  /** The JVM does not verify its own classes, so an operand that is not there would crash it. */
+  private boolean hasFieldsOf(Hook hook, boolean isStatic) {
+    for (String operand : hook.operands) {
+      if (operand.startsWith(".") && (isStatic || !fields.containsKey(operand))) {
+        return false;
+      }
+    }
+    return true;
   }
 
   @Override
@@ -94,11 +130,12 @@ final class Instrumenter extends ClassVisitor {
     boolean isStatic = (access & Opcodes.ACC_STATIC) != 0;
     List<Hook> matching = new ArrayList<>(0);
     for (Hook hook : hooks) {
-      boolean fieldIsMissing =
-          hook.operands[0].startsWith(".") && !fields.containsKey(hook.operands[0]);
       boolean needsRunner = hook.event == Event.RUN || hook.event == Event.RAN;
-      if (method.startsWith(hook.method) && !fieldIsMissing && !(needsRunner && isStatic)) {
+      if (method.startsWith(hook.method)
+          && hasFieldsOf(hook, isStatic)
+          && !(needsRunner && isStatic)) {
         matching.add(hook);
+        planted.add(hook);
       }
     }
     if (placeholder == null) {
@@ -159,7 +196,8 @@ final class Instrumenter extends ClassVisitor {
 
     @Override
     public void visitMaxs(int stack, int locals) {
-      super.visitMaxs(initialiser || !matching.isEmpty() ? stack + 3 : Math.max(stack, 2), locals);
+      super.visitMaxs(
+          initialiser || !matching.isEmpty() ? stack + STACK_OF_HOOK : Math.max(stack, 2), locals);
     }
 
     private void plant(boolean atReturn, String initialiserProbe) {
@@ -188,24 +226,49 @@ final class Instrumenter extends ClassVisitor {
         mv.visitInsn(Opcodes.ACONST_NULL);
       } else if (operand.equals(Hook.RESULT)) {
         mv.visitInsn(Opcodes.DUP);
+        box(Type.getReturnType(descriptor));
+      } else if (operand.startsWith("=")) {
+        mv.visitLdcInsn(operand.substring(1));
+      } else if (operand.contains("/")) {
+        loadArray(operand.split("/"));
       } else if (operand.equals(Hook.OWNER)) {
         mv.visitLdcInsn(owner.replace('/', '.'));
       } else if (operand.startsWith(".")) {
         mv.visitVarInsn(Opcodes.ALOAD, 0);
         mv.visitFieldInsn(Opcodes.GETFIELD, owner, operand.substring(1), fields.get(operand));
+        box(Type.getType(fields.get(operand)));
       } else {
         loadSlot(Integer.parseInt(operand));
       }
     }
 
+    private void loadArray(String[] operands) {
+      push(operands.length);
+      mv.visitTypeInsn(Opcodes.ANEWARRAY, "java/lang/Object");
+      for (int i = 0; i < operands.length; i++) {
+        mv.visitInsn(Opcodes.DUP);
+        push(i);
+        load(operands[i]);
+        mv.visitInsn(Opcodes.AASTORE);
+      }
+    }
+
+    /** No parameter before it may be a long or a double, which take two slots. */
     private void loadSlot(int slot) {
       int parameter = isStatic ? slot : slot - 1;
-      if (parameter >= 0 && Type.getArgumentTypes(descriptor)[parameter] == Type.BOOLEAN_TYPE) {
-        mv.visitVarInsn(Opcodes.ILOAD, slot);
+      Type type =
+          parameter < 0 ? Type.getObjectType(owner) : Type.getArgumentTypes(descriptor)[parameter];
+      mv.visitVarInsn(type.getOpcode(Opcodes.ILOAD), slot);
+      box(type);
+    }
+
+    private void box(Type type) {
+      if (type.getSort() == Type.BOOLEAN) {
         mv.visitMethodInsn(
             Opcodes.INVOKESTATIC, "java/lang/Boolean", "valueOf", "(Z)Ljava/lang/Boolean;", false);
-      } else {
-        mv.visitVarInsn(Opcodes.ALOAD, slot);
+      } else if (type.getSort() == Type.INT) {
+        mv.visitMethodInsn(
+            Opcodes.INVOKESTATIC, "java/lang/Integer", "valueOf", "(I)Ljava/lang/Integer;", false);
       }
     }
 

@@ -36,6 +36,7 @@ final class Scopes {
 
   static void end(String test) {
     Defaults.check();
+    Api.transformer.checkNewClasses();
     Trace.boundary("end", test);
     Trace.flush();
     reporter.remove();

@@ -5,6 +5,7 @@ import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -17,8 +18,12 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 final class Trace {
   private static final int FLUSH_AT = 1 << 16;
-  private static final StringBuilder pending = new StringBuilder("sievert-trace\t1\n");
+  private static final StringBuilder pending = new StringBuilder("sievert-trace\t2\n");
   private static final Set<String> touched = ConcurrentHashMap.newKeySet();
+
+  /** The calls on files that this segment lists, and the lines of what they found. */
+  private static volatile Set<String> touchedFiles = ConcurrentHashMap.newKeySet();
+
   private static int[] entered = new int[1024];
   private static int enteredCount;
   private static File file;
@@ -96,6 +101,36 @@ final class Trace {
     }
   }
 
+  @DontInline
+  static boolean hasFile(String key) {
+    return touchedFiles.contains(key);
+  }
+
+  /** Lists what a call on a file has found. With a {@code key}, {@link #hasFile} knows the call. */
+  static synchronized void touchFiles(List<String[]> findings, String key) {
+    for (String[] fields : findings) {
+      String line = line(fields);
+      // Remembered last, so that an overflow of the stack in between loses nothing.
+      if (!touchedFiles.contains(line)) {
+        append(line);
+        touchedFiles.add(line);
+      }
+    }
+    if (key != null) {
+      touchedFiles.add(key);
+    }
+  }
+
+  /** After a change that {@code redirects} paths, an earlier call no longer stands for its like. */
+  static synchronized void changeFiles(List<String[]> changes, boolean redirects) {
+    for (String[] fields : changes) {
+      write(fields);
+    }
+    if (redirects) {
+      touchedFiles = ConcurrentHashMap.newKeySet();
+    }
+  }
+
   /** Ends the segment. */
   @SuppressWarnings("deprecation") // Thread.threadId came with Java 19.
   static void boundary(String event, String name) {
@@ -109,6 +144,9 @@ final class Trace {
   private static void endSegment() {
     writeEntered();
     touched.clear();
+    if (!touchedFiles.isEmpty()) {
+      touchedFiles = ConcurrentHashMap.newKeySet();
+    }
   }
 
   private static void writeEntered() {
@@ -125,11 +163,19 @@ final class Trace {
 
   @DontInline
   static synchronized void write(String... fields) {
+    append(line(fields));
+  }
+
+  private static String line(String[] fields) {
     StringBuilder line = new StringBuilder();
     for (String field : fields) {
       line.append(escape(field)).append('\t');
     }
     line.setCharAt(line.length() - 1, '\n');
+    return line.toString();
+  }
+
+  private static void append(String line) {
     pending.append(line);
     if (pending.length() > FLUSH_AT) {
       flush();

@@ -9,6 +9,7 @@ import java.net.URL;
 import java.security.ProtectionDomain;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -21,13 +22,15 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 final class Transformer implements ClassFileTransformer {
   private static final ClassLoader PLATFORM = platformLoader();
-  private static final String[] UNTRACED = {
-    "dev.sievert.client.",
-    "org.ekstazi.Ekstazi",
-    "jdk.internal.reflect.",
-    "sun.reflect.",
-    "jdk.proxy",
-    "com.sun.proxy."
+
+  /** Hooked classes that the transformer, or a class loader that it asks, may be first to use. */
+  private static final String[] NEEDED_TO_TRANSFORM = {
+    "java.io.RandomAccessFile",
+    "java.io.FileOutputStream",
+    "java.util.zip.ZipFile",
+    "sun.nio.fs.UnixNativeDispatcher",
+    "sun.nio.fs.UnixFileAttributes",
+    "sun.net.www.protocol.jar.JarURLConnection"
   };
 
   private final Instrumentation instrumentation;
@@ -35,12 +38,20 @@ final class Transformer implements ClassFileTransformer {
   private final boolean collect;
   private final Hooks hooks;
   private final AtomicInteger nextMethod = new AtomicInteger();
-  private final Set<String> seen = ConcurrentHashMap.newKeySet();
+  private final Census census = new Census();
+
+  /** The hooked classes of the JDK whose code another agent may have changed since this one did. */
+  private final Set<String> doubtful = ConcurrentHashMap.newKeySet();
+
   private final Set<String> libraries = ConcurrentHashMap.newKeySet();
   private final Map<ClassLoader, Boolean> seesProbes =
       Collections.synchronizedMap(new WeakHashMap<ClassLoader, Boolean>());
   private final Map<ProtectionDomain, String> locations =
       Collections.synchronizedMap(new WeakHashMap<ProtectionDomain, String>());
+
+  private volatile boolean isInstalled;
+  private volatile boolean hasLaterTransformer;
+  private volatile boolean hasNewClasses;
 
   Transformer(Instrumentation instrumentation, ClassCache cache, boolean collect) {
     this.instrumentation = instrumentation;
@@ -49,36 +60,60 @@ final class Transformer implements ClassFileTransformer {
     this.hooks = new Hooks(collect);
   }
 
-  void install() throws UnmodifiableClassException {
+  /** Ends when every loaded class has its hooks. */
+  void install() throws ClassNotFoundException, UnmodifiableClassException {
     boolean muted = Dispatch.mute(true);
-    // Classes loaded from inside a transformer are not transformed, so load those that it needs
-    // first.
-    cache.get("", new byte[0]);
-    // Retransforming transformers run last, so JaCoCo still sees the class as it is on disk.
-    instrumentation.addTransformer(this, true);
-    List<Class<?>> loaded = new ArrayList<>();
-    for (Class<?> type : instrumentation.getAllLoadedClasses()) {
-      if (hooks.of(type.getName().replace('.', '/')) != null) {
-        loaded.add(type);
+    if (collect) {
+      for (String className : NEEDED_TO_TRANSFORM) {
+        Class.forName(className, false, null);
       }
     }
-    if (!loaded.isEmpty()) {
-      instrumentation.retransformClasses(loaded.toArray(new Class<?>[0]));
+    // Retransforming transformers run last, so JaCoCo still sees the class as it is on disk.
+    instrumentation.addTransformer(this, true);
+    // Transforming some classes may load others, which the JVM then does not offer.
+    Set<Class<?>> tried = new HashSet<>();
+    for (List<Class<?>> unhooked = unhooked(); tried.addAll(unhooked); unhooked = unhooked()) {
+      instrumentation.retransformClasses(unhooked.toArray(new Class<?>[0]));
     }
+    isInstalled = true;
     Dispatch.mute(muted);
+  }
+
+  private List<Class<?>> unhooked() {
+    List<Class<?>> unhooked = new ArrayList<>();
+    for (Class<?> type : instrumentation.getAllLoadedClasses()) {
+      String name = type.getName();
+      if (hooks.of(name) != null && !census.of(type.getClassLoader()).contains(name)) {
+        unhooked.add(type);
+      }
+    }
+    return unhooked;
+  }
+
+  /** From now on, another agent has the last word on each class that is loaded. */
+  void noteLaterTransformer() {
+    hasLaterTransformer = true;
   }
 
   @Override
   public byte[] transform(
       ClassLoader loader, String name, Class<?> redefined, ProtectionDomain domain, byte[] bytes) {
-    if (name == null || isJdkLoader(loader) && hooks.of(name) == null) {
+    hasNewClasses = true;
+    if (name == null) {
+      return null;
+    }
+    String className = name.replace('/', '.');
+    if (isJdkLoader(loader) && hooks.of(className) == null) {
       return null;
     }
     boolean muted = Dispatch.mute(true);
     try {
-      return isJdkLoader(loader)
-          ? instrument(name, bytes, hooks.of(name), false).bytes
-          : transformApplicationClass(loader, name, locationOf(domain), bytes);
+      byte[] transformed =
+          isJdkLoader(loader)
+              ? transformJdkClass(className, redefined != null, bytes)
+              : transformApplicationClass(loader, className, locationOf(domain), bytes);
+      census.of(loader).add(className);
+      return transformed;
     } catch (Throwable fault) {
       Trace.fault = fault;
       return null;
@@ -87,21 +122,36 @@ final class Transformer implements ClassFileTransformer {
     }
   }
 
+  private byte[] transformJdkClass(String className, boolean isRedefined, byte[] bytes) {
+    Instrumented result = instrument(className, bytes, hooks.of(className), false);
+    if (!result.missing.isEmpty()) {
+      Trace.fault = new MissingHook(className, "it has no place for " + result.missing);
+    }
+    if (isInstalled && (isRedefined || hasLaterTransformer)) {
+      doubtful.add(className);
+    }
+    return result.bytes;
+  }
+
   private byte[] transformApplicationClass(
-      ClassLoader loader, String name, String location, byte[] bytes) {
-    String className = name.replace('/', '.');
-    seen.add(className);
-    if (Caller.startsWithAny(className, UNTRACED)) {
+      ClassLoader loader, String className, String location, byte[] bytes) {
+    if (Origins.isUntraced(className, location)) {
       return null;
     }
-    List<Hook> own = hooks.of(name);
+    List<Hook> own = hooks.of(className);
     if (isLibrary(className, location)) {
       noteLibrary(className, location);
-      return own != null && seesProbes(loader) ? instrument(name, bytes, own, false).bytes : null;
+      boolean getsHooks = own != null && seesProbes(loader);
+      return getsHooks ? instrument(className, bytes, own, false).bytes : null;
+    }
+    if (collect && Origins.looksInternal(className)) {
+      // The look-up that led here was taken for one of the JDK's.
+      Trace.touch("lookup", className, Caller.TEST);
     }
     if (seesProbes(loader)) {
       try {
-        Instrumented result = instrument(name, bytes, own == null ? Hooks.RUNNERS : own, collect);
+        Instrumented result =
+            instrument(className, bytes, own == null ? Hooks.RUNNERS : own, collect);
         if (!collect) {
           return result.bytes;
         }
@@ -111,7 +161,10 @@ final class Transformer implements ClassFileTransformer {
           return result.numberedFrom(first);
         }
       } catch (RuntimeException tooLargeOrTooNew) {
-        // It runs as it is.
+        // It runs as it is, and every test depends on all of it.
+      }
+      if (own != null) {
+        Trace.fault = new MissingHook(className, "the class cannot be instrumented");
       }
     }
     Trace.unprobed(className, location);
@@ -129,28 +182,67 @@ final class Transformer implements ClassFileTransformer {
     return result;
   }
 
-  /**
-   * Notes the classes that never came by: loaded before the agent, or while it was transforming
-   * another.
-   */
-  void reportUnseen() {
-    for (Class<?> type : instrumentation.getAllLoadedClasses()) {
-      String name = type.getName();
-      boolean generated =
-          type.isArray() || name.indexOf('/') >= 0 || Caller.startsWithAny(name, UNTRACED);
-      if (!isJdkLoader(type.getClassLoader()) && !generated && !seen.contains(name)) {
-        String location = locationOf(type.getProtectionDomain());
-        if (isLibrary(name, location)) {
-          noteLibrary(name, location);
-        } else {
-          Trace.unprobed(name, location);
+  /** For the end of each test, whose pass is recorded even if the JVM then crashes. */
+  void checkNewClasses() {
+    if (hasNewClasses) {
+      checkClasses();
+    }
+  }
+
+  /** Checks that each loaded class has its hooks, and notes those that never got their probes. */
+  void checkClasses() {
+    hasNewClasses = false;
+    boolean muted = Dispatch.mute(true);
+    try {
+      for (Class<?> type : instrumentation.getAllLoadedClasses()) {
+        if (!isJdkLoader(type.getClassLoader())) {
+          checkApplicationClass(type);
+        } else if (hooks.of(type.getName()) != null) {
+          checkJdkClass(type);
         }
       }
+    } catch (Throwable fault) {
+      // An earlier fault is likely to be the cause of this one.
+      if (Trace.fault == null) {
+        Trace.fault = fault;
+      }
+    } finally {
+      Dispatch.mute(muted);
+    }
+  }
+
+  private void checkJdkClass(Class<?> type) throws MissingHook, ReflectiveOperationException {
+    String name = type.getName();
+    if (!census.of(null).contains(name)) {
+      throw new MissingHook(name, "the JVM loaded it without asking the agent");
+    }
+    if (doubtful.remove(name)) {
+      Proof.of(type, hooks.of(name), instrumentation);
+    }
+  }
+
+  private void checkApplicationClass(Class<?> type) throws MissingHook {
+    String name = type.getName();
+    boolean isGenerated = type.isArray() || name.indexOf('/') >= 0;
+    if (isGenerated || !census.of(type.getClassLoader()).add(name)) {
+      return;
+    }
+    if (hooks.of(name) != null) {
+      throw new MissingHook(name, "the JVM loaded it without asking the agent");
+    }
+    String location = locationOf(type.getProtectionDomain());
+    if (Origins.isUntraced(name, location)) {
+      return;
+    }
+    if (isLibrary(name, location)) {
+      noteLibrary(name, location);
+    } else {
+      Trace.write("unprobed", name, location);
     }
   }
 
   private static boolean isLibrary(String className, String location) {
-    return location.endsWith(".jar") && Caller.isInfrastructure(className);
+    return Origins.settle(className, location).isInfrastructure() && location.endsWith(".jar");
   }
 
   private void noteLibrary(String className, String location) {
