@@ -31,6 +31,7 @@ case $job in
     packages+=(fp-compiler slurmctld slurmd slurm-client munge iproute2)
     command -v go >/dev/null || packages+=(golang-go)
     command -v chromium chromium-browser google-chrome >/dev/null || packages+=(chromium)
+    command -v firefox-esr firefox >/dev/null || packages+=(firefox-esr)
     ;;
   lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv) ;;
   *) echo "unknown job: $job" >&2 && exit 2 ;;
@@ -45,6 +46,11 @@ node_package() {
   npm install --prefix target/node --no-package-lock --silent "$1@$2"
 }
 [ "$job" != test ] || node_package mutation-testing-report-schema 3.9.0
+# The browser tests run on these two, and are type-checked against them.
+if [ "$job" != demo ]; then
+  node_package puppeteer-core 24.43.1
+  node_package axe-core 4.14.1
+fi
 
 # Meson's rules for tests differ between versions, so the tests use a current one beside Debian's.
 new_meson=$HOME/.cache/sievert-tools/meson-1.13
@@ -60,6 +66,7 @@ if [ "$job" = lint ]; then
   done
   node_package @biomejs/biome 2.6.11
   node_package typescript 5.9.3
+  node_package @types/node 18.19.130
   if [ ! -x target/lint/bin/mypy ]; then
     echo "Installing ruff and mypy into target/lint"
     python3 -m venv target/lint

@@ -1,7 +1,7 @@
 //! `sievert case`: the inputs on which mutants are compared with the original.
 
 use std::collections::BTreeSet;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -118,10 +118,14 @@ impl Input {
     pub fn read(self, root: &Path) -> Result<CaseInput, Failure> {
         let inside = |path: &PathBuf| path.strip_prefix(root).unwrap_or(path).to_owned();
         let read = |path: &Path| cases_file::read_limited(path, MOST_INPUT);
-        let stdin = self.stdin.map(|path| if path == Path::new("-") { "/dev/stdin".into() } else { path });
+        let stdin = match &self.stdin {
+            None => Vec::new(),
+            Some(path) if path == Path::new("-") => read_own_input()?,
+            Some(path) => read(path)?,
+        };
         let input = CaseInput {
             args: self.args,
-            stdin: stdin.as_deref().map(read).transpose()?.unwrap_or_default(),
+            stdin,
             terminal: self.terminal,
             files: self
                 .files
@@ -135,6 +139,19 @@ impl Input {
     }
 }
 
+/// It may be a socket, which cannot be opened again as `/dev/stdin`.
+fn read_own_input() -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    if let Err(error) = io::stdin().take(MOST_INPUT + 1).read_to_end(&mut bytes) {
+        return Err(Failure::usage(format!("cannot read standard input: {error}")).help("give --stdin a file instead"));
+    }
+    if bytes.len() as u64 > MOST_INPUT {
+        let failure = Failure::usage(format!("standard input is larger than the limit of {} MiB", MOST_INPUT >> 20));
+        return Err(failure.help("use a smaller input"));
+    }
+    Ok(bytes)
+}
+
 pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
     let mut out = stdout();
     match command {
@@ -142,7 +159,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             let input = input.read(&context.root)?;
             let mut open = OpenSession::with_program(context)?;
             add(&mut open, input, label)?;
-            note_partial_score(&open.session);
+            note_partial_score(&open);
         }
         Command::Record { files, label, keep, no_args, args } => {
             let asks = args.is_empty() && !no_args;
@@ -214,13 +231,17 @@ fn change(
     }
     open.save(false)?;
     say(&format!("{done} {}", counted(numbers.len(), "case")))?;
-    note_partial_score(&open.session);
+    note_partial_score(&open);
     Ok(ExitCode::SUCCESS)
 }
 
 /// A change to the cases leaves the mutants that it bears on pending, and the score misleading until they have run.
-pub fn note_partial_score(session: &Session) {
-    let total = Report::new(session).total();
+pub fn note_partial_score(open: &OpenSession) {
+    // The UI says so itself, and runs them.
+    if open.context.wants_events {
+        return;
+    }
+    let total = Report::new(&open.session).total();
     if let (Some(_), Some(caveat)) = (total.score(), text::caveat(&total)) {
         anstream::eprintln!("{caveat}; `sievert mutant run` settles it");
     }
@@ -271,7 +292,7 @@ fn record(context: &Context, mut input: CaseInput, label: String, asks: bool, ke
     }
     if keep || confirm(terminal::KEEP_QUESTION)? == Some(true) {
         add(&mut open, input, label)?;
-        note_partial_score(&open.session);
+        note_partial_score(&open);
         Ok(ExitCode::SUCCESS)
     } else {
         say("Discarded")

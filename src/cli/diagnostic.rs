@@ -25,7 +25,8 @@ pub fn fail(error: &anyhow::Error) -> ExitCode {
     };
     eprintln!("{ERROR}error:{ERROR:#} {}", printable(&failure.message));
     for line in failure.details.iter().flat_map(|detail| detail.lines()) {
-        eprintln!("  {}", printable(line));
+        // A detail is often a compiler's output, with its colours.
+        eprintln!("  {}", printable(&anstream::adapter::strip_str(line).to_string()));
     }
     if let Some(help) = &failure.help {
         eprintln!("{HELP}help:{HELP:#} {}", printable(help));

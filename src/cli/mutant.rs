@@ -278,7 +278,7 @@ fn try_input(mut open: OpenSession, id: &str, input: case::Input, keep: bool, as
     let number = session.entries.iter().position(|entry| entry.mutant.id == mutant.id).expect("it was found above");
     session.tests.last_mut().expect("the case was added").column.set(number, Outcome::Killed(cause));
     open.save(false)?;
-    case::note_partial_score(&open.session);
+    case::note_partial_score(&open);
     Ok(ExitCode::SUCCESS)
 }
 

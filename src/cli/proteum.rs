@@ -12,7 +12,7 @@ use super::output::raw_stdout;
 use super::{Cli, Context, Global};
 use crate::model::failure::Failure;
 use crate::proteum::commands::{self, Action, Call, OTHERS, PROGRAMS, Setting};
-use crate::report::printable;
+use crate::report::{Report, printable, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -51,6 +51,11 @@ pub fn run(args: Args, mut context: Context) -> Result<ExitCode> {
     } else {
         let session = context.results()?;
         let options = context.settings.mutate(&[&session.state.defaults, &session.state.latest])?;
+        // Proteum's formats have no place to say that a score is partial.
+        let gives_score = program == "report" || words.iter().any(|word| word == "-ms");
+        if gives_score && let Some(caveat) = text::caveat(&Report::new(&session).total()) {
+            super::diagnostic::warn(&format!("{caveat}; they count as alive here"));
+        }
         let is_on_terminal = std::io::stdin().is_terminal();
         commands::translate(call, &Setting { session: &session, options: &options, folder: &folder, is_on_terminal })?
     };

@@ -6,7 +6,7 @@ mod baseline;
 mod basis;
 mod bypass;
 pub mod campaign;
-mod cases;
+pub mod cases;
 mod crew;
 mod edit;
 pub mod equivalents;

@@ -1,26 +1,29 @@
 //! One command of Sievert's, run for the page. Being a process of its own, it does just what the command line does.
 
-use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use anstream::adapter::strip_str;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::conversation::{Conversation, Phase};
+use super::project::Project;
 use crate::model::event::Event;
 use crate::process::interrupt;
 use crate::process::terminal::Console;
 use crate::project::cases_file;
 
 const COMMANDS: [&str; 7] = ["session", "case", "mutant", "mutate", "report", "operators", "affected"];
-/// Of a conversation on a terminal, only the end is kept.
-const LONGEST_SCREEN: usize = 256 << 10;
+/// The exit status that stands for a command that a signal has ended.
+const INTERRUPTED: i32 = 130;
 
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Order {
     args: Vec<String>,
@@ -30,13 +33,16 @@ pub struct Order {
     #[serde(default)]
     stdin: String,
     #[serde(default)]
-    terminal: bool,
-    /// What the page shows while it runs.
-    title: Option<String>,
-    pub session: Option<String>,
+    pub terminal: bool,
+    /// What the page shows while it runs. A job without one is a mere question.
+    pub title: Option<String>,
+    session: Option<String>,
+    /// What the page means to do with the result. It is handed back, so that any tab can finish the job.
+    #[serde(default)]
+    pub sequel: Value,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct State {
     /// The exit status, once it has ended.
     pub status: Option<i32>,
@@ -45,116 +51,164 @@ pub struct State {
     messages: Vec<String>,
     stage: Option<String>,
     progress: Option<[usize; 2]>,
+    /// For a command on a terminal: how far the conversation is, and what has been said.
+    phase: Option<Phase>,
+    dialogue: String,
 }
 
 pub struct Job {
-    pub title: Option<String>,
-    inner: Mutex<Inner>,
+    pub order: Order,
+    process: Mutex<Process>,
 }
 
-struct Inner {
+struct Process {
     child: Child,
-    console: Option<Console>,
+    conversation: Option<Conversation>,
     readers: Vec<JoinHandle<()>>,
-    output: [Vec<u8>; 2],
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
 }
 
 impl Job {
-    pub fn start(order: Order, flags: &[OsString]) -> Result<Arc<Self>> {
+    pub fn start(order: Order, project: &Project) -> Result<Arc<Self>> {
         ensure!(order.args.first().is_some_and(|name| COMMANDS.contains(&&**name)), "the UI has no such command");
-        let mut command = Command::new(std::env::current_exe()?);
-        command
-            .args(flags)
-            .args(order.session.map(|name| format!("--session={name}")))
-            .arg("--events")
-            .args(&order.args);
+        let mut command = project.sievert(order.session.as_deref())?;
+        command.arg("--events").args(&order.args);
         let words = cases_file::words(&order.words)?;
-        command.args((!words.is_empty()).then_some("--")).args(words).env("NO_COLOR", "1").stderr(Stdio::piped());
-        let (mut child, console) = match order.terminal {
-            true => Console::spawn(&mut command).map(|(child, console)| (child, Some(console)))?,
-            false => (command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn()?, None),
-        };
-        if let Some(mut stdin) = child.stdin.take() {
-            std::thread::spawn(move || stdin.write_all(order.stdin.as_bytes()));
+        if !words.is_empty() {
+            command.arg("--").args(words);
         }
-        let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
-        let inner = Inner { child, console, readers: Vec::new(), output: Default::default() };
-        let job = Arc::new(Self { title: order.title, inner: Mutex::new(inner) });
-        let readers = [stdout.map(|pipe| job.collect(0, pipe)), stderr.map(|pipe| job.collect(1, pipe))];
-        job.inner().readers.extend(readers.into_iter().flatten());
+        let (mut child, conversation) = if order.terminal {
+            let (child, console) = Console::spawn(&mut command)?;
+            (child, Some(Conversation::on(console)))
+        } else {
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+            (command.spawn()?, None)
+        };
+        if let Some(mut pipe) = child.stdin.take() {
+            let input = order.stdin.clone();
+            std::thread::spawn(move || pipe.write_all(input.as_bytes()));
+        }
+        let pipes = child.stdout.take().zip(child.stderr.take());
+        let process = Process { child, conversation, readers: Vec::new(), stdout: Vec::new(), stderr: Vec::new() };
+        let job = Arc::new(Self { order, process: Mutex::new(process) });
+        if let Some((stdout, stderr)) = pipes {
+            let readers = vec![
+                job.collect(stdout, |process| &mut process.stdout),
+                job.collect(stderr, |process| &mut process.stderr),
+            ];
+            job.process().readers = readers;
+        }
         Ok(job)
     }
 
-    fn inner(&self) -> MutexGuard<'_, Inner> {
-        self.inner.lock().expect("no thread panicked")
+    fn process(&self) -> MutexGuard<'_, Process> {
+        self.process.lock().expect("no thread panicked")
     }
 
-    fn collect(self: &Arc<Self>, stream: usize, mut pipe: impl Read + Send + 'static) -> JoinHandle<()> {
-        let (job, mut buffer) = (self.clone(), vec![0; 1 << 16]);
+    fn collect(
+        self: &Arc<Self>,
+        mut pipe: impl Read + Send + 'static,
+        into: fn(&mut Process) -> &mut Vec<u8>,
+    ) -> JoinHandle<()> {
+        let job = self.clone();
         std::thread::spawn(move || {
+            let mut buffer = vec![0; 1 << 16];
             while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-                job.inner().output[stream].extend(&buffer[..count]);
+                into(&mut job.process()).extend(&buffer[..count]);
             }
         })
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.process().status(), Ok(None))
     }
 
     /// Until it has ended, or for `longest`.
     pub fn wait(&self, longest: Duration) {
         let started = Instant::now();
-        while started.elapsed() < longest && matches!(self.inner().status(), Ok(None)) {
+        while started.elapsed() < longest && self.is_running() {
             std::thread::sleep(Duration::from_millis(5));
         }
     }
 
     pub fn state(&self) -> Result<State> {
-        let mut inner = self.inner();
-        let status = inner.status()?;
-        let [stdout, stderr] = &inner.output;
-        let stdout = if status.is_some() || inner.console.is_some() {
-            String::from_utf8_lossy(stdout).into()
-        } else {
-            String::new()
-        };
-        let mut state = State { status, stdout, messages: Vec::new(), stage: None, progress: None };
-        for line in String::from_utf8_lossy(stderr).lines() {
-            match serde_json::from_str(line) {
-                Ok(Event::Stage(name)) => (state.stage, state.progress) = (Some(name), None),
-                Ok(Event::Progress { done, total }) => state.progress = Some([done, total]),
-                Ok(Event::Note(text)) => state.messages.push(text),
-                Ok(Event::Warning(text)) => state.messages.push(format!("warning: {text}")),
-                Err(_) => state.messages.push(line.to_owned()),
-            }
+        let mut process = self.process();
+        let mut state = State { status: process.status()?, ..State::default() };
+        if let Some(conversation) = &process.conversation {
+            state.stdout = conversation.screen();
+            state.phase = Some(conversation.phase());
+            state.dialogue = conversation.dialogue();
+        } else if state.status.is_some() {
+            state.stdout = String::from_utf8_lossy(&process.stdout).into_owned();
+        }
+        for line in String::from_utf8_lossy(&process.stderr).lines() {
+            state.take_in(line);
         }
         Ok(state)
     }
 
-    /// What is typed shows on the screen too, as on any terminal.
     pub fn type_in(&self, bytes: &[u8]) -> Result<()> {
-        let mut inner = self.inner();
-        inner.status()?;
-        inner.console.as_ref().context("this command has no terminal")?.write(bytes)?;
-        inner.output[0].extend(bytes.iter().filter(|byte| **byte >= b'\t'));
-        Ok(())
+        Ok(self.process().conversation.as_mut().context("this command has no terminal")?.type_in(bytes)?)
     }
 
     pub fn cancel(&self) {
-        let mut inner = self.inner();
-        inner.console = None;
-        if matches!(inner.child.try_wait(), Ok(None)) {
-            interrupt::pass_on(inner.child.id());
+        let mut process = self.process();
+        if let Some(conversation) = &mut process.conversation {
+            conversation.hang_up();
+        }
+        if matches!(process.child.try_wait(), Ok(None)) {
+            interrupt::pass_on(process.child.id());
         }
     }
 }
 
-impl Inner {
+impl State {
+    /// Reads one line of standard error.
+    fn take_in(&mut self, line: &str) {
+        match serde_json::from_str(line) {
+            Ok(Event::Stage(name)) => {
+                self.stage = Some(name);
+                self.progress = None;
+            }
+            Ok(Event::Progress { done, total }) => self.progress = Some([done, total]),
+            Ok(Event::Note(text)) => self.messages.push(text),
+            Ok(Event::Warning(text)) => self.messages.push(format!("warning: {text}")),
+            // Build tools write here too, and some use colours whatever they are told.
+            Err(_) => self.messages.push(strip_str(line).to_string()),
+        }
+    }
+}
+
+impl Process {
     /// `None` until it has ended and all its output has been read.
     fn status(&mut self) -> Result<Option<i32>> {
-        let ended = self.child.try_wait()?.filter(|_| self.readers.iter().all(JoinHandle::is_finished));
-        if let Some(console) = &self.console {
-            let screen = &mut self.output[0];
-            console.read_into(screen);
-            screen.drain(..screen.len().saturating_sub(LONGEST_SCREEN));
+        let ended = self.child.try_wait()?;
+        if let Some(conversation) = &mut self.conversation {
+            conversation.read();
         }
-        Ok(ended.map(|status| status.code().unwrap_or(130)))
+        if ended.is_some() && self.conversation.as_ref().is_some_and(Conversation::is_broken_off) {
+            return Ok(Some(INTERRUPTED));
+        }
+        if !self.readers.iter().all(JoinHandle::is_finished) {
+            return Ok(None);
+        }
+        Ok(ended.map(|status| status.code().unwrap_or(INTERRUPTED)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn standard_error_is_split_into_progress_and_plain_messages() {
+        let mut state = State::default();
+        state.take_in(r#"{"Stage":"Building"}"#);
+        state.take_in(r#"{"Progress":{"done":1,"total":4}}"#);
+        state.take_in("[\x1b[1;31mERROR\x1b[m] \x1b[01m\x1b[KCart.java:3\x1b[m");
+        assert_eq!(state.stage.as_deref(), Some("Building"));
+        assert_eq!(state.progress, Some([1, 4]));
+        assert_eq!(state.messages, ["[ERROR] Cart.java:3"]);
     }
 }

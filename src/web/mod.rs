@@ -3,32 +3,45 @@
 //! Whoever can send it a request can run any build command, so it listens on loopback only, wants a secret token with
 //! each request, and refuses those that another site or host name has led a browser to make.
 
+mod conversation;
 mod job;
+mod jobs;
+mod project;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::net::Ipv4Addr;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tiny_http::{Header, Method, Request, Response};
 
-use self::job::Job;
+use self::jobs::Jobs;
+pub use self::project::Project;
 use crate::model::failure::Failure;
 use crate::process::interrupt;
 use crate::report::html;
 
-const MODULES: [&str; 6] = [
-    include_str!("page/commands.js"),
+/// Each comes after those that it imports.
+const MODULES: [&str; 17] = [
+    include_str!("page/server.js"),
+    include_str!("page/drafts.js"),
+    include_str!("page/status.js"),
+    include_str!("page/project.js"),
+    include_str!("page/dialog.js"),
+    include_str!("page/forms.js"),
+    include_str!("page/conversation.js"),
+    include_str!("page/actions.js"),
+    include_str!("page/settings.js"),
     include_str!("page/sessions.js"),
+    include_str!("page/behaviour.js"),
     include_str!("page/cases.js"),
+    include_str!("page/mutant-actions.js"),
     include_str!("page/generate.js"),
     include_str!("page/selection.js"),
+    include_str!("page/run.js"),
     include_str!("page/ui.js"),
 ];
 const LARGEST_BODY: usize = 64 << 20;
@@ -43,23 +56,21 @@ pub struct Server {
     http: tiny_http::Server,
     port: u16,
     token: String,
-    /// The global flags that every command gets, and the test session that it is about unless the page names one.
-    flags: Vec<OsString>,
-    session: Option<String>,
-    jobs: Mutex<BTreeMap<u64, Arc<Job>>>,
-    next: AtomicU64,
+    project: Project,
+    jobs: Mutex<Jobs>,
 }
 
 impl Server {
     /// Port 0 takes any free one.
-    pub fn bind(port: u16, flags: Vec<OsString>, session: Option<String>) -> Result<Self> {
+    pub fn bind(port: u16, project: Project) -> Result<Self> {
         let http = tiny_http::Server::http((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Failure::usage(format!("cannot listen on port {port}: {error}"))
                 .help("leave --port out, to take a free one")
         })?;
-        let (port, mut secret) = (http.server_addr().to_ip().context("the server has no port")?.port(), [0; 16]);
+        let port = http.server_addr().to_ip().context("the server has no port")?.port();
+        let mut secret = [0; 16];
         File::open("/dev/urandom")?.read_exact(&mut secret)?;
-        Ok(Self { http, port, token: hex::encode(secret), flags, session, jobs: Mutex::default(), next: 0.into() })
+        Ok(Self { http, port, token: hex::encode(secret), project, jobs: Mutex::default() })
     }
 
     pub fn address(&self) -> String {
@@ -74,13 +85,13 @@ impl Server {
                 let server = server.clone();
                 std::thread::spawn(move || server.respond(request));
             }
+            server.jobs().end_unattended_conversations();
         }
-        server.jobs().values().for_each(|job| job.cancel());
-        server.jobs().values().for_each(|job| job.wait(Duration::from_secs(10)));
+        server.jobs().cancel_all();
         Ok(())
     }
 
-    fn jobs(&self) -> MutexGuard<'_, BTreeMap<u64, Arc<Job>>> {
+    fn jobs(&self) -> MutexGuard<'_, Jobs> {
         self.jobs.lock().expect("no thread panicked")
     }
 
@@ -109,13 +120,13 @@ impl Server {
             Some(reason) => (403, "text/plain", reason.to_owned()),
             None if path == "/" => (200, "text/html", html::page(&MODULES, "null")),
             None => match self.answer(&mut request, &path) {
-                Ok(Some(answer)) => (200, "application/json", answer.to_string()),
+                Ok(Some(answer)) => (200, "application/json", answer),
                 Ok(None) => (404, "text/plain", "there is nothing at this address".to_owned()),
                 Err(error) => (400, "text/plain", format!("{error:#}")),
             },
         };
-        let (mut response, kind) =
-            (Response::from_data(body).with_status_code(status), format!("{kind}; charset=utf-8"));
+        let mut response = Response::from_data(body).with_status_code(status);
+        let kind = format!("{kind}; charset=utf-8");
         for (name, value) in HEADERS.into_iter().chain([("Content-Type", &*kind)]) {
             response.add_header(Header::from_bytes(name, value).expect("a fixed header"));
         }
@@ -123,33 +134,45 @@ impl Server {
         let _ = request.respond(response);
     }
 
-    fn answer(&self, request: &mut Request, path: &str) -> Result<Option<Value>> {
+    /// The answer as JSON, or `None` if there is no such route.
+    fn answer(&self, request: &mut Request, path: &str) -> Result<Option<String>> {
         let mut body = Vec::new();
         request.as_reader().take(LARGEST_BODY as u64 + 1).read_to_end(&mut body)?;
-        anyhow::ensure!(body.len() <= LARGEST_BODY, "the request is over {} MiB", LARGEST_BODY >> 20);
+        ensure!(body.len() <= LARGEST_BODY, "the request is over {} MiB", LARGEST_BODY >> 20);
         let parts: Vec<&str> = path.split('/').skip(1).collect();
-        let id: Option<u64> = parts.get(1).and_then(|id| id.parse().ok());
-        let job = id.and_then(|id| self.jobs().get(&id).cloned());
-        Ok(Some(match (request.method(), parts.as_slice(), job) {
-            (Method::Get, ["jobs"], _) => {
-                self.jobs().iter().map(|(id, job)| json!({ "id": id, "title": job.title })).collect()
+        let answer = match (request.method(), parts.as_slice()) {
+            (Method::Get, ["state"]) => return self.project.state().map(Some),
+            (Method::Get, ["pulse"]) => {
+                Some(json!({ "revision": self.project.revision(), "jobs": self.jobs().undelivered() }))
             }
-            (Method::Post, ["jobs"], _) => {
-                let mut order: job::Order = serde_json::from_slice(&body)?;
-                order.session = order.session.or(self.session.clone());
-                let (id, job) = (self.next.fetch_add(1, Ordering::Relaxed), Job::start(order, &self.flags)?);
-                self.jobs().insert(id, job);
-                id.into()
+            (Method::Post, ["follow"]) => {
+                self.project.follow_current();
+                Some(Value::Null)
             }
-            (Method::Get, ["jobs", _], Some(job)) => {
+            (Method::Get, ["jobs"]) => Some(self.jobs().undelivered()),
+            (Method::Post, ["jobs"]) => Some(self.jobs().start(serde_json::from_slice(&body)?, &self.project)?.into()),
+            (method, ["jobs", id, rest @ ..]) => self.answer_about_job(method, id, rest, &body)?,
+            _ => None,
+        };
+        Ok(answer.map(|answer| answer.to_string()))
+    }
+
+    fn answer_about_job(&self, method: &Method, id: &str, route: &[&str], body: &[u8]) -> Result<Option<Value>> {
+        let Ok(id) = id.parse() else { return Ok(None) };
+        let Some(job) = self.jobs().ask_for(id) else { return Ok(None) };
+        match (method, route) {
+            (Method::Get, []) => {
                 job.wait(Duration::from_millis(200));
                 let state = job.state()?;
-                self.jobs().retain(|other, _| Some(*other) != id || state.status.is_none());
-                serde_json::to_value(state)?
+                if state.status.is_some() {
+                    self.jobs().note_delivered(id);
+                }
+                return Ok(Some(serde_json::to_value(state)?));
             }
-            (Method::Post, ["jobs", _, "input"], Some(job)) => job.type_in(&body).map(|()| Value::Null)?,
-            (Method::Post, ["jobs", _, "cancel"], Some(job)) => json!(job.cancel()),
+            (Method::Post, ["input"]) => job.type_in(body)?,
+            (Method::Post, ["cancel"]) => job.cancel(),
             _ => return Ok(None),
-        }))
+        }
+        Ok(Some(Value::Null))
     }
 }

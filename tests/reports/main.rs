@@ -2,7 +2,6 @@
 
 mod browser;
 mod formats;
-mod page;
 mod proofs;
 mod suggest;
 #[path = "../support/mod.rs"]

@@ -1,21 +1,12 @@
-//! `sievert ui`, in a browser and against requests that it must refuse.
+//! The routes of `sievert ui`, and the requests that it must refuse. `browser.rs` tests the page itself.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
-use crate::browser::Browser;
-use crate::support::{Project, find};
+use serde_json::{Value, json};
 
-const TEXT: &str = r#"#include <stdio.h>
-#include <stdlib.h>
-int larger(int a, int b) { return a > b ? a : b; }
-int main(int argc, char **argv) {
-    int n;
-    while (printf("number? "), fflush(stdout), scanf("%d", &n) == 1)
-        printf("larger is %d\n", larger(n, atoi(argv[1])));
-}
-"#;
+use crate::support::{Project, wait_until};
 
 struct Server {
     child: Child,
@@ -28,6 +19,18 @@ impl Server {
         let address = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self { child, address }
     }
+
+    /// `route` is a method and a path. In HTTP/1.0 an answer comes in one piece.
+    fn ask(&self, route: &str, body: &str) -> Value {
+        let (host, query) = self.address.strip_prefix("http://").unwrap().split_once('/').unwrap();
+        let mut stream = TcpStream::connect(host).unwrap();
+        write!(stream, "{route}{query} HTTP/1.0\r\nHost: {host}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+            .unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).unwrap();
+        let (_, json) = answer.split_once("\r\n\r\n").unwrap();
+        serde_json::from_str(json).unwrap_or_else(|_| panic!("{answer}"))
+    }
 }
 
 impl Drop for Server {
@@ -39,59 +42,31 @@ impl Drop for Server {
 }
 
 #[test]
-fn a_whole_test_session_can_be_worked_in_the_browser() {
-    let project = Project::with(&[("prog.c", TEXT), ("more cases.txt", "8\n'9'\n")]);
-    project.write("sievert.toml", "[test]\neach = ['prog.c']\ncommand = ['grep', '-q', 'larger', '{}']\n");
+fn a_job_can_be_read_twice_and_reading_is_no_change() {
+    let project = Project::with(&[("prog.c", "int main(void) { return 0; }\n")]);
+    project.sievert("session new lab --build 'cc prog.c -o prog' --program ./prog").exits(0);
     let server = Server::start(&project);
-    let mut page = Browser::open(&server.address);
-    page.sees("No mutants yet").shot("ui-empty").visit("Sessions");
-    page.enter("Name", "lab").enter("Build command", "cc missing.c").enter("Program", "./prog").click("Create");
-    page.sees("Creating the test session failed").sees("does not build").shot("ui-error").click("Close");
-    page.enter("Build command", "cc prog.c -o prog").click("Create").sees("Created the test session lab");
+    let revision = server.ask("GET /pulse", "")["revision"].clone();
+    assert_eq!(server.ask("GET /state", "")["session"], "lab");
+    assert_eq!(server.ask("GET /pulse", "")["revision"], revision);
 
-    page.visit("Cases").enter("Arguments", "5").enter("Standard input", "7\n").click("Add").sees("Added case 1");
-    page.enter("Arguments", "4").click("Talk to the program").sees("number? ").enter("Type a line", "4").press("Enter");
-    page.sees("larger is 4").shot("ui-record").click("End the input").click("Keep").sees("Added case 2");
-    page.enter("Path from", "more cases.txt")
-        .click("Import")
-        .sees("Imported 2 cases (3-4)")
-        .shot("ui-cases")
-        .click("Close");
-    page.click("View").sees("larger is 7").click("Close").click("Disable").sees("Disabled 1 case").click("Close");
-    page.click("Enable")
-        .sees("Enabled 1 case")
-        .click("Close")
-        .click_in("tr:last-child button", "Delete")
-        .sees("Deleted 1 case");
-    let cases = project.sievert("case list --json").json_lines();
-    assert_eq!(cases.iter().map(|case| case["stdin"].as_str().unwrap()).collect::<Vec<_>>(), ["7\n", "4\n", ""]);
+    // A recording waits for its answer, so it is still running when it is ordered again.
+    let order = json!({ "title": "Recording", "args": ["case", "record", "--no-args"], "terminal": true }).to_string();
+    let id = server.ask("POST /jobs", &order);
+    assert_eq!(server.ask("POST /jobs", &order), id);
+    assert_eq!(server.ask("GET /jobs", "")[0]["title"], "Recording");
+    let job = format!("GET /jobs/{id}");
+    wait_until("asked", || server.ask(&job, "")["phase"] == "deciding");
+    server.ask(&format!("POST /jobs/{id}/input"), "y\n");
+    wait_until("ended", || server.ask(&job, "")["status"] == 0);
+    assert!(server.ask(&job, "")["stdout"].as_str().unwrap().contains("Added case 1"));
+    assert_eq!(server.ask("GET /jobs", ""), json!([]));
+    assert_ne!(server.ask("GET /pulse", "")["revision"], revision);
 
-    page.visit("Generate").click("Clear").enter("Percentage of ORRN", "100").click("Count").sees("10 mutants");
-    page.shot("ui-generate").click("Generate").sees("Generated 10 new mutants");
-    page.enter("Function", "larger").click("Make active").sees("5 of 10 mutants active");
-    page.visit("Overview").click("Run mutants").sees("Mutation score 60.0%").shot("ui-overview");
-    page.visit("Sessions").click("Save").sees("Saved lab").shot("ui-sessions").click("Close");
-
-    page.visit("Survivors").enter("Search", "!=").click_in("summary", "").click("Try an input");
-    page.enter("Arguments", "5").enter("Standard input", "2").click("Run both").sees("This input kills it (output)");
-    page.sees("larger is 5").sees("larger is 2").shot("ui-try").click("Keep as a case").sees("Added case 5");
-    page.click("Run mutants").sees("Mutation score 80.0%").click("Close").enter("Search", ">=").click_in("summary", "");
-    page.click("Mark as equivalent")
-        .enter("Reason", "--either will do")
-        .click_in(".primary", "Mark")
-        .sees("Marked 1 mutant");
-    page.visit("Overview").sees("100.0%");
-    assert_eq!(find(&project.mutants(""), "a > b", "a >= b").status, "equivalent");
-
-    page.visit("Sessions").click("Restore").sees("Restored lab").visit("Overview").sees("60.0%");
-    page.visit("Selection").click("Analyse").sees("1 of 1 test would run").shot("ui-selection");
-
-    // This build never ends, so only Cancel can end it.
-    project.sievert("session new slow --build 'cc prog.c && ! test -e hang || sleep 9999' --test true").exits(0);
-    project.sievert("session use lab").exits(0);
-    project.write("hang", "");
-    page.visit("Sessions").click("Switch").sees("is slow").click("Run mutants").sees("Building").shot("ui-progress");
-    page.reload().click("Cancel").sees("Cancelled");
+    // Nobody follows this one, as when its tab has been closed.
+    server.ask("POST /jobs", &order);
+    wait_until("given up", || server.ask("GET /jobs", "") == json!([]));
+    wait_until("unlocked", || project.sievert("case disable 1").status == 0);
 }
 
 #[test]

@@ -83,6 +83,7 @@ fn a_second_restore_keeps_what_the_first_put_aside() {
     project.ok("session save");
     project.ok("case add -- 3 5").says("Not final: with 2 pending mutants");
     project.ok("session list").prints("100.0% so far");
+    project.ok("proteum muta -ms lab").prints("0.600000").says("Not final");
     project.ok("session restore");
     project.ok("session restore").prints("changed nothing");
     project.ok("session restore undo");

@@ -1,102 +1,56 @@
 // Counts as bars, each part with a pattern of its own and its number in reach of a screen reader.
 
-import { card, grouped, h, link, note, table } from "./dom.js";
+import { h } from "./dom.js";
 import { SIGNS, STATUSES } from "./results.js";
+import { grouped } from "./widgets.js";
 
-/** @typedef {import("./results.js").Results} Results */
+/** @typedef {import("./dom.js").Drawing} Drawing */
 /** @typedef {import("./results.js").Status} Status */
 /** @typedef {import("./results.js").Tally} Tally */
-
-/** @type {(status: Status, text?: string) => HTMLElement} */
-export const badge = (status, text = status) =>
-  h("span", { className: `badge ${status}` }, h("span", { "aria-hidden": true }, SIGNS[status]), ` ${text}`);
-
-/** @type {(parts: [kind: string, count: number, name?: string][], share?: number) => HTMLElement} */
-const bar = (parts, share = 1) => {
-  const present = parts.filter(([, count]) => count > 0);
-  const title = present.map(([kind, count, name]) => `${grouped(count)} ${name ?? kind}`).join(", ");
-  const pieces = present.map(([kind, count]) => h("span", { className: `fill ${kind}`, style: `flex: ${count}` }));
-  return h(
-    "div",
-    { className: "bar", role: "img", "aria-label": title, title, style: `width: ${100 * share}%` },
-    pieces,
-  );
-};
+/** @typedef {{ status: Status, count: number, name: string }} Slice */
 
 /** @type {Status[]} */
 const BAR_ORDER = ["killed", ...STATUSES.filter((status) => status !== "killed")];
 
-/** @type {(tally: Tally, share?: number) => HTMLElement} */
-export const tallyBar = (tally, share) =>
-  bar(
-    BAR_ORDER.map((status) => [status, tally[status]]),
-    share,
-  );
+/** @type {(status: Status, text?: string) => Drawing} */
+export const badge = (status, text = status) =>
+  h("span", { class: `badge ${status}` }, h("span", { "aria-hidden": "true" }, SIGNS[status]), ` ${text}`);
 
-/** @type {(kinds: string[][]) => HTMLElement} */
-export const legend = (kinds) =>
-  h(
-    "ul",
-    { className: "legend" },
-    kinds.map(([kind, text]) => h("li", {}, h("span", { className: `fill ${kind}` }), text ?? kind)),
-  );
+/** `share` is how much of the width it takes. @type {(slices: Slice[], share?: number) => Drawing | false} */
+export const bar = (slices, share = 1) => {
+  const present = slices.filter(({ count }) => count > 0);
+  const title = present.map(({ count, name }) => `${grouped(count)} ${name}`).join(", ");
+  const pieces = present.map(({ status, count }) => h("span", { class: `fill ${status}`, style: `flex: ${count}` }));
+  const properties = { class: "bar", role: "img", "aria-label": title, title, style: `width: ${100 * share}%` };
+  return present.length > 0 && h("div", properties, pieces);
+};
 
-/** @type {(tally: Tally) => HTMLElement} */
-export const tallyLegend = (tally) =>
-  legend(
-    BAR_ORDER.filter((status) => tally[status] > 0).map((status) => [status, `${grouped(tally[status])} ${status}`]),
-  );
+/** @type {(tally: Tally) => Slice[]} */
+const slicesOf = (tally) => BAR_ORDER.map((status) => ({ status, count: tally[status], name: status }));
 
-export const TALLY_HEADINGS = [">Killed", ">Survived", ">Uncovered", ">Score"];
+/** @type {(tally: Tally, share?: number) => Drawing | false} */
+export const tallyBar = (tally, share) => bar(slicesOf(tally), share);
 
-/** @type {(tally: Tally) => (string | HTMLElement)[]} */
-export const tallyCells = (tally) => [
-  ...[tally.killed, tally.survived, tally.uncovered].map(grouped),
-  h("b", {}, tally.score),
+/** @type {(entries: { status: Status, name: string }[]) => Drawing} */
+export const legend = (entries) => {
+  const items = entries.map(({ status, name }) => h("li", {}, h("span", { class: `fill ${status}` }), name));
+  return h("ul", { class: "legend" }, items);
+};
+
+/** @param {Tally} tally */
+export function tallyLegend(tally) {
+  const present = slicesOf(tally).filter(({ count }) => count > 0);
+  return legend(present.map(({ status, count }) => ({ status, name: `${grouped(count)} ${status}` })));
+}
+
+/** A partial score is never in bold. @type {(tally: Tally) => Drawing} */
+export const scoreOf = (tally) =>
+  tally.caveat ? h("span", { class: "partial", title: tally.caveat }, tally.score) : h("b", {}, tally.score);
+
+/** @type {import("./paging.js").Column<{ tally: Tally }>[]} */
+export const TALLY_COLUMNS = [
+  { title: "Killed", kind: "number", cell: ({ tally }) => grouped(tally.killed) },
+  { title: "Survived", kind: "number", cell: ({ tally }) => grouped(tally.survived) },
+  { title: "Uncovered", kind: "number", cell: ({ tally }) => grouped(tally.uncovered) },
+  { title: "Score", kind: "number", cell: ({ tally }) => scoreOf(tally) },
 ];
-
-/** @param {Results} results */
-export function operatorsView(results) {
-  const operators = [...results.operators].sort((a, b) => b.tally.mutants - a.tally.mutants);
-  const rows = table(
-    ["Operator", "What it does", "Mutants", ...TALLY_HEADINGS],
-    operators,
-    ({ name, summary, tally }) => [
-      link({ view: "mutants", operator: name }, name),
-      summary,
-      tallyBar(tally, tally.mutants / operators[0].tally.mutants),
-      ...tallyCells(tally),
-    ],
-  );
-  return [card("Mutants by operator", tallyLegend(results.total), rows)];
-}
-
-/** @param {Results} results */
-export function testsView(results) {
-  const found = results.subsumption;
-  const [minimal, redundant] = [new Set(found?.minimal_tests), new Set(found?.redundant_tests)];
-  const tests = [...results.tests].sort((a, b) => b.killed - a.killed);
-  const most = tests.reduce((most, test) => Math.max(most, test.killed + test.survived), 1);
-  const rows = table(
-    ["Test", "Mutants that it ran", ">Killed", ">Passed", ">Avoided", ">Not run", "Note"],
-    tests,
-    (test) => [
-      [test.name, test.arguments && h("code", { className: "aside" }, test.arguments)],
-      bar(
-        [
-          ["killed", test.killed],
-          ["survived", test.survived, "passed"],
-        ],
-        (test.killed + test.survived) / most,
-      ),
-      ...[test.killed, test.survived, test.avoided, test.not_run].map(grouped),
-      (test.standing !== "usable" && test.standing) ||
-        (minimal.has(test.name) && "in the minimal set") ||
-        (redundant.has(test.name) && "redundant"),
-    ],
-  );
-  const about = found
-    ? `${grouped(minimal.size)} of these tests give the same score as all. Any one redundant test can go without the loss of a kill.`
-    : "A mutant stops at its first kill, so a test gets credit only for what it met. Research mode runs every pair.";
-  return [card("Kills by test", note(about), legend([["killed"], ["survived", "passed"]]), rows)];
-}

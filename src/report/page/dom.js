@@ -1,118 +1,118 @@
-// Builds elements. Text only ever becomes text nodes, so nothing from a project is read as markup.
+// A view describes its elements with `h`, and `draw` makes the document match. Elements that are still wanted are kept,
+// so a redraw loses no focus, caret, scroll position or click. Text only ever becomes text nodes, never markup.
 
-/** @typedef {Node | string | number | null | undefined | false} Child */
+/** @typedef {{ tag: string, properties: Properties, children: Child[] }} Drawing */
+/** @typedef {Drawing | string | number | null | undefined | false | Children} Child */
+/** @typedef {Child[]} Children */
 
 /**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Record<string, unknown>} properties Properties, or attributes if their names hold a hyphen.
- * @param {...(Child | Child[])} children
- * @returns {HTMLElementTagNameMap[Tag]}
+ * Attributes by name, and these:
+ * - `key` identifies an item of a list, wherever it moves to;
+ * - `onclick` and the like handle events;
+ * - `value` and `checked` are the state of a control;
+ * - `whenDrawn` is called with the element after each change.
+ * @typedef {Record<string, unknown>} Properties
  */
-export function h(tag, properties = {}, ...children) {
-  const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(properties)) {
-    if (name.includes("-")) element.setAttribute(name, String(value));
-    else Object.assign(element, { [name]: value });
-  }
-  fill(element, children.flat());
-  return element;
-}
 
-/** @type {(element: Element, children: Child[]) => void} */
-export const fill = (element, children) => {
-  element.replaceChildren();
-  for (const child of children) {
-    if (child || child === 0) element.append(child instanceof Node ? child : String(child));
-  }
-};
+/** @type {(tag: string, properties?: Properties, ...children: Child[]) => Drawing} */
+export const h = (tag, properties = {}, ...children) => ({ tag, properties, children });
 
 /** @type {(id: string) => HTMLElement} */
 export const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @type {(count: number) => string} */
-export const grouped = (count) => count.toLocaleString("en");
+/** Controls other than tabs and line ends, and the characters that reorder the text around them. */
+const UNSEEN = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\u2028\u2029]/gu;
 
-/** @type {(count: number, noun: string) => string} */
-export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+/** @param {string} character */
+function pictureOf(character) {
+  const code = character.charCodeAt(0);
+  if (code < 0x20) return String.fromCharCode(0x2400 + code);
+  return `<U+${code.toString(16).toUpperCase().padStart(4, "0")}>`;
+}
 
-/** @type {(text: string, onclick: () => unknown, className?: string) => HTMLButtonElement} */
-export const button = (text, onclick, className = "") => h("button", { type: "button", onclick, className }, text);
+/** What each node shows, and its slot among its parent's children. @type {WeakMap<Node, { slot: string, content: Drawing | string }>} */
+const drawn = new WeakMap();
 
-/** @type {(label: string, control: HTMLElement) => HTMLElement} */
-export const field = (label, control) => {
-  const isBox = control instanceof HTMLInputElement && control.type === "checkbox";
-  return h("label", { className: isBox ? "check" : "field" }, isBox ? [control, label] : [label, control]);
+/**
+ * Gives each child a slot: its key, or else its position. A child that is left out keeps its position, and a nested
+ * list has only one, so neither shifts what follows it.
+ * @param {Child[]} children
+ * @param {Map<string, Drawing | string>} slots
+ */
+function assignSlots(children, prefix = "", slots = new Map()) {
+  for (const [index, child] of children.entries()) {
+    if (Array.isArray(child)) assignSlots(child, `${prefix}${index}.`, slots);
+    else if (child && typeof child === "object") slots.set(`${prefix}${child.properties.key ?? index}`, child);
+    else if (child || child === 0) slots.set(`${prefix}${index}`, String(child));
+  }
+  return slots;
+}
+
+/** @type {(content: Drawing | string) => string} */
+const kindOf = (content) => (typeof content === "string" ? "#text" : content.tag);
+
+/** @type {(parent: Element, children: Child[]) => void} */
+export const draw = (parent, children) => {
+  const wanted = assignSlots(children);
+  /** @type {Map<string, ChildNode>} */
+  const kept = new Map();
+  for (const node of [...parent.childNodes]) {
+    const before = drawn.get(node);
+    const after = before && wanted.get(before.slot);
+    if (before && after && kindOf(after) === kindOf(before.content)) kept.set(before.slot, node);
+    else node.remove();
+  }
+  let next = parent.firstChild;
+  for (const [slot, content] of wanted) {
+    const node = kept.get(slot) ?? create(content);
+    update(node, content);
+    drawn.set(node, { slot, content });
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 };
 
-/** @type {(options: string[][], value?: string) => HTMLSelectElement} */
-export const menu = (options, value) =>
-  h(
-    "select",
-    {},
-    options.map(([key, text]) => h("option", { value: key, selected: key === value }, text ?? key)),
-  );
+/** @type {(content: Drawing | string) => ChildNode} */
+const create = (content) => (typeof content === "string" ? new Text() : document.createElement(content.tag));
 
-/** @type {(title: string, ...children: (Child | Child[])[]) => HTMLElement} */
-export const card = (title, ...children) => h("section", { className: "card" }, h("h2", {}, title), ...children);
+/** A drawing that is the very same object as last time is not looked at. @type {(node: Node, content: Drawing | string) => void} */
+const update = (node, content) => {
+  const before = drawn.get(node)?.content;
+  if (content === before) return;
+  if (typeof content === "string") {
+    node.nodeValue = content.replace(UNSEEN, pictureOf);
+    return;
+  }
+  const element = /** @type {HTMLElement} */ (node);
+  const earlier = typeof before === "object" ? before.properties : {};
+  // A menu needs its options before it can take a value.
+  draw(element, content.children);
+  for (const name of Object.keys({ ...earlier, ...content.properties })) {
+    setProperty(element, name, content.properties[name], earlier[name]);
+  }
+  if (typeof content.properties.whenDrawn === "function") content.properties.whenDrawn(element);
+};
 
-/** @type {(...children: Child[]) => HTMLElement} */
-export const note = (...children) => h("p", { className: "note" }, children);
+/** @type {(element: HTMLElement, name: string, value: unknown, earlier: unknown) => void} */
+const setProperty = (element, name, value, earlier) => {
+  if (name === "key" || name === "whenDrawn") return;
+  const isState = name === "checked" || (name === "value" && !(element instanceof HTMLOptionElement));
+  if (isState || name.startsWith("on")) {
+    // Setting a text box to the text that it has would move its caret.
+    if (Reflect.get(element, name) !== value) Reflect.set(element, name, value);
+  } else if (value === false || value === undefined) {
+    element.removeAttribute(name);
+  } else if (value !== earlier) {
+    element.setAttribute(name, value === true ? "" : String(value));
+  }
+};
 
-/** @type {(...children: Child[]) => HTMLElement} */
-export const line = (...children) => h("div", { className: "row" }, children);
+let drawPage = () => {};
 
-/** @type {(place: Record<string, string>, ...children: Child[]) => HTMLAnchorElement} */
-export const link = (place, ...children) => h("a", { href: `#${new URLSearchParams(place)}` }, children);
+/** Draws the whole page again. Whatever changes the page's state calls this. */
+export const redraw = () => drawPage();
 
-/**
- * Shows the first items in `list`, and returns a button that adds more.
- * @template Item
- * @param {HTMLElement} list
- * @param {Item[]} items
- * @param {(item: Item) => Node} render
- */
-export function paged(list, items, render, size = 100) {
-  let shown = 0;
-  const more = button("", () => extend(), "more");
-  const extend = () => {
-    list.append(...items.slice(shown, shown + size).map((item) => render(item)));
-    shown += size;
-    more.textContent = `Show more (${grouped(items.length - shown)} left)`;
-    more.hidden = shown >= items.length;
-  };
-  extend();
-  return more;
+/** @param {() => void} drawer */
+export function drawPageWith(drawer) {
+  drawPage = drawer;
 }
-
-/**
- * A heading that starts with `>` aligns its column to the right.
- * @template Item
- * @param {string[]} headings
- * @param {Item[]} items
- * @param {(item: Item) => (Child | Child[])[]} cells
- */
-export function table(headings, items, cells, size = 200) {
-  /** @type {(column: number) => Record<string, string>} */
-  const aligned = (column) => ({ className: headings[column].startsWith(">") ? "number" : "" });
-  const head = headings.map((heading, column) =>
-    h("th", { scope: "col", ...aligned(column) }, heading.replace(">", "")),
-  );
-  const body = h("tbody");
-  const more = paged(
-    body,
-    items,
-    (item) =>
-      h(
-        "tr",
-        {},
-        cells(item).map((cell, column) => h("td", aligned(column), cell)),
-      ),
-    size,
-  );
-  return h("div", { className: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), body), more);
-}
-
-/** Control characters would be invisible, so they get their pictures. @type {(text: string) => string} */
-export const visible = (text) =>
-  text.replace(/[^\P{Cc}\n\t]/gu, (it) => (it < " " ? String.fromCharCode(0x2400 + it.charCodeAt(0)) : "\ufffd"));

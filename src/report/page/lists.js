@@ -1,85 +1,91 @@
-// Lists of mutants, and the filters that they share with the source view.
+// The list of survivors, and the table of all mutants.
 
+import { amend, parameter } from "./address.js";
+import { change } from "./change.js";
 import { badge } from "./charts.js";
-import { card, counted, field, fill, h, line, menu, note, paged, table } from "./dom.js";
-import { change, mutantDetails, placeLink } from "./mutant.js";
-import { STATUSES } from "./results.js";
+import { h } from "./dom.js";
+import { filterBar, passes, presentFilter, statusMenu } from "./filter.js";
+import { mutantDetails, mutantLink } from "./mutant.js";
+import { paged, table } from "./paging.js";
+import { card, counted, grouped, note, sentence } from "./widgets.js";
 
 /** @typedef {import("./results.js").Results} Results */
 /** @typedef {import("./results.js").Mutant} Mutant */
 
-export const filter = { status: "", operator: "", text: "" };
+const FIRST_SITES = 30;
+const FIRST_OF_A_SITE = 4;
 
-/** @type {(mutant: Mutant) => boolean} */
-export const passes = ({ status, operator, file, edits, ...mutant }) => {
-  const isLive = status === "survived" || status === "uncovered";
-  const texts = () => [mutant.id, mutant.function, file.path, file.text.slice(edits[0][0], edits[0][1]), edits[0][2]];
-  return (
-    (!filter.status || filter.status === status || (filter.status === "live" && isLive)) &&
-    (!filter.operator || filter.operator === operator) &&
-    (!filter.text || texts().some((text) => text.includes(filter.text)))
-  );
-};
+const openIds = () => parameter("open").split(" ").filter(Boolean);
 
-/** Calls `update` now, and whenever the filter changes. @type {(results: Results, update: () => void, withStatus?: boolean) => HTMLElement} */
-export const filterBar = (results, update, withStatus = true) => {
-  const statuses = STATUSES.filter((status) => results.total[status] > 0 || status === filter.status).map((status) => [
-    status,
-  ]);
-  const status = menu([["", "any"], ["live", "survived or uncovered"], ...statuses], filter.status);
-  const operator = menu([["", "any"], ...results.operators.map(({ name }) => [name])], filter.operator);
-  const text = h("input", { type: "search", value: filter.text, placeholder: "code, function, file or id" });
-  const bar = line(withStatus && field("Status", status), field("Operator", operator), field("Search", text));
-  const apply = () => {
-    Object.assign(filter, { status: withStatus ? status.value : "", operator: operator.value, text: text.value });
-    update();
-  };
-  bar.addEventListener("input", apply);
-  apply();
-  return bar;
-};
+/** @param {string} id */
+function toggleOpen(id) {
+  const others = openIds().filter((other) => other !== id);
+  amend({ open: (openIds().includes(id) ? others : [...others, id]).join(" ") });
+}
 
-/** The live mutants that change one piece of text. @type {(results: Results, site: Mutant[]) => HTMLElement} */
+/** The live mutants that change one piece of text. @type {(results: Results, site: Mutant[]) => import("./dom.js").Drawing} */
 export const siteItem = (results, site) => {
-  const [first, mutants] = [site[0], h("div")];
-  const more = paged(
-    mutants,
-    site,
-    (mutant) => mutantDetails(results, mutant.advice === first.advice ? { ...mutant, advice: undefined } : mutant),
-    4,
+  const [first] = site;
+  const [start, end] = first.edits[0];
+  // A site keeps its name when its first mutant is killed.
+  const name = `site-${results.files.indexOf(first.file)}-${start}-${end}`;
+  const { shown, more } = paged(name, site, FIRST_OF_A_SITE);
+  const mutants = shown.map((mutant) =>
+    mutantDetails(results, mutant, {
+      isOpen: openIds().includes(mutant.id),
+      toggle: () => toggleOpen(mutant.id),
+      withAdvice: mutant.advice !== first.advice,
+    }),
   );
-  const advice = results.advice[first.advice ?? 0];
-  const heading = h("h3", {}, placeLink(first), h("span", { className: "aside" }, first.function));
-  return h("li", {}, heading, note(`${advice[0].toUpperCase()}${advice.slice(1)}.`), mutants, more);
+  const heading = h("h3", {}, mutantLink(first), " ", h("span", { class: "aside" }, first.function));
+  return h("li", { key: name }, heading, note(sentence(results.advice[first.advice ?? 0])), mutants, more);
+};
+
+/** @type {(results: Results, count: number) => string} */
+const aboutSites = ({ sites, total }, count) => {
+  if (count > 0) return `${counted(count, "place")}, the most useful first.`;
+  if (sites.length > 0) return "No survivor passes the filter.";
+  if (total.pending > 0) return `None is known yet: ${counted(total.pending, "mutant")} must still be run.`;
+  return "No mutant is alive.";
 };
 
 /** @param {Results} results */
 export function survivorsView(results) {
-  const body = h("div");
-  const update = () => {
-    const sites = results.sites
-      .map((site) => site.map((index) => results.mutants[index]).filter(passes))
-      .filter((site) => site.length);
-    const list = h("ol", { className: "sites" });
-    const more = paged(list, sites, (site) => siteItem(results, site), 30);
-    fill(body, [note(`${counted(sites.length, "place")}, the most useful first.`), list, more]);
-  };
-  return [card("Faults that no test notices", filterBar(results, update, false), body)];
+  const isWanted = passes(presentFilter());
+  const sites = results.sites
+    .map((site) => site.map((index) => results.mutants[index]).filter(isWanted))
+    .filter((site) => site.length > 0);
+  const { shown, more } = paged("rows", sites, FIRST_SITES);
+  const items = shown.map((site) => siteItem(results, site));
+  return card(
+    "Faults that no test notices",
+    filterBar(results),
+    h("p", { class: "note", role: "status" }, aboutSites(results, sites.length)),
+    h("ol", { class: "sites" }, items),
+    more,
+  );
 }
 
-/** @type {(results: Results, place: URLSearchParams) => HTMLElement[]} */
-export const mutantsView = (results, place) => {
-  if (place.has("operator")) Object.assign(filter, { status: "", operator: place.get("operator"), text: "" });
-  const body = h("div");
-  const update = () => {
-    const mutants = results.mutants.filter(passes);
-    const rows = table(
-      ["Status", "Place", "Function", "Change", "Operator"],
-      mutants,
-      (mutant) => [badge(mutant.status), placeLink(mutant), mutant.function, change(mutant), mutant.operator],
-      100,
-    );
-    fill(body, [note(counted(mutants.length, "mutant")), rows]);
-  };
-  return [card("All mutants", filterBar(results, update), body)];
-};
+/** @type {import("./paging.js").Column<Mutant>[]} */
+const COLUMNS = [
+  { title: "Status", kind: "plain", cell: (mutant) => badge(mutant.status) },
+  { title: "Place", kind: "plain", cell: (mutant) => mutantLink(mutant) },
+  { title: "Function", kind: "plain", cell: (mutant) => mutant.function },
+  { title: "Operator", kind: "plain", cell: (mutant) => mutant.operator },
+  { title: "Change", kind: "name", cell: change },
+];
+
+/** @type {(mutants: Mutant[]) => import("./dom.js").Drawing} */
+export const mutantTable = (mutants) => table(COLUMNS, mutants, { key: (mutant) => mutant.id });
+
+/** @param {Results} results */
+export function mutantsView(results) {
+  const mutants = results.mutants.filter(passes(presentFilter()));
+  const outOf = mutants.length < results.mutants.length ? ` of ${grouped(results.mutants.length)}` : "";
+  return card(
+    "All mutants",
+    filterBar(results, statusMenu(results)),
+    h("p", { class: "note", role: "status" }, counted(mutants.length, "mutant") + outOf),
+    mutants.length > 0 && mutantTable(mutants),
+  );
+}

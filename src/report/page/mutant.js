@@ -1,108 +1,105 @@
 // One mutant: what it changes, and what the tests made of it.
 
+import { link } from "./address.js";
+import { change, diff } from "./change.js";
 import { badge } from "./charts.js";
-import { counted, h, link, note, visible } from "./dom.js";
-import { columnOf, lineOf, lineStarts, OUTCOMES, usableTests } from "./results.js";
+import { h } from "./dom.js";
+import { paged } from "./paging.js";
+import { columnOf, OUTCOMES, usableTests } from "./results.js";
+import { code, counted, note, sentence } from "./widgets.js";
 
+/** @typedef {import("./dom.js").Child} Child */
+/** @typedef {import("./dom.js").Drawing} Drawing */
 /** @typedef {import("./results.js").Results} Results */
 /** @typedef {import("./results.js").Mutant} Mutant */
+/** @typedef {import("./results.js").Test} Test */
 
-const MOST_TESTS = 30;
-const BRIEF = 70;
+const FIRST_TESTS = 8;
 
-/** What the UI adds below a mutant. @type {((mutant: Mutant) => HTMLElement)[]} */
+/** @type {{ name: string, title: string, holds: (outcome: number) => boolean }[]} */
+const MEETINGS = [
+  { name: "killers", title: "Killed by", holds: (outcome) => outcome >= OUTCOMES.killed },
+  { name: "passed", title: "Ran, and passed, in", holds: (outcome) => outcome === OUTCOMES.passed },
+  { name: "reached", title: "Reached, but never differed, in", holds: (outcome) => outcome === OUTCOMES.uninfected },
+];
+
+/** What the UI adds below a mutant. @type {((mutant: Mutant) => Child)[]} */
 export const mutantActions = [];
 
-/** @type {(mutant: Mutant) => HTMLElement} */
-export const placeLink = (mutant) =>
-  link(
-    { view: "source", file: mutant.file.path, mutant: mutant.id },
-    `${mutant.file.path}:${lineOf(mutant.file, mutant.focus)}`,
-  );
+/** @type {(mutant: Mutant) => string} */
+export const placeOf = (mutant) => `${mutant.file.path}:${mutant.line}`;
 
-/** The change on one line. @type {(mutant: Mutant) => HTMLElement} */
-export const change = (mutant) => {
-  const [start, end, text] = mutant.edits[0];
-  const [before, after] = [mutant.file.text.slice(start, end), text].map((it) =>
-    visible(it.trim().replace(/\s+/g, " ")),
-  );
-  const isDeletion = /^(;|\{ ?\})?$/.test(after);
-  const from = isDeletion ? 0 : Math.max(0, Math.min(sameStart(before, after) - BRIEF / 2, before.length - BRIEF));
-  /** @type {(text: string) => string} */
-  const cut = (text) =>
-    `${from > 0 ? "…" : ""}${text.slice(from, from + BRIEF)}${text.length > from + BRIEF ? "…" : ""}`;
-  const result = isDeletion ? [" deleted"] : [" → ", h("code", {}, cut(after))];
-  return h("span", { className: "change" }, h("code", {}, cut(before)), result);
-};
+/** A long path may break after any of its folders. @param {Mutant} mutant */
+export function mutantLink(mutant) {
+  const pieces = placeOf(mutant).split(/(?<=\/)/);
+  const text = pieces.map((piece, index) => [index > 0 && h("wbr"), piece]);
+  return link({ view: "source", file: mutant.file.path, mutant: mutant.id }, text);
+}
 
-/** @type {(a: string, b: string) => number} */
-const sameStart = (a, b) => {
-  let count = 0;
-  while (count < a.length && a[count] === b[count]) count += 1;
-  return count;
-};
-
-/** An edit keeps the number of lines, so the old and the new pair up. @type {(mutant: Mutant) => HTMLElement} */
-const diff = ({ file, edits }) => {
-  const rows = edits.flatMap(([start, end, text]) => {
-    const [first, starts] = [lineOf(file, start), lineStarts(file)];
-    const [before, after] = [
-      file.text.slice(starts[first - 1], start),
-      file.text.slice(end, starts[lineOf(file, end)]).trimEnd(),
-    ];
-    const indent = /^[ \t]*/.exec(before)?.[0] ?? "";
-    /** @type {(tag: "del" | "ins", sign: string, changed: string) => HTMLElement} */
-    const side = (tag, sign, changed) => {
-      const lines = changed
-        .replaceAll("\r", "")
-        .replaceAll(`\n${indent}`, "\n")
-        .replace(/\n\s*$/, "");
-      const code = h("code", {}, visible(before.slice(indent.length)), h(tag, {}, visible(lines)), visible(after));
-      return h("div", { className: tag }, h("span", { className: "sign" }, `${first} ${sign}`), code);
-    };
-    return [side("del", "−", file.text.slice(start, end)), side("ins", "+", text)];
+/** One of Sievert's messages, with its quoted parts as code and its mutants' ids as links. @type {(text: string) => Child} */
+export const message = (text) =>
+  text.split(/(`[^`]*`|\b[0-9a-f]{12}\b)/).map((piece, index) => {
+    if (index % 2 === 0) return piece;
+    return piece.startsWith("`") ? code(piece.slice(1, -1)) : link({ view: "source", mutant: piece }, piece);
   });
-  return h("div", { className: "diff" }, rows);
-};
 
-/** @type {(results: Results, mutant: Mutant) => HTMLElement[]} */
-const meetings = (results, mutant) => {
-  /** @type {[string, (code: number) => boolean][]} */
-  const kinds = [
-    ["Killed by", (code) => code >= OUTCOMES.killed],
-    ["Ran, and passed, in", (code) => code === OUTCOMES.passed],
-    ["Reached, but never differed, in", (code) => code === OUTCOMES.uninfected],
+/** A test's name. A case also shows its arguments, input and label. @type {(test: Test) => Child} */
+export const testName = (test) => {
+  if (!test.case) return test.name;
+  const { arguments: words, input, label } = test.case;
+  return [
+    `Case ${test.name}: `,
+    words ? code(words) : h("span", { class: "faint" }, "no arguments"),
+    input && [h("span", { class: "faint" }, " input "), code(input)],
+    label && [" ", h("i", {}, label)],
   ];
-  return kinds.flatMap(([title, holds]) => {
-    const tests = usableTests(results).filter((test) => holds(columnOf(test, results.mutants.length)[mutant.index]));
-    const names = tests
-      .slice(0, MOST_TESTS)
-      .map((test) => h("li", { title: test.arguments ?? "" }, visible(test.name)));
-    const more = tests.length > MOST_TESTS && h("li", {}, `and ${tests.length - MOST_TESTS} more`);
-    return tests.length
-      ? [h("h3", {}, `${title} ${counted(tests.length, "test")}`), h("ul", { className: "chips" }, names, more)]
-      : [];
-  });
 };
 
-/** A line that opens to show all about the mutant. @type {(results: Results, mutant: Mutant, open?: boolean) => HTMLElement} */
-export const mutantDetails = (results, mutant, open = false) => {
-  const summary = h("summary", {}, badge(mutant.status, mutant.diagnosis ?? mutant.status), change(mutant));
-  const details = h("details", { className: "mutant", open, "data-id": mutant.id }, summary);
-  const show = () => {
-    if (!details.open || details.children.length > 1) return;
-    const facts = [mutant.operator, `in ${mutant.function}`, mutant.cause && `killed by ${mutant.cause}`, mutant.id];
-    const remarks = [
-      mutant.advice !== undefined && `${mutant.status}: ${results.advice[mutant.advice]}`,
-      mutant.reason !== undefined && `equivalent: ${mutant.reason || "no reason was given"}`,
-      mutant.twin && `duplicate: it compiles to the same code as ${mutant.twin}`,
-    ].map((remark) => remark && h("p", {}, `${remark[0].toUpperCase()}${remark.slice(1)}.`));
-    const actions = mutantActions.map((action) => action(mutant));
-    details.append(
-      h("div", {}, diff(mutant), remarks, meetings(results, mutant), note(facts.filter(Boolean).join(" · ")), actions),
-    );
-  };
-  details.addEventListener("toggle", show);
-  show();
-  return details;
+/** The tests that met it, by what they saw. @type {(results: Results, mutant: Mutant) => Child} */
+const meetings = (results, mutant) =>
+  MEETINGS.map(({ name, title, holds }) => {
+    const tests = usableTests(results).filter((test) => holds(columnOf(test, results.mutants.length)[mutant.index]));
+    if (tests.length === 0) return null;
+    const { shown, more } = paged(`${name}-${mutant.id}`, tests, FIRST_TESTS);
+    const items = shown.map((test) => h("li", {}, testName(test)));
+    const heading = h("p", { class: "caption" }, `${title} ${counted(tests.length, "test")}`);
+    return [heading, h("ul", { class: "tests" }, items), more];
+  });
+
+/** @type {(results: Results, mutant: Mutant, withAdvice: boolean) => Drawing} */
+const body = (results, mutant, withAdvice) => {
+  const { advice, reason, twin, cause } = mutant;
+  const marked = cause ? "Killed, and yet marked as equivalent" : "Equivalent";
+  const facts = [placeOf(mutant), mutant.operator, `in ${mutant.function}`, cause && `killed by ${cause}`, mutant.id];
+  return h(
+    "div",
+    {},
+    diff(mutant),
+    withAdvice && advice !== undefined && h("p", {}, sentence(`${mutant.status}: ${results.advice[advice]}`)),
+    reason !== undefined && h("p", {}, `${marked}: ${reason || "no reason was given"}.`),
+    twin && h("p", {}, message(`Duplicate: it compiles to the same code as ${twin}.`)),
+    meetings(results, mutant),
+    note(facts.filter(Boolean).join(" · ")),
+    mutantActions.map((action) => action(mutant)),
+  );
 };
+
+/**
+ * A line that opens to show all about the mutant. The caller keeps whether it is open in the address.
+ * @param {Results} results
+ * @param {Mutant} mutant
+ * @param {{ isOpen: boolean, toggle: () => void, withAdvice: boolean }} options
+ */
+export function mutantDetails(results, mutant, { isOpen, toggle, withAdvice }) {
+  /** @param {Event} event */
+  const onclick = (event) => {
+    event.preventDefault();
+    toggle();
+  };
+  return h(
+    "details",
+    { key: mutant.id, class: "mutant", open: isOpen, "data-id": mutant.id },
+    h("summary", { onclick }, badge(mutant.status, mutant.diagnosis ?? mutant.status), change(mutant)),
+    isOpen && body(results, mutant, withAdvice),
+  );
+}

@@ -1,153 +1,139 @@
 // A highlighted source file, in which each token that a mutant changes can be chosen.
 
-import { tallyBar } from "./charts.js";
-import { button, card, counted, fill, h, line, note, paged, visible } from "./dom.js";
-import { filterBar, passes } from "./lists.js";
-import { mutantDetails } from "./mutant.js";
-import { lineOf, SIGNS, STATUSES } from "./results.js";
+import { link, parameter } from "./address.js";
+import { scoreOf, tallyBar } from "./charts.js";
+import { h } from "./dom.js";
+import { filterBar, statusMenu } from "./filter.js";
+import { mutantTable } from "./lists.js";
+import { SIGNS } from "./results.js";
+import { activateToken, focusChosenToken, revealOpenMutant, stepToLive } from "./source-keys.js";
+import { sourcePanel } from "./source-panel.js";
+import { listingOf, namedMutants } from "./tokens.js";
+import { button, callout, card, code, counted, note, row } from "./widgets.js";
 
+/** @typedef {import("./dom.js").Child} Child */
+/** @typedef {import("./dom.js").Drawing} Drawing */
 /** @typedef {import("./results.js").Results} Results */
 /** @typedef {import("./results.js").Mutant} Mutant */
-/** @typedef {import("./results.js").SourceFile} SourceFile */
-/** @typedef {{ text: string, start: number, kind: string }} Piece */
+/** @typedef {import("./tokens.js").Line} Line */
+/** @typedef {import("./tokens.js").Listing} Listing */
+/** @typedef {import("./tokens.js").Token} Token */
 
-/** Lines are laid out in blocks of this many, each only when it comes into view. */
+/** A file is drawn in blocks of this many lines. In a long one, each is laid out only when it comes into view. */
 const BLOCK = 100;
-const KEYWORDS = new Set(
-  `auto bool break case char const continue default do double else enum extern false float for goto if inline int long register
-  return short signed sizeof static struct switch true typedef union unsigned void volatile while`.split(/\s+/),
-);
-const TOKEN =
-  /(?<comment>\/\/.*|\/\*[\s\S]*?\*\/)|(?<string>"(?:\\[\s\S]|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|(?<keyword>#[ \t]*\w+)|(?<literal>\.?\d(?:[eEpP][+-]|[\w.])*)|\w+|->|\+\+|--|&&|\|\||(?:<<|>>|[-+*/%&|^<>=!:])=?|[ \t]+|[\s\S]/gu;
+const LONG_FILE = 1000;
 
-/** By line: its tokens, or the parts of them that lie on it. @type {(file: SourceFile) => Piece[][]} */
-const tokenLines = (file) => {
-  /** @type {Piece[][]} */
-  const lines = [[]];
-  for (const match of file.text.matchAll(TOKEN)) {
-    const groups = match.groups ?? {};
-    const kind = KEYWORDS.has(match[0]) ? "keyword" : (Object.keys(groups).find((name) => groups[name]) ?? "");
-    let start = match.index;
-    match[0].split("\n").forEach((text, index) => {
-      if (index > 0) lines.push([]);
-      if (text) lines[lines.length - 1].push({ text, start, kind });
-      start += text.length + 1;
-    });
+/** How many of these have the status of the first. @type {(mutants: Mutant[]) => number} */
+const countOfFirst = (mutants) => mutants.filter(({ status }) => status === mutants[0].status).length;
+
+/** @type {(mutants: Mutant[]) => string} */
+const describe = (mutants) => `${counted(mutants.length, "mutant")}; ${countOfFirst(mutants)} ${mutants[0].status}`;
+
+/** Tab stops at one token only, so that the panel is one key away. @type {(token: Token, kind: string, listing: Listing) => Drawing} */
+const mark = (token, kind, listing) =>
+  button(token.text, (event) => activateToken(token, event), {
+    class: `mark ${token.mutants[0].status} ${kind}`,
+    title: describe(token.mutants),
+    tabindex: token === tabStop(listing) ? 0 : -1,
+    "aria-current": token === listing.token && "true",
+    "data-index": token.index,
+  });
+
+/** @type {(listing: Listing) => Token | undefined} */
+const tabStop = ({ token, tokens }) => token ?? tokens[0];
+
+/** @type {(line: Line, number: number, listing: Listing) => Drawing} */
+const sourceLine = ({ pieces, mutants }, number, listing) => {
+  const content = pieces.map(({ text, kind, token }) => {
+    if (token) return mark(token, kind, listing);
+    const shown = text.replace(/\r$|^\ufeff/, "");
+    return kind ? h("span", { class: kind }, shown) : shown;
+  });
+  const status = mutants[0]?.status;
+  return h(
+    "div",
+    { class: `line ${status ?? ""}` },
+    h("span", { class: "place" }, number),
+    h(
+      "span",
+      { class: "count", title: status && describe(mutants) },
+      status && `${SIGNS[status]} ${countOfFirst(mutants)}`,
+    ),
+    code(content),
+  );
+};
+
+/** By a block's first line. Only the block with the tab stop changes while the layout is the same. @type {WeakMap<Line, Drawing>} */
+const plainBlocks = new WeakMap();
+
+/** @type {(listing: Listing, first: number) => Drawing} */
+const block = (listing, first) => {
+  const lines = listing.lines.slice(first, first + BLOCK);
+  const stopLine = tabStop(listing)?.line ?? 0;
+  const isPlain = stopLine <= first || stopLine > first + BLOCK;
+  const known = isPlain && plainBlocks.get(lines[0]);
+  if (known) return known;
+  const drawing = h(
+    "div",
+    {
+      class: `block ${isPlain ? "" : "chosen"}`,
+      id: `lines-${first + 1}`,
+      "data-landmark": true,
+      style: `--lines: ${lines.length}`,
+    },
+    lines.map((line, index) => sourceLine(line, first + index + 1, listing)),
+  );
+  if (isPlain) plainBlocks.set(lines[0], drawing);
+  return drawing;
+};
+
+/** Says so if the address names no mutant, or several. @type {(results: Results) => Child} */
+const aboutNamed = (results) => {
+  const id = parameter("mutant");
+  const named = namedMutants(results);
+  if (!id || named.length === 1) return null;
+  if (named.length > 1)
+    return card([`${counted(named.length, "mutant")}’ ids start with `, code(id)], mutantTable(named));
+  return callout("No mutant’s id starts with ", code(id), ". An id changes when its function is edited.");
+};
+
+/** @type {(results: Results) => Child} */
+export const sourceView = (results) => {
+  const listing = listingOf(results);
+  if (!listing) {
+    const path = parameter("file");
+    const onward = note("The ", link({ view: "overview" }, "overview"), " lists the files that have mutants.");
+    return [
+      aboutNamed(results),
+      (path || !parameter("mutant")) && callout("No mutant is in the file ", code(path), "."),
+      onward,
+    ];
   }
-  return lines;
+  const { file, lines, tokens } = listing;
+  const tally = results.tree.find((node) => node.file !== null && results.files[node.file] === file)?.tally;
+  const blocks = [];
+  for (let first = 0; first < lines.length; first += BLOCK) blocks.push(block(listing, first));
+  const head = card(
+    file.path,
+    tally && h("div", { class: "scored" }, scoreOf(tally), tallyBar(tally)),
+    h(
+      "div",
+      { class: "toolbar" },
+      filterBar(results, statusMenu(results)),
+      row(
+        button("Previous", () => stepToLive(listing, -1), { title: "The previous live mutant (P)" }),
+        button("Next", () => stepToLive(listing, 1), { title: "The next live mutant (N)" }),
+      ),
+    ),
+    tokens.length === 0 && note("No mutant in this file passes the filter."),
+  );
+  const text = h("div", { key: file.path, class: `code ${lines.length > LONG_FILE ? "long" : ""}` }, blocks);
+  return [aboutNamed(results), head, h("div", { class: "split" }, text, sourcePanel(results, listing))];
 };
 
-/** @type {(mutants: Mutant[]) => Mutant[]} */
-const mostUrgentFirst = (mutants) => mutants.sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
-
-/** @type {(results: Results, place: URLSearchParams) => HTMLElement[]} */
-export const sourceView = (results, place) => {
-  const file = results.files.find((file) => file.path === place.get("file"));
-  const tally = results.tree.find((node) => node.parts.join("/") === file?.path)?.tally;
-  if (!file || !tally) return [card("No such file", note("This test session has no mutant in it."))];
-  const [lines, own] = [tokenLines(file), results.mutants.filter((mutant) => mutant.file === file)];
-  own.sort((a, b) => a.focus - b.focus);
-  const [code, panel] = [
-    h("div", { className: "code" }),
-    h("aside", { className: "card panel", "aria-label": "Mutants at the chosen place" }),
-  ];
-  /** @type {{ mark: HTMLElement, mutants: Mutant[] }[]} */
-  let marks = [];
-  let chosen = -1;
-
-  /** @type {(index: number, id?: string) => void} */
-  const choose = (index, id = marks[index].mutants[0].id) => {
-    const { mark, mutants } = marks[index];
-    marks[chosen]?.mark.removeAttribute("aria-current");
-    mark.setAttribute("aria-current", "true");
-    chosen = index;
-    const [list, ordered] = [h("div"), [...mutants].sort((a, b) => Number(b.id === id) - Number(a.id === id))];
-    const more = paged(list, ordered, (mutant) => mutantDetails(results, mutant, mutant.id === id), 40);
-    fill(panel, [
-      h("h2", {}, `${counted(mutants.length, "mutant")} on line ${lineOf(file, mutants[0].focus)}`),
-      list,
-      more,
-    ]);
-    history.replaceState(null, "", `#${new URLSearchParams({ view: "source", file: file.path, mutant: id })}`);
-  };
-  /** @type {(index: number, id?: string) => void} */
-  const visit = (index, id) => {
-    if (!marks[index]) return;
-    choose(index, id);
-    marks[index].mark.scrollIntoView({ block: "center" });
-    marks[index].mark.focus({ preventScroll: true });
-  };
-  /** To the next live mutant, or to the next of any kind if none is alive. @type {(direction: number) => void} */
-  const step = (direction) => {
-    const live = marks.flatMap(({ mutants }, index) => (mutants[0].diagnosis ? [index] : []));
-    const stops = live.length ? live : [...marks.keys()];
-    if (direction < 0) stops.reverse();
-    visit(stops.find((index) => (index - chosen) * direction > 0) ?? stops[0]);
-  };
-
-  const update = () => {
-    const left = own.filter(passes).reverse();
-    [marks, chosen] = [[], -1];
-    const rows = lines.map((pieces, index) => {
-      const first = marks.length;
-      const content = pieces.map(({ text, start, kind }) => {
-        const [shown, mutants] = [visible(text.replace(/\r$|^\ufeff/, "")), /** @type {Mutant[]} */ ([])];
-        while (text.trim() && left.length && left[left.length - 1].focus < start + text.length)
-          mutants.push(...left.splice(-1));
-        if (!mutants.length) return kind ? h("span", { className: kind }, shown) : shown;
-        const [{ status }, number] = [mostUrgentFirst(mutants)[0], marks.length];
-        const title = `${counted(mutants.length, "mutant")}; ${mutants.filter((it) => it.status === status).length} ${status}`;
-        const mark = h(
-          "button",
-          { type: "button", className: `mark ${status} ${kind}`, title, onclick: () => choose(number) },
-          shown,
-        );
-        marks.push({ mark, mutants });
-        return mark;
-      });
-      const all = mostUrgentFirst(marks.slice(first).flatMap(({ mutants }) => mutants));
-      const status = all[0]?.status;
-      const count = status && `${SIGNS[status]} ${all.filter((mutant) => mutant.status === status).length}`;
-      const margin = [
-        h("span", { className: "place" }, index + 1),
-        h("span", { className: "count", title: status ?? "" }, count),
-      ];
-      return h("div", { className: `line ${status ?? ""}` }, margin, h("code", {}, content));
-    });
-    const blocks = Array.from({ length: Math.ceil(rows.length / BLOCK) }, (_, index) =>
-      rows.slice(index * BLOCK, (index + 1) * BLOCK),
-    );
-    fill(
-      code,
-      blocks.map((block) => h("div", { className: "block", style: `--lines: ${block.length}` }, block)),
-    );
-    fill(panel, [
-      h("h2", {}, "Mutants"),
-      note("Choose an underlined token. The keys N and P go to the next and previous live mutant."),
-    ]);
-  };
-
-  const tools = filterBar(results, update);
-  tools.append(
-    line(
-      button("Previous", () => step(-1)),
-      button("Next", () => step(1)),
-    ),
-  );
-  const head = card(file.path, h("div", { className: "scored" }, h("b", {}, tally.score), tallyBar(tally)), tools);
-  const whole = h("div", {}, head, h("div", { className: "split" }, code, panel));
-  document.onkeydown = (event) => {
-    const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
-    const direction = { n: 1, p: -1 }[event.key.toLowerCase()];
-    if (whole.isConnected && direction && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey)
-      step(direction);
-  };
-  const wanted = place.get("mutant") ?? "";
-  queueMicrotask(() =>
-    visit(
-      marks.findIndex(({ mutants }) => mutants.some(({ id }) => id === wanted)),
-      wanted,
-    ),
-  );
-  return [whole];
-};
+/** A return to the view keeps the place that the reader had. @param {boolean} isFirstVisit */
+export function arriveAtSource(isFirstVisit) {
+  if (isFirstVisit) focusChosenToken("center");
+  else document.querySelector(/** @type {"button"} */ (".mark[aria-current]"))?.focus({ preventScroll: true });
+  revealOpenMutant();
+}

@@ -1,170 +1,194 @@
-// Adds, records, imports and manages cases, and tries an input on one mutant.
+// Adds, records, imports and manages cases.
 
-import { button, card, field, fill, h, line, menu, note, table, visible } from "../../report/page/dom.js";
-import { compute, conclude, flags, follow, listOf, perform, popUp, request, start, textBox } from "./commands.js";
+import { link } from "../../report/page/address.js";
+import { h } from "../../report/page/dom.js";
+import { table } from "../../report/page/paging.js";
+import { callout, card, code, counted, field, note, row } from "../../report/page/widgets.js";
+import { act, carryOut, perform } from "./actions.js";
+import { behaviour, inputFields, stream, typedInput } from "./behaviour.js";
+import { openDialog } from "./dialog.js";
+import { clearDrafts, draft } from "./drafts.js";
+import { actionButton, boundTo, confirmThen, form, menuField, submitButton, textField } from "./forms.js";
+import { project, shownSession } from "./project.js";
+import { flags } from "./server.js";
 
-/**
- * @typedef {{ stdout: string, stderr: string, status: number }} Behaviour
- * @typedef {Behaviour & { number: number, command_line: string, enabled: boolean, label: string, stdin: string, refused: string | null }} Case
- */
+/** @typedef {import("../../report/page/dom.js").Child} Child */
+/** @typedef {import("../../report/page/results.js").CaseSummary} CaseSummary */
+/** @typedef {import("./project.js").CaseRow} CaseRow */
+/** @typedef {import("./behaviour.js").Behaviour & { command_line: string, stdin: string, label: string, refused: string | null }} Case */
 
-const QUESTION = /Keep this case\? \[Y\/n\] $/;
+const FORMATS = [
+  ["lines", "one case a line"],
+  ["ascii", "numbered files"],
+  ["poke", "POKE-TOOL folder"],
+  ["proteum", "Proteum .TCS"],
+  ["session", "test session"],
+];
+const SEARCH_SECONDS = "20";
 
-/** @type {(title: string, text: string) => HTMLElement} */
-const screenOf = (title, text) => h("div", {}, h("h3", {}, title), h("pre", { className: "screen" }, visible(text)));
-
-/** @type {(title: string, seen: Behaviour | null) => HTMLElement} */
-const behaviour = (title, seen) =>
-  seen
-    ? h(
-        "div",
-        {},
-        screenOf(title, seen.stdout),
-        seen.stderr && screenOf("Standard error", seen.stderr),
-        note(`Exit status ${seen.status}`),
-      )
-    : h("div", {}, h("h3", {}, title), note("It did not end normally."));
-
-function inputFields() {
-  const [words, stdin] = [textBox("as in a shell", "wide"), h("textarea", { rows: 2, spellcheck: false })];
-  const order = () => ({ words: words.value, stdin: stdin.value });
-  return { order, element: h("div", {}, line(field("Arguments", words)), line(field("Standard input", stdin))) };
+/** A score that is final before a change to the cases is made final again after it. */
+function hasFinalScore() {
+  const { total } = project().results;
+  return total.pending === 0 && total.killed + total.survived + total.uncovered > 0;
 }
 
-/** Relays the terminal of `sievert case record`. @param {string} words */
-async function converse(words) {
-  const job = await start({ args: ["case", "record", ...flags({ "no-args": !words.trim() })], words, terminal: true });
-  /** @type {(text: string) => Promise<unknown>} */
-  const type = (text) => request(`/jobs/${job}/input`, text);
-  const [screen, typed] = [h("pre", { className: "screen", role: "log" }), textBox("", "wide")];
-  const send = () => {
-    type(`${typed.value}\n`);
-    typed.value = "";
+function addCard() {
+  const label = () => flags({ label: draft("add.label", "") });
+  const sequel = () => ({ clears: "add.", reruns: hasFinalScore() });
+  const add = () => {
+    const args = ["case", "add", "--stdin=-", ...label()];
+    perform({ title: "Adding the case", args, ...typedInput("add."), sequel: sequel() });
   };
-  typed.onkeydown = ({ key }) => key === "Enter" && send();
-  const talk = line(
-    field("Type a line", typed),
-    button("Send", send),
-    button("End the input", () => type("\x04")),
-    button("Stop the program", () => type("\x03")),
-  );
-  const decide = line(
-    line(
-      button("Discard", () => type("n\n")),
-      button("Keep", () => type("y\n"), "primary"),
-    ),
-  );
-  const controls = h("div");
-  const dialog = popUp("Talk to the program", screen, controls);
-  dialog.onclose = () => request(`/jobs/${job}/cancel`, "").catch(() => {});
-  const state = await follow(job, ({ stdout }) => {
-    const wanted = QUESTION.test(stdout) ? decide : stdout.includes("Recording.") && talk;
-    if (screen.textContent !== visible(stdout)) Object.assign(screen, { textContent: visible(stdout), scrollTop: 1e9 });
-    if (!wanted || wanted.isConnected) return;
-    fill(controls, [wanted]);
-    wanted.querySelector(/** @type {"input"} */ ("input, .primary"))?.focus();
-  });
-  dialog.onclose = null;
-  if (state.status !== 0) return fill(controls, []);
-  dialog.close();
-  await conclude(state);
-}
-
-function addCase() {
-  const input = inputFields();
-  const add = () => perform("Adding the case", { args: ["case", "add", "--stdin=-"], ...input.order() });
+  const record = () => {
+    const { words } = typedInput("add.");
+    const args = ["case", "record", ...label(), ...flags({ "no-args": !words.trim() })];
+    perform({ title: "Recording the case", args, words, terminal: true, sequel: { reruns: hasFinalScore() } });
+  };
   return card(
     "Add a case",
-    input.element,
-    line(
-      line(
-        button("Talk to the program", () => converse(input.order().words)),
-        button("Add", add, "primary"),
-      ),
+    form(
+      add,
+      inputFields("add."),
+      row(textField("Label", "add.label")),
+      row(submitButton("Add", { class: "primary" }), actionButton("Talk to the program", record)),
     ),
   );
 }
 
-function importCases() {
-  const formats = [
-    ["lines", "one case a line"],
-    ["ascii", "numbered files"],
-    ["poke", "POKE-TOOL folder"],
-    ["proteum", "Proteum .TCS"],
-    ["session", "test session"],
-  ];
-  const [path, format, stdin, args] = [textBox("cases.txt", "wide"), menu(formats), textBox("in"), textBox("param")];
-  const prefixes = h("div");
-  format.onchange = () =>
-    fill(prefixes, [
-      format.value === "ascii" && line(field("Input files begin", stdin), field("Argument files begin", args)),
-    ]);
-  const run = () => {
-    const named = format.value === "ascii" ? flags({ "stdin-prefix": stdin.value, "args-prefix": args.value }) : [];
-    perform("Importing", { args: ["case", "import", `--format=${format.value}`, ...named, "--", path.value] });
+function importCard() {
+  const format = draft("import.format", "lines");
+  const submit = () => {
+    const prefixes = { "stdin-prefix": draft("import.stdin", ""), "args-prefix": draft("import.args", "") };
+    const options = flags(format === "ascii" ? { format, ...prefixes } : { format });
+    const args = ["case", "import", ...options, "--", draft("import.path", "")];
+    perform({ title: "Importing", args, sequel: { clears: "import.path", reruns: hasFinalScore() } });
   };
-  const seconds = h("input", { type: "number", min: 1, value: 20 });
-  const suggest = () => perform("Searching", { args: ["case", "suggest", ...flags({ seconds: seconds.value })] });
+  const path = format === "session" ? "Test session, or its exported file" : "Path from the project’s root";
+  const prefixes = row(
+    textField("Input files begin", "import.stdin", { hint: ["For example ", code("in"), ", for in1, in2…"] }),
+    textField("Argument files begin", "import.args", { hint: ["For example ", code("param")] }),
+  );
   return card(
-    "Import or search",
-    line(field("Path from the project's root", path), field("Format", format), button("Import", run)),
-    prefixes,
-    note("A search varies the cases to kill live mutants. What it finds stays disabled until you have checked it."),
-    line(field("Seconds", seconds), button("Suggest cases", suggest)),
+    "Import cases",
+    form(
+      submit,
+      row(textField(path, "import.path", { required: true }), menuField("Format", "import.format", FORMATS, format)),
+      format === "ascii" && prefixes,
+      row(submitButton("Import")),
+    ),
   );
 }
 
-/** @param {Case} it */
-function showCase(it) {
-  const output = it.refused ? note(`Refused: ${it.refused}`) : behaviour("Output", it);
-  popUp(`Case ${it.number}`, screenOf("Arguments", it.command_line), screenOf("Standard input", it.stdin), output);
+function searchCard() {
+  const submit = () =>
+    perform({ title: "Searching", args: ["case", "suggest", `--seconds=${draft("suggest.seconds", SEARCH_SECONDS)}`] });
+  const seconds = h("input", { type: "number", min: 1, required: true, ...boundTo("suggest.seconds", SEARCH_SECONDS) });
+  return card(
+    "Search for cases",
+    note("It varies the cases to kill live mutants. What it finds stays disabled until you have checked it."),
+    form(submit, row(field("Seconds", seconds), submitButton("Suggest cases"))),
+  );
 }
 
-export async function casesView() {
-  /** @type {Case[]} */
-  const cases = await listOf("case", "list");
-  /** @type {(text: string | null) => HTMLElement} */
-  const brief = (text) => h("code", {}, visible((text ?? "").slice(0, 40)).replaceAll("\n", "↵"));
-  /** @type {(title: string, it: Case) => () => unknown} */
-  const alter = (title, it) => () => perform(title, { args: ["case", title.toLowerCase(), String(it.number)] });
-  const rows = table(["Case", "State", "Arguments", "Input", "Output", "Label", ">"], cases, (it) => {
-    const [toggle, remove] = [
-      it.enabled ? "Disable" : "Enable",
-      () => confirm(`Delete case ${it.number}?`) && alter("Delete", it)(),
+/** @param {CaseRow} listed */
+function view({ number }) {
+  const title = "Reading the case";
+  act(title, async () => {
+    const args = ["case", "list", "--json", String(number)];
+    const state = await carryOut({ title, args, sequel: { keepsOutputIn: "viewed-case" } });
+    clearDrafts("viewed-case");
+    if (!state) return;
+    /** @type {Case} */
+    const whole = JSON.parse(state.stdout);
+    const content = () => [
+      whole.label && note(whole.label),
+      stream("Arguments", whole.command_line),
+      stream("Standard input", whole.stdin),
+      whole.refused ? note(`Refused: ${whole.refused}`) : behaviour("Output", whole),
     ];
-    const actions = [
-      button("View", () => showCase(it), "quiet"),
-      button(toggle, alter(toggle, it), "quiet"),
-      button("Delete", remove, "quiet"),
-    ];
-    const state = it.enabled ? (it.refused ? "refused" : "enabled") : "disabled";
-    return [it.number, state, brief(it.command_line), brief(it.stdin), brief(it.stdout), it.label, actions];
+    openDialog({ title: `Case ${number}`, content });
   });
+}
+
+/** @param {CaseRow} listed */
+function actionsOn(listed) {
+  const { number } = listed;
+  /** @type {(title: string, command: string) => Promise<void>} */
+  const change = (title, command) => {
+    const leavesACase =
+      command === "enable" || project().cases.some((other) => other !== listed && other.standing === "usable");
+    return perform({
+      title,
+      args: ["case", command, String(number)],
+      sequel: { reruns: leavesACase && hasFinalScore() },
+    });
+  };
+  const remove = () => {
+    const text = listed.from_file
+      ? "It comes back if the cases file changes and still has its line."
+      : "It goes for good. A disabled case kills nothing either, and can be enabled again.";
+    confirmThen({ title: `Delete case ${number}?`, text, verb: "Delete" }, () => change("Deleting the case", "delete"));
+  };
+  /** @type {(verb: string, action: () => unknown) => Child} */
+  const quiet = (verb, action) =>
+    actionButton(verb, action, { class: "quiet", "aria-label": `${verb} case ${number}` });
   return [
-    h("div", { className: "pair" }, addCase(), importCases()),
-    card("Cases", cases.length ? rows : note("There are none yet.")),
+    quiet("View", () => view(listed)),
+    listed.standing === "disabled"
+      ? quiet("Enable", () => change("Enabling the case", "enable"))
+      : quiet("Disable", () => change("Disabling the case", "disable")),
+    quiet("Delete", remove),
   ];
 }
 
-/** Runs the original and one mutant side by side. @param {import("../../report/page/results.js").Mutant} mutant */
-export function duel({ id }) {
-  const [input, outcome] = [inputFields(), h("div", { "aria-live": "polite" })];
-  const run = async () => {
-    const [args, order] = [["mutant", "try", id, "--stdin=-"], input.order()];
-    const state = await compute("Building and running the mutant", { args: [...args, "--json"], ...order });
-    if (!state) return fill(outcome, []);
-    /** @type {{ original: Behaviour, mutant: Behaviour | null, cause: string | null }} */
-    const { original, mutant, cause } = JSON.parse(state.stdout);
-    const keep = button(
-      "Keep as a case",
-      () => perform("Adding the case", { args: [...args, "--keep"], ...order }),
-      "primary",
-    );
-    const verdict = h("b", {}, cause ? `This input kills it (${cause}).` : "It survives this input.");
-    fill(outcome, [
-      h("div", { className: "pair" }, behaviour("Original", original), behaviour("Mutant", mutant)),
-      line(verdict, cause && line(keep)),
-    ]);
-  };
-  return h("div", {}, input.element, line(button("Run both", run)), outcome);
+/** @type {(text: string) => Child} */
+const brief = (text) => text && code(text);
+
+/** @type {import("../../report/page/paging.js").Column<CaseSummary>[]} */
+const INPUT_COLUMNS = [
+  { title: "Arguments", cell: (listed) => brief(listed.arguments) },
+  { title: "Input", cell: ({ input }) => brief(input) },
+];
+
+/** @type {import("../../report/page/paging.js").Column<CaseRow>[]} */
+const COLUMNS = [
+  { title: "Case", kind: "number", cell: ({ number }) => number },
+  { title: "State", kind: "plain", cell: ({ standing }) => (standing === "usable" ? "enabled" : standing) },
+  ...INPUT_COLUMNS,
+  { title: "Output", cell: ({ output }) => brief(output) },
+  { title: "Label", cell: ({ label }) => label },
+  { title: "Actions", kind: "actions", cell: actionsOn },
+];
+
+/** The lines of the cases file become cases when the project is next built. */
+function unreadCard() {
+  const { unread_cases: unread, settings } = project();
+  if (unread.Err) return callout(unread.Err);
+  if (!unread.Ok?.length) return null;
+  return card(
+    `${counted(unread.Ok.length, "case")} of ${settings.cases}`,
+    note("They get their numbers and their output when you run mutants or add a case."),
+    table(INPUT_COLUMNS, unread.Ok, { name: "unread", size: 25 }),
+  );
 }
+
+function noProgram() {
+  const remedy = shownSession()
+    ? link({ view: "sessions", edit: "yes" }, "Give this test session a program")
+    : link({ view: "sessions" }, "Create a test session with a program");
+  return card("Cases need a program", note("A case is an input for a program, and none is named. ", remedy, "."));
+}
+
+/** @type {() => Child} */
+export const casesView = () => {
+  const { cases, settings, unread_cases: unread } = project();
+  const forms = () => h("div", { class: "pair" }, addCard(), h("div", {}, importCard(), searchCard()));
+  const hasNone = cases.length === 0 && !unread.Ok?.length && !unread.Err;
+  return [
+    settings.program ? forms() : noProgram(),
+    settings.program && hasNone && card("Cases", note("There are none yet.")),
+    cases.length > 0 &&
+      card(counted(cases.length, "case"), table(COLUMNS, cases, { size: 25, key: ({ number }) => number })),
+    unreadCard(),
+  ];
+};

@@ -1,100 +1,155 @@
 // Generates mutants by operator and percentage, and chooses the active ones.
 
-import { button, card, counted, field, grouped, h, line, note, table } from "../../report/page/dom.js";
-import { app } from "../../report/page/frame.js";
-import { compute, flags, listOf, perform, textBox } from "./commands.js";
+import { h } from "../../report/page/dom.js";
+import { table } from "../../report/page/paging.js";
+import { button, card, code, counted, field, grouped, note, row } from "../../report/page/widgets.js";
+import { act, carryOut, perform } from "./actions.js";
+import { draft, outcomeIn, setDrafts } from "./drafts.js";
+import { actionButton, boundTo, form, submitButton, textField } from "./forms.js";
+import { project } from "./project.js";
+import { flags } from "./server.js";
+import { ensureSetUp } from "./settings.js";
+import { announceFailure } from "./status.js";
 
-/** @typedef {{ name: string, class: string, default: boolean, summary: string }} Operator */
+/** @typedef {import("../../report/page/dom.js").Child} Child */
+/** @typedef {import("./project.js").Operator} Operator */
 
-/** @type {(value: number | string, label: string) => HTMLInputElement} */
-const percentBox = (value, label) => h("input", { type: "number", min: 0, max: 100, value, "aria-label": label });
+const PERCENT_BOX = { type: "number", min: 0, max: 100, step: "any" };
 
-/** @param {Operator[]} operators */
-function generator(operators) {
-  const present = new Map(app.results?.operators.map(({ name, tally }) => [name, tally.mutants]));
-  operators.sort((a, b) => Number(b.default) - Number(a.default));
-  const rows = operators.map((operator) => ({
-    ...operator,
-    box: percentBox(0, `Percentage of ${operator.name}`),
-    count: h("span"),
-  }));
-  const [total, every] = [h("b"), percentBox(100, "Percentage")];
-  const wanted = () => {
-    const chosen = rows.filter(({ box }) => Number(box.value) > 0).map(({ name, box }) => `${name}=${box.value}`);
-    const isDefault = rows.every((row) => Number(row.box.value) === (row.default ? 100 : 0));
-    return `--operators=${isDefault ? "default" : chosen.join(",")}`;
-  };
-  /** @type {(holds: (operator: Operator) => boolean, percent: string) => void} */
-  const set = (holds, percent) => {
-    for (const row of rows.filter(holds)) row.box.value = percent;
-  };
-  const count = async () => {
-    const state = await compute("Counting", { args: ["mutant", "generate", wanted(), "--dry-run", "--json"] });
-    /** @type {Record<string, number>} */
-    const counts = JSON.parse(state?.stdout ?? "{}");
-    for (const { name, count } of rows) count.textContent = counts[name] ? grouped(counts[name]) : "";
-    total.textContent = state
-      ? counted(
-          Object.values(counts).reduce((sum, count) => sum + count, 0),
-          "mutant",
-        )
-      : "";
-  };
-  set((operator) => operator.default, "100");
+/** @type {(operator: Operator) => string} */
+const draftOf = ({ name }) => `percent.${name}`;
+
+/** @type {(operator: Operator) => string} */
+const initialOf = (operator) => (operator.default ? "100" : "0");
+
+/** @type {(operator: Operator) => number} */
+const percentOf = (operator) => Number(draft(draftOf(operator), initialOf(operator)));
+
+/** @type {(operators: Operator[], percent: (operator: Operator) => string) => void} */
+const setPercentages = (operators, percent) =>
+  setDrafts(Object.fromEntries(operators.map((operator) => [draftOf(operator), percent(operator)])));
+
+/** The percentages as `--operators` takes them. */
+function wantedOperators() {
+  const { operators } = project();
+  if (operators.every((operator) => percentOf(operator) === Number(initialOf(operator)))) return "default";
+  const chosen = operators.filter((operator) => percentOf(operator) > 0);
+  return chosen.map((operator) => `${operator.name}=${percentOf(operator)}`).join(",");
+}
+
+/** Counts hold for one test session and one choice of percentages. */
+const countsAbout = () => `${project().session}: ${wantedOperators()}`;
+
+/** @type {(title: string, more: string[], sequel?: import("./server.js").Sequel) => void} */
+const generate = (title, more, sequel) => {
+  const operators = wantedOperators();
+  if (!operators) {
+    announceFailure("Give at least one operator a percentage over 0.");
+    return;
+  }
+  act(title, async () => {
+    const args = ["mutant", "generate", `--operators=${operators}`, ...more];
+    if (await ensureSetUp()) await carryOut({ title, args, sequel });
+  });
+};
+
+/** Sets the percentages of a whole class at once. */
+function classSetters() {
+  const { operators } = project();
   const classes = [...new Set(operators.map((operator) => operator.class))];
-  const setters = classes.map((name) => button(name, () => set((operator) => operator.class === name, every.value)));
-  const generate = () => perform("Generating", { args: ["mutant", "generate", wanted()] });
+  const setters = classes.map((name) => {
+    const members = operators.filter((operator) => operator.class === name);
+    const set = () => setPercentages(members, () => draft("class-percent", "100"));
+    return button(name, set, { "aria-label": `Set for the class ${name}` });
+  });
+  return row(
+    field("Set this percentage", h("input", { ...PERCENT_BOX, ...boundTo("class-percent", "100") })),
+    h("span", { class: "check faint" }, "for the class"),
+    setters,
+    button("Clear", () => setPercentages(operators, () => "0"), { class: "quiet" }),
+    button("Default set", () => setPercentages(operators, initialOf), { class: "quiet" }),
+  );
+}
+
+/** @type {(counts: Record<string, number> | null) => Child} */
+const operatorTable = (counts) => {
+  const present = new Map(project().results.operators.map(({ name, tally }) => [name, grouped(tally.mutants)]));
+  /** @type {(operator: Operator) => Child} */
+  const percentBox = (operator) => {
+    const binding = boundTo(draftOf(operator), initialOf(operator));
+    return h("input", { ...PERCENT_BOX, ...binding, "aria-label": `Percentage of ${operator.name}` });
+  };
+  /** @type {import("../../report/page/paging.js").Column<Operator>[]} */
+  const columns = [
+    { title: "Operator", kind: "plain", cell: ({ name }) => h("b", {}, name) },
+    { title: "Class", kind: "plain", cell: (operator) => operator.class },
+    { title: "What it does", kind: "name", cell: ({ summary }) => summary },
+    { title: "Percent", kind: "number", cell: percentBox },
+    { title: "Would make", kind: "number", cell: ({ name }) => counts?.[name] && grouped(counts[name]) },
+    { title: "Has", kind: "number", cell: ({ name }) => present.get(name) },
+  ];
+  return table(columns, project().operators, { size: 200 });
+};
+
+function generatorCard() {
+  const outcome = outcomeIn("counts");
+  /** @type {Record<string, number> | null} */
+  const counts = outcome?.about === countsAbout() ? JSON.parse(outcome.stdout) : null;
+  const total = Object.values(counts ?? {}).reduce((sum, count) => sum + count, 0);
+  const count = () => generate("Counting", ["--dry-run", "--json"], { keepsOutputIn: "counts", about: countsAbout() });
   return card(
     "Generate mutants",
     note("Give each operator a percentage. Mutants that the test session has already stay as they are."),
-    line(
-      field("Set this percentage for", every),
-      ...setters,
-      button("Clear", () => set(() => true, "0"), "quiet"),
-      line(total, button("Count", count), button("Generate", generate, "primary")),
+    classSetters(),
+    form(
+      () => generate("Generating", []),
+      row(
+        submitButton("Generate", { class: "primary" }),
+        actionButton("Count", count),
+        h("b", { class: "check", role: "status" }, counts && `These percentages make ${counted(total, "mutant")}.`),
+      ),
+      operatorTable(counts),
     ),
-    table(["Operator", "Class", "What it does", ">Percent", ">Would make", ">Has"], rows, (row) => [
-      row.name,
-      row.class,
-      row.summary,
-      row.box,
-      row.count,
-      present.has(row.name) && grouped(present.get(row.name) ?? 0),
-    ]),
   );
 }
 
-function subset() {
-  const [operators, name, lines, percent] = [
-    textBox("ORRN=50,statement", "wide"),
-    textBox("any"),
-    textBox("10-30"),
-    percentBox("", "Percent"),
-  ];
+function subsetCard() {
   const select = () => {
     const filter = flags({
-      operators: operators.value,
-      function: name.value,
-      line: lines.value,
-      percent: percent.value,
+      operators: draft("subset.operators", ""),
+      function: draft("subset.function", ""),
+      line: draft("subset.lines", ""),
+      percent: draft("subset.percent", ""),
     });
-    perform("Selecting", { args: ["mutant", "select", ...filter] });
+    perform({ title: "Selecting", args: ["mutant", "select", ...filter] });
   };
-  const detect = () => perform("Comparing compiled code", { args: ["mutant", "equivalent", "--detect"] });
   return card(
-    "Choose a subset",
+    "Choose the active mutants",
     note("Only active mutants are run and scored. With every box empty, all become active."),
-    line(
-      field("Operators", operators),
-      field("Function", name),
-      field("Lines", lines),
-      field("Percent", percent),
-      button("Make active", select),
+    form(
+      select,
+      row(
+        textField("Operators", "subset.operators", { hint: ["For example ", code("ORRN=50,statement")] }),
+        textField("Function", "subset.function"),
+        textField("Lines", "subset.lines", { hint: ["For example ", code("10-30")] }),
+        field("Percent", h("input", { ...PERCENT_BOX, ...boundTo("subset.percent") })),
+      ),
+      row(submitButton("Make active")),
     ),
-    line(button("Detect equivalent mutants", detect)),
   );
 }
 
-export async function generateView() {
-  return [...(app.results?.mutants.length ? [subset()] : []), generator(await listOf("operators"))];
+function equivalentsCard() {
+  const detect = () => perform({ title: "Comparing compiled code", args: ["mutant", "equivalent", "--detect"] });
+  return card(
+    "Equivalent mutants",
+    note("A mutant that compiles to the original’s code cannot be killed, and leaves the score."),
+    row(actionButton("Detect equivalent mutants", detect)),
+  );
 }
+
+/** @type {() => Child} */
+export const generateView = () => [
+  project().results.mutants.length > 0 && h("div", { class: "pair" }, subsetCard(), equivalentsCard()),
+  generatorCard(),
+];

@@ -1,27 +1,70 @@
 // Test selection: what would run, and why.
 
 import { badge } from "../../report/page/charts.js";
-import { button, card, counted, field, fill, h, line, note, table, visible } from "../../report/page/dom.js";
-import { compute, jsonLines, textBox } from "./commands.js";
+import { h } from "../../report/page/dom.js";
+import { table } from "../../report/page/paging.js";
+import { card, code, counted, grouped, note, row } from "../../report/page/widgets.js";
+import { perform } from "./actions.js";
+import { draft, outcomeIn } from "./drafts.js";
+import { form, submitButton, textField } from "./forms.js";
+import { screen } from "./status.js";
 
+/** @typedef {import("../../report/page/dom.js").Child} Child */
 /** @typedef {{ test: string, selected: boolean, reason: string, module?: string }} Decision */
 
-export function selectionView() {
-  const [command, body] = [textBox("found by itself, or such as: mvn verify", "wide"), h("div")];
-  const analyse = async () => {
-    const state = await compute("Building and analysing", { args: ["affected", "--json"], words: command.value });
-    if (!state) return;
-    /** @type {Decision[]} */
-    const decisions = jsonLines(state);
-    decisions.sort((a, b) => Number(b.selected) - Number(a.selected));
-    const rows = table(["Next time", "Test", "Why"], decisions, ({ test, selected, reason, module }) => [
-      selected ? badge("uncovered", "runs") : badge("inactive", "skipped"),
-      [visible(test), module && h("span", { className: "aside" }, module)],
-      visible(reason),
-    ]);
-    const count = decisions.filter(({ selected }) => selected).length;
-    fill(body, [h("p", {}, h("b", {}, `${count} of ${counted(decisions.length, "test")} would run`)), rows]);
-  };
-  const form = line(field("Test command", command), button("Analyse", analyse, "primary"));
-  return [card("Which tests must run", note("This builds the project, and runs no test."), form, body)];
+/** @type {import("../../report/page/paging.js").Column<Decision>[]} */
+const COLUMNS = [
+  {
+    title: "Next time",
+    kind: "plain",
+    cell: ({ selected }) => (selected ? badge("uncovered", "runs") : badge("inactive", "skipped")),
+  },
+  {
+    title: "Test",
+    kind: "name",
+    cell: ({ test, module }) => [test, module && [" ", h("span", { class: "aside" }, module)]],
+  },
+  { title: "Why", kind: "name", cell: ({ reason }) => reason },
+];
+
+function analyse() {
+  const words = draft("selection.command", "");
+  const about = `Analysed at ${new Date().toLocaleTimeString()}${words.trim() && `, for ${words}`}.`;
+  const sequel = { keepsOutputIn: "selection.outcome", about, showsOwnFailure: true };
+  perform({ title: "Building and analysing", args: ["affected", "--json"], words, sequel });
 }
+
+/** @type {(outcome: import("./drafts.js").Outcome) => Child} */
+const result = ({ about, stdout, failure }) => {
+  if (failure)
+    return card(
+      "The analysis failed",
+      note(about),
+      screen("What the build printed", failure.join("\n"), { class: "screen tall" }),
+    );
+  const lines = stdout.split("\n").filter(Boolean);
+  /** @type {Decision[]} */
+  const decisions = lines.map((line) => JSON.parse(line));
+  const running = decisions.filter(({ selected }) => selected);
+  const skipped = decisions.filter(({ selected }) => !selected);
+  const title = `${grouped(running.length)} of ${counted(decisions.length, "test")} would run`;
+  return card(title, note(about), table(COLUMNS, [...running, ...skipped]));
+};
+
+/** @type {() => Child} */
+export const selectionView = () => {
+  const hint = ["If empty: Sievert finds one. For example ", code("mvn verify")];
+  const outcome = outcomeIn("selection.outcome");
+  return [
+    card(
+      "Which tests must run",
+      note("This builds the project, and runs no test."),
+      form(
+        analyse,
+        row(textField("Test command", "selection.command", { hint })),
+        row(submitButton("Analyse", { class: "primary" })),
+      ),
+    ),
+    outcome && result(outcome),
+  ];
+};

@@ -1,64 +1,86 @@
-// Starts the live UI: the report's views, and those that change things.
+// Starts the live UI: the report's views, those that change things, and the loop that follows the store.
 
-import { button, card, field, h, line, link, note } from "../../report/page/dom.js";
-import { app, views } from "../../report/page/frame.js";
+import { drawPageWith, redraw } from "../../report/page/dom.js";
+import { startPage } from "../../report/page/frame.js";
 import { mutantActions } from "../../report/page/mutant.js";
-import { casesView, duel } from "./cases.js";
-import { announce, attend, conclude, dismiss, flags, perform, refresh, request, textBox } from "./commands.js";
+import { holdsResults, resumeOwnJob, watchOtherTabs } from "./actions.js";
+import { casesView } from "./cases.js";
+import { dismissDialog, drawDialog } from "./dialog.js";
 import { generateView } from "./generate.js";
+import { actionsOnMutant } from "./mutant-actions.js";
+import { hasProject, isUpToDate, project, refresh } from "./project.js";
+import { firstSteps, runButton } from "./run.js";
 import { selectionView } from "./selection.js";
+import { pause, reasonOf, takePulse } from "./server.js";
 import { sessionsView } from "./sessions.js";
+import { announceFailure, dismiss, drawStatus, status } from "./status.js";
 
-views.set("sessions", { title: "Sessions", show: sessionsView });
-views.set("cases", { title: "Cases", show: casesView });
-views.set("generate", { title: "Generate", show: generateView });
-views.set("selection", { title: "Selection", show: selectionView });
+/** How often the server is asked whether anything has changed, in milliseconds. */
+const PULSE = 500;
+/** After a read, the page waits this many times as long as it took, so that it slows no run down much. */
+const REST = 4;
 
-const runMutants = () =>
-  perform("Running mutants", { args: app.results?.mutants.length ? ["mutant", "run"] : ["mutate"] });
-app.tools = [button("Run mutants", runMutants, "primary")];
-app.empty = () => {
-  const steps = [
-    link({ view: "sessions" }, "create a test session"),
-    ", ",
-    link({ view: "cases" }, "add cases"),
-    " and ",
-    link({ view: "generate" }, "generate mutants"),
-  ];
-  return [
-    card(
-      "No mutants yet",
-      note("In a project that builds and has tests, choose Run mutants. Otherwise ", ...steps, "."),
-    ),
-  ];
-};
-
-mutantActions.push((mutant) => {
-  const [reason, more] = [textBox("why it cannot differ", "wide"), h("div")];
-  /** @type {(values: Record<string, string | boolean>) => unknown} */
-  const mark = (values) => perform("Marking", { args: ["mutant", "equivalent", mutant.id, ...flags(values)] });
-  const marking = line(
-    field("Reason", reason),
-    button("Mark", () => mark({ reason: reason.value }), "primary"),
-  );
-  const canMark = mutant.diagnosis !== undefined || mutant.status === "pending";
-  const choices = line(
-    button("Try an input", () => more.replaceChildren(duel(mutant))),
-    canMark && button("Mark as equivalent", () => more.replaceChildren(marking)),
-    mutant.status === "equivalent" && button("Unmark", () => mark({ unmark: true })),
-  );
-  return h("div", {}, choices, more);
-});
-
-window.addEventListener("hashchange", dismiss);
-window.addEventListener("unhandledrejection", ({ reason }) => {
-  const hint = reason instanceof TypeError ? ["Is `sievert ui` still running?"] : [];
-  announce("That did not work", [String(reason.message), ...hint], true);
-});
-
-const warnings = await refresh();
-if (warnings.length) announce("These results may be out of date", warnings);
-// A run goes on while the page is reloaded.
-for (const { id, title } of /** @type {{ id: number, title: string | null }[]} */ (await request("/jobs"))) {
-  if (title) await conclude(await attend(id, title));
+function arrive() {
+  dismissDialog();
+  // What an action has said while it led to this view is about this view.
+  if (!status.activity) dismiss();
 }
+
+function drawRest() {
+  drawStatus();
+  drawDialog();
+}
+
+/** Takes in what a terminal or another tab has changed. */
+async function catchUp() {
+  if (holdsResults()) return;
+  const wasIdle = !status.activity;
+  const hasChanged = await refresh();
+  // A notice may give a score that no longer holds.
+  if (hasChanged && wasIdle && !status.activity && !status.notice?.hasFailed) dismiss();
+}
+
+async function followStore() {
+  for (;;) {
+    const started = performance.now();
+    try {
+      const pulse = await takePulse();
+      watchOtherTabs(pulse.jobs);
+      if (!isUpToDate(pulse.revision)) await catchUp();
+    } catch (error) {
+      status.problem = reasonOf(error);
+      redraw();
+    }
+    await pause(Math.max(PULSE, REST * (performance.now() - started)));
+  }
+}
+
+async function start() {
+  drawPageWith(drawStatus);
+  await refresh();
+  while (!hasProject()) {
+    await pause(REST * PULSE);
+    await refresh();
+  }
+  mutantActions.push(actionsOnMutant);
+  startPage({
+    results: () => project().results,
+    withoutMutants: firstSteps,
+    moreViews: [
+      { name: "sessions", title: "Sessions", show: sessionsView },
+      { name: "cases", title: "Cases", show: casesView },
+      { name: "generate", title: "Generate", show: generateView },
+      { name: "selection", title: "Selection", show: selectionView },
+    ],
+    tools: runButton,
+    drawRest,
+    arrive,
+  });
+  // An edit to a source or to the cases file is no change to the store. It is seen when the user comes back.
+  addEventListener("focus", catchUp);
+  resumeOwnJob();
+  await followStore();
+}
+
+addEventListener("unhandledrejection", ({ reason }) => announceFailure("That did not work", [reasonOf(reason)]));
+start();
