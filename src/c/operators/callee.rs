@@ -2,7 +2,7 @@
 
 use super::constant::{put_required, put_used};
 use super::negation::negated;
-use super::pools::Origin;
+use super::pools::VariableOrigin;
 use super::variable::{put_neighbours, put_variables};
 use super::{Effect, Mutation, Site, statement};
 use crate::c::symbol::Unary;
@@ -11,80 +11,115 @@ use crate::c::types::Type;
 
 /// How an operand bears on what a function exchanges with its caller.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Use {
+pub enum InterfaceUse {
     /// It is a reference based on a parameter or a global.
     Direct,
     /// It is another reference or a literal, in a `return` or beside a direct use.
     Indirect,
 }
 
+/// What an interface operator does to an operand.
 #[derive(Clone, Copy)]
-pub enum Change {
-    Pool(Origin),
-    Used,
-    Required,
+pub enum OperandChange {
+    /// Replaces it by each variable of like type that has this origin.
+    Variable(VariableOrigin),
+    /// Replaces it by each literal of like type that the function uses.
+    UsedConstant,
+    /// Replaces it by each required constant of its type.
+    RequiredConstant,
+    /// Increments it, and decrements it.
     Step,
+    /// Puts this operator before it.
     Prefix(Unary),
 }
 
-/// I-DirVar… and I-IndVar….
-pub fn change(site: Site, wanted: Use, change: Change, out: &mut Vec<Mutation>) {
+/// The I-DirVar… and I-IndVar… operators: makes `change` to an operand that has the `wanted` use.
+pub fn change(site: Site, wanted: InterfaceUse, change: OperandChange, out: &mut Vec<Mutation>) {
     // Neither a null pointer nor the string that fills an array can become a choice between two values.
-    let fills_array = site.node().role == Role::Converted
-        && site.is_constant_operand()
-        && matches!(site.node().used_as, Type::Array(_));
-    if use_of(site) != Some(wanted) || site.is_null_pointer() || fills_array {
+    if use_of(site) != Some(wanted) || site.is_null_pointer() || fills_array(site) {
+        return;
+    }
+    // Only another variable can stand where an object is needed, as on the left of an assignment.
+    if !site.node().is_value() && !matches!(change, OperandChange::Variable(_)) {
         return;
     }
     match change {
-        Change::Pool(pool) => put_variables(site, |origin, ty| origin == pool && ty.is_like(&site.node().ty), out),
-        _ if !site.node().is_value() => {}
-        Change::Used => put_used(site, out),
-        Change::Required => put_required(site, out),
-        Change::Prefix(unary) => out.extend(negated(site, unary)),
-        Change::Step if site.can_be_stepped() => {
-            out.extend(["++", "--"].map(|step| site.becomes(site.prefixed(step), Effect::Opaque)))
+        OperandChange::Variable(wanted_origin) => {
+            put_variables(site, |origin, ty| origin == wanted_origin && ty.is_like(&site.node().ty), out);
         }
-        Change::Step if site.is_constant_operand() && site.node().ty.is_arithmetic() => put_neighbours(site, out),
-        Change::Step => {}
+        OperandChange::UsedConstant => put_used(site, out),
+        OperandChange::RequiredConstant => put_required(site, out),
+        OperandChange::Prefix(unary) => out.extend(negated(site, unary)),
+        OperandChange::Step => put_steps(site, out),
     }
 }
 
-/// I-RetStaDel.
+fn fills_array(site: Site) -> bool {
+    let node = site.node();
+    node.role == Role::Converted && site.is_constant_operand() && matches!(node.used_as, Type::Array(_))
+}
+
+/// Puts `++` and `--` before an object. A constant cannot take those, so it gets `+ 1` and `- 1`.
+fn put_steps(site: Site, out: &mut Vec<Mutation>) {
+    if site.can_be_stepped() {
+        for step in ["++", "--"] {
+            out.push(site.becomes(site.prefixed(step), Effect::Opaque));
+        }
+    } else if site.is_constant_operand() && site.node().ty.is_arithmetic() {
+        put_neighbours(site, out);
+    }
+}
+
+/// I-RetStaDel: deletes a `return`.
 pub fn delete_return(site: Site, out: &mut Vec<Mutation>) {
     if site.node().kind == Kind::Return {
         statement::delete(site, out);
     }
 }
 
-/// I-RetStaRep.
+/// I-RetStaRep: replaces a `return` by each different one of the function.
 pub fn replace_return(site: Site, out: &mut Vec<Mutation>) {
     if site.node().kind == Kind::Return && !site.pools.returns.is_empty() {
         statement::return_instead(site, out);
     }
 }
 
-fn use_of(site: Site) -> Option<Use> {
-    let tree = site.tree;
-    let is_interface = |id: NodeId| match &tree[id].kind {
-        Kind::Variable(variable) => matches!(site.pools.origin(variable), Some(Origin::Parameter | Origin::UsedGlobal)),
-        _ => false,
-    };
-    if !site.is_constant_operand() && is_interface(base_variable(site)?) {
-        return Some(Use::Direct);
+/// `None` if the node is no operand, or has nothing to do with the function's interface.
+fn use_of(site: Site) -> Option<InterfaceUse> {
+    if !site.is_constant_operand() {
+        let base = base_variable(site)?;
+        if is_interface_variable(site.at(base)) {
+            return Some(InterfaceUse::Direct);
+        }
     }
+    let tree = site.tree;
+    let expression = full_expression(site)?;
+    let is_returned = tree[expression].parent.is_some_and(|parent| tree[parent].kind == Kind::Return);
+    let is_indirect = is_returned || tree.subtree(expression).any(|id| is_interface_variable(site.at(id)));
+    is_indirect.then_some(InterfaceUse::Indirect)
+}
+
+/// Whether the node names a parameter, or a variable of the file.
+fn is_interface_variable(site: Site) -> bool {
+    let Kind::Variable(variable) = &site.node().kind else { return false };
+    matches!(site.pools.origin(variable), Some(VariableOrigin::Parameter | VariableOrigin::UsedGlobal))
+}
+
+/// The outermost expression that the node is part of.
+fn full_expression(site: Site) -> Option<NodeId> {
+    let tree = site.tree;
     let is_expression =
         |id: &NodeId| tree[*id].role != Role::Statement && !matches!(tree[*id].kind, Kind::Declarator(_));
-    let full = tree.upwards(site.id).take_while(is_expression).last()?;
-    let is_returned = tree[full].parent.is_some_and(|parent| tree[parent].kind == Kind::Return);
-    (is_returned || tree.subtree(full).any(is_interface)).then_some(Use::Indirect)
+    tree.upwards(site.id).take_while(is_expression).last()
 }
 
 /// The variable that a reference starts from, as `p` in `p->a[i]`.
 fn base_variable(site: Site) -> Option<NodeId> {
-    match site.node().kind {
-        Kind::Variable(_) => Some(site.id),
-        _ if site.node().is_reference() => base_variable(site.at(site.tree.inside_parentheses(site.child(0)?.id))),
-        _ => None,
+    if matches!(site.node().kind, Kind::Variable(_)) {
+        return Some(site.id);
     }
+    if !site.node().is_reference() {
+        return None;
+    }
+    base_variable(site.child(0)?.inside_parentheses())
 }

@@ -6,10 +6,12 @@ use crate::c::tree::Kind;
 use crate::c::types::{Floating, Integer, Rank, Type};
 use crate::model::source::Span;
 
+/// The signed `char` of this table is the one that is written plainly, without `signed`.
 const fn integer(rank: Rank, signed: bool, bits: u8) -> Type {
     Type::Integer(Integer { rank, signed, bits, plain: matches!(rank, Rank::Char) && signed })
 }
 
+/// The types that a cast is changed to.
 const TYPES: [Type; 9] = [
     integer(Rank::Char, true, 8),
     integer(Rank::Char, false, 8),
@@ -24,20 +26,32 @@ const TYPES: [Type; 9] = [
 
 const KEYWORDS: [&[u8]; 8] = [b"char", b"short", b"int", b"long", b"signed", b"unsigned", b"float", b"double"];
 
-/// OCOR: a cast to an arithmetic type that is spelt with keywords becomes one to each of nine.
+/// OCOR: a cast to an arithmetic type that is spelt with keywords becomes a cast to each other of [`TYPES`].
 pub fn replace(site: Site, out: &mut Vec<Mutation>) {
-    let (Some(operand), Some(name)) = (site.child(0), type_name(site)) else { return };
-    let others = TYPES.into_iter().filter(|ty| ty.spelling() != site.node().ty.spelling());
-    for ty in others.filter(|ty| ty.is_integer() || operand.node().ty.is_arithmetic()) {
-        let new = [ty.spelling().unwrap_or_default().as_bytes(), &remains(site.text, name)].concat();
-        out.push(site.becomes(site.edited(&[(name, &new)]), Effect::Value).typed(ty));
+    let Some(operand) = site.child(0) else { return };
+    let Some(old_name) = type_name(site) else { return };
+    for ty in TYPES {
+        let Some(new_name) = ty.spelling() else { continue };
+        // A pointer can be cast to an integer, but not to a floating type.
+        let is_valid = ty.is_integer() || operand.node().ty.is_arithmetic();
+        if !is_valid || site.node().ty.spelling() == Some(new_name) {
+            continue;
+        }
+        let replacement = [new_name.as_bytes(), &remains(site.text, old_name)].concat();
+        out.push(site.becomes(site.edited(&[(old_name, &replacement)]), Effect::Value).typed(ty));
     }
 }
 
+/// The text between a cast's parentheses, if it consists of [`KEYWORDS`] alone.
 fn type_name(site: Site) -> Option<Span> {
-    let span = site.span().filter(|_| site.node().kind == Kind::Cast && site.starts_with("("))?;
-    let inside = &site.text.code(span)[1..];
-    let count = inside.iter().take_while(|token| KEYWORDS.contains(&site.text.slice(token.span))).count();
-    let is_whole = count > 0 && site.text.slice(inside.get(count)?.span) == b")";
-    is_whole.then(|| Span::new(inside[0].span.start, inside[count - 1].span.end))
+    if site.node().kind != Kind::Cast || !site.starts_with("(") {
+        return None;
+    }
+    let (_parenthesis, tokens) = site.text.code(site.span()?).split_first()?;
+    let end = tokens.iter().position(|token| !KEYWORDS.contains(&site.text.slice(token.span)))?;
+    if site.text.slice(tokens[end].span) != b")" {
+        return None;
+    }
+    let keywords = &tokens[..end];
+    Some(Span::new(keywords.first()?.span.start, keywords.last()?.span.end))
 }

@@ -1,96 +1,29 @@
-//! The table of operators. Names follow Proteum's.
+//! The table of operators for C. Names follow Proteum's.
+//!
+//! # Adding an operator
+//!
+//! 1. Write a function `fn(Site, &mut Vec<Mutation>)` in the file for its subject, or in a new one. It is called for
+//!    every node, and pushes one mutation for each replacement; `jump::continue_to_break` is a short model. Build the
+//!    text with the methods in `rewrite.rs`, which keep grouping and line numbers, and call `Mutation::typed` if the
+//!    type of the expression may change. When in doubt about its `Effect`, `Opaque` is always safe.
+//! 2. Add one row to [`OPERATORS`]: `extra(name, Set::Sievert, class, summary, (code, mutant), function)`. That is all
+//!    that `--operators` and `sievert operators` need.
+//! 3. To make it run by default, add its name to `choice::DEFAULT`.
+//! 4. Describe it in `docs/operators.md`, and test its mutants of a snippet in `tests/operators/`.
 
-use super::callee::Change::{Pool, Prefix, Required, Step, Used};
-use super::callee::Use::{Direct, Indirect};
-use super::pools::Origin;
+use super::callee::InterfaceUse::{Direct, Indirect};
+use super::callee::OperandChange::{Prefix, RequiredConstant, Step, UsedConstant, Variable};
+use super::operator::{Class, Operator, Reach, Set, binary, extra, interface, unit};
+use super::pools::VariableOrigin::{Block, Parameter, UnusedGlobal, UsedGlobal};
 use super::{
-    Mutation, Site, binary, call, callee, cast, constant, deletion, increment, jump, literal, loops, negation,
-    statement, trap, variable,
+    call, callee, cast, constant, deletion, increment, jump, literal, loops, negation, statement, trap, variable,
 };
-use crate::c::symbol::Family::{self, Arithmetic, Bitwise, Equals, Logical, Relational, Shift};
+use crate::c::symbol::Family::{Arithmetic, Bitwise, Equals, Logical, Relational, Shift};
 use crate::c::symbol::Unary::{Complement, Minus, Not};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    Statement,
-    Operator,
-    Variable,
-    Constant,
-    Interface,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Set {
-    Proteum,
-    Deletion,
-    Interface,
-    /// Sievert's own, made for the `default` set.
-    Sievert,
-}
-
-/// Which runs of its function a mutation changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    Always,
-    /// Likewise, but it changes a call, and so belongs to a connection.
-    Call,
-    /// Those under one call site: each mutation makes one mutant per call.
-    Callee,
-    /// Likewise, and its text already tests whether that call is under way.
-    CalleeTrap,
-}
-
-type Mutate = fn(Site, &mut Vec<Mutation>);
-type Example = (&'static str, &'static str);
-
-#[derive(Clone, Copy)]
-enum Rule {
-    Binary(Family, Family),
-    Other(&'static str, Mutate),
-}
-
-pub struct Operator {
-    pub name: &'static str,
-    pub class: Class,
-    pub set: Set,
-    pub reach: Reach,
-    /// Some code, and one mutant of it.
-    pub example: Example,
-    rule: Rule,
-}
-
-const fn binary(name: &'static str, from: Family, to: Family, old: &'static str, new: &'static str) -> Operator {
-    let (example, rule) = ((old, new), Rule::Binary(from, to));
-    Operator { name, class: Class::Operator, set: Set::Proteum, reach: Reach::Always, example, rule }
-}
-
-const fn unit(name: &'static str, class: Class, summary: &'static str, example: Example, mutate: Mutate) -> Operator {
-    extra(name, Set::Proteum, class, summary, example, mutate)
-}
-
-const fn extra(
-    name: &'static str,
-    set: Set,
-    class: Class,
-    summary: &'static str,
-    example: Example,
-    mutate: Mutate,
-) -> Operator {
-    Operator { name, class, set, reach: Reach::Always, example, rule: Rule::Other(summary, mutate) }
-}
-
-const fn interface(
-    name: &'static str,
-    reach: Reach,
-    summary: &'static str,
-    example: Example,
-    mutate: Mutate,
-) -> Operator {
-    Operator { reach, ..extra(name, Set::Interface, Class::Interface, summary, example, mutate) }
-}
 
 #[rustfmt::skip]
 pub static OPERATORS: &[Operator] = &[
+    // Proteum's unit operators. The first letter is the class: constant, operator, statement or variable.
     unit("Cccr", Class::Constant, "literal to another of the function", ("n = 8", "n = 0"), constant::for_literal),
     unit("Ccsr", Class::Constant, "scalar reference to a literal of the function", ("y = x", "y = 8"), constant::for_scalar),
     unit("CRCR", Class::Constant, "scalar reference to a required constant", ("y = x", "y = -1"), constant::required_for_scalar),
@@ -163,33 +96,35 @@ pub static OPERATORS: &[Operator] = &[
     unit("Vtrr", Class::Variable, "structure reference to another structure", ("s.x", "t.x"), variable::for_structure),
     unit("VTWD", Class::Variable, "scalar reference off by one", ("y = x", "y = x + 1"), variable::off_by_one),
 
+    // Sievert's own operators, and those that delete part of an expression.
     extra("CTWD", Set::Sievert, Class::Constant, "literal off by one", ("8", "9"), literal::off_by_one),
     extra("CCDL", Set::Deletion, Class::Constant, "delete a literal with its operator", ("a * 2", "a"), deletion::literal),
     extra("OODL", Set::Deletion, Class::Operator, "delete an operator, and an operand with it", ("a + b", "a"), deletion::operator),
     extra("VVDL", Set::Deletion, Class::Variable, "delete a reference with its operator", ("a * 2", "2"), deletion::reference),
 
+    // Proteum's interface operators: `I-` changes the called function, and `II-` changes the call.
     interface("I-CovAllEdg", Reach::CalleeTrap, "trap on each branch", ("if (c)", "if (c ? trap() : 0)"), trap::on_edge),
     interface("I-CovAllNod", Reach::CalleeTrap, "trap on entering each basic block", ("t = p;", "trap(); t = p;"), trap::on_node),
     interface("I-DirVarAriNeg", Reach::Callee, "negate an interface variable", ("t = p", "t = -p"), |site, out| callee::change(site, Direct, Prefix(Minus), out)),
     interface("I-DirVarBitNeg", Reach::Callee, "complement an interface variable", ("t = p", "t = ~p"), |site, out| callee::change(site, Direct, Prefix(Complement), out)),
     interface("I-DirVarIncDec", Reach::Callee, "increment or decrement an interface variable", ("t = p", "t = ++p"), |site, out| callee::change(site, Direct, Step, out)),
     interface("I-DirVarLogNeg", Reach::Callee, "logically negate an interface variable", ("t = p", "t = !p"), |site, out| callee::change(site, Direct, Prefix(Not), out)),
-    interface("I-DirVarRepCon", Reach::Callee, "interface variable to a literal of the function", ("t = p", "t = 7"), |site, out| callee::change(site, Direct, Used, out)),
-    interface("I-DirVarRepExt", Reach::Callee, "interface variable to a global that the function does not use", ("t = p", "t = idle"), |site, out| callee::change(site, Direct, Pool(Origin::UnusedGlobal), out)),
-    interface("I-DirVarRepGlo", Reach::Callee, "interface variable to a global that the function uses", ("t = p", "t = used"), |site, out| callee::change(site, Direct, Pool(Origin::UsedGlobal), out)),
-    interface("I-DirVarRepLoc", Reach::Callee, "interface variable to a local", ("t = p", "t = u"), |site, out| callee::change(site, Direct, Pool(Origin::Block), out)),
-    interface("I-DirVarRepPar", Reach::Callee, "interface variable to a parameter", ("t = p", "t = q"), |site, out| callee::change(site, Direct, Pool(Origin::Parameter), out)),
-    interface("I-DirVarRepReq", Reach::Callee, "interface variable to a required constant", ("t = p", "t = -1"), |site, out| callee::change(site, Direct, Required, out)),
+    interface("I-DirVarRepCon", Reach::Callee, "interface variable to a literal of the function", ("t = p", "t = 7"), |site, out| callee::change(site, Direct, UsedConstant, out)),
+    interface("I-DirVarRepExt", Reach::Callee, "interface variable to a global that the function does not use", ("t = p", "t = idle"), |site, out| callee::change(site, Direct, Variable(UnusedGlobal), out)),
+    interface("I-DirVarRepGlo", Reach::Callee, "interface variable to a global that the function uses", ("t = p", "t = used"), |site, out| callee::change(site, Direct, Variable(UsedGlobal), out)),
+    interface("I-DirVarRepLoc", Reach::Callee, "interface variable to a local", ("t = p", "t = u"), |site, out| callee::change(site, Direct, Variable(Block), out)),
+    interface("I-DirVarRepPar", Reach::Callee, "interface variable to a parameter", ("t = p", "t = q"), |site, out| callee::change(site, Direct, Variable(Parameter), out)),
+    interface("I-DirVarRepReq", Reach::Callee, "interface variable to a required constant", ("t = p", "t = -1"), |site, out| callee::change(site, Direct, RequiredConstant, out)),
     interface("I-IndVarAriNeg", Reach::Callee, "negate an indirect operand", ("return t", "return -t"), |site, out| callee::change(site, Indirect, Prefix(Minus), out)),
     interface("I-IndVarBitNeg", Reach::Callee, "complement an indirect operand", ("return t", "return ~t"), |site, out| callee::change(site, Indirect, Prefix(Complement), out)),
     interface("I-IndVarIncDec", Reach::Callee, "increment or decrement an indirect operand", ("return t", "return ++t"), |site, out| callee::change(site, Indirect, Step, out)),
     interface("I-IndVarLogNeg", Reach::Callee, "logically negate an indirect operand", ("return t", "return !t"), |site, out| callee::change(site, Indirect, Prefix(Not), out)),
-    interface("I-IndVarRepCon", Reach::Callee, "indirect operand to a literal of the function", ("return t", "return 7"), |site, out| callee::change(site, Indirect, Used, out)),
-    interface("I-IndVarRepExt", Reach::Callee, "indirect operand to a global that the function does not use", ("return t", "return idle"), |site, out| callee::change(site, Indirect, Pool(Origin::UnusedGlobal), out)),
-    interface("I-IndVarRepGlo", Reach::Callee, "indirect operand to a global that the function uses", ("return t", "return used"), |site, out| callee::change(site, Indirect, Pool(Origin::UsedGlobal), out)),
-    interface("I-IndVarRepLoc", Reach::Callee, "indirect operand to a local", ("return t", "return u"), |site, out| callee::change(site, Indirect, Pool(Origin::Block), out)),
-    interface("I-IndVarRepPar", Reach::Callee, "indirect operand to a parameter", ("return t", "return q"), |site, out| callee::change(site, Indirect, Pool(Origin::Parameter), out)),
-    interface("I-IndVarRepReq", Reach::Callee, "indirect operand to a required constant", ("return t", "return -1"), |site, out| callee::change(site, Indirect, Required, out)),
+    interface("I-IndVarRepCon", Reach::Callee, "indirect operand to a literal of the function", ("return t", "return 7"), |site, out| callee::change(site, Indirect, UsedConstant, out)),
+    interface("I-IndVarRepExt", Reach::Callee, "indirect operand to a global that the function does not use", ("return t", "return idle"), |site, out| callee::change(site, Indirect, Variable(UnusedGlobal), out)),
+    interface("I-IndVarRepGlo", Reach::Callee, "indirect operand to a global that the function uses", ("return t", "return used"), |site, out| callee::change(site, Indirect, Variable(UsedGlobal), out)),
+    interface("I-IndVarRepLoc", Reach::Callee, "indirect operand to a local", ("return t", "return u"), |site, out| callee::change(site, Indirect, Variable(Block), out)),
+    interface("I-IndVarRepPar", Reach::Callee, "indirect operand to a parameter", ("return t", "return q"), |site, out| callee::change(site, Indirect, Variable(Parameter), out)),
+    interface("I-IndVarRepReq", Reach::Callee, "indirect operand to a required constant", ("return t", "return -1"), |site, out| callee::change(site, Indirect, RequiredConstant, out)),
     interface("I-RetStaDel", Reach::Callee, "delete a return", ("return t;", ";"), callee::delete_return),
     interface("I-RetStaRep", Reach::Callee, "return to another of the function", ("return t;", "return 0;"), callee::replace_return),
     interface("II-ArgAriNeg", Reach::Call, "negate an argument", ("g(a, b)", "g(-a, b)"), |site, out| call::negate(site, Minus, out)),
@@ -202,39 +137,3 @@ pub static OPERATORS: &[Operator] = &[
     interface("II-ArgStcDif", Reach::Call, "swap arguments of unlike type, where no prototype forbids it", ("g(a, b)", "g(b, a)"), call::swap_unlike),
     interface("II-FunCalDel", Reach::Call, "call to a required constant, or to nothing", ("g(a, b)", "0"), call::delete),
 ];
-
-impl Class {
-    pub fn name(self) -> &'static str {
-        ["statement", "operator", "variable", "constant", "interface"][self as usize]
-    }
-}
-
-impl Operator {
-    pub fn mutate(&self, site: Site, out: &mut Vec<Mutation>) {
-        match self.rule {
-            Rule::Binary(from, to) => binary::replace(site, from, to, self.name.ends_with('A'), out),
-            Rule::Other(_, mutate) => mutate(site, out),
-        }
-    }
-
-    /// The names of its mutants that put in a variable of the file, and of those that put in a local one.
-    pub fn halves(&self) -> Option<[&'static str; 2]> {
-        match self.name {
-            "Varr" => Some(["VGAR", "VLAR"]),
-            "Vprr" => Some(["VGPR", "VLPR"]),
-            "Vsrr" => Some(["VGSR", "VLSR"]),
-            "Vtrr" => Some(["VGTR", "VLTR"]),
-            _ => None,
-        }
-    }
-
-    pub fn summary(&self) -> String {
-        let kind = if self.name.ends_with('A') { "assignment" } else { "operator" };
-        let family = |family| if family == Equals { "plain".to_owned() } else { format!("{family:?}").to_lowercase() };
-        match self.rule {
-            Rule::Binary(from, to) if from == to => format!("{} {kind} to another", family(from)),
-            Rule::Binary(from, to) => format!("{} {kind} to {}", family(from), family(to)),
-            Rule::Other(summary, _) => summary.to_owned(),
-        }
-    }
-}

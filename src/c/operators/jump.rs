@@ -4,45 +4,50 @@ use super::{Effect, Mutation, Site};
 use crate::c::tree::{Kind, NodeId, Place};
 use crate::model::source::Span;
 
-/// SBRC.
+/// SBRC: replaces a `break` that leaves a loop by `continue`.
 pub fn break_to_continue(site: Site, out: &mut Vec<Mutation>) {
     if site.node().kind == Kind::Break && !loop_bodies(site).is_empty() {
         out.push(site.becomes(site.replaced_by(b"continue;"), Effect::Opaque));
     }
 }
 
-/// SCRB.
+/// SCRB: replaces `continue` by `break`.
 pub fn continue_to_break(site: Site, out: &mut Vec<Mutation>) {
     if site.node().kind == Kind::Continue {
         out.push(site.becomes(site.replaced_by(b"break;"), Effect::Opaque));
     }
 }
 
-/// SBRn.
+/// SBRn: makes a `break` leave each outer loop.
 pub fn break_outer(site: Site, out: &mut Vec<Mutation>) {
     if site.node().kind == Kind::Break {
         leave_outer(site, b" if (0) { sievert_outer: break; } }", out);
     }
 }
 
-/// SCRn.
+/// SCRn: makes a `continue` start the next turn of each outer loop.
 pub fn continue_outer(site: Site, out: &mut Vec<Mutation>) {
     if site.node().kind == Kind::Continue {
         leave_outer(site, b" sievert_outer: ; }", out);
     }
 }
 
-/// Jumps to a label in `landing`, which follows the body of each outer loop. The label is local to a new block, so
-/// that the text can be repeated in a function.
+/// Jumps to a label in `landing`, which is put after the body of each outer loop in turn.
 fn leave_outer(site: Site, landing: &[u8], out: &mut Vec<Mutation>) {
-    let jump = site.span().zip(site.replaced_by(b"goto sievert_outer;"));
-    for body in loop_bodies(site).into_iter().skip(1).map(|id| site.at(id)) {
-        let text = jump.as_ref().zip(body.span()).and_then(|((jump, goto), span)| {
-            let opening = b"{ __label__ sievert_outer; ";
-            body.edited(&[(Span::at(span.start), opening), (*jump, goto), (Span::at(span.end), landing)])
-        });
-        out.push(body.becomes(text, Effect::Opaque));
+    for id in loop_bodies(site).into_iter().skip(1) {
+        let body = site.at(id);
+        out.push(body.becomes(with_jump_to_landing(body, site, landing), Effect::Opaque));
     }
+}
+
+/// The label is local to a new block, so that the text can be repeated in a function.
+fn with_jump_to_landing(body: Site, jump: Site, landing: &[u8]) -> Option<Vec<u8>> {
+    let span = body.span()?;
+    body.edited(&[
+        (Span::at(span.start), b"{ __label__ sievert_outer; "),
+        (jump.span()?, &jump.replaced_by(b"goto sievert_outer;")?),
+        (Span::at(span.end), landing),
+    ])
 }
 
 /// The bodies of the loops around a jump, from the inside out. For a `break`, they end at a `switch`.
@@ -53,15 +58,23 @@ fn loop_bodies(site: Site) -> Vec<NodeId> {
     outer.filter_map(|id| tree.loop_body(id)).filter(|body| tree.encloses(*body, site.id)).collect()
 }
 
-/// SGLR.
+/// SGLR: sends a `goto` to each other label that C allows it to reach.
 pub fn other_label(site: Site, out: &mut Vec<Mutation>) {
-    let Kind::Goto(Some(own)) = &site.node().kind else { return };
+    let Kind::Goto(Some(old_name)) = &site.node().kind else { return };
     let tree = site.tree;
-    for id in tree.ids().filter(|id| tree[*id].place == Place::Exact) {
+    for id in tree.ids() {
         let Kind::Label(name) = &tree[id].kind else { continue };
-        let enters = |outer: NodeId| tree[outer].kind == Kind::StatementExpression && !tree.encloses(outer, site.id);
-        if name != own && !tree.upwards(id).any(enters) && !site.pools.enters_variable_array(tree, site.id, id) {
+        if tree[id].place == Place::Exact && name != old_name && can_jump_to(site, id) {
             out.push(site.becomes(site.replaced_by(format!("goto {name};").as_bytes()), Effect::Opaque));
         }
     }
+}
+
+/// No jump may enter a statement expression, or the scope of an array of variable length.
+fn can_jump_to(goto: Site, label: NodeId) -> bool {
+    let tree = goto.tree;
+    let enters_expression = tree
+        .upwards(label)
+        .any(|outer| tree[outer].kind == Kind::StatementExpression && !tree.encloses(outer, goto.id));
+    !enters_expression && !goto.pools.enters_variable_array(tree, goto.id, label)
 }

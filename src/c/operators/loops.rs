@@ -1,100 +1,142 @@
 //! Operators on whole loops.
 
-use super::pools::Point;
+use super::pools::ScopePoint;
 use super::rewrite::remains;
 use super::{Effect, Mutation, Site};
 use crate::c::tree::Kind;
 use crate::model::mutant::TRAP;
 use crate::model::source::Span;
 
-/// SWDD.
+/// SWDD: turns `while` into `do`-`while`.
 pub fn while_to_do(site: Site, out: &mut Vec<Mutation>) {
-    let rewritten = || {
-        let (span, body) = (site.span().filter(|_| site.starts_with("while"))?, site.child(1)?.span()?);
-        let head = Span::new(span.start, site.text.before(body.start)?.span.end);
-        let tail = [b" while (", &site.child(0)?.flat()?[..], b");"].concat();
-        site.edited(&[(head, &[b"do", &remains(site.text, head)[..]].concat()), (Span::at(span.end), &tail)])
-    };
     if site.node().kind == Kind::While && site.is_statement() {
-        out.push(site.becomes(rewritten(), Effect::Opaque));
+        out.push(site.becomes(as_do_loop(site), Effect::Opaque));
     }
 }
 
-/// SDWD.
+fn as_do_loop(site: Site) -> Option<Vec<u8>> {
+    if !site.starts_with("while") {
+        return None;
+    }
+    let span = site.span()?;
+    let condition = site.child(0)?.flat()?;
+    let body = site.child(1)?.span()?;
+    let old_head = Span::new(span.start, site.text.before(body.start)?.span.end);
+    let new_head = [b"do", &remains(site.text, old_head)[..]].concat();
+    let new_tail = [b" while (", &condition[..], b");"].concat();
+    site.edited(&[(old_head, &new_head), (Span::at(span.end), &new_tail)])
+}
+
+/// SDWD: turns `do`-`while` into `while`.
 pub fn do_to_while(site: Site, out: &mut Vec<Mutation>) {
-    let rewritten = || {
-        let (span, body) = (site.span().filter(|_| site.starts_with("do"))?, site.child(0)?);
-        // Without braces, a body that ends in an `if` would take the `else` that follows the loop.
-        let (open, close) = if body.node().kind == Kind::Block { ("", "") } else { (" {", " }") };
-        let head = [b"while (", &site.child(1)?.flat()?[..], b")", open.as_bytes()].concat();
-        let tail = Span::new(body.span()?.end, span.end);
-        let rest = [close.as_bytes(), &remains(site.text, tail)].concat();
-        let is_whole = site.text.slice(span).ends_with(b";");
-        site.edited(&[(site.text.after(span.start)?.span, &head), (tail, &rest)]).filter(|_| is_whole)
-    };
     if site.node().kind == Kind::Do && site.is_statement() {
-        out.push(site.becomes(rewritten(), Effect::Opaque));
+        out.push(site.becomes(as_while_loop(site), Effect::Opaque));
     }
 }
 
-/// SMTT.
+fn as_while_loop(site: Site) -> Option<Vec<u8>> {
+    let span = site.span()?;
+    if !site.starts_with("do") || !site.text.slice(span).ends_with(b";") {
+        return None;
+    }
+    let body = site.child(0)?;
+    let condition = site.child(1)?.flat()?;
+    // Without braces, a body that ends in an `if` would take the `else` that follows the loop.
+    let (open, close) = if body.node().kind == Kind::Block { ("", "") } else { (" {", " }") };
+    let old_head = site.text.after(span.start)?.span;
+    let new_head = [b"while (", &condition[..], b")", open.as_bytes()].concat();
+    let old_tail = Span::new(body.span()?.end, span.end);
+    let new_tail = [close.as_bytes(), &remains(site.text, old_tail)].concat();
+    site.edited(&[(old_head, &new_head), (old_tail, &new_tail)])
+}
+
+/// SMTT: traps when a loop starts its second turn.
 pub fn trap_second_turn(site: Site, out: &mut Vec<Mutation>) {
     count_turns(site, &format!("if (sievert_turns++) {TRAP};"), out);
 }
 
-/// SMTC.
+/// SMTC: skips a loop's body from its third turn on.
 pub fn skip_later_turns(site: Site, out: &mut Vec<Mutation>) {
     count_turns(site, "if (sievert_turns == 2) continue; sievert_turns++;", out);
 }
 
 /// Starts the body with `check`, which counts the turns in one run of the loop.
 fn count_turns(site: Site, check: &str, out: &mut Vec<Mutation>) {
-    let Some(body) = site.tree.loop_body(site.id).filter(|_| site.is_statement()) else { return };
+    let Some(body) = site.tree.loop_body(site.id) else { return };
     // A jump into the loop would pass by the counter's initialiser.
-    if site.tree.subtree(body).any(|id| site.tree.is_entry(site.id, id)) {
-        return;
+    let can_be_jumped_into = site.tree.subtree(body).any(|id| site.tree.is_entry(site.id, id));
+    if site.is_statement() && !can_be_jumped_into {
+        out.push(site.becomes(with_counter(site, site.at(body), check), Effect::Opaque));
     }
-    let text = site.span().zip(site.at(body).span()).and_then(|(span, body)| {
-        site.edited(&[
-            (Span::at(span.start), b"{ int sievert_turns = 0; "),
-            (Span::at(body.start), format!("{{ {check} ").as_bytes()),
-            (Span::at(body.end), b" }"),
-            (Span::at(span.end), b" }"),
-        ])
-    });
-    out.push(site.becomes(text, Effect::Opaque));
+}
+
+fn with_counter(site: Site, body: Site, check: &str) -> Option<Vec<u8>> {
+    let whole = site.span()?;
+    let body = body.span()?;
+    site.edited(&[
+        (Span::at(whole.start), b"{ int sievert_turns = 0; "),
+        (Span::at(body.start), format!("{{ {check} ").as_bytes()),
+        (Span::at(body.end), b" }"),
+        (Span::at(whole.end), b" }"),
+    ])
 }
 
 /// SMVB: the body's last expression statement leaves it, or the one after the loop joins it.
 pub fn move_brace(site: Site, out: &mut Vec<Mutation>) {
+    let Some(body) = site.tree.loop_body(site.id) else { return };
+    let body = site.at(body);
+    if body.node().kind == Kind::Block && site.is_statement() {
+        move_last_statement_out(site, body, out);
+        move_next_statement_in(site, body, out);
+    }
+}
+
+fn move_last_statement_out(site: Site, body: Site, out: &mut Vec<Mutation>) {
+    let Some(&last) = body.node().children.last() else { return };
+    let last = site.at(last);
+    if is_movable(last, ScopePoint::before(site.id)) {
+        out.push(site.becomes(with_statement_after(site, last), Effect::Opaque));
+    }
+}
+
+/// The loop's text with `moved`, a statement of its body, after it. New braces keep the two one statement.
+fn with_statement_after(site: Site, moved: Site) -> Option<Vec<u8>> {
+    let whole = site.span()?;
+    let old_place = moved.span()?;
+    site.edited(&[
+        (Span::at(whole.start), b"{ "),
+        (old_place, &remains(site.text, old_place)),
+        (Span::at(whole.end), &[b" ", &whole_statement(moved)?[..], b" }"].concat()),
+    ])
+}
+
+fn move_next_statement_in(site: Site, body: Site, out: &mut Vec<Mutation>) {
     let tree = site.tree;
-    let is_block = |id: &_| tree[*id].kind == Kind::Block;
-    let Some(body) = tree.loop_body(site.id).filter(|body| is_block(body) && site.is_statement()) else { return };
-    let movable = |id: Option<&_>, to| {
-        id.map(|id| site.at(*id)).filter(|moved| moved.node().kind == Kind::ExpressionStatement && moved.can_move(to))
-    };
-    let statement = |moved: Site| moved.span().zip(moved.flat()).filter(|(_, text)| text.ends_with(b";"));
-
-    if let Some(last) = movable(tree[body].children.last(), Point::before(site.id)) {
-        let text = statement(last).zip(site.span()).and_then(|((old, moved), span)| {
-            site.edited(&[
-                (Span::at(span.start), b"{ "),
-                (old, &remains(site.text, old)),
-                (Span::at(span.end), &[b" ", &moved[..], b" }"].concat()),
-            ])
-        });
-        out.push(site.becomes(text, Effect::Opaque));
+    let Some((parent, index)) = tree.slot(tree.with_labels(site.id)) else { return };
+    let block = site.at(parent);
+    let Some(next) = block.child(index + 1) else { return };
+    if block.node().kind == Kind::Block && is_movable(next, ScopePoint::at_end(tree, body.id)) {
+        let mutation = moved_into_body(block, body, next);
+        out.push(mutation.unwrap_or_else(|| site.becomes(None, Effect::Opaque)));
     }
+}
 
-    let Some((block, index)) = tree.slot(tree.with_labels(site.id)).filter(|(parent, _)| is_block(parent)) else {
-        return;
-    };
-    if let Some(next) = movable(tree[block].children.get(index + 1), Point::at_end(tree, body)) {
-        let braces = site.at(body).span().filter(|span| site.text.slice(*span).ends_with(b"}"));
-        let Some(((old, moved), braces)) = statement(next).zip(braces) else {
-            return out.push(site.becomes(None, Effect::Opaque));
-        };
-        let (moved, rest) = ([&moved[..], b" "].concat(), remains(site.text, old));
-        out.push(site.at(block).changes(Some(&[(Span::at(braces.end - 1), &moved), (old, &rest)]), Effect::Opaque));
+/// Changes `block`, which holds both the loop and the statement `moved`. `None` if a macro hides the text to change.
+fn moved_into_body(block: Site, body: Site, moved: Site) -> Option<Mutation> {
+    if !body.written()?.ends_with(b"}") {
+        return None;
     }
+    let before_brace = Span::at(body.span()?.end - 1);
+    let inserted = [&whole_statement(moved)?[..], b" "].concat();
+    let old_place = moved.span()?;
+    Some(block.changes(&[(before_brace, &inserted), (old_place, &remains(block.text, old_place))], Effect::Opaque))
+}
+
+fn is_movable(statement: Site, destination: ScopePoint) -> bool {
+    statement.node().kind == Kind::ExpressionStatement && statement.can_move(destination)
+}
+
+/// The statement's text on one line. `None` if a macro supplies its semicolon.
+fn whole_statement(statement: Site) -> Option<Vec<u8>> {
+    statement.flat().filter(|text| text.ends_with(b";"))
 }

@@ -1,4 +1,8 @@
-//! The mutation operators. Each looks at one node and proposes replacements for its text.
+//! The mutation operators for C. Each looks at one node, a [`Site`], and proposes [`Mutation`]s of its text.
+//!
+//! `catalogue.rs` lists the operators and says how to add one. The functions that build replacement text return an
+//! `Option`, which is `None` when the text to change lies in a macro's body. Such a mutation is still proposed, with
+//! no edit, so that it can be counted.
 
 mod binary;
 mod call;
@@ -14,6 +18,7 @@ mod jump;
 mod literal;
 mod loops;
 mod negation;
+mod operator;
 mod pools;
 mod rewrite;
 mod statement;
@@ -21,16 +26,17 @@ mod trap;
 pub mod typing;
 mod variable;
 
-pub use self::catalogue::{OPERATORS, Operator, Reach};
+pub use self::catalogue::OPERATORS;
+pub use self::operator::{Operator, Reach};
 pub use self::pools::Pools;
 use super::symbol::Binary;
 use super::text::Text;
-use super::tree::{Node, NodeId, Place, Tree};
+use super::tree::{Node, NodeId, Place, Role, Tree};
 use super::types::Type;
 use crate::model::mutant::Edit;
 use crate::model::source::Span;
 
-/// A node that an operator looks at.
+/// A node that an operator looks at, with the file and the function around it.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
     pub text: &'a Text,
@@ -51,6 +57,7 @@ pub enum Effect {
     Opaque,
 }
 
+/// One change that an operator proposes. It becomes a mutant if it is valid C and no filter drops it.
 #[derive(Clone, Debug)]
 pub struct Mutation {
     /// The smallest node that holds the edit.
@@ -60,8 +67,9 @@ pub struct Mutation {
     /// The node's new type, for an expression whose type may change.
     pub ty: Option<Type>,
     pub effect: Effect,
-    /// For the filters: the binary operator that it puts in, or the amount that it adds to a literal.
+    /// The binary operator that it puts in, for the filters to look at.
     pub symbol: Option<Binary>,
+    /// The amount that it adds to a literal, for the filters to look at.
     pub step: i8,
     /// It puts in a parameter or a variable of a block, not one of the file.
     pub is_local: bool,
@@ -72,6 +80,7 @@ impl<'a> Site<'a> {
         &self.tree[self.id]
     }
 
+    /// Another node of the same function.
     pub fn at(self, id: NodeId) -> Self {
         Self { id, ..self }
     }
@@ -89,8 +98,24 @@ impl<'a> Site<'a> {
         (self.node().place != Place::Hidden).then_some(self.node().span)
     }
 
+    /// Its text, unless a macro's body hides it.
     pub fn written(self) -> Option<&'a [u8]> {
         self.span().map(|span| self.text.slice(span))
+    }
+
+    /// The node inside any parentheses that this one consists of.
+    pub fn inside_parentheses(self) -> Self {
+        self.at(self.tree.inside_parentheses(self.id))
+    }
+
+    /// The node together with any parentheses around it.
+    pub fn with_parentheses(self) -> Self {
+        self.at(self.tree.with_parentheses(self.id))
+    }
+
+    /// Whether it is the whole condition of an `if` or a loop.
+    pub fn is_condition(self) -> bool {
+        self.node().role == Role::Tested && self.parent().is_some_and(|parent| parent.node().role == Role::Statement)
     }
 
     /// Replaces the whole node by `text`.
@@ -100,16 +125,24 @@ impl<'a> Site<'a> {
     }
 
     /// Makes `edits`, which are in order and inside the node. Reports show the text from the first to the last.
-    pub fn changes(self, edits: Option<&[(Span, &[u8])]>, effect: Effect) -> Mutation {
-        let edit = edits.filter(|_| self.span().is_some()).and_then(|edits| {
-            let span = Span::new(edits.first()?.0.start, edits.last()?.0.end);
-            Some(rewrite::spaced(self.text, span, &rewrite::edited(self.text, span, edits)?))
-        });
-        Mutation { edit, ..self.becomes(None, effect) }
+    pub fn changes(self, edits: &[(Span, &[u8])], effect: Effect) -> Mutation {
+        Mutation { edit: self.as_one_edit(edits), ..self.becomes(None, effect) }
+    }
+
+    fn as_one_edit(self, edits: &[(Span, &[u8])]) -> Option<Edit> {
+        if self.node().place == Place::Hidden {
+            return None;
+        }
+        let (first, _) = edits.first()?;
+        let (last, _) = edits.last()?;
+        let span = Span::new(first.start, last.end);
+        let replacement = rewrite::edited(self.text, span, edits)?;
+        Some(rewrite::spaced(self.text, span, &replacement))
     }
 }
 
 impl Mutation {
+    /// Notes the type that the mutated node has, so that `typing` can check it against the code around it.
     pub fn typed(self, ty: Type) -> Self {
         Self { ty: Some(ty), ..self }
     }

@@ -1,4 +1,7 @@
 //! Builds replacement text that keeps the grouping, the tokens around it and the line numbers.
+//!
+//! Grouping is kept by comparing two precedences: the one that a text *has*, which is that of its outermost operator,
+//! and the one that its new place *needs*. A text that has less than it needs gets parentheses.
 
 use super::Site;
 use crate::c::lexer::{self, Token, TokenKind, is_word_byte};
@@ -7,18 +10,25 @@ use crate::c::text::Text;
 use crate::model::mutant::Edit;
 use crate::model::source::Span;
 
-/// Whether two tokens that meet at these bytes would be read as one.
+/// Whether the last token of `left` and the first of `right` would be read as one if nothing stood between them.
 fn would_fuse(left: &[u8], right: &[u8]) -> bool {
-    let (Some(&a), Some(&b)) = (left.last(), right.first()) else { return false };
-    let starts_number =
-        || left.iter().rev().take_while(|byte| is_word_byte(**byte)).last().is_some_and(u8::is_ascii_digit);
-    match (a, b) {
-        (b'e' | b'E' | b'p' | b'P', b'+' | b'-') => starts_number(),
-        (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b'/', _) if a == b => true,
+    let Some(&last) = left.last() else { return false };
+    let Some(&first) = right.first() else { return false };
+    match (last, first) {
+        // The sign would be read as that of an exponent, even after a hexadecimal `0xe`.
+        (b'e' | b'E' | b'p' | b'P', b'+' | b'-') => ends_with_number(left),
+        (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b'/', _) if last == first => true,
+        // These are the start of a comment, an arrow, and the digraphs.
         (b'/', b'*') | (b'-' | b'%', b'>') | (b'<', b'%' | b':') => true,
-        (_, b'=') => b"+-*/%&|^<>=!".contains(&a),
-        _ => is_word_byte(a) && (is_word_byte(b) || b == b'\'' || b == b'"'),
+        (_, b'=') => b"+-*/%&|^<>=!".contains(&last),
+        // A word before a quote could be read as the literal's prefix, as in `L"text"`.
+        _ => is_word_byte(last) && (is_word_byte(first) || first == b'\'' || first == b'"'),
     }
+}
+
+fn ends_with_number(code: &[u8]) -> bool {
+    let start_of_last_word = code.iter().rev().take_while(|byte| is_word_byte(**byte)).last();
+    start_of_last_word.is_some_and(u8::is_ascii_digit)
 }
 
 /// Concatenates pieces of C, with a space wherever two tokens would otherwise fuse.
@@ -35,12 +45,17 @@ pub fn join(pieces: &[&[u8]]) -> Vec<u8> {
 
 /// An edit whose text cannot fuse with what stands around `span`.
 pub fn spaced(text: &Text, span: Span, replacement: &[u8]) -> Edit {
-    let (before, after) = (&text.source.text[..span.start as usize], &text.source.text[span.end as usize..]);
-    let space = |fuses| if fuses { &b" "[..] } else { b"" };
-    Edit::new(
-        span,
-        [space(would_fuse(before, replacement)), replacement, space(would_fuse(replacement, after))].concat(),
-    )
+    let before = &text.source.text[..span.start as usize];
+    let after = &text.source.text[span.end as usize..];
+    let mut spaced = Vec::with_capacity(replacement.len());
+    if would_fuse(before, replacement) {
+        spaced.push(b' ');
+    }
+    spaced.extend_from_slice(replacement);
+    if would_fuse(replacement, after) {
+        spaced.push(b' ');
+    }
+    Edit::new(span, spaced)
 }
 
 /// `text`, which binds with precedence `has`, in parentheses if it `needs` more.
@@ -65,24 +80,29 @@ pub fn remains(text: &Text, span: Span) -> Vec<u8> {
         return kept;
     }
     let mut done = span.start;
-    let line_ends =
-        |from, to| text.slice(Span::new(from, to)).iter().copied().filter(|byte| matches!(byte, b'\r' | b'\n'));
-    let stays = |token: &&Token| match token.kind {
-        TokenKind::Directive => !governs_statement(text.slice(token.span)),
-        _ => !text.is_active(token.span.start),
-    };
-    for token in text.all(span).iter().filter(stays) {
+    for token in text.all(span).iter().filter(|token| must_stay(text, token)) {
         let gap = text.slice(Span::new(done, token.span.start));
         if gap.trim_ascii().is_empty() {
-            kept.extend_from_slice(gap)
+            kept.extend_from_slice(gap);
         } else {
-            kept.extend(line_ends(done, token.span.start))
+            kept.extend(line_ends(gap));
         }
         kept.extend_from_slice(text.slice(token.span));
         done = token.span.end;
     }
-    kept.extend(line_ends(done, span.end));
+    kept.extend(line_ends(text.slice(Span::new(done, span.end))));
     kept
+}
+
+fn must_stay(text: &Text, token: &Token) -> bool {
+    match token.kind {
+        TokenKind::Directive => !governs_statement(text.slice(token.span)),
+        _ => !text.is_active(token.span.start),
+    }
+}
+
+fn line_ends(code: &[u8]) -> impl Iterator<Item = u8> {
+    code.iter().copied().filter(|byte| matches!(byte, b'\r' | b'\n'))
 }
 
 /// The text of `span` with `edits`, which are in order and inside it.
@@ -105,13 +125,16 @@ pub fn one_line(code: &[u8]) -> Option<Vec<u8>> {
     if !code.contains(&b'\n') {
         return Some(code.to_vec());
     }
-    let (mut line, mut done) = (Vec::new(), 0);
+    let mut line = Vec::new();
+    let mut done = 0;
     for token in lexer::tokens(code).into_iter().filter(|token| token.kind != TokenKind::Comment) {
         let written = &code[token.span.range()];
         if token.kind == TokenKind::Directive || written.contains(&b'\n') {
             return None;
         }
-        line.extend((token.span.start > done).then_some(b' '));
+        if token.span.start > done {
+            line.push(b' ');
+        }
         line.extend_from_slice(written);
         done = token.span.end;
     }
@@ -131,7 +154,8 @@ impl Site<'_> {
 
     /// The node's text under a prefix operator, made fit to stand where the node does.
     pub fn prefixed(self, operator: &str) -> Option<Vec<u8>> {
-        Some(self.fitted(&join(&[operator.as_bytes(), &self.operand(precedence::PREFIX)?]), precedence::PREFIX))
+        let operand = self.operand(precedence::PREFIX)?;
+        Some(self.fitted(&join(&[operator.as_bytes(), &operand]), precedence::PREFIX))
     }
 
     /// The node's text with `edits`, which are in order and inside it.
@@ -144,7 +168,7 @@ impl Site<'_> {
         one_line(self.written()?)
     }
 
-    /// `text`, which binds with precedence `has`, and the lines of the expression that it replaces.
+    /// `text`, which binds with precedence `has`, in place of this expression. Later lines keep their numbers.
     pub fn displaced_by(self, text: &[u8], has: u8) -> Option<Vec<u8>> {
         Some([self.fitted(text, has), remains(self.text, self.span()?)].concat())
     }
@@ -178,5 +202,11 @@ mod tests {
         assert_eq!(joined(&["0xe", "+", "1"]), "0xe +1");
         assert_eq!(joined(&["size", "+", "1"]), "size+1");
         assert_eq!(joined(&["return", "x"]), "return x");
+    }
+
+    #[test]
+    fn code_goes_on_one_line_unless_it_holds_a_directive() {
+        assert_eq!(one_line(b"f(a, // first\n  b)").unwrap(), b"f(a, b)");
+        assert_eq!(one_line(b"f(a,\n#if B\nb\n#endif\n)"), None);
     }
 }

@@ -1,6 +1,6 @@
 //! Operators that replace a whole statement.
 
-use super::pools::Point;
+use super::pools::ScopePoint;
 use super::rewrite::remains;
 use super::{Effect, Mutation, Site};
 use crate::c::tree::{Kind, Place, Role};
@@ -10,11 +10,12 @@ use crate::model::source::Span;
 impl Site<'_> {
     /// Whether it is a statement that can be replaced: not a declaration, a label, or the braces of a `switch`.
     pub fn is_statement(self) -> bool {
-        let is_switch_body = self.parent().is_some_and(|parent| parent.node().kind == Kind::Switch);
+        if self.node().role != Role::Statement {
+            return false;
+        }
         match self.node().kind {
-            _ if self.node().role != Role::Statement => false,
             Kind::Declaration | Kind::Case | Kind::Label(_) | Kind::OtherStatement => false,
-            Kind::Block => !is_switch_body,
+            Kind::Block => self.parent().is_none_or(|parent| parent.node().kind != Kind::Switch),
             _ => true,
         }
     }
@@ -22,62 +23,83 @@ impl Site<'_> {
     /// `statement` in place of this one. Its labels stay, as empty statements, so that jumps to them still compile.
     pub fn replaced_by(self, statement: &[u8]) -> Option<Vec<u8>> {
         let span = self.span()?;
+        let is_block = self.node().kind == Kind::Block;
         // In a macro's argument, a statement's text may be a mere expression.
-        if self.node().place == Place::Argument
-            && !self.text.slice(span).ends_with(b";")
-            && self.node().kind != Kind::Block
-        {
+        if self.node().place == Place::Argument && !is_block && !self.text.slice(span).ends_with(b";") {
             return None;
         }
-        let mut labels = Vec::new();
-        for id in self.tree.subtree(self.id).filter(|id| self.tree.is_entry(self.id, *id)) {
-            labels.extend([&b" "[..], &self.at(id).label()?, b";"].concat());
+        let labels = self.entry_labels()?;
+        let kept_lines = remains(self.text, span);
+        let needs_braces = is_block || !labels.is_empty();
+        if !needs_braces {
+            return Some([statement, &kept_lines].concat());
         }
-        let rest = remains(self.text, span);
-        Some(match (self.node().kind == Kind::Block || !labels.is_empty(), statement) {
-            (false, _) => [statement, &rest].concat(),
-            (true, b";") => [b"{", &labels[..], &rest, b"}"].concat(),
-            (true, _) => [b"{ ", statement, &labels, &rest, b" }"].concat(),
-        })
+        if statement == b";" {
+            return Some([b"{", &labels[..], &kept_lines, b"}"].concat());
+        }
+        Some([b"{ ", statement, &labels, &kept_lines, b" }"].concat())
     }
 
-    /// A label up to its colon, on one line.
+    /// The labels by which control can enter this statement from outside, each on an empty statement.
+    fn entry_labels(self) -> Option<Vec<u8>> {
+        let mut labels = Vec::new();
+        for id in self.tree.subtree(self.id).filter(|id| self.tree.is_entry(self.id, *id)) {
+            labels.push(b' ');
+            labels.extend(self.at(id).label()?);
+            labels.push(b';');
+        }
+        Some(labels)
+    }
+
+    /// A label up to its colon, on one line. `None` if a macro supplies the colon of a `case`.
     fn label(self) -> Option<Vec<u8>> {
         if let Kind::Label(name) = &self.node().kind {
             return Some(format!("{name}:").into_bytes());
         }
-        let (span, statement) = (self.span()?, self.tree[*self.node().children.last()?].span);
-        let tokens = self.text.code(Span::new(span.start, statement.start.max(span.start)));
+        let start = self.span()?.start;
+        let statement = &self.tree[*self.node().children.last()?];
+        let tokens = self.text.code(Span::new(start, statement.span.start.max(start)));
         let words: Vec<&[u8]> = tokens.iter().map(|token| self.text.slice(token.span)).collect();
-        (words.last() == Some(&&b":"[..])).then(|| words.join(&b' '))
+        if *words.last()? != b":" {
+            return None;
+        }
+        Some(words.join(&b' '))
     }
 }
 
-/// SSDL: an empty statement in place of each statement.
+/// SSDL: replaces each statement by an empty one.
 pub fn delete(site: Site, out: &mut Vec<Mutation>) {
-    let is_empty =
-        site.node().kind == Kind::Empty || site.node().kind == Kind::Block && site.node().children.is_empty();
+    let node = site.node();
+    let is_empty = node.kind == Kind::Empty || (node.kind == Kind::Block && node.children.is_empty());
     if site.is_statement() && !is_empty {
         out.push(site.becomes(site.replaced_by(b";"), Effect::Opaque));
     }
 }
 
-/// SRSR: each different `return` of the function in place of each statement.
+/// SRSR: replaces each statement by each different `return` of the function.
 pub fn return_instead(site: Site, out: &mut Vec<Mutation>) {
     if !site.is_statement() {
         return;
     }
-    let returns = &site.pools.returns;
-    // A function that has a value needs one, in C as it now is.
-    let fallback: Option<&[u8]> = match &site.tree.returns {
-        _ if !returns.is_empty() => None,
-        Type::Void => Some(b"return;"),
-        ty => ty.is_scalar().then_some(b"return 0;"),
-    };
-    let usable = returns.iter().filter(|other| {
-        !other.nodes.contains(&site.id) && other.nodes.iter().any(|id| site.at(*id).can_move(Point::before(site.id)))
-    });
-    for text in usable.map(|other| &other.text[..]).chain(fallback) {
+    let here = ScopePoint::before(site.id);
+    for spelling in &site.pools.returns {
+        let is_itself = spelling.nodes.contains(&site.id);
+        if !is_itself && spelling.nodes.iter().any(|id| site.at(*id).can_move(here)) {
+            out.push(site.becomes(site.replaced_by(&spelling.text), Effect::Opaque));
+        }
+    }
+    if site.pools.returns.is_empty()
+        && let Some(text) = plainest_return(&site.tree.returns)
+    {
         out.push(site.becomes(site.replaced_by(text), Effect::Opaque));
+    }
+}
+
+/// A `return` for a function that has none of its own. Since C99 it needs a value unless the function is `void`.
+fn plainest_return(return_type: &Type) -> Option<&'static [u8]> {
+    match return_type {
+        Type::Void => Some(b"return;"),
+        ty if ty.is_scalar() => Some(b"return 0;"),
+        _ => None,
     }
 }

@@ -2,32 +2,31 @@
 
 use std::sync::Arc;
 
-use super::literal::stepped;
-use super::pools::Origin;
+use super::literal::{STEPS, stepped};
+use super::pools::VariableOrigin;
 use super::{Effect, Mutation, Site};
 use crate::c::symbol::precedence;
-use crate::c::tree::{Access, Kind, Role};
-use crate::c::types::Type;
-use crate::model::source::Span;
+use crate::c::tree::{Access, Field, Kind, Role};
+use crate::c::types::{Integer, Type};
 
-/// Vsrr. Integer and floating variables mix.
+/// Vsrr: replaces a reference to a number by each other such variable. Integer and floating variables mix.
 pub fn for_scalar(site: Site, out: &mut Vec<Mutation>) {
     if site.node().is_reference() && site.node().ty.is_arithmetic() {
         put_variables(site, |_, ty| ty.is_arithmetic(), out);
     }
 }
 
-/// Varr.
+/// Varr: replaces a reference to an array by each other array of like type.
 pub fn for_array(site: Site, out: &mut Vec<Mutation>) {
     for_like(site, |ty| matches!(ty, Type::Array(_)), out);
 }
 
-/// Vprr.
+/// Vprr: replaces a reference to a pointer by each other pointer of like type.
 pub fn for_pointer(site: Site, out: &mut Vec<Mutation>) {
     for_like(site, |ty| matches!(ty, Type::Pointer(_)), out);
 }
 
-/// Vtrr.
+/// Vtrr: replaces a reference to a structure by each other one of its type.
 pub fn for_structure(site: Site, out: &mut Vec<Mutation>) {
     for_like(site, |ty| matches!(ty, Type::Record(_)), out);
 }
@@ -38,79 +37,100 @@ fn for_like(site: Site, is_kind: fn(&Type) -> bool, out: &mut Vec<Mutation>) {
     }
 }
 
-/// Each other variable in scope that is `wanted` and can be used as the node is.
-pub fn put_variables(site: Site, wanted: impl Fn(Origin, &Type) -> bool, out: &mut Vec<Mutation>) {
+/// Replaces the node by each other variable in scope that is `wanted` and can be used as the node is.
+pub fn put_variables(site: Site, wanted: impl Fn(VariableOrigin, &Type) -> bool, out: &mut Vec<Mutation>) {
     if !site.has_known_use() {
         return;
     }
     let access = site.tree.access(site.id);
     for (origin, variable) in site.variables().filter(|(origin, variable)| wanted(*origin, &variable.ty)) {
         let is_itself = matches!(&site.node().kind, Kind::Variable(own) if Arc::ptr_eq(own, variable));
-        if is_itself || !site.allows(access, variable.read_only, !variable.register) {
+        let object = ObjectAbilities { is_writable: !variable.read_only, has_address: !variable.register };
+        if is_itself || !site.allows(access, object) {
             continue;
         }
         let effect = if access == Access::Write || variable.volatile { Effect::Opaque } else { Effect::Value };
         let mutation = site.becomes(site.displaced_by(variable.name.as_bytes(), precedence::POSTFIX), effect);
-        let is_local = matches!(origin, Origin::Parameter | Origin::Block);
+        let is_local = matches!(origin, VariableOrigin::Parameter | VariableOrigin::Block);
         out.push(Mutation { is_local, ..mutation.typed(variable.ty.clone()) });
     }
 }
 
-/// VSCR.
+/// VSCR: replaces a member by each other member of like type.
 pub fn other_member(site: Site, out: &mut Vec<Mutation>) {
     let Kind::Member { name, fields, .. } = &site.node().kind else { return };
     if !site.has_known_use() {
         return;
     }
     let access = site.tree.access(site.id);
-    let last = site.span().and_then(|span| site.text.before(span.end));
-    let token: Option<Span> = last.and_then(|last| site.token(last.span, name));
     // Behind a pointer, the memory of another member may not be there.
-    let is_named = |id| matches!(site.tree[id].kind, Kind::Member { arrow: false, .. } | Kind::Variable(_));
-    let is_safe = access != Access::Write && site.tree.subtree(site.id).all(is_named);
+    let follows_no_pointer = |id| matches!(site.tree[id].kind, Kind::Member { arrow: false, .. } | Kind::Variable(_));
+    let is_safe = access != Access::Write && site.tree.subtree(site.id).all(follows_no_pointer);
     for field in fields.iter().filter(|field| field.name != *name && field.ty.is_like(&site.node().ty)) {
-        if !site.allows(access, field.read_only, field.bits.is_none()) {
+        let object = ObjectAbilities { is_writable: !field.read_only, has_address: field.bits.is_none() };
+        if !site.allows(access, object) {
             continue;
         }
-        let ty = match field.bits {
-            Some(bits) if bits < 32 => Type::INT,
-            // gcc computes with a wider bit-field in a type that has no name.
-            Some(33..) => continue,
-            _ => field.ty.clone(),
-        };
+        let Some(ty) = value_type(field) else { continue };
         let effect = if is_safe && !field.volatile { Effect::Value } else { Effect::Opaque };
-        let text = token.and_then(|token| site.edited(&[(token, field.name.as_bytes())]));
-        out.push(site.becomes(text, effect).typed(ty));
+        out.push(site.becomes(with_member(site, name, &field.name), effect).typed(ty));
     }
 }
 
-/// VTWD.
+/// The type that a field's value has in an expression, which for a bit-field depends on its width.
+fn value_type(field: &Field) -> Option<Type> {
+    let int_bits = u32::from(Integer::INT.bits);
+    match field.bits {
+        Some(bits) if bits < int_bits => Some(Type::INT),
+        // gcc computes with a wider bit-field in a type that has no name.
+        Some(bits) if bits > int_bits => None,
+        _ => Some(field.ty.clone()),
+    }
+}
+
+fn with_member(site: Site, old_name: &str, new_name: &str) -> Option<Vec<u8>> {
+    let last_token = site.text.before(site.span()?.end)?;
+    let name = site.token(last_token.span, old_name)?;
+    site.edited(&[(name, new_name.as_bytes())])
+}
+
+/// VTWD: adds 1 to a number that is read, and subtracts 1 from it.
 pub fn off_by_one(site: Site, out: &mut Vec<Mutation>) {
     if site.is_read_scalar() {
         put_neighbours(site, out);
     }
 }
 
-/// The node's value plus 1, and minus 1.
+/// Replaces the node by its value plus 1, and by its value minus 1.
 pub fn put_neighbours(site: Site, out: &mut Vec<Mutation>) {
     let ty = site.tree.operand_type(site.id).promoted();
-    out.extend([true, false].map(|up| site.becomes(stepped(site, up), Effect::Value).typed(ty.clone())));
+    for step in STEPS {
+        out.push(site.becomes(stepped(site, step), Effect::Value).typed(ty.clone()));
+    }
+}
+
+/// What can be done with a variable or a member, apart from reading it.
+struct ObjectAbilities {
+    is_writable: bool,
+    has_address: bool,
 }
 
 impl Site<'_> {
-    /// An operand of inline assembly or of a built-in function may have to be the very object that it is.
+    /// Whether we know what the parent needs of the node. We do not for an operand of inline assembly or of a built-in
+    /// function, which may have to be the very object that it is.
     fn has_known_use(self) -> bool {
         let slot = self.tree.slot(self.tree.with_parentheses(self.id));
-        self.node().role != Role::Unknown
-            || slot.is_some_and(|(parent, index)| self.tree[parent].kind == Kind::Call && index == 0)
+        let is_called = slot.is_some_and(|(parent, index)| self.tree[parent].kind == Kind::Call && index == 0);
+        self.node().role != Role::Unknown || is_called
     }
 
-    /// Whether an object with these properties can take the place of this one, which gets `access`.
-    fn allows(self, access: Access, read_only: bool, has_address: bool) -> bool {
+    /// Whether `object` can take the place of this one, which gets `access`.
+    fn allows(self, access: Access, object: ObjectAbilities) -> bool {
         match access {
             Access::Read => true,
-            Access::Write => !read_only,
-            Access::Address => has_address && (!read_only || self.node().read_only),
+            Access::Write => object.is_writable,
+            // Whatever takes the address may write through it, unless the original was `const` too.
+            Access::Address => object.has_address && (object.is_writable || self.node().read_only),
         }
     }
 }
