@@ -2,35 +2,53 @@
 //!
 //! A macro can supply part of a node, all of it, or several nodes. An edge of a node that lies in a macro's invocation
 //! is *clean* when nothing beyond that edge comes from the same invocation. A node with two clean edges is exact.
+//!
+//! A node comes here with a *raw* span, from its first token to its last. Its *outer* span is that one widened to
+//! whole invocations and, for a statement, to its semicolon.
 
 use super::text::Text;
 use super::tree::{Kind, Node, NodeId, Place, Role, Tree};
 use crate::model::source::Span;
 
+/// Which edges of a node are clean.
 #[derive(Clone, Copy)]
-struct Edges {
+struct CleanEdges {
     left: bool,
     right: bool,
 }
 
-/// Replaces the raw spans of `tree`, which run from a node's first token to its last, and sets each `place`.
+/// What stands around a node, which decides whether its edges are clean.
+struct Neighbours<'a> {
+    parent_kind: &'a Kind,
+    parent_edges: CleanEdges,
+    /// This and the next two are outer spans.
+    parent: Span,
+    previous: Option<Span>,
+    next: Option<Span>,
+}
+
+/// Replaces the raw spans of `tree` by the text that is each node's own, and sets each `place`.
 pub fn settle(tree: &mut Tree, text: &Text) {
     let mut outer: Vec<Span> = tree.nodes.iter().map(|node| outside_macros(node.span, text)).collect();
     // Children come after their parents, so going backwards a statement's last child already has its semicolon.
-    for id in (0..tree.nodes.len()).rev() {
-        outer[id].end = statement_end(&tree.nodes[id], outer[id].end, &outer, text);
+    for index in (0..tree.nodes.len()).rev() {
+        outer[index].end = statement_end(&tree.nodes[index], outer[index].end, &outer, text);
     }
-    let written = |offset| text.outermost_invocation(offset).is_none();
-    let root = Edges { left: written(outer[0].start), right: written(outer[0].end.saturating_sub(1)) };
-    Placer { text, outer: &outer, shared: Vec::new(), ended: Vec::new() }.visit(tree, Tree::ROOT, root);
+    let mut placer = Placer { text, outer: &outer, shared: Vec::new(), with_own_semicolon: Vec::new() };
+    let root = placer.outer(Tree::ROOT);
+    let edges =
+        CleanEdges { left: placer.is_written(root.start), right: placer.is_written(root.end.saturating_sub(1)) };
+    placer.visit(tree, Tree::ROOT, edges);
 }
 
+/// `span`, widened so that neither of its ends lies inside a macro's invocation.
 fn outside_macros(span: Span, text: &Text) -> Span {
     let start = text.outermost_invocation(span.start).map_or(span.start, |invocation| invocation.start);
     let end = text.outermost_invocation(span.end.saturating_sub(1)).map_or(span.end, |invocation| invocation.end);
     Span::new(start, end)
 }
 
+/// Where `node` ends if its semicolon is counted, which its raw span, ending at `end`, leaves out.
 fn statement_end(node: &Node, end: u32, outer: &[Span], text: &Text) -> u32 {
     match node.kind {
         Kind::ExpressionStatement
@@ -40,7 +58,8 @@ fn statement_end(node: &Node, end: u32, outer: &[Span], text: &Text) -> u32 {
         | Kind::Continue
         | Kind::Do
         | Kind::OtherStatement => {
-            text.after(end).filter(|next| text.slice(next.span) == b";").map_or(end, |next| next.span.end)
+            let semicolon = text.after(end).filter(|next| text.slice(next.span) == b";");
+            semicolon.map_or(end, |semicolon| semicolon.span.end)
         }
         Kind::If | Kind::While | Kind::For | Kind::Switch | Kind::Case | Kind::Label(_) => {
             node.children.last().map_or(end, |last| outer[last.0 as usize].end.max(end))
@@ -49,36 +68,39 @@ fn statement_end(node: &Node, end: u32, outer: &[Span], text: &Text) -> u32 {
     }
 }
 
+/// Whether such a node has no token of its own before its first child.
 fn starts_with_child(kind: &Kind) -> bool {
     match kind {
         Kind::Unary(unary) => unary.is_postfix(),
-        _ => matches!(
-            kind,
-            Kind::ExpressionStatement
-                | Kind::Binary(_)
-                | Kind::Conditional
-                | Kind::Call
-                | Kind::Index
-                | Kind::Member { .. }
-        ),
+        Kind::ExpressionStatement | Kind::Binary(_) | Kind::Conditional => true,
+        Kind::Call | Kind::Index | Kind::Member { .. } => true,
+        _ => false,
     }
 }
 
+/// Whether such a node has no token of its own after its last child.
 fn ends_with_child(kind: &Kind) -> bool {
     match kind {
         Kind::Unary(unary) => !unary.is_postfix(),
         Kind::If | Kind::While | Kind::For | Kind::Switch | Kind::Case | Kind::Label(_) => true,
-        _ => matches!(kind, Kind::Binary(_) | Kind::Conditional | Kind::Cast | Kind::Declarator(_)),
+        Kind::Binary(_) | Kind::Conditional | Kind::Cast | Kind::Declarator(_) => true,
+        _ => false,
     }
 }
 
+fn node_mut(tree: &mut Tree, id: NodeId) -> &mut Node {
+    &mut tree.nodes[id.0 as usize]
+}
+
+/// Walks a tree from the root. The nodes that it has yet to visit still have their raw spans.
 struct Placer<'a> {
     text: &'a Text,
+    /// The outer span of each node.
     outer: &'a [Span],
     /// Invocations that supply two siblings on the path from the root. No edge in them is clean.
     shared: Vec<Span>,
     /// Invocations that end with a semicolon of their own. A statement may end in one, but no expression.
-    ended: Vec<Span>,
+    with_own_semicolon: Vec<Span>,
 }
 
 impl Placer<'_> {
@@ -86,116 +108,168 @@ impl Placer<'_> {
         self.outer[id.0 as usize]
     }
 
-    fn visit(&mut self, tree: &mut Tree, id: NodeId, edges: Edges) {
-        let (place, span) = match &tree[id] {
-            node if node.place == Place::Hidden => (Place::Hidden, node.span),
-            _ if edges.left && edges.right => (Place::Exact, self.outer(id)),
-            node => match self.in_argument(node.span) {
-                // Of the nodes that a macro inside an argument makes, only the outermost has its text.
-                Some(span) if !self.repeats_parent(tree, node, span) && !self.touches_operand(tree, id, span) => {
-                    (Place::Argument, span)
-                }
-                inner => (Place::Hidden, inner.unwrap_or(self.outer(id))),
-            },
-        };
-        (tree.nodes[id.0 as usize].place, tree.nodes[id.0 as usize].span) = (place, span);
-
-        // In `M;`, where the macro ends with a semicolon of its own, the written one joins the statement.
-        let (mut children, mut previous_end) = (Vec::new(), 0);
-        for child in tree[id].children.clone() {
-            if tree[child].place == Place::Hidden
-                || tree[child].kind == Kind::Empty && self.outer(child).end <= previous_end
-            {
-                let before_semicolon =
-                    self.text.before(self.outer(child).start).filter(|_| tree[child].kind == Kind::Empty);
-                self.ended.extend(before_semicolon.and_then(|token| self.text.outermost_invocation(token.span.start)));
-                tree.subtree(child).for_each(|inner| tree.nodes[inner.0 as usize].place = Place::Hidden);
-            } else {
-                previous_end = self.outer(child).end;
-                children.push(child);
-            }
-        }
-        let depth = self.shared.len();
-        for pair in
-            children.windows(2).filter(|pair| self.outer[pair[1].0 as usize].start < self.outer[pair[0].0 as usize].end)
-        {
-            self.shared.extend(self.text.outermost_invocation(self.outer[pair[1].0 as usize].start));
-        }
-        for index in 0..children.len() {
-            let edges = self.edges(tree, id, edges, &children, index);
-            self.visit(tree, children[index], edges);
-        }
-        self.shared.truncate(depth);
+    /// Whether `offset` lies outside every macro's invocation.
+    fn is_written(&self, offset: u32) -> bool {
+        self.text.outermost_invocation(offset).is_none()
     }
 
-    fn edges(&self, tree: &Tree, parent: NodeId, inherited: Edges, children: &[NodeId], index: usize) -> Edges {
-        let (kind, around, span) = (&tree[parent].kind, self.outer(parent), self.outer(children[index]));
-        let previous = index.checked_sub(1).map(|previous| self.outer(children[previous]));
-        let next = children.get(index + 1).map(|next| self.outer(*next));
-        let written = |span: Span| self.text.outermost_invocation(span.start).is_none();
-        let is_block = *kind == Kind::Block;
+    fn is_invocation(&self, span: Span) -> bool {
+        self.text.invocation_at(span.start) == Some(span)
+    }
 
-        // Otherwise an edge is clean if the parent's own token beside it is written out.
-        let left = match self.text.outermost_invocation(span.start) {
-            None => true,
-            Some(invocation) if self.shared.contains(&invocation) => false,
-            Some(_) if previous.is_none() && starts_with_child(kind) => inherited.left,
-            Some(_) if is_block => span.start > around.start,
-            Some(_) => {
-                let from = previous.map_or(around.start, |previous| previous.end);
-                self.text.before(span.start).is_some_and(|token| token.span.start >= from && written(token.span))
+    fn visit(&mut self, tree: &mut Tree, id: NodeId, edges: CleanEdges) {
+        let (place, span) = self.place_and_span(tree, id, edges);
+        let node = node_mut(tree, id);
+        node.place = place;
+        node.span = span;
+
+        let children = self.sift_children(tree, id);
+        let shared_further_out = self.shared.len();
+        self.note_shared_invocations(&children);
+        for (index, &child) in children.iter().enumerate() {
+            let neighbours = Neighbours {
+                parent_kind: &tree[id].kind,
+                parent_edges: edges,
+                parent: self.outer(id),
+                previous: children[..index].last().map(|previous| self.outer(*previous)),
+                next: children.get(index + 1).map(|next| self.outer(*next)),
+            };
+            let child_edges = CleanEdges {
+                left: self.is_left_clean(self.outer(child), &neighbours),
+                right: self.is_right_clean(&tree[child], self.outer(child), &neighbours),
+            };
+            self.visit(tree, child, child_edges);
+        }
+        self.shared.truncate(shared_further_out);
+    }
+
+    fn place_and_span(&self, tree: &Tree, id: NodeId, edges: CleanEdges) -> (Place, Span) {
+        let node = &tree[id];
+        if node.place == Place::Hidden {
+            return (Place::Hidden, node.span);
+        }
+        if edges.left && edges.right {
+            return (Place::Exact, self.outer(id));
+        }
+        let Some(span) = self.in_argument(node.span) else { return (Place::Hidden, self.outer(id)) };
+        // Of the nodes that a macro inside an argument makes, only the outermost has its text.
+        let repeats_parent = node.parent.is_some_and(|parent| tree[parent].span == span);
+        if self.is_invocation(span) && (repeats_parent || self.touches_other_operand(tree, id, span)) {
+            return (Place::Hidden, span);
+        }
+        (Place::Argument, span)
+    }
+
+    /// Hides the children that can have no text, with everything under them, and returns the others.
+    fn sift_children(&mut self, tree: &mut Tree, id: NodeId) -> Vec<NodeId> {
+        let mut kept = Vec::new();
+        let mut previous_end = 0;
+        for child in tree[id].children.clone() {
+            let span = self.outer(child);
+            let is_empty_statement = tree[child].kind == Kind::Empty;
+            // In `M;`, where the macro ends with a semicolon of its own, the written one joins the statement.
+            let joins_previous = is_empty_statement && span.end <= previous_end;
+            if tree[child].place != Place::Hidden && !joins_previous {
+                previous_end = span.end;
+                kept.push(child);
+                continue;
             }
+            if is_empty_statement && let Some(token) = self.text.before(span.start) {
+                self.with_own_semicolon.extend(self.text.outermost_invocation(token.span.start));
+            }
+            for inner in tree.subtree(child) {
+                node_mut(tree, inner).place = Place::Hidden;
+            }
+        }
+        kept
+    }
+
+    /// Where the outer spans of two siblings overlap, one invocation supplies something of both.
+    fn note_shared_invocations(&mut self, siblings: &[NodeId]) {
+        for pair in siblings.windows(2) {
+            let first = self.outer(pair[0]);
+            let second = self.outer(pair[1]);
+            if second.start < first.end {
+                self.shared.extend(self.text.outermost_invocation(second.start));
+            }
+        }
+    }
+
+    fn is_left_clean(&self, outer: Span, neighbours: &Neighbours) -> bool {
+        let Some(invocation) = self.text.outermost_invocation(outer.start) else { return true };
+        if self.shared.contains(&invocation) {
+            return false;
+        }
+        if neighbours.previous.is_none() && starts_with_child(neighbours.parent_kind) {
+            return neighbours.parent_edges.left;
+        }
+        if *neighbours.parent_kind == Kind::Block {
+            return outer.start > neighbours.parent.start;
+        }
+        // The edge is clean if the parent's own token before it is written out.
+        let gap_start = neighbours.previous.map_or(neighbours.parent.start, |previous| previous.end);
+        let token = self.text.before(outer.start);
+        token.is_some_and(|token| token.span.start >= gap_start && self.is_written(token.span.start))
+    }
+
+    fn is_right_clean(&self, node: &Node, outer: Span, neighbours: &Neighbours) -> bool {
+        let end_before_semicolon = outside_macros(node.span, self.text).end;
+        let Some(invocation) = self.text.outermost_invocation(end_before_semicolon.saturating_sub(1)) else {
+            return true;
         };
-        let last_macro =
-            self.text.outermost_invocation(outside_macros(tree[children[index]].span, self.text).end.saturating_sub(1));
-        let right = match last_macro {
-            None => true,
-            Some(invocation) if self.shared.contains(&invocation) => false,
-            Some(invocation) if self.ended.contains(&invocation) && tree[children[index]].role != Role::Statement => {
-                false
-            }
-            Some(_) if next.is_none() && ends_with_child(kind) => inherited.right,
-            Some(invocation) if is_block || span.end > invocation.end => span.end < around.end,
-            Some(_) => {
-                let until = next.map_or(around.end, |next| next.start);
-                self.text.after(span.end).is_some_and(|token| token.span.end <= until && written(token.span))
-            }
-        };
-        Edges { left, right }
+        let would_take_semicolon = node.role != Role::Statement && self.with_own_semicolon.contains(&invocation);
+        if self.shared.contains(&invocation) || would_take_semicolon {
+            return false;
+        }
+        if neighbours.next.is_none() && ends_with_child(neighbours.parent_kind) {
+            return neighbours.parent_edges.right;
+        }
+        let has_written_semicolon = outer.end > invocation.end;
+        if *neighbours.parent_kind == Kind::Block || has_written_semicolon {
+            return outer.end < neighbours.parent.end;
+        }
+        // The edge is clean if the parent's own token after it is written out.
+        let gap_end = neighbours.next.map_or(neighbours.parent.end, |next| next.start);
+        let token = self.text.after(outer.end);
+        token.is_some_and(|token| token.span.end <= gap_end && self.is_written(token.span.start))
     }
 
     /// The text of a node that lies within one argument of a macro.
     fn in_argument(&self, raw: Span) -> Option<Span> {
-        let last = raw.end.checked_sub(1).filter(|last| *last >= raw.start)?;
-        let is_inside = |invocation: &Span| invocation.start < raw.start && raw.end < invocation.end;
-        let invocation = self.text.invocations_around(raw.start).filter(is_inside).last()?;
-        let nested = |offset| self.text.invocations_around(offset).find(|inner| inner.start > invocation.start);
-        let span = Span::new(
-            nested(raw.start).map_or(raw.start, |inner| inner.start),
-            nested(last).map_or(raw.end, |inner| inner.end),
-        );
+        if raw.end <= raw.start {
+            return None;
+        }
+        let holds_node = |invocation: &Span| invocation.start < raw.start && raw.end < invocation.end;
+        let invocation = self.text.invocations_around(raw.start).filter(holds_node).last()?;
+        // The argument may itself invoke macros, which the text must take in whole.
+        let nested_at = |offset| self.text.invocations_around(offset).find(|inner| inner.start > invocation.start);
+        let start = nested_at(raw.start).map_or(raw.start, |inner| inner.start);
+        let end = nested_at(raw.end - 1).map_or(raw.end, |inner| inner.end);
+        let span = Span::new(start, end);
+        self.stays_in_one_argument(span).then_some(span)
+    }
+
+    /// Whether the parentheses in `span` are balanced, and every comma in it lies between some.
+    fn stays_in_one_argument(&self, span: Span) -> bool {
         let mut depth = 0;
         for token in self.text.code(span) {
             match self.text.slice(token.span) {
                 b"(" => depth += 1,
-                b")" | b"," if depth == 0 => return None,
+                b")" | b"," if depth == 0 => return false,
                 b")" => depth -= 1,
                 _ => {}
             }
         }
-        (depth == 0).then_some(span)
+        depth == 0
     }
 
-    /// Whether no token lies between it and the other operand, so that its macro holds the operator too.
-    fn touches_operand(&self, tree: &Tree, id: NodeId, span: Span) -> bool {
-        let operands = tree[id].parent.and_then(|parent| tree.binary(parent));
-        operands.is_some_and(|(left, _, right)| match id == right {
-            true => self.text.before(span.start).is_some_and(|token| token.span.end == tree[left].span.end),
-            false => self.text.after(span.end).is_some_and(|token| token.span.start == tree[right].span.start),
-        }) && self.text.invocation_at(span.start) == Some(span)
-    }
-
-    fn repeats_parent(&self, tree: &Tree, node: &Node, span: Span) -> bool {
-        self.text.invocation_at(span.start) == Some(span) && node.parent.is_some_and(|parent| tree[parent].span == span)
+    /// Whether no token lies between the operand `id` and the other one, so that its macro holds the operator too.
+    fn touches_other_operand(&self, tree: &Tree, id: NodeId, span: Span) -> bool {
+        let Some((left, _, right)) = tree[id].parent.and_then(|parent| tree.binary(parent)) else { return false };
+        if id == right {
+            self.text.before(span.start).is_some_and(|token| token.span.end == tree[left].span.end)
+        } else {
+            self.text.after(span.end).is_some_and(|token| token.span.start == tree[right].span.start)
+        }
     }
 }

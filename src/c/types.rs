@@ -27,6 +27,7 @@ pub struct Target {
     pub complete: bool,
 }
 
+/// The standard's conversion rank of an integer type, from the lowest to the highest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rank {
     Bool,
@@ -57,19 +58,40 @@ pub enum Floating {
 impl Integer {
     pub const INT: Integer = Integer { rank: Rank::Int, signed: true, bits: 32, plain: false };
 
+    /// The largest value of the type.
     pub fn max(self) -> u128 {
-        u128::MAX >> (128 - u32::from(self.bits) + u32::from(self.signed))
+        let value_bits = u32::from(self.bits) - u32::from(self.signed);
+        u128::MAX >> (u128::BITS - value_bits)
     }
 
     fn promoted(self) -> Self {
         if self.rank < Rank::Int { Self::INT } else { self }
     }
 
+    /// The type in which an operator computes with the two: the one of higher rank, which stays signed only if it
+    /// holds every value of the other.
     fn common(self, other: Self) -> Self {
-        let (a, b) = (self.promoted(), other.promoted());
-        let (high, low) = if a.rank >= b.rank { (a, b) } else { (b, a) };
-        let holds_all = high.signed && (low.signed || high.bits > low.bits);
-        Self { signed: holds_all, ..high }
+        let left = self.promoted();
+        let right = other.promoted();
+        let (higher, lower) = if left.rank >= right.rank { (left, right) } else { (right, left) };
+        let holds_all_of_lower = lower.signed || higher.bits > lower.bits;
+        Self { signed: higher.signed && holds_all_of_lower, ..higher }
+    }
+
+    fn spelling(self) -> &'static str {
+        if self.plain {
+            return "char";
+        }
+        let (signed, unsigned) = match self.rank {
+            Rank::Bool => ("_Bool", "_Bool"),
+            Rank::Char => ("signed char", "unsigned char"),
+            Rank::Short => ("short", "unsigned short"),
+            Rank::Int => ("int", "unsigned"),
+            Rank::Long => ("long", "unsigned long"),
+            Rank::LongLong => ("long long", "unsigned long long"),
+            Rank::Int128 => ("__int128", "unsigned __int128"),
+        };
+        if self.signed { signed } else { unsigned }
     }
 }
 
@@ -94,6 +116,7 @@ impl Type {
         self.is_arithmetic() || self.is_address()
     }
 
+    /// What it points to, or what it holds if it is an array.
     pub fn target(&self) -> Option<&Target> {
         match self {
             Self::Pointer(target) | Self::Array(target) => Some(target),
@@ -110,7 +133,7 @@ impl Type {
         }
     }
 
-    /// The usual arithmetic conversions.
+    /// The type that the usual arithmetic conversions give the two. `None` unless both are numbers.
     pub fn common(&self, other: &Type) -> Option<Type> {
         match (self, other) {
             (Self::Integer(a), Self::Integer(b)) => Some(Self::Integer(a.common(*b))),
@@ -132,36 +155,38 @@ impl Type {
         }
     }
 
-    /// Proteum's notion: both integer, both floating, one structure, or addresses of one type.
+    /// Whether Proteum lets one replace the other: both are integers, both floating, one structure, or addresses of
+    /// one type.
     pub fn is_like(&self, other: &Type) -> bool {
+        if let (Some(ours), Some(theirs)) = (self.target(), other.target()) {
+            return ours.ty == theirs.ty && ours.ty != Type::Other;
+        }
         match (self, other) {
             (Self::Integer(_), Self::Integer(_)) | (Self::Floating(_), Self::Floating(_)) => true,
-            (Self::Record(a), Self::Record(b)) => a == b,
-            _ => self.target().zip(other.target()).is_some_and(|(a, b)| a.ty == b.ty && a.ty != Type::Other),
+            (Self::Record(ours), Self::Record(theirs)) => ours == theirs,
+            _ => false,
         }
+    }
+
+    /// Whether it is the address of something that has a size, as pointer arithmetic requires.
+    pub fn is_sized_address(&self) -> bool {
+        self.target().is_some_and(|target| target.complete)
     }
 
     /// Whether 1 can be added to it.
     pub fn can_step(&self) -> bool {
-        self.is_arithmetic() || self.target().is_some_and(|target| target.complete)
+        self.is_arithmetic() || self.is_sized_address()
     }
 
     /// How to write an arithmetic type.
     pub fn spelling(&self) -> Option<&'static str> {
-        Some(match self {
-            Self::Floating(floating) => ["float", "double", "long double"][*floating as usize],
-            Self::Integer(Integer { plain: true, .. }) => "char",
-            Self::Integer(integer) => [
-                ["_Bool", "_Bool"],
-                ["unsigned char", "signed char"],
-                ["unsigned short", "short"],
-                ["unsigned", "int"],
-                ["unsigned long", "long"],
-                ["unsigned long long", "long long"],
-                ["unsigned __int128", "__int128"],
-            ][integer.rank as usize][usize::from(integer.signed)],
-            _ => return None,
-        })
+        match self {
+            Self::Integer(integer) => Some(integer.spelling()),
+            Self::Floating(Floating::Float) => Some("float"),
+            Self::Floating(Floating::Double) => Some("double"),
+            Self::Floating(Floating::LongDouble) => Some("long double"),
+            _ => None,
+        }
     }
 }
 

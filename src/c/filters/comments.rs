@@ -7,27 +7,27 @@ use crate::c::text::Text;
 use crate::c::tree::Tree;
 use crate::model::source::{Span, skip_mark};
 
+/// What the comments of one file exclude.
 #[derive(Default)]
 pub struct Exclusions {
     lines: HashSet<u32>,
-    /// A place in each excluded function.
+    /// An offset inside each excluded function.
     functions: Vec<u32>,
 }
 
 impl Exclusions {
-    /// A comment applies to the code on its line or, when it stands alone, to the code below it.
     pub fn find(text: &Text) -> Self {
         let mut exclusions = Self::default();
-        for comment in
-            text.tokens.iter().filter(|token| token.kind == TokenKind::Comment && text.is_active(token.span.start))
-        {
-            let Some(is_function) = skip_mark(text.slice(comment.span)) else { continue };
-            let line = |span: Span| text.source.line(span.start);
-            let beside = text.before(comment.span.start).filter(|token| line(token.span) == line(comment.span));
-            let Some(code) = beside.or(text.after(comment.span.end)) else { continue };
-            match is_function {
-                true => exclusions.functions.push(code.span.start),
-                false => _ = exclusions.lines.insert(line(code.span)),
+        for token in &text.tokens {
+            if token.kind != TokenKind::Comment || !text.is_active(token.span.start) {
+                continue;
+            }
+            let Some(skips_function) = skip_mark(text.slice(token.span)) else { continue };
+            let Some(offset) = marked_code(text, token.span) else { continue };
+            if skips_function {
+                exclusions.functions.push(offset);
+            } else {
+                exclusions.lines.insert(text.source.line(offset));
             }
         }
         exclusions
@@ -40,4 +40,12 @@ impl Exclusions {
     pub fn excludes_function(&self, tree: &Tree) -> bool {
         self.functions.iter().any(|offset| tree.span.holds(*offset))
     }
+}
+
+/// Where the code is that a comment applies to: on its own line or, when it stands alone, below it.
+fn marked_code(text: &Text, comment: Span) -> Option<u32> {
+    let line = text.source.line(comment.start);
+    let beside = text.before(comment.start).filter(|token| text.source.line(token.span.start) == line);
+    let code = beside.or(text.after(comment.end))?;
+    Some(code.span.start)
 }

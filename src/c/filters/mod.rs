@@ -1,4 +1,7 @@
 //! Named filters, each of which drops the mutants of the `default` set that are not worth reading for one reason.
+//!
+//! They tell mutants apart by operator: SSDL deletes a statement, ORRN replaces a comparison, and CTWD makes a literal
+//! off by one.
 
 mod arid;
 pub mod comments;
@@ -15,23 +18,24 @@ pub struct Candidate<'a> {
     pub mutation: &'a Mutation,
 }
 
-pub struct Filter {
+pub struct MutantFilter {
+    /// Reports count the dropped mutants under this name.
     pub name: &'static str,
     pub drops: fn(Candidate) -> bool,
 }
 
 /// A mutant is counted under the first filter that drops it.
-pub static FILTERS: [Filter; 6] = [
-    Filter { name: "assertion", drops: arid::is_assertion },
-    Filter { name: "logging", drops: arid::is_logging },
-    Filter { name: "compound", drops: redundant::deletes_compound_statement },
-    Filter { name: "subsumed", drops: redundant::is_subsumed },
-    Filter { name: "no-effect", drops: redundant::has_no_effect },
-    Filter { name: "undefined", drops: undefined::is_undefined },
+pub static FILTERS: [MutantFilter; 6] = [
+    MutantFilter { name: "assertion", drops: arid::is_assertion },
+    MutantFilter { name: "logging", drops: arid::is_logging },
+    MutantFilter { name: "compound", drops: redundant::deletes_compound_statement },
+    MutantFilter { name: "subsumed", drops: redundant::is_subsumed },
+    MutantFilter { name: "no-effect", drops: redundant::has_no_effect },
+    MutantFilter { name: "undefined", drops: undefined::is_undefined },
 ];
 
 impl Candidate<'_> {
-    fn is(self, operator: &str) -> bool {
+    fn is_by(self, operator: &str) -> bool {
         self.operator.name == operator
     }
 
