@@ -3,19 +3,28 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use tree_sitter::{Language, Node, Parser, Query, QueryCursor, StreamingIterator};
+use tree_sitter::{Language, Node, Parser, Query};
 
-use super::{Operator, Pack, grammar};
+use super::syntax::{Leaves, captures, span};
+use super::{Pack, PackOperator, grammar};
 use crate::model::mutant::{self, Edit, Mutant, MutantId};
 use crate::model::source::{Source, Span, skip_mark};
 
+/// A pack with its grammar loaded and its queries compiled.
 pub struct Mutator<'a> {
     language: Language,
     functions: Query,
     constants: Query,
-    operators: Vec<(&'a Operator, Query)>,
+    operators: Vec<CompiledOperator<'a>>,
 }
 
+struct CompiledOperator<'a> {
+    definition: &'a PackOperator,
+    name: Arc<str>,
+    query: Query,
+}
+
+/// What one file yields.
 #[derive(Default)]
 pub struct Harvest {
     /// In source order.
@@ -27,166 +36,208 @@ pub struct Harvest {
     pub unreadable: Vec<u32>,
 }
 
-fn span(node: Node) -> Span {
-    Span::new(node.start_byte() as u32, node.end_byte() as u32)
+/// A function that the grammar can read.
+struct Function {
+    span: Span,
+    name: Arc<str>,
+    /// How many functions of its name come before it, as methods of other types may.
+    earlier_namesakes: usize,
 }
 
-/// For each match, the nodes that it captures under `names`.
-fn captures<'t, const N: usize>(
-    query: &Query,
-    root: Node<'t>,
-    text: &[u8],
-    names: [&str; N],
-) -> Vec<[Option<Node<'t>>; N]> {
-    let (mut cursor, mut all) = (QueryCursor::new(), Vec::new());
-    let mut matches = cursor.matches(query, root, text);
-    while let Some(found) = matches.next() {
-        all.push(names.map(|name| found.nodes_for_capture_index(query.capture_index_for_name(name)?).next()));
-    }
-    all
+/// What is learnt about a file before any operator is applied to it.
+struct ParsedFile<'a> {
+    source: &'a Arc<Source>,
+    leaves: Leaves,
+    functions: BTreeMap<Span, Function>,
+    /// The parts in which a change would not compile.
+    constants: Vec<Span>,
+    /// The lines and functions that skip comments exclude.
+    excluded: Vec<Span>,
 }
 
-/// The file's tokens, in order, apart from the comments that come second.
-fn leaves(root: Node) -> (Vec<Span>, Vec<Span>) {
-    let (mut code, mut comments, mut cursor) = (Vec::new(), Vec::new(), root.walk());
-    loop {
-        if cursor.node().is_extra() {
-            comments.push(span(cursor.node()));
-        } else if cursor.goto_first_child() {
-            continue;
-        } else {
-            code.push(span(cursor.node()));
-        }
-        while !cursor.goto_next_sibling() {
-            if !cursor.goto_parent() {
-                return (code, comments);
-            }
-        }
-    }
-}
-
-impl Operator {
-    fn replacements(&self, old: &[u8]) -> Vec<Vec<u8>> {
-        let text = String::from_utf8_lossy(old).to_lowercase();
-        let swapped = self.swap.get(&text).into_iter().flatten().map(|new| new.clone().into_bytes());
-        let filled = self.with.iter().map(|with| with.split("{}").map(str::as_bytes).collect::<Vec<_>>().join(old));
-        // A leading zero can mean another base, and a sign can change how the text parses.
-        let number = text.parse::<i64>().ok().filter(|number| number.to_string() == text);
-        let sums = self.add.iter().filter_map(|amount| number?.checked_add(*amount)).filter(|sum| *sum >= 0);
-        swapped.chain(filled).chain(sums.map(|sum| sum.to_string().into_bytes())).collect()
-    }
+/// A place that an operator's query has found.
+struct MatchedSite<'a> {
+    /// The text that reports show.
+    whole: Span,
+    /// The part of it that is replaced.
+    token: Span,
+    function: &'a Function,
 }
 
 impl<'a> Mutator<'a> {
     pub fn new(pack: &'a Pack) -> Result<Self, String> {
         let language = grammar::load(&pack.grammar, &pack.name)?;
+        // This refuses a grammar that was made for another version of tree-sitter.
         Parser::new().set_language(&language).map_err(|error| error.to_string())?;
-        let query = |what: &str, text: &str, needed: &[&str]| {
-            let query = Query::new(&language, text).map_err(|error| format!("in {what}: {error}"))?;
-            match needed.iter().find(|name| !text.is_empty() && query.capture_index_for_name(name).is_none()) {
-                Some(name) => Err(format!("{what} captures no @{name}")),
-                None => Ok(query),
-            }
-        };
-        let operator = |operator: &'a Operator| match operator
-            .with
-            .iter()
-            .chain(operator.swap.values().flatten())
-            .any(|new| new.contains('\n'))
-        {
-            true => Err(format!("a replacement of {} has a line break", operator.name)),
-            false => Ok((operator, query(&format!("the query of {}", operator.name), &operator.query, &["site"])?)),
-        };
-        Ok(Self {
-            functions: query("`functions`", &pack.functions, &["function", "name"])?,
-            constants: query("`constants`", &pack.constants, &["constant"])?,
-            operators: pack.operators.iter().map(operator).collect::<Result<_, _>>()?,
-            language,
-        })
+        let functions = compile_query(&language, "`functions`", &pack.functions, &["function", "name"])?;
+        let constants = compile_query(&language, "`constants`", &pack.constants, &["constant"])?;
+        let mut operators = Vec::new();
+        for definition in &pack.operators {
+            definition.check_replacements()?;
+            let description = format!("the query of {}", definition.name);
+            let query = compile_query(&language, &description, &definition.query, &["site"])?;
+            operators.push(CompiledOperator { definition, name: definition.name.as_str().into(), query });
+        }
+        Ok(Self { language, functions, constants, operators })
     }
 
     pub fn generate(&self, source: &Arc<Source>) -> Harvest {
-        let (mut parser, text, mut harvest) = (Parser::new(), &source.text[..], Harvest::default());
+        let mut parser = Parser::new();
         parser.set_language(&self.language).expect("`new` has tried the grammar");
-        let tree = parser.parse(text, None).expect("nothing cancels a parse");
-        let (root, (code, comments)) = (tree.root_node(), leaves(tree.root_node()));
-        let ordinal = |offset: u32| code.partition_point(|token| token.start < offset);
+        let tree = parser.parse(&source.text[..], None).expect("nothing cancels a parse");
+        let root = tree.root_node();
 
-        // By span: its name, and how many of that name come before it.
-        let mut functions: BTreeMap<Span, (Arc<str>, usize)> = BTreeMap::new();
-        for [function, name] in captures(&self.functions, root, text, ["function", "name"]) {
-            let Some((function, name)) = function.zip(name) else { continue };
-            let name = String::from_utf8_lossy(source.slice(span(name))).into_owned();
-            if function.has_error() {
-                harvest.unreadable.push(source.line(span(function).start));
-                continue;
-            }
-            functions.insert(
-                span(function),
-                (name.as_str().into(), harvest.functions.iter().filter(|it| **it == name).count()),
-            );
-            harvest.functions.push(name);
-        }
-        harvest
-            .unreadable
-            .extend((root.has_error() && harvest.unreadable.is_empty() && functions.is_empty()).then_some(1));
-        let enclosing =
-            |inner: Span| functions.range(..Span::at(inner.start + 1)).rfind(|(outer, _)| outer.contains(inner));
-        let constants: Vec<Span> =
-            captures(&self.constants, root, text, ["constant"]).into_iter().flatten().flatten().map(span).collect();
-
-        let mut excluded: Vec<Span> = Vec::new();
-        for comment in comments {
-            let Some(is_function) = skip_mark(source.slice(comment)) else { continue };
-            let (next, line) = (ordinal(comment.start), source.line(comment.start));
-            let beside = next.checked_sub(1).map(|at| code[at]).filter(|token| source.line(token.start) == line);
-            let Some(token) = beside.or(code.get(next).copied()) else { continue };
-            let line = source.lines(source.line(token.start), source.line(token.start));
-            excluded.extend(if is_function { enclosing(token).map(|(span, _)| *span) } else { Some(line) });
-        }
-
+        let mut harvest = Harvest::default();
+        let file = self.read_file(source, root, &mut harvest);
+        // Two patterns of a query may find the same place.
         let mut seen = HashSet::new();
-        for (operator, query) in &self.operators {
-            let name: Arc<str> = operator.name.as_str().into();
-            for [site, token] in captures(query, root, text, ["site", "token"]) {
-                let Some(site) = site.map(span) else { continue };
-                let token = token.map(span).filter(|token| site.contains(*token)).unwrap_or(site);
-                let Some((outer, (function, namesakes))) = enclosing(site) else { continue };
-                for new in operator.replacements(source.slice(token)) {
-                    let mut new = mutant::apply(text, site, [&Edit::new(token, new)]);
-                    let breaks = |text: &[u8]| text.iter().filter(|byte| **byte == b'\n').count();
-                    let Some(lost) = breaks(source.slice(site)).checked_sub(breaks(&new)) else { continue };
-                    let words: Vec<u8> = new.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-                    let place = ordinal(token.start) - ordinal(outer.start);
-                    let identity = format!("{}\0{function}\0{namesakes}\0{name}\0{place}\0", source.path);
-                    let id = MutantId::from_hash(&blake3::hash(&[identity.as_bytes(), &words].concat()));
-                    new.extend(std::iter::repeat_n(b'\n', lost));
-                    match () {
-                        _ if new == source.slice(site) || !seen.insert(id) => {}
-                        _ if constants.iter().any(|constant| constant.contains(site)) => {
-                            harvest.skipped.push("constant expression")
-                        }
-                        _ if excluded.iter().any(|excluded| excluded.holds(token.start)) => {
-                            harvest.skipped.push("skip comment")
-                        }
-                        _ => {
-                            let (operator, source, function, edit) =
-                                (name.clone(), source.clone(), function.clone(), Edit::new(site, new));
-                            harvest.mutants.push(Mutant {
-                                id,
-                                operator,
-                                source,
-                                function,
-                                edit,
-                                support: Vec::new(),
-                                is_local: false,
-                            });
-                        }
+        for operator in &self.operators {
+            for site in file.sites(&operator.query, root) {
+                for replacement in operator.definition.replacements(source.slice(site.token)) {
+                    let Some(mutant) = file.mutant(&operator.name, &site, replacement) else { continue };
+                    if !seen.insert(mutant.id) {
+                        continue;
+                    }
+                    match file.reason_to_skip(&site) {
+                        Some(reason) => harvest.skipped.push(reason),
+                        None => harvest.mutants.push(mutant),
                     }
                 }
             }
         }
-        harvest.mutants.sort_by(|a, b| (a.order(), a.edit.span).cmp(&(b.order(), b.edit.span)));
+        harvest.mutants.sort_by(|a, b| a.order().cmp(&b.order()).then(a.edit.span.cmp(&b.edit.span)));
         harvest
     }
+
+    fn read_file<'s>(&self, source: &'s Arc<Source>, root: Node, harvest: &mut Harvest) -> ParsedFile<'s> {
+        let constants = captures(&self.constants, root, &source.text, ["constant"]);
+        let mut file = ParsedFile {
+            source,
+            leaves: Leaves::of(root),
+            functions: self.find_functions(source, root, harvest),
+            constants: constants.into_iter().filter_map(|[constant]| constant.map(span)).collect(),
+            excluded: Vec::new(),
+        };
+        file.excluded = file.leaves.comments.iter().filter_map(|comment| file.excluded_by(*comment)).collect();
+        file
+    }
+
+    /// Also enters in `harvest` the names of the functions, and the lines of those that cannot be read.
+    fn find_functions(&self, source: &Source, root: Node, harvest: &mut Harvest) -> BTreeMap<Span, Function> {
+        let mut functions = BTreeMap::new();
+        for captured in captures(&self.functions, root, &source.text, ["function", "name"]) {
+            let [Some(function), Some(name)] = captured else { continue };
+            let whole = span(function);
+            if function.has_error() {
+                harvest.unreadable.push(source.line(whole.start));
+                continue;
+            }
+            let name = String::from_utf8_lossy(source.slice(span(name))).into_owned();
+            let earlier_namesakes = harvest.functions.iter().filter(|earlier| **earlier == name).count();
+            functions.insert(whole, Function { span: whole, name: name.as_str().into(), earlier_namesakes });
+            harvest.functions.push(name);
+        }
+        // If an error hides even where the functions are, the file is reported by its first line.
+        if root.has_error() && functions.is_empty() && harvest.unreadable.is_empty() {
+            harvest.unreadable.push(1);
+        }
+        functions
+    }
+}
+
+/// Compiles the query `text`, which must be empty or capture all of `needed`. Messages call it by `description`.
+fn compile_query(language: &Language, description: &str, text: &str, needed: &[&str]) -> Result<Query, String> {
+    let query = Query::new(language, text).map_err(|error| format!("in {description}: {error}"))?;
+    if text.is_empty() {
+        return Ok(query);
+    }
+    match needed.iter().find(|name| query.capture_index_for_name(name).is_none()) {
+        Some(missing) => Err(format!("{description} captures no @{missing}")),
+        None => Ok(query),
+    }
+}
+
+impl ParsedFile<'_> {
+    /// The innermost function that holds `inner`.
+    fn function_around(&self, inner: Span) -> Option<&Function> {
+        let starting_no_later = self.functions.range(..Span::at(inner.start + 1));
+        starting_no_later.map(|(_, function)| function).rfind(|function| function.span.contains(inner))
+    }
+
+    /// The line or function that a comment excludes, if it is a skip comment.
+    fn excluded_by(&self, comment: Span) -> Option<Span> {
+        let skips_function = skip_mark(self.source.slice(comment))?;
+        let token = self.marked_token(comment)?;
+        if skips_function {
+            return Some(self.function_around(token)?.span);
+        }
+        let line = self.source.line(token.start);
+        Some(self.source.lines(line, line))
+    }
+
+    /// A comment applies to the code on its line or, when it stands alone, to the code below it.
+    fn marked_token(&self, comment: Span) -> Option<Span> {
+        let (before, after) = self.leaves.code.split_at(self.leaves.count_before(comment.start));
+        let line = self.source.line(comment.start);
+        let beside = before.last().filter(|token| self.source.line(token.start) == line);
+        beside.or(after.first()).copied()
+    }
+
+    /// What an operator's query finds inside functions.
+    fn sites(&self, query: &Query, root: Node) -> Vec<MatchedSite<'_>> {
+        let mut sites = Vec::new();
+        for [site, token] in captures(query, root, &self.source.text, ["site", "token"]) {
+            let Some(whole) = site.map(span) else { continue };
+            let Some(function) = self.function_around(whole) else { continue };
+            let token = token.map(span).filter(|token| whole.contains(*token)).unwrap_or(whole);
+            sites.push(MatchedSite { whole, token, function });
+        }
+        sites
+    }
+
+    /// `None` if the replacement would add lines, or change nothing.
+    fn mutant(&self, operator: &Arc<str>, site: &MatchedSite, replacement: Vec<u8>) -> Option<Mutant> {
+        let old_text = self.source.slice(site.whole);
+        let mut new_text = mutant::apply(&self.source.text, site.whole, [&Edit::new(site.token, replacement)]);
+        // Lost line breaks are put back, so that later lines keep their numbers.
+        let lost_breaks = count_line_breaks(old_text).checked_sub(count_line_breaks(&new_text))?;
+        new_text.extend(std::iter::repeat_n(b'\n', lost_breaks));
+        if new_text == old_text {
+            return None;
+        }
+        Some(Mutant {
+            id: self.mutant_id(operator, site, &new_text),
+            operator: operator.clone(),
+            source: self.source.clone(),
+            function: site.function.name.clone(),
+            edit: Edit::new(site.whole, new_text),
+            support: Vec::new(),
+            is_local: false,
+        })
+    }
+
+    /// The id counts tokens from the start of the function and ignores white space, so that it survives reformatting
+    /// and changes to other functions. Users store ids, so what is hashed must never change.
+    fn mutant_id(&self, operator: &str, site: &MatchedSite, new_text: &[u8]) -> MutantId {
+        let Function { span, name, earlier_namesakes } = site.function;
+        let position = self.leaves.count_before(site.token.start) - self.leaves.count_before(span.start);
+        let path = &self.source.path;
+        let mut identity = format!("{path}\0{name}\0{earlier_namesakes}\0{operator}\0{position}\0").into_bytes();
+        identity.extend(new_text.iter().filter(|byte| !byte.is_ascii_whitespace()));
+        MutantId::from_hash(&blake3::hash(&identity))
+    }
+
+    fn reason_to_skip(&self, site: &MatchedSite) -> Option<&'static str> {
+        if self.constants.iter().any(|constant| constant.contains(site.whole)) {
+            Some("constant expression")
+        } else if self.excluded.iter().any(|excluded| excluded.holds(site.token.start)) {
+            Some("skip comment")
+        } else {
+            None
+        }
+    }
+}
+
+fn count_line_breaks(text: &[u8]) -> usize {
+    text.iter().filter(|byte| **byte == b'\n').count()
 }
