@@ -9,9 +9,11 @@ use super::symbol::{Binary, Unary, precedence};
 use super::types::Type;
 use crate::model::source::Span;
 
+/// The position of a node in its tree. Nodes are numbered in preorder, so a subtree is a range of ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
 
+/// What a node is: first the statements and declarations, then the expressions.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     Block,
@@ -89,6 +91,7 @@ pub enum Number {
     Floating(f64),
 }
 
+/// A declared variable. All the nodes that name it share one `Arc`, so `Arc::ptr_eq` tells it from its namesakes.
 #[derive(Debug, PartialEq)]
 pub struct Variable {
     pub name: String,
@@ -100,6 +103,7 @@ pub struct Variable {
     pub register: bool,
 }
 
+/// A member of a structure or union.
 #[derive(Debug, PartialEq)]
 pub struct Field {
     pub name: String,
@@ -141,6 +145,7 @@ pub enum Role {
     Object,
     /// Needs it at compile time, or never evaluates it.
     Constant,
+    /// May need anything of it, as inline assembly or a built-in function may.
     Unknown,
 }
 
@@ -213,6 +218,7 @@ impl Node {
         matches!(self.role, Role::Tested | Role::Discarded | Role::Converted | Role::Operand)
     }
 
+    /// How tightly the expression binds, which is how tightly its outermost operator does.
     pub fn precedence(&self) -> u8 {
         match self.kind {
             Kind::Binary(binary) => binary.precedence,
@@ -227,6 +233,7 @@ impl Node {
 impl Tree {
     pub const ROOT: NodeId = NodeId(0);
 
+    /// Every node, in source order.
     pub fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
         (0..self.nodes.len() as u32).map(NodeId)
     }
@@ -236,6 +243,7 @@ impl Tree {
         (id.0..self[id].end.0).map(NodeId)
     }
 
+    /// Whether `inner` is `outer` or lies under it.
     pub fn encloses(&self, outer: NodeId, inner: NodeId) -> bool {
         outer <= inner && inner < self[outer].end
     }
@@ -248,9 +256,11 @@ impl Tree {
     /// The parent of `id`, and which of its children `id` is.
     pub fn slot(&self, id: NodeId) -> Option<(NodeId, usize)> {
         let parent = self[id].parent?;
-        Some((parent, self[parent].children.binary_search(&id).ok()?))
+        let index = self[parent].children.binary_search(&id).ok()?;
+        Some((parent, index))
     }
 
+    /// The left operand, the operator and the right operand, if `id` is a binary expression.
     pub fn binary(&self, id: NodeId) -> Option<(NodeId, Binary, NodeId)> {
         match (&self[id].kind, self[id].children.as_slice()) {
             (Kind::Binary(binary), [left, right]) => Some((*left, *binary, *right)),
@@ -268,7 +278,18 @@ impl Tree {
 
     /// `id` with the parentheses around it.
     pub fn with_parentheses(&self, id: NodeId) -> NodeId {
-        self.upwards(id).skip(1).take_while(|outer| self[*outer].kind == Kind::Parentheses).last().unwrap_or(id)
+        self.with_wrappers(id, |kind| *kind == Kind::Parentheses)
+    }
+
+    /// Goes up from `id` for as long as each parent is a wrapper.
+    fn with_wrappers(&self, id: NodeId, is_wrapper: fn(&Kind) -> bool) -> NodeId {
+        let mut outermost = id;
+        while let Some(parent) = self[outermost].parent
+            && is_wrapper(&self[parent].kind)
+        {
+            outermost = parent;
+        }
+        outermost
     }
 
     /// The value of an integer literal, seen through parentheses.
@@ -287,15 +308,19 @@ impl Tree {
         if narrowed { Type::INT } else { node.ty.clone() }
     }
 
+    /// What the expression around the reference `id` does with the object that it names.
     pub fn access(&self, id: NodeId) -> Access {
         let Some((parent, index)) = self.slot(id) else { return Access::Read };
         let is_array = matches!(self[id].ty, Type::Array(_));
+        let is_left_operand = index == 0;
         match self[parent].kind {
+            // What is done to a member or an element is done to the structure or array that holds it.
             Kind::Parentheses | Kind::Member { arrow: false, .. } => self.access(parent),
             Kind::Index | Kind::Unary(Unary::Dereference) | Kind::Member { .. } if is_array => self.access(parent),
             Kind::Unary(Unary::Step { .. }) => Access::Write,
-            Kind::Binary(binary) if binary.assigns() && index == 0 => Access::Write,
+            Kind::Binary(binary) if binary.assigns() && is_left_operand => Access::Write,
             Kind::Unary(Unary::Address) => Access::Address,
+            // In any other use, an array stands for its address.
             _ if is_array => Access::Address,
             _ => Access::Read,
         }
@@ -320,27 +345,31 @@ impl Tree {
 
     /// `id` with the labels before it.
     pub fn with_labels(&self, id: NodeId) -> NodeId {
-        let is_label = |outer: &NodeId| matches!(self[*outer].kind, Kind::Case | Kind::Label(_));
-        self.upwards(id).skip(1).take_while(is_label).last().unwrap_or(id)
+        self.with_wrappers(id, |kind| matches!(kind, Kind::Case | Kind::Label(_)))
     }
 
     /// Every `goto` to a label, and every use of its address.
     pub fn jumps_to(&self, label: &str) -> impl Iterator<Item = NodeId> {
-        self.ids().filter(
-            move |id| matches!(&self[*id].kind, Kind::Goto(Some(name)) | Kind::LabelAddress(name) if name == label),
-        )
+        self.ids().filter(move |id| match &self[*id].kind {
+            Kind::Goto(Some(name)) | Kind::LabelAddress(name) => name == label,
+            _ => false,
+        })
     }
 
     /// Whether `id` is a label by which control can enter `statement` from outside.
     pub fn is_entry(&self, statement: NodeId, id: NodeId) -> bool {
-        let mut inside = self.upwards(id).take_while(|outer| self.encloses(statement, *outer));
         match &self[id].kind {
-            Kind::Case => !inside.any(|outer| self[outer].kind == Kind::Switch),
+            Kind::Case => {
+                // A `case` is an entry unless its own `switch` lies in the statement too.
+                let mut up_to_statement = self.upwards(id).take_while(|outer| self.encloses(statement, *outer));
+                !up_to_statement.any(|outer| self[outer].kind == Kind::Switch)
+            }
             Kind::Label(name) => self.jumps_to(name).any(|jump| !self.encloses(statement, jump)),
             _ => false,
         }
     }
 
+    /// Whether `id` is part of something that is needed at compile time, or is never evaluated.
     pub fn is_constant(&self, id: NodeId) -> bool {
         self.upwards(id).any(|outer| self[outer].role == Role::Constant)
     }
@@ -348,17 +377,19 @@ impl Tree {
     /// The precedence that an expression needs to stand where `id` does without parentheses.
     pub fn precedence_needed(&self, id: NodeId) -> u8 {
         let Some((parent, index)) = self.slot(id) else { return precedence::COMMA };
-        match (&self[parent].kind, index) {
-            (Kind::Binary(binary), 0) => binary.needs().0,
-            (Kind::Binary(binary), _) => binary.needs().1,
-            (Kind::Conditional, 0) => precedence::CONDITIONAL + 1,
-            (Kind::Conditional, _) => precedence::CONDITIONAL,
-            (Kind::Call | Kind::Index | Kind::Member { .. }, 0) => precedence::POSTFIX,
-            (Kind::Unary(unary), _) if unary.is_postfix() => precedence::POSTFIX,
-            (Kind::Unary(_) | Kind::Cast | Kind::Size | Kind::OtherExpression, _) => precedence::PREFIX,
-            (Kind::Call | Kind::Declarator(_) | Kind::InitialiserList | Kind::OtherStatement, _) => {
-                precedence::ASSIGNMENT
+        let is_first = index == 0;
+        match self[parent].kind {
+            Kind::Binary(binary) => {
+                let (left_needs, right_needs) = binary.needs();
+                if is_first { left_needs } else { right_needs }
             }
+            Kind::Conditional if is_first => precedence::LOGICAL_OR,
+            Kind::Conditional => precedence::CONDITIONAL,
+            Kind::Call | Kind::Index | Kind::Member { .. } if is_first => precedence::POSTFIX,
+            Kind::Unary(unary) if unary.is_postfix() => precedence::POSTFIX,
+            Kind::Unary(_) | Kind::Cast | Kind::Size | Kind::OtherExpression => precedence::PREFIX,
+            // In these a comma separates the items of a list.
+            Kind::Call | Kind::Declarator(_) | Kind::InitialiserList | Kind::OtherStatement => precedence::ASSIGNMENT,
             _ => precedence::COMMA,
         }
     }

@@ -150,8 +150,7 @@ fn connected_trap() -> String {
 /// Makes two mutations: one runs `trap` when the condition is true, and the other when it is false.
 fn on_outcomes(condition: Site, trap: &str, effect: Effect, out: &mut Vec<Mutation>) {
     for arms in [format!(" ? ({trap}, 1) : 0)"), format!(" ? 1 : ({trap}, 0))")] {
-        let text =
-            condition.operand(precedence::CONDITIONAL + 1).map(|test| [b"(", &test[..], arms.as_bytes()].concat());
+        let text = condition.operand(precedence::LOGICAL_OR).map(|test| [b"(", &test[..], arms.as_bytes()].concat());
         out.push(condition.becomes(text, effect).typed(Type::INT));
     }
 }
