@@ -1,7 +1,9 @@
 //! Where a worker runs builds and tests: its view of the private copy, and the walls around it.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -12,6 +14,9 @@ use super::files::{self, Relocation};
 use super::overlay_view::OverlayView;
 use super::{family, landlock, namespaces};
 use crate::model::options::Isolation;
+
+/// That of `/tmp`.
+const TEMPORARY_MODE: u32 = 0o1777;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Config {
@@ -167,14 +172,37 @@ impl Sandbox {
         self.temporary.first().map_or(Path::new("/tmp"), PathBuf::as_path)
     }
 
-    fn litter(&self) -> impl Iterator<Item = PathBuf> {
-        let entries = self.temporary.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        entries.filter(|path| !self.mounted.contains(path))
+    /// What runs have left in the temporary folders.
+    fn litter(&self) -> io::Result<Vec<PathBuf>> {
+        let mut litter = Vec::new();
+        for folder in &self.temporary {
+            for entry in fs::read_dir(folder)? {
+                litter.push(entry?.path());
+            }
+        }
+        litter.retain(|path| !self.mounted.contains(path));
+        Ok(litter)
+    }
+
+    /// A run may remove or lock a temporary folder itself, and every later run would fail for it.
+    fn restore_temporary_folders(&self) -> Result<()> {
+        for folder in &self.temporary {
+            if fs::metadata(folder).is_ok_and(|it| it.is_dir() && it.mode() & 0o7777 == TEMPORARY_MODE) {
+                continue;
+            }
+            if !folder.is_dir() {
+                files::remove(folder)?;
+                fs::create_dir_all(folder)?;
+            }
+            fs::set_permissions(folder, Permissions::from_mode(TEMPORARY_MODE))?;
+        }
+        Ok(())
     }
 
     /// Undoes what the last run wrote. Returns whether a fork server must start again to see the result.
     pub fn reset(&mut self) -> Result<bool> {
-        self.litter().try_for_each(|path| files::remove(&path))?;
+        self.restore_temporary_folders()?;
+        self.litter()?.iter().try_for_each(|path| files::remove(path))?;
         match &mut self.view {
             View::Direct => Ok(false),
             View::Overlay(view) => view.reset(),
@@ -184,7 +212,7 @@ impl Sandbox {
 
     /// Whether `reset` has anything to undo.
     pub fn is_dirty(&mut self) -> bool {
-        self.litter().next().is_some()
+        !self.litter().is_ok_and(|litter| litter.is_empty())
             || match &mut self.view {
                 View::Direct => true,
                 View::Overlay(view) => view.is_dirty(),

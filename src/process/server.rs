@@ -141,11 +141,11 @@ impl Server {
 
     /// Whether it has one thread, no children, no timers or locks, and no shared memory but the control file.
     fn is_self_contained(&self) -> bool {
-        let read = |name| fs::read_to_string(self.proc(name)).unwrap_or_default();
+        let read = |name| fs::read(self.proc(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let (Ok(status), Ok(timers), Ok(maps)) = (read("status"), read("timers"), read("maps")) else { return false };
         let is_shared = |line: &str| {
             line.split(' ').nth(1).is_some_and(|rights| rights.ends_with('s')) && !line.ends_with("/control")
         };
-        let status = read("status");
         let has = |field: &str, value: &str| {
             status.lines().any(|line| line.strip_prefix(field).is_some_and(|rest| rest.trim() == value))
         };
@@ -157,8 +157,8 @@ impl Server {
                 .lines()
                 .any(|line| (line.starts_with("SigCgt:") || line.starts_with("SigIgn:")) && handles_children(line))
             && family::size() == 1
-            && read("timers").is_empty()
-            && !read("maps").lines().any(is_shared)
+            && timers.is_empty()
+            && !maps.lines().any(is_shared)
     }
 
     /// The position of every open file, provided that all but the output streams are files open only for reading.
@@ -189,9 +189,9 @@ impl Server {
     }
 }
 
-/// Whether a mask of `/proc/PID/status` holds SIGCHLD: the server's children would then disturb the program.
+/// Whether a mask of `/proc/PID/status` may hold SIGCHLD: the server's children would then disturb the program.
 fn handles_children(line: &str) -> bool {
-    u64::from_str_radix(line[7..].trim(), 16).is_ok_and(|mask| mask >> (libc::SIGCHLD - 1) & 1 == 1)
+    !u64::from_str_radix(line[7..].trim(), 16).is_ok_and(|mask| mask >> (libc::SIGCHLD - 1) & 1 == 0)
 }
 
 fn receive(mut socket: &UnixStream) -> Option<Message> {
