@@ -178,11 +178,13 @@ fn definition(reading: &Reading, tree: &Tree, request: &Request) -> Harvest {
     let constants = Constants::new(text, tree);
     // A schema relies on the tree, which is not quite that of the compiled function.
     let is_in_doubt = reading.view.dispute_at(tree.span).is_some();
-    let place = |edit: &Edit, mutation: &Mutation, settled| {
+    // A mutant of a callee is written with a guard around the change that was proposed.
+    let place = |proposed: &Mutation, written: &Mutation, settled| {
         if is_in_doubt {
             return None;
         }
-        Some(Placement { keeps_value: constants.keeps_value(mutation.node, edit), ..hosts.place(mutation, settled)? })
+        let keeps_value = proposed.edit.as_ref().is_some_and(|edit| constants.keeps_value(proposed.node, edit));
+        Some(Placement { keeps_value, ..hosts.place(written, settled)? })
     };
     let mut harvest = Harvest::default();
     for choice in request.choices {
@@ -201,10 +203,7 @@ fn definition(reading: &Reading, tree: &Tree, request: &Request) -> Harvest {
             let mut drawn = Vec::new();
             for proposal in at_site {
                 let (edit, placement) = match admit(root, reading, choice, proposal) {
-                    Ok((edit, mutation, settled)) => {
-                        let placement = place(&edit, &mutation, settled);
-                        (edit, placement)
-                    }
+                    Ok((edit, mutation, settled)) => (edit, place(&proposal.mutation, &mutation, settled)),
                     Err(reason) => {
                         harvest.skip(reason, calls.len());
                         continue;

@@ -201,8 +201,7 @@ impl<'a> Original<'a> {
         files::remove(home)?;
         files::copy_tree(&self.workspace.kept("plain"), home, None)?;
         for (path, bytes) in input.files.iter().map(|(path, bytes)| (tree.join(path), bytes)) {
-            path.parent().map(std::fs::create_dir_all).transpose()?;
-            std::fs::write(path, bytes)?;
+            files::put(&path, bytes)?;
         }
         Ok(self.test(String::new(), input)?.step.invocation)
     }

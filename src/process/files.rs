@@ -115,6 +115,17 @@ fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
+/// Makes `path` a file that holds `bytes`. A link there is replaced, since it may lead to a file of the user's.
+pub fn put(path: &Path, bytes: &[u8]) -> Result<()> {
+    if path.is_symlink() {
+        remove(path)?;
+    }
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Gives the owner every right to each folder under `folder`.
 pub fn unlock(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, Permissions::from_mode(fs::metadata(folder)?.mode() | 0o700))?;
@@ -149,3 +160,18 @@ pub fn mentions(file: &Path, path: &Path) -> bool {
 }
 
 pub const ELF: &[u8] = b"\x7fELF";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_never_put_through_a_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let [link, target] = ["link", "target"].map(|name| folder.path().join(name));
+        fs::write(&target, "the user's").unwrap();
+        symlink(&target, &link).unwrap();
+        put(&link, b"a case's").unwrap();
+        assert_eq!([link, target].map(|path| fs::read_to_string(path).unwrap()), ["a case's", "the user's"]);
+    }
+}

@@ -260,8 +260,7 @@ fn lay_out_files(step: &Step) -> Result<()> {
     for (path, bytes) in comparison.inputs.iter().map(|(path, bytes)| (step.invocation.folder.join(path), bytes)) {
         // Most often the copy already has it, and then the view stays clean.
         if !fs::read(&path).is_ok_and(|present| present == *bytes) {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            fs::write(path, bytes)?;
+            files::put(&path, bytes)?;
         }
     }
     Ok(())
