@@ -87,8 +87,8 @@ fn a_failure_that_only_another_order_causes_lasts_one_run() {
     };
     project.test(&project.junit(&["Flag$NeedingTest"])).passed();
     change("return 1", "return 2");
-    project.test(&command).failed().ran_in_order(&["RaisingTest", "NeedingTest"]);
-    project.test(&command).passed().ran_in_order(&["NeedingTest", "RaisingTest"]);
+    project.test(&command).failed().ran_in_order(&["RaisingTest", "NeedingTest"]).says_times("ran NeedingTest", 2);
+    project.test(&command).passed().ran(&["NeedingTest"]);
     change("return 2", "return 3");
     project.test(&command).passed().ran_in_order(&["NeedingTest", "RaisingTest"]);
 }
