@@ -31,6 +31,9 @@ fn function_entries(images: &Images, path: &Path) -> Option<Rc<[u64]>> {
     Some(outline.entries.chunk_by(|a, b| a.0 == b.0).map(|aliases| aliases[0].0).collect())
 }
 
+/// Go's tools count their own runs in this folder of the user's, so it changes with each of them.
+const GO_TELEMETRY: &str = "go/telemetry";
+
 /// A dependency, with the stamps that its files had when its checksum was taken.
 type Stamped = (Dependency, Vec<Option<Stamp>>);
 
@@ -138,7 +141,8 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn counts(&self, path: &Path, scratch: &Path) -> bool {
-        !path.starts_with(scratch) && !self.disk.patterns.ignores_file(self.name(path).as_ref())
+        let is_telemetry = !self.is_projects(path) && path.ancestors().any(|folder| folder.ends_with(GO_TELEMETRY));
+        !path.starts_with(scratch) && !is_telemetry && !self.disk.patterns.ignores_file(self.name(path).as_ref())
     }
 
     fn is_projects(&self, path: &Path) -> bool {

@@ -71,12 +71,13 @@ fn what_a_test_makes_is_no_dependency() {
         ("temporary", "f=$(mktemp); echo $$ > $f; cat $f; ls $TMPDIR"),
         ("replaced", "echo $$ > part; perl -e 'rename q(part), q(whole)'; cat whole > copy; cat copy"),
         ("log", "echo $$ >> log"),
+        ("telemetry", "cd ../go/telemetry; n=$(cat runs); echo x$n > runs"),
         ("lister", "echo $$ > own/new; ls own"),
     ]);
-    project.shell("mkdir own").exits(0);
+    project.shell("mkdir -p own ../go/telemetry && touch ../go/telemetry/runs").exits(0);
     // The second run finds what the first has left.
     for flag in ["", "--all"] {
-        assert_eq!(project.sievert(&format!("test {flag} {EACH}")).exits(0).ran().len(), 6);
+        assert_eq!(project.sievert(&format!("test {flag} {EACH}")).exits(0).ran().len(), 7);
         project.shell("echo other | tee made whole copy log").exits(0);
         assert_eq!(project.affected(EACH), NONE);
     }

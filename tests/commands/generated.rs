@@ -322,9 +322,9 @@ fn number_in(variable: &str, default: u64) -> u64 {
 
 #[test]
 fn no_change_that_a_system_call_can_see_is_missed() {
-    let rounds = number_in("SIEVERT_TRACE_ROUNDS", 500) as usize;
-    let mut random = Rng::with_seed(number_in("SIEVERT_SEED", 1));
-    let sievert = std::env::var("SIEVERT_BINARY").unwrap_or(SIEVERT.into());
+    let rounds = number_in("SIEVERT_CALL_ROUNDS", 500) as usize;
+    let mut random = Rng::with_seed(number_in("SIEVERT_FIRST_SEED", 1));
+    let sievert = std::env::var("SIEVERT_UNDER_TEST").unwrap_or(SIEVERT.into());
     let built = Project::with(&[]);
     built.compile("operations");
 

@@ -8,17 +8,12 @@ use std::path::{Path, PathBuf};
 use super::history::{Change, Use};
 use super::identity::Identity;
 use super::ledger::Ledger;
-use super::network::{Address, Servers};
+use super::network::Servers;
 use super::resolve::{self, Lookup, Reach, Resolved, Resolver, former_name, is_virtual};
 use super::table::{Action, CHANGES_VIEW, Call, Links, OTHER_VIEW, Place};
 use super::tracee::Tracee;
-use super::{interpreter, open};
+use super::{Stamp, interpreter, open};
 
-/// The size of `sockaddr_storage`.
-const LONGEST_ADDRESS: u64 = 128;
-/// The size of `mmsghdr`, and how many of them one call sends at most.
-const MESSAGE_SIZE: u64 = 64;
-const MOST_MESSAGES: u64 = 1024;
 /// The kernel follows four scripts, then a program and its loader.
 const MOST_INTERPRETERS: usize = 6;
 
@@ -30,7 +25,6 @@ const KNOWN_AT_FLAGS: i32 = libc::AT_SYMLINK_NOFOLLOW
     | libc::AT_EMPTY_PATH
     | libc::AT_STATX_FORCE_SYNC
     | libc::AT_STATX_DONT_SYNC;
-const KNOWN_RENAME_FLAGS: u32 = libc::RENAME_NOREPLACE | libc::RENAME_EXCHANGE;
 
 #[derive(Clone, Copy)]
 pub struct Caller {
@@ -72,7 +66,7 @@ impl Caller {
 }
 
 impl Named {
-    fn from_working_folder(path: PathBuf) -> Self {
+    pub fn from_working_folder(path: PathBuf) -> Self {
         Self { folder: libc::AT_FDCWD, path }
     }
 
@@ -89,12 +83,12 @@ pub fn unknown_flags(flags: u64) -> io::Error {
 pub struct Observer {
     pub ledger: Ledger,
     resolver: Resolver,
-    servers: Servers,
+    pub servers: Servers,
     /// The questions about a path that have been noted since the processes last changed a name. Interpreters ask the
     /// same ones thousands of times.
     asked: HashSet<(OsString, bool, Use)>,
     /// The programs whose interpreters have been noted since then.
-    started: HashSet<(super::Stamp, Use)>,
+    started: HashSet<(Stamp, Use)>,
 }
 
 impl Observer {
@@ -191,13 +185,9 @@ impl Observer {
     }
 
     /// Notes an attempt to make, remove or replace what is at a path.
-    fn replace(&mut self, found: &Resolved, is_blind: bool) {
+    pub fn replace(&mut self, found: &Resolved, is_blind: bool) {
         self.ledger.attempted(found, Change::Replace, is_blind);
-        self.forget_ways(found);
-    }
-
-    /// For when paths through `found` may come to lead elsewhere, or to be open to the user.
-    fn forget_ways(&mut self, found: &Resolved) {
+        // Paths through it may come to lead elsewhere.
         if found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
             self.resolver.forget();
         }
@@ -335,102 +325,6 @@ impl Observer {
         }
         Ok(())
     }
-
-    /// All that is at `source` is about to be found under another name, where it counts as the processes' own.
-    fn carry(&mut self, source: &Resolved) {
-        let is_folder = source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR));
-        let is_file = source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFREG));
-        let is_link = source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFLNK));
-        if is_file {
-            self.ledger.used(source, Use::Read);
-            self.ledger.used(source, Use::Attributes);
-            self.ledger.attempted(source, Change::Adjust, false);
-        } else if is_link || source.stamp.is_none() {
-            self.ledger.used(source, Use::Look);
-        } else {
-            self.ledger.doubt(source, if is_folder { "is a folder that it moves" } else { open::IS_SPECIAL });
-        }
-    }
-
-    fn link(&mut self, caller: Caller, from: Place, to: Place, flags: i32) -> io::Result<()> {
-        let source = self.find(caller.tracee, &caller.named(from)?, flags & libc::AT_SYMLINK_FOLLOW != 0)?;
-        if source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
-            // A folder cannot have a second name.
-            self.ledger.used(&source, Use::Look);
-        } else {
-            self.carry(&source);
-            self.ledger.attempted(&source, Change::Adjust, false);
-        }
-        let target = self.find(caller.tracee, &caller.named(to)?, false)?;
-        self.replace(&target, false);
-        Ok(())
-    }
-
-    fn rename(&mut self, caller: Caller, from: Place, to: Place, flags: u32) -> io::Result<()> {
-        if flags & !KNOWN_RENAME_FLAGS != 0 {
-            return Err(unknown_flags(flags.into()));
-        }
-        let (from, to) = (caller.named(from)?, caller.named(to)?);
-        let source = self.find(caller.tracee, &from, false)?;
-        self.carry(&source);
-        let target = self.find(caller.tracee, &to, false)?;
-        if flags & libc::RENAME_EXCHANGE != 0 {
-            self.carry(&target);
-        }
-        let is_folder = source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR));
-        if is_folder {
-            self.ledger.needs_empty(&target);
-        }
-        // Between two names of one file, the call does nothing.
-        self.ledger.writes_in_place(&target);
-        let moves_a_file = source.reach == Reach::Whole && source.stamp.is_some_and(|stamp| stamp.is(libc::S_IFREG));
-        let is_plain = flags == 0 && !resolve::names_a_folder(&from.path) && !resolve::names_a_folder(&to.path);
-        self.replace(&target, moves_a_file && is_plain);
-        self.replace(&source, false);
-        Ok(())
-    }
-
-    fn bind(&mut self, Caller { tracee, arguments, .. }: Caller) -> io::Result<()> {
-        match address(tracee, arguments[1], arguments[2])? {
-            Some(Address::Path(path)) => {
-                let found = self.find(tracee, &Named::from_working_folder(path), false)?;
-                self.replace(&found, false);
-            }
-            Some(Address::Abstract(name)) => _ = self.servers.names.insert(name),
-            Some(Address::Internet(_)) => self.servers.bind(tracee, arguments[0] as i32)?,
-            Some(Address::Other(family)) => _ = self.ledger.gaps.insert(format!("uses a socket of family {family}")),
-            None => {}
-        }
-        Ok(())
-    }
-
-    /// Each message starts with its address and the length of that.
-    fn send_messages(&mut self, tracee: Tracee, first: u64, count: u64) -> io::Result<bool> {
-        for position in 0..count.min(MOST_MESSAGES) {
-            let message = first.wrapping_add(position * MESSAGE_SIZE);
-            self.send(tracee, tracee.word(message)?, tracee.word(message.wrapping_add(8))?)?;
-        }
-        Ok(true)
-    }
-
-    fn send(&mut self, tracee: Tracee, pointer: u64, length: u64) -> io::Result<()> {
-        let stranger = match address(tracee, pointer, length)? {
-            Some(Address::Path(path)) => {
-                let found = self.find(tracee, &Named::from_working_folder(path), true)?;
-                self.ledger.used(&found, Use::Look);
-                let is_socket = found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFSOCK));
-                (is_socket && !self.ledger.is_own(&found.path)).then(|| found.path.display().to_string())
-            }
-            Some(Address::Abstract(name)) => (!self.servers.names.contains(&name)).then(|| format!("@{name}")),
-            Some(Address::Internet(address)) => (!self.servers.is_own(tracee, address)).then(|| address.to_string()),
-            Some(Address::Other(family)) => Some(format!("an address of family {family}")),
-            None => None,
-        };
-        if let Some(server) = stranger {
-            self.ledger.gaps.insert(format!("makes a network connection to {server}"));
-        }
-        Ok(())
-    }
 }
 
 /// The folder from which a relative path starts.
@@ -445,14 +339,4 @@ fn start_of(tracee: Tracee, named: &Named) -> io::Result<PathBuf> {
         return Err(io::Error::from_raw_os_error(libc::ENOENT));
     }
     Ok(start)
-}
-
-fn address(tracee: Tracee, pointer: u64, length: u64) -> io::Result<Option<Address>> {
-    if pointer == 0 {
-        return Ok(None);
-    }
-    // A length has 32 bits.
-    let mut bytes = vec![0; (length & 0xffff_ffff).min(LONGEST_ADDRESS) as usize];
-    tracee.read(pointer, &mut bytes)?;
-    Ok(Address::parse(&bytes))
 }

@@ -30,6 +30,7 @@ pub fn exec_with_probes(file: &Path, command: &mut Command, entries: Entries) ->
         // The tracer is a grandchild, so that the command finds no child that it did not start.
         if sys!(libc::fork()).is_ok_and(|tracer| tracer == 0) {
             drop(ours);
+            // If this fails, there is no trace, and so no record.
             let _ = follow(root, theirs, file, entries);
         }
         // SAFETY: it ends the child without running what the parent has registered.

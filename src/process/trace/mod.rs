@@ -1,8 +1,10 @@
 //! Learns what a tree of processes takes from the file system, and which functions it enters.
 //!
-//! A seccomp filter reports the system calls that name a path or an address. ptrace does the rest: it keeps a signal
-//! from failing a reported call, and sets the probes. A process that needs ptrace for itself, as LeakSanitizer does,
-//! is let go, and the filter alone follows it from there.
+//! A seccomp filter reports each system call that the `table` does not know to be harmless. `calls` works out which
+//! paths a call is about, and the `ledger` keeps a `history` of each, which says what was taken from it.
+//!
+//! ptrace does the rest: it keeps a signal from failing a reported call, and sets the probes. A process that needs
+//! ptrace for itself, as LeakSanitizer does, is let go, and the filter alone follows it from there.
 //!
 //! There are two ways in: [`Tracer`] runs commands and returns their output, and [`exec_traced`] becomes a command.
 
@@ -15,11 +17,13 @@ mod in_place;
 mod interpreter;
 mod ledger;
 mod listing;
+mod names;
 mod network;
 mod open;
 mod probes;
 mod resolve;
 mod session;
+mod sockets;
 mod stamp;
 mod table;
 mod tracee;
