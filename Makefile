@@ -12,7 +12,7 @@ demo:
 test:
 	scripts/setup.sh test
 	scripts/setup-jvm.sh
-	cargo test --locked
+	cargo test --workspace --locked
 
 lint:
 	scripts/setup.sh lint

@@ -11,13 +11,13 @@ use anyhow::Result;
 use super::open_session::OpenSession;
 use super::output::raw_stdout;
 use super::{Context, case_import, case_suggest, diagnostic, say, stdout};
-use crate::model::case::{Case, CaseInput, Draft, MOST_INPUT};
-use crate::model::failure::Failure;
-use crate::model::session::{Session, Standing};
-use crate::mutation::{filter, original};
-use crate::process::terminal;
-use crate::project::cases_file;
-use crate::report::{self, Report, counted, json, tables, text};
+use sievert_model::case::{Case, CaseInput, Draft, MOST_INPUT};
+use sievert_model::failure::Failure;
+use sievert_model::session::{Session, Standing};
+use sievert_mutate::{filter, original};
+use sievert_project::cases_file;
+use sievert_report::{self as report, Report, counted, json, tables, text};
+use sievert_sys::terminal;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

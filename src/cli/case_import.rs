@@ -8,13 +8,13 @@ use anyhow::Result;
 
 use super::open_session::OpenSession;
 use super::{Context, diagnostic, say};
-use crate::model::case::{Case, Draft};
-use crate::model::failure::Failure;
-use crate::mutation::filter;
-use crate::project::cases_file;
-use crate::proteum;
-use crate::report::counted;
-use crate::store::archive::Archive;
+use sievert_model::case::{Case, Draft};
+use sievert_model::failure::Failure;
+use sievert_mutate::filter;
+use sievert_project::cases_file;
+use sievert_proteum as proteum;
+use sievert_report::counted;
+use sievert_store::archive::Archive;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Format {

@@ -9,10 +9,10 @@ use anyhow::Result;
 
 use super::open_session::OpenSession;
 use super::{Context, case, say, stdout};
-use crate::model::case::Draft;
-use crate::mutation::campaign::Goal;
-use crate::mutation::suggest::{self, Suggestion};
-use crate::report::{self, counted};
+use sievert_model::case::Draft;
+use sievert_mutate::campaign::Goal;
+use sievert_mutate::suggest::{self, Suggestion};
+use sievert_report::{self as report, counted};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -6,13 +6,13 @@ use anyhow::Result;
 
 use super::open_session::{OpenSession, check_name};
 use super::session::UNDO;
-use crate::model::case::Case;
-use crate::model::failure::Failure;
-use crate::model::mutant::MutantId;
-use crate::model::session::{Entry, Marks, Session, TestResults};
-use crate::mutation::equivalents::{self, Equivalents};
-use crate::report::counted;
-use crate::store;
+use sievert_model::case::Case;
+use sievert_model::failure::Failure;
+use sievert_model::mutant::MutantId;
+use sievert_model::session::{Entry, Marks, Session, TestResults};
+use sievert_mutate::equivalents::{self, Equivalents};
+use sievert_report::counted;
+use sievert_store as store;
 
 pub fn save(mut open: OpenSession, checkpoint: &str) -> Result<String> {
     check_name(checkpoint)?;

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anstream::eprintln;
 use anstyle::{AnsiColor, Style};
 
-use crate::model::failure::{Failure, FailureKind};
-use crate::report::printable;
-use crate::store::Trouble;
+use sievert_model::failure::{Failure, FailureKind};
+use sievert_report::printable;
+use sievert_store::Trouble;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();

@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::{Context, stdout};
-use crate::c::parse::Library;
-use crate::model::options::Isolation;
-use crate::process::sandbox::{self, Config};
-use crate::project::shims::{self, Compilers};
-use crate::project::workspace;
+use sievert_lang_c::parse::Library;
+use sievert_model::options::Isolation;
+use sievert_project::shims::{self, Compilers};
+use sievert_project::workspace;
+use sievert_sys::sandbox::{self, Config};
 
 /// A program, what it is for, the Debian packages that bring it, and the files that show that a project needs it.
 const TOOLS: [(&str, &str, &str, &[&str]); 7] = [

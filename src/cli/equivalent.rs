@@ -7,12 +7,12 @@ use anyhow::Result;
 use super::mutant::find_all;
 use super::open_session::OpenSession;
 use super::{diagnostic, say};
-use crate::model::failure::Failure;
-use crate::model::session::{Proof, Session};
-use crate::model::verdict::Status;
-use crate::mutation::equivalents::{self, Equivalents};
-use crate::mutation::proofs;
-use crate::report::{Report, Row, counted, snippet};
+use sievert_model::failure::Failure;
+use sievert_model::session::{Proof, Session};
+use sievert_model::verdict::Status;
+use sievert_mutate::equivalents::{self, Equivalents};
+use sievert_mutate::proofs;
+use sievert_report::{Report, Row, counted, snippet};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::{Context, say};
-use crate::jvm::tools;
-use crate::model::failure::Failure;
-use crate::project::{settings, survey};
+use sievert_lang_jvm::tools;
+use sievert_model::failure::Failure;
+use sievert_project::{settings, survey};
 
 pub fn run(context: &Context) -> Result<ExitCode> {
     let found = survey::of(&context.root, &context.store_dir)?;

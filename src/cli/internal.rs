@@ -6,13 +6,13 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
-use crate::c::image::linker;
-use crate::jvm::children;
-use crate::mutation::{referee, worker};
-use crate::process::{keeper, trace};
-use crate::project::{builder, wrapper};
-use crate::selection::commands::launcher::Slot;
-use crate::selection::traced;
+use sievert_lang_c::image::linker;
+use sievert_lang_jvm::children;
+use sievert_mutate::{referee, worker};
+use sievert_project::{builder, wrapper};
+use sievert_select::commands::launcher::Slot;
+use sievert_select::traced;
+use sievert_sys::{keeper, trace};
 
 /// `None` if the command line is a user's.
 pub fn run(arguments: &[OsString]) -> Option<Result<ExitCode>> {

@@ -8,13 +8,13 @@ use anyhow::Result;
 
 use super::open_session::OpenSession;
 use super::{Context, diagnostic, mutate, report, session};
-use crate::cluster::{merge, shards};
-use crate::model::failure::Failure;
-use crate::model::session::Session;
-use crate::model::shard::Parts;
-use crate::project::scope;
-use crate::project::snapshot::{self, Snapshot};
-use crate::report::{Report, some_of};
+use sievert_cluster::{merge, shards};
+use sievert_model::failure::Failure;
+use sievert_model::session::Session;
+use sievert_model::shard::Parts;
+use sievert_project::scope;
+use sievert_project::snapshot::{self, Snapshot};
+use sievert_report::{Report, some_of};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

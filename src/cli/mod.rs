@@ -34,9 +34,9 @@ use anyhow::Result;
 use clap::Parser;
 
 use self::output::{say, stdout};
-use crate::model::failure::Failure;
-use crate::project::settings::Settings;
-use crate::store::place;
+use sievert_model::failure::Failure;
+use sievert_project::settings::Settings;
+use sievert_store::place;
 
 /// Runs only the tests that a change affects, and finds the faults that tests miss.
 #[derive(Debug, Parser)]

@@ -9,16 +9,16 @@ use anyhow::Result;
 use super::open_session::OpenSession;
 use super::output::raw_stdout;
 use super::{Context, case, equivalent, mutate, say, stdout};
-use crate::model::failure::Failure;
-use crate::model::mutant::MutantId;
-use crate::model::options::{Execution, Options, Recipe};
-use crate::model::session::Session;
-use crate::model::verdict::{Outcome, Status};
-use crate::mutation::campaign::{Campaign, Goal};
-use crate::mutation::filter::Filter;
-use crate::report::snippet::BOLD;
-use crate::report::{self, Report, Row, counted, json, patch, printable, side_by_side, snippet};
-use crate::store::Store;
+use sievert_model::failure::Failure;
+use sievert_model::mutant::MutantId;
+use sievert_model::options::{Execution, Options, Recipe};
+use sievert_model::session::Session;
+use sievert_model::verdict::{Outcome, Status};
+use sievert_mutate::campaign::{Campaign, Goal};
+use sievert_mutate::filter::Filter;
+use sievert_report::snippet::BOLD;
+use sievert_report::{self as report, Report, Row, counted, json, patch, printable, side_by_side, snippet};
+use sievert_store::Store;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -10,17 +10,17 @@ use indicatif::HumanDuration;
 
 use super::open_session::{self, OpenSession};
 use super::{Context, diagnostic, slurm, stdout};
-use crate::cluster::{merge, shards};
-use crate::model::failure::{Failure, FailureKind};
-use crate::model::options::{Options, Recipe, Spread, Subject};
-use crate::model::session::Session;
-use crate::model::shard::{MOST_SHARDS, Shard};
-use crate::mutation::campaign::{Conclusion, Goal};
-use crate::project::settings::Settings;
-use crate::project::workspace::Workspace;
-use crate::report::{Report, counted, text};
-use crate::store;
-use crate::store::archive::Archive;
+use sievert_cluster::{merge, shards};
+use sievert_model::failure::{Failure, FailureKind};
+use sievert_model::options::{Options, Recipe, Spread, Subject};
+use sievert_model::session::Session;
+use sievert_model::shard::{MOST_SHARDS, Shard};
+use sievert_mutate::campaign::{Conclusion, Goal};
+use sievert_project::settings::Settings;
+use sievert_project::workspace::Workspace;
+use sievert_report::{Report, counted, text};
+use sievert_store as store;
+use sievert_store::archive::Archive;
 
 /// A longer list would scroll the first survivors, and the progress lines, out of sight.
 const MOST_PLACES: usize = 200;
@@ -134,7 +134,7 @@ pub fn run_shard(open: &mut OpenSession, options: &Options, shard: Shard, export
 fn print_estimate(conclusion: &Conclusion) -> Result<ExitCode> {
     let (report, mut out) = (Report::new(&conclusion.session), stdout());
     for (path, tally) in report.tallies(|mutant| &mutant.source.path) {
-        writeln!(out, "{:>7}  {}", tally.mutants, crate::report::printable(path))?;
+        writeln!(out, "{:>7}  {}", tally.mutants, sievert_report::printable(path))?;
     }
     text::write_left_out(&report, &mut out)?;
     let (total, tests) = (report.total(), counted(conclusion.session.usable_tests().count(), "test"));

@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::progress::Progress;
 use super::{Context, diagnostic};
-use crate::model::failure::Failure;
-use crate::model::options::Options;
-use crate::model::session::Session;
-use crate::mutation::campaign::Campaign;
-use crate::mutation::equivalents::Equivalents;
-use crate::process::interrupt;
-use crate::report::warnings;
-use crate::store::{self, Lock, Store};
+use sievert_model::failure::Failure;
+use sievert_model::options::Options;
+use sievert_model::session::Session;
+use sievert_mutate::campaign::Campaign;
+use sievert_mutate::equivalents::Equivalents;
+use sievert_report::warnings;
+use sievert_store::{self as store, Lock, Store};
+use sievert_sys::interrupt;
 
 /// A test session that no other Sievert can change meanwhile.
 pub struct OpenSession<'a> {
@@ -124,7 +124,7 @@ impl<'a> OpenSession<'a> {
     pub fn with_program(context: &'a Context) -> Result<Self> {
         let is_set_up = context.settings.mutate(&[])?.subject.program.is_some();
         let open = if is_set_up { Self::or_new(context)? } else { Self::existing(context)? };
-        open.options()?.subject.program.ok_or_else(crate::mutation::original::no_program)?;
+        open.options()?.subject.program.ok_or_else(sievert_mutate::original::no_program)?;
         Ok(open)
     }
 

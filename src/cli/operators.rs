@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::stdout;
-use crate::c::operators::choice::{self, DEFAULT};
+use sievert_lang_c::operators::choice::{self, DEFAULT};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

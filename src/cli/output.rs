@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::report::printable;
+use sievert_report::printable;
 
 /// Drops what nobody is left to read.
 struct Unheeded<W>(W);

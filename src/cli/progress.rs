@@ -8,8 +8,8 @@ use anstream::eprintln;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::diagnostic;
-use crate::model::event::Event;
-use crate::report::printable;
+use sievert_model::event::Event;
+use sievert_report::printable;
 
 const LINE_EVERY: Duration = Duration::from_secs(10);
 

@@ -10,9 +10,9 @@ use clap::Parser;
 
 use super::output::raw_stdout;
 use super::{Cli, Context, Global};
-use crate::model::failure::Failure;
-use crate::proteum::commands::{self, Action, Call, OTHERS, PROGRAMS, Setting};
-use crate::report::{Report, printable, text};
+use sievert_model::failure::Failure;
+use sievert_proteum::commands::{self, Action, Call, OTHERS, PROGRAMS, Setting};
+use sievert_report::{Report, printable, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -9,9 +9,9 @@ use anstream::{StripStream, eprintln};
 use anyhow::{Context as _, Result};
 
 use super::{Context, diagnostic, stdout};
-use crate::model::score::Tally;
-use crate::report::tables::{self, Breakdown};
-use crate::report::{Format, Report, counted, printable, text, unjudged};
+use sievert_model::score::Tally;
+use sievert_report::tables::{self, Breakdown};
+use sievert_report::{Format, Report, counted, printable, text, unjudged};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -15,13 +15,13 @@ use anstream::eprintln;
 use anyhow::Result;
 
 use super::Context;
-use crate::model::failure::Failure;
-use crate::model::record::{Dependency, Kind, Records, Suite};
-use crate::report::counted;
-use crate::selection::analysis::{Decision, Reason};
-use crate::selection::options::{Options, Setup};
-use crate::selection::{checksums, ekstazi};
-use crate::store::{Store, place};
+use sievert_model::failure::Failure;
+use sievert_model::record::{Dependency, Kind, Records, Suite};
+use sievert_report::counted;
+use sievert_select::analysis::{Decision, Reason};
+use sievert_select::options::{Options, Setup};
+use sievert_select::{checksums, ekstazi};
+use sievert_store::{Store, place};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

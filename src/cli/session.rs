@@ -9,13 +9,13 @@ use serde_json::json;
 
 use super::open_session::OpenSession;
 use super::{Context, checkpoint, diagnostic, session_edit, session_transfer, stdout};
-use crate::model::failure::Failure;
-use crate::model::options::Options;
-use crate::model::session::Session;
-use crate::mutation::proposal;
-use crate::project::settings;
-use crate::report::{Report, tables, text};
-use crate::store;
+use sievert_model::failure::Failure;
+use sievert_model::options::Options;
+use sievert_model::session::Session;
+use sievert_mutate::proposal;
+use sievert_project::settings;
+use sievert_report::{Report, tables, text};
+use sievert_store as store;
 
 /// The checkpoint that holds what `restore` or `--replace` last overwrote.
 pub const UNDO: &str = "undo";

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::open_session::OpenSession;
-use crate::model::failure::Failure;
-use crate::model::options::{Options, Recipe};
-use crate::project::settings::Settings;
+use sievert_model::failure::Failure;
+use sievert_model::options::{Options, Recipe};
+use sievert_project::settings::Settings;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]

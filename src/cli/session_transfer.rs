@@ -7,13 +7,13 @@ use anyhow::Result;
 
 use super::session::{make_current, vacant};
 use super::{Context, case_import, diagnostic};
-use crate::model::failure::Failure;
-use crate::model::options::Options;
-use crate::model::session::Session;
-use crate::project::attachments::{self, Attachments};
-use crate::proteum;
-use crate::report::counted;
-use crate::store::archive::Archive;
+use sievert_model::failure::Failure;
+use sievert_model::options::Options;
+use sievert_model::session::Session;
+use sievert_project::attachments::{self, Attachments};
+use sievert_proteum as proteum;
+use sievert_report::counted;
+use sievert_store::archive::Archive;
 
 pub fn export(context: &Context, file: &Path, with: &[PathBuf]) -> Result<String> {
     let mut session = context.results()?;
@@ -109,7 +109,7 @@ fn unpack(attachments: &Attachments, root: &Path) -> Result<()> {
 }
 
 fn listed(names: &[&str]) -> String {
-    if names.is_empty() { "none".to_owned() } else { crate::report::some_of(names, 20) }
+    if names.is_empty() { "none".to_owned() } else { sievert_report::some_of(names, 20) }
 }
 
 fn describe(session: &Session) -> String {

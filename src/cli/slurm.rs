@@ -8,16 +8,16 @@ use anyhow::{Result, ensure};
 
 use super::open_session::OpenSession;
 use super::{Context, mutate};
-use crate::cluster::slurm::{self, Array, Exchange};
-use crate::cluster::{merge, shards};
-use crate::model::failure::{Failure, FailureKind};
-use crate::model::options::{Options, Spread};
-use crate::model::session::Session;
-use crate::model::shard::Shard;
-use crate::mutation::campaign::{self, Campaign};
-use crate::process::files;
-use crate::project::settings::Settings;
-use crate::store::archive::Archive;
+use sievert_cluster::slurm::{self, Array, Exchange};
+use sievert_cluster::{merge, shards};
+use sievert_model::failure::{Failure, FailureKind};
+use sievert_model::options::{Options, Spread};
+use sievert_model::session::Session;
+use sievert_model::shard::Shard;
+use sievert_mutate::campaign::{self, Campaign};
+use sievert_project::settings::Settings;
+use sievert_store::archive::Archive;
+use sievert_sys::files;
 
 #[derive(Debug, clap::Args)]
 pub struct Task {

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::{Context, say};
-use crate::process::interrupt;
 use crate::web::{Project, Server};
+use sievert_sys::interrupt;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

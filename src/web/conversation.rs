@@ -4,7 +4,7 @@ use std::io;
 
 use serde::Serialize;
 
-use crate::process::terminal::{Console, KEEP_QUESTION, RECORDING};
+use sievert_sys::terminal::{Console, KEEP_QUESTION, RECORDING};
 
 /// Of a longer conversation, only the end is kept.
 const LONGEST_SCREEN: usize = 256 << 10;

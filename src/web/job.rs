@@ -14,10 +14,10 @@ use serde_json::Value;
 
 use super::conversation::{Conversation, Phase};
 use super::project::Project;
-use crate::model::event::Event;
-use crate::process::interrupt;
-use crate::process::terminal::Console;
-use crate::project::cases_file;
+use sievert_model::event::Event;
+use sievert_project::cases_file;
+use sievert_sys::interrupt;
+use sievert_sys::terminal::Console;
 
 const COMMANDS: [&str; 7] = ["session", "case", "mutant", "mutate", "report", "operators", "affected"];
 /// The exit status that stands for a command that a signal has ended.

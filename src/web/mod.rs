@@ -20,9 +20,9 @@ use tiny_http::{Header, Method, Request, Response};
 
 use self::jobs::Jobs;
 pub use self::project::Project;
-use crate::model::failure::Failure;
-use crate::process::interrupt;
-use crate::report::html;
+use sievert_model::failure::Failure;
+use sievert_report::html;
+use sievert_sys::interrupt;
 
 /// Each comes after those that it imports.
 const MODULES: [&str; 17] = [

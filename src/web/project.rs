@@ -8,10 +8,10 @@ use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Result, ensure};
 
-use crate::model::digest::digest;
-use crate::mutation::equivalents;
-use crate::project::settings;
-use crate::store::{Store, place};
+use sievert_model::digest::digest;
+use sievert_mutate::equivalents;
+use sievert_project::settings;
+use sievert_store::{Store, place};
 
 pub struct Project {
     root: PathBuf,

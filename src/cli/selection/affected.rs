@@ -11,13 +11,13 @@ use super::test;
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
 use crate::cli::output::raw_stdout;
-use crate::model::failure::Failure;
-use crate::model::record::Suite;
-use crate::process::interrupt;
-use crate::report::printable;
-use crate::selection::analysis::Decision;
-use crate::selection::commands::discover;
-use crate::selection::options::Setup;
+use sievert_model::failure::Failure;
+use sievert_model::record::Suite;
+use sievert_report::printable;
+use sievert_select::analysis::Decision;
+use sievert_select::commands::discover;
+use sievert_select::options::Setup;
+use sievert_sys::interrupt;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]

@@ -11,16 +11,16 @@ use serde_json::json;
 
 use crate::cli::progress::Progress;
 use crate::cli::{Context, stdout};
-use crate::model::failure::Failure;
-use crate::model::options::{Execution, Options as Mutation, Recipe, Subject};
-use crate::model::record::Checksum;
-use crate::model::session::{Entry, Session};
-use crate::mutation::campaign::{Campaign, Goal};
-use crate::process::interrupt;
-use crate::report::{counted, one_line, printable};
-use crate::selection::audit::{self, Counts, Trial};
-use crate::selection::options::Options;
-use crate::store::{Lock, Store};
+use sievert_model::failure::Failure;
+use sievert_model::options::{Execution, Options as Mutation, Recipe, Subject};
+use sievert_model::record::Checksum;
+use sievert_model::session::{Entry, Session};
+use sievert_mutate::campaign::{Campaign, Goal};
+use sievert_report::{counted, one_line, printable};
+use sievert_select::audit::{self, Counts, Trial};
+use sievert_select::options::Options;
+use sievert_store::{Lock, Store};
+use sievert_sys::interrupt;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

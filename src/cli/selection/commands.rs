@@ -10,13 +10,13 @@ use anyhow::{Context as _, Result};
 
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
-use crate::model::failure::Failure;
-use crate::process::interrupt;
-use crate::report::one_line;
-use crate::selection::commands::execute::{self, Finished, Jobs, Ran, Status};
-use crate::selection::commands::{self, Group, Present, discover, junit};
-use crate::selection::options::Setup;
-use crate::store::Lock;
+use sievert_model::failure::Failure;
+use sievert_report::one_line;
+use sievert_select::commands::execute::{self, Finished, Jobs, Ran, Status};
+use sievert_select::commands::{self, Group, Present, discover, junit};
+use sievert_select::options::Setup;
+use sievert_store::Lock;
+use sievert_sys::interrupt;
 
 /// Builds, finds the tests, and decides on each. Two runs at once would build in one folder, hence the lock.
 pub fn analyse(setup: &Setup, context: &Context) -> Result<(Vec<Group>, Lock)> {

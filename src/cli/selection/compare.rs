@@ -14,13 +14,13 @@ use super::test;
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
 use crate::cli::output::raw_stdout;
-use crate::model::failure::Failure;
-use crate::process::interrupt;
-use crate::report::printable;
-use crate::selection::compare::checkout::{Checkout, Versions};
-use crate::selection::compare::trial::{ChangeTrial, Measured, SelectionTechnique};
-use crate::selection::compare::{Attempt, TechniqueComparison, faults};
-use crate::selection::options::{Options, Setup};
+use sievert_model::failure::Failure;
+use sievert_report::printable;
+use sievert_select::compare::checkout::{Checkout, Versions};
+use sievert_select::compare::trial::{ChangeTrial, Measured, SelectionTechnique};
+use sievert_select::compare::{Attempt, TechniqueComparison, faults};
+use sievert_select::options::{Options, Setup};
+use sievert_sys::interrupt;
 
 /// How many digits of its hash name a commit to the user.
 const SHORT_HASH: usize = 8;

@@ -11,12 +11,12 @@ use serde::Serialize;
 
 use crate::cli::Context;
 use crate::cli::output::raw_stdout;
-use crate::jvm::graph::Graph;
-use crate::model::failure::Failure;
-use crate::model::record::{Checksum, Kind, Outcome, Record, Records, Suite};
-use crate::selection::ekstazi;
-use crate::selection::options::{Options, Setup};
-use crate::selection::step::Step;
+use sievert_lang_jvm::graph::Graph;
+use sievert_model::failure::Failure;
+use sievert_model::record::{Checksum, Kind, Outcome, Record, Records, Suite};
+use sievert_select::ekstazi;
+use sievert_select::options::{Options, Setup};
+use sievert_select::step::Step;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -10,12 +10,12 @@ use anyhow::Result;
 use super::test::obtain_jars;
 use crate::cli::Context;
 use crate::cli::output::raw_stdout;
-use crate::jvm::jars;
-use crate::jvm::launch::{Request, module_name};
-use crate::selection::options::Options;
-use crate::selection::run;
-use crate::selection::step::{Collected, Ending, Relaunch, Step};
-use crate::store::Store;
+use sievert_lang_jvm::jars;
+use sievert_lang_jvm::launch::{Request, module_name};
+use sievert_select::options::Options;
+use sievert_select::run;
+use sievert_select::step::{Collected, Ending, Relaunch, Step};
+use sievert_store::Store;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

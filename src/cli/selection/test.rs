@@ -8,15 +8,15 @@ use anyhow::Result;
 
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
-use crate::jvm::jars::Jars;
-use crate::jvm::tools::{self, Tool};
-use crate::model::failure::Failure;
-use crate::process::interrupt;
-use crate::report::some_of;
-use crate::selection::commands::discover;
-use crate::selection::options::{Options, Setup};
-use crate::selection::run::{self, Prepared};
-use crate::selection::step::Step;
+use sievert_lang_jvm::jars::Jars;
+use sievert_lang_jvm::tools::{self, Tool};
+use sievert_model::failure::Failure;
+use sievert_report::some_of;
+use sievert_select::commands::discover;
+use sievert_select::options::{Options, Setup};
+use sievert_select::run::{self, Prepared};
+use sievert_select::step::Step;
+use sievert_sys::interrupt;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

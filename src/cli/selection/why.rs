@@ -7,13 +7,13 @@ use anyhow::Result;
 
 use crate::cli::Context;
 use crate::cli::output::raw_stdout;
-use crate::model::failure::Failure;
-use crate::model::record::Suite;
-use crate::report::printable;
-use crate::selection::analysis::{Decision, Reason};
-use crate::selection::commands::{self, Present};
-use crate::selection::options::{Options, Setup};
-use crate::selection::step::Step;
+use sievert_model::failure::Failure;
+use sievert_model::record::Suite;
+use sievert_report::printable;
+use sievert_select::analysis::{Decision, Reason};
+use sievert_select::commands::{self, Present};
+use sievert_select::options::{Options, Setup};
+use sievert_select::step::Step;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

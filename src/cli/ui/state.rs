@@ -7,14 +7,14 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::c::operators::choice::{self, DEFAULT};
 use crate::cli::{Context, stdout};
-use crate::model::case::{Case, CaseInput};
-use crate::model::options::Options;
-use crate::model::session::{Session, Standing};
-use crate::mutation::cases;
-use crate::report::html::{CaseSummary, PageData};
-use crate::report::{Report, json, text};
+use sievert_lang_c::operators::choice::{self, DEFAULT};
+use sievert_model::case::{Case, CaseInput};
+use sievert_model::options::Options;
+use sievert_model::session::{Session, Standing};
+use sievert_mutate::cases;
+use sievert_report::html::{CaseSummary, PageData};
+use sievert_report::{Report, json, text};
 
 #[derive(Serialize)]
 struct State<'a> {

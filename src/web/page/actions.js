@@ -1,6 +1,6 @@
 // Runs Sievert's commands for the user, one action at a time, and says how each has ended.
 
-import { redraw } from "../../report/page/dom.js";
+import { redraw } from "../../../crates/report/src/page/dom.js";
 import { relayConversation } from "./conversation.js";
 import { closeDialog } from "./dialog.js";
 import { clearDrafts, draft, setDrafts } from "./drafts.js";

@@ -1,12 +1,12 @@
 // An input for the program, and what the program does with it.
 
-import { h } from "../../report/page/dom.js";
-import { field, note, row } from "../../report/page/widgets.js";
+import { h } from "../../../crates/report/src/page/dom.js";
+import { field, note, row } from "../../../crates/report/src/page/widgets.js";
 import { draft } from "./drafts.js";
 import { boundTo, textField } from "./forms.js";
 import { screen } from "./status.js";
 
-/** @typedef {import("../../report/page/dom.js").Child} Child */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Child} Child */
 /** @typedef {{ stdout: string, stderr: string, status: number }} Behaviour */
 
 /** `prefix` begins the names of the drafts. @type {(prefix: string) => Child} */

@@ -1,9 +1,9 @@
 // Adds, records, imports and manages cases.
 
-import { link } from "../../report/page/address.js";
-import { h } from "../../report/page/dom.js";
-import { table } from "../../report/page/paging.js";
-import { callout, card, code, counted, field, note, row } from "../../report/page/widgets.js";
+import { link } from "../../../crates/report/src/page/address.js";
+import { h } from "../../../crates/report/src/page/dom.js";
+import { table } from "../../../crates/report/src/page/paging.js";
+import { callout, card, code, counted, field, note, row } from "../../../crates/report/src/page/widgets.js";
 import { act, carryOut, perform } from "./actions.js";
 import { behaviour, inputFields, stream, typedInput } from "./behaviour.js";
 import { openDialog } from "./dialog.js";
@@ -12,8 +12,8 @@ import { actionButton, boundTo, confirmThen, form, menuField, submitButton, text
 import { project, shownSession } from "./project.js";
 import { flags } from "./server.js";
 
-/** @typedef {import("../../report/page/dom.js").Child} Child */
-/** @typedef {import("../../report/page/results.js").CaseSummary} CaseSummary */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Child} Child */
+/** @typedef {import("../../../crates/report/src/page/results.js").CaseSummary} CaseSummary */
 /** @typedef {import("./project.js").CaseRow} CaseRow */
 /** @typedef {import("./behaviour.js").Behaviour & { command_line: string, stdin: string, label: string, refused: string | null }} Case */
 
@@ -144,13 +144,13 @@ function actionsOn(listed) {
 /** @type {(text: string) => Child} */
 const brief = (text) => text && code(text);
 
-/** @type {import("../../report/page/paging.js").Column<CaseSummary>[]} */
+/** @type {import("../../../crates/report/src/page/paging.js").Column<CaseSummary>[]} */
 const INPUT_COLUMNS = [
   { title: "Arguments", cell: (listed) => brief(listed.arguments) },
   { title: "Input", cell: ({ input }) => brief(input) },
 ];
 
-/** @type {import("../../report/page/paging.js").Column<CaseRow>[]} */
+/** @type {import("../../../crates/report/src/page/paging.js").Column<CaseRow>[]} */
 const COLUMNS = [
   { title: "Case", kind: "number", cell: ({ number }) => number },
   { title: "State", kind: "plain", cell: ({ standing }) => (standing === "usable" ? "enabled" : standing) },

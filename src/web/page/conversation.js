@@ -1,7 +1,7 @@
 // The dialog that relays the terminal of `sievert case record`.
 
-import { h, part, redraw } from "../../report/page/dom.js";
-import { button, note, row } from "../../report/page/widgets.js";
+import { h, part, redraw } from "../../../crates/report/src/page/dom.js";
+import { button, note, row } from "../../../crates/report/src/page/widgets.js";
 import { closeDialog, openDialog } from "./dialog.js";
 import { clearDrafts, draft } from "./drafts.js";
 import { focusDraft, form, isSecondClick, textField } from "./forms.js";
@@ -30,7 +30,7 @@ function talking(job) {
     type(job, `${draft(LINE, "")}\n`);
     clearDrafts(LINE);
   };
-  /** @type {(text: string, key: string) => import("../../report/page/dom.js").Drawing} */
+  /** @type {(text: string, key: string) => import("../../../crates/report/src/page/dom.js").Drawing} */
   const controlButton = (text, key) =>
     button(text, (event) => {
       if (isSecondClick(event)) return;

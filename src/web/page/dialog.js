@@ -1,9 +1,9 @@
 // The page's one dialog. Its content is drawn again with the rest of the page.
 
-import { draw, h, part } from "../../report/page/dom.js";
-import { button } from "../../report/page/widgets.js";
+import { draw, h, part } from "../../../crates/report/src/page/dom.js";
+import { button } from "../../../crates/report/src/page/widgets.js";
 
-/** @typedef {import("../../report/page/dom.js").Child} Child */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Child} Child */
 /** @typedef {{ title: string, content: () => Child, whenDismissed?: () => unknown }} Dialog */
 
 const element = /** @type {HTMLDialogElement} */ (part("dialog"));

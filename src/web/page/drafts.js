@@ -1,6 +1,6 @@
 // What has been typed or computed in this tab, and not stored yet. It outlives redraws, other views and reloads.
 
-import { redraw } from "../../report/page/dom.js";
+import { redraw } from "../../../crates/report/src/page/dom.js";
 
 /** The query holds the token, so each run of the server has its own drafts. */
 const KEY = `sievert-drafts${location.search}`;

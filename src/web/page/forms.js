@@ -1,14 +1,14 @@
 // Forms whose fields are drafts, and buttons that cannot start an action twice.
 
-import { h } from "../../report/page/dom.js";
-import { button, field, menu, row, withValue } from "../../report/page/widgets.js";
+import { h } from "../../../crates/report/src/page/dom.js";
+import { button, field, menu, row, withValue } from "../../../crates/report/src/page/widgets.js";
 import { closeDialog, openDialog } from "./dialog.js";
 import { draft, setDrafts } from "./drafts.js";
 import { status } from "./status.js";
 
-/** @typedef {import("../../report/page/dom.js").Child} Child */
-/** @typedef {import("../../report/page/dom.js").Drawing} Drawing */
-/** @typedef {import("../../report/page/dom.js").Properties} Properties */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Child} Child */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Drawing} Drawing */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Properties} Properties */
 
 /** @type {(name: string) => string} */
 const idOf = (name) => `draft-${encodeURIComponent(name)}`;

@@ -1,8 +1,8 @@
 // Generates mutants by operator and percentage, and chooses the active ones.
 
-import { h } from "../../report/page/dom.js";
-import { table } from "../../report/page/paging.js";
-import { button, card, code, counted, field, grouped, note, row } from "../../report/page/widgets.js";
+import { h } from "../../../crates/report/src/page/dom.js";
+import { table } from "../../../crates/report/src/page/paging.js";
+import { button, card, code, counted, field, grouped, note, row } from "../../../crates/report/src/page/widgets.js";
 import { act, carryOut, perform } from "./actions.js";
 import { draft, outcomeIn, setDrafts } from "./drafts.js";
 import { actionButton, boundTo, form, submitButton, textField } from "./forms.js";
@@ -11,7 +11,7 @@ import { flags } from "./server.js";
 import { ensureSetUp } from "./settings.js";
 import { announceFailure } from "./status.js";
 
-/** @typedef {import("../../report/page/dom.js").Child} Child */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Child} Child */
 /** @typedef {import("./project.js").Operator} Operator */
 
 const PERCENT_BOX = { type: "number", min: 0, max: 100, step: "any" };
@@ -79,7 +79,7 @@ const operatorTable = (counts) => {
     const binding = boundTo(draftOf(operator), initialOf(operator));
     return h("input", { ...PERCENT_BOX, ...binding, "aria-label": `Percentage of ${operator.name}` });
   };
-  /** @type {import("../../report/page/paging.js").Column<Operator>[]} */
+  /** @type {import("../../../crates/report/src/page/paging.js").Column<Operator>[]} */
   const columns = [
     { title: "Operator", kind: "plain", cell: ({ name }) => h("b", {}, name) },
     { title: "Class", kind: "plain", cell: (operator) => operator.class },

@@ -1,7 +1,7 @@
 // What can be done with one mutant: try an input on it, and mark it as equivalent.
 
-import { h } from "../../report/page/dom.js";
-import { button, row } from "../../report/page/widgets.js";
+import { h } from "../../../crates/report/src/page/dom.js";
+import { button, row } from "../../../crates/report/src/page/widgets.js";
 import { perform } from "./actions.js";
 import { behaviour, inputFields, typedInput } from "./behaviour.js";
 import { draft, outcomeIn, setDrafts } from "./drafts.js";
@@ -9,8 +9,8 @@ import { actionButton, focusDraft, form, submitButton, textField } from "./forms
 import { project } from "./project.js";
 import { flags } from "./server.js";
 
-/** @typedef {import("../../report/page/dom.js").Child} Child */
-/** @typedef {import("../../report/page/results.js").Mutant} Mutant */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Child} Child */
+/** @typedef {import("../../../crates/report/src/page/results.js").Mutant} Mutant */
 /** @typedef {import("./behaviour.js").Behaviour} Behaviour */
 /** @typedef {{ original: Behaviour, mutant: Behaviour | null, cause: string | null }} Duel */
 

@@ -1,11 +1,11 @@
 // The project as the store has it, which `cli/ui/state.rs` writes. Every view of the UI is drawn from this one copy.
 
-import { redraw } from "../../report/page/dom.js";
-import { unpack } from "../../report/page/results.js";
+import { redraw } from "../../../crates/report/src/page/dom.js";
+import { unpack } from "../../../crates/report/src/page/results.js";
 import { reasonOf, request, takePulse } from "./server.js";
 import { status } from "./status.js";
 
-/** @typedef {import("../../report/page/results.js").CaseSummary} CaseSummary */
+/** @typedef {import("../../../crates/report/src/page/results.js").CaseSummary} CaseSummary */
 /** @typedef {{ sources: string[], build: string | null, program: string | null, test: string[], cases: string | null, research: boolean }} Settings */
 /** @typedef {{ name: string, research: boolean, sources: string[], cases: number, mutants: number, score: string, checkpoints: string[] }} SessionRow */
 /** @typedef {CaseSummary & { number: number, standing: string, from_file: boolean }} CaseRow */
@@ -21,7 +21,7 @@ import { status } from "./status.js";
  * @property {CaseRow[]} cases
  * @property {{ Ok?: CaseSummary[], Err?: string }} unread_cases
  * @property {Operator[]} operators
- * @property {import("../../report/page/results.js").Results} results
+ * @property {import("../../../crates/report/src/page/results.js").Results} results
  */
 
 /** @type {Project | null} */

@@ -1,8 +1,8 @@
 // The button that runs the mutants, and the steps that lead up to a first run.
 
-import { goTo, link } from "../../report/page/address.js";
-import { h } from "../../report/page/dom.js";
-import { card, code, note } from "../../report/page/widgets.js";
+import { goTo, link } from "../../../crates/report/src/page/address.js";
+import { h } from "../../../crates/report/src/page/dom.js";
+import { card, code, note } from "../../../crates/report/src/page/widgets.js";
 import { act, carryOut } from "./actions.js";
 import { actionButton } from "./forms.js";
 import { project, shownSession } from "./project.js";

@@ -1,18 +1,18 @@
 // Test selection: what would run, and why.
 
-import { badge } from "../../report/page/charts.js";
-import { h } from "../../report/page/dom.js";
-import { table } from "../../report/page/paging.js";
-import { card, code, counted, grouped, note, row } from "../../report/page/widgets.js";
+import { badge } from "../../../crates/report/src/page/charts.js";
+import { h } from "../../../crates/report/src/page/dom.js";
+import { table } from "../../../crates/report/src/page/paging.js";
+import { card, code, counted, grouped, note, row } from "../../../crates/report/src/page/widgets.js";
 import { perform } from "./actions.js";
 import { draft, outcomeIn } from "./drafts.js";
 import { form, submitButton, textField } from "./forms.js";
 import { screen } from "./status.js";
 
-/** @typedef {import("../../report/page/dom.js").Child} Child */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Child} Child */
 /** @typedef {{ test: string, selected: boolean, reason: string, module?: string }} Decision */
 
-/** @type {import("../../report/page/paging.js").Column<Decision>[]} */
+/** @type {import("../../../crates/report/src/page/paging.js").Column<Decision>[]} */
 const COLUMNS = [
   {
     title: "Next time",

@@ -1,9 +1,9 @@
 // Switches and deletes test sessions, and saves and restores their checkpoints.
 
-import { parameter } from "../../report/page/address.js";
-import { h } from "../../report/page/dom.js";
-import { table } from "../../report/page/paging.js";
-import { button, card, code, counted, grouped, note, row } from "../../report/page/widgets.js";
+import { parameter } from "../../../crates/report/src/page/address.js";
+import { h } from "../../../crates/report/src/page/dom.js";
+import { table } from "../../../crates/report/src/page/paging.js";
+import { button, card, code, counted, grouped, note, row } from "../../../crates/report/src/page/widgets.js";
 import { perform } from "./actions.js";
 import { draft } from "./drafts.js";
 import { actionButton, confirmThen, form, menuField, submitButton, textField } from "./forms.js";
@@ -41,7 +41,7 @@ function nameOf({ name }) {
   return name === project().session ? [h("b", {}, name), " ", h("span", { class: "aside" }, "current")] : name;
 }
 
-/** @type {import("../../report/page/paging.js").Column<SessionRow>[]} */
+/** @type {import("../../../crates/report/src/page/paging.js").Column<SessionRow>[]} */
 const COLUMNS = [
   { title: "Name", kind: "name", cell: nameOf },
   { title: "Mode", cell: ({ research }) => (research ? "research" : "normal") },
@@ -90,7 +90,7 @@ function checkpointsCard(session) {
   );
 }
 
-/** @type {() => import("../../report/page/dom.js").Child} */
+/** @type {() => import("../../../crates/report/src/page/dom.js").Child} */
 export const sessionsView = () => {
   const { sessions } = project();
   const shown = shownSession();

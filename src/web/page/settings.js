@@ -1,8 +1,8 @@
 // The forms for a new test session and for the settings of one, with what Sievert proposes for them.
 
-import { amend, goTo } from "../../report/page/address.js";
-import { h } from "../../report/page/dom.js";
-import { button, card, code, note, row } from "../../report/page/widgets.js";
+import { amend, goTo } from "../../../crates/report/src/page/address.js";
+import { h } from "../../../crates/report/src/page/dom.js";
+import { button, card, code, note, row } from "../../../crates/report/src/page/widgets.js";
 import { act, carryOut } from "./actions.js";
 import { clearDrafts, draft, setDrafts } from "./drafts.js";
 import { checkField, focusDraft, form, submitButton, textField } from "./forms.js";
@@ -10,7 +10,7 @@ import { project, shownSession } from "./project.js";
 import { flags, quoted } from "./server.js";
 import { announceFailure } from "./status.js";
 
-/** @typedef {import("../../report/page/dom.js").Child} Child */
+/** @typedef {import("../../../crates/report/src/page/dom.js").Child} Child */
 /** @typedef {{ sources: string, build: string, program: string, test: string, research: boolean }} Fields */
 /** @typedef {{ question: string, build: string | null, program: string | null }} Proposal */
 

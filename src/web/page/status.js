@@ -1,8 +1,8 @@
 // The bar at the bottom: the action that is under way, or how the last one ended.
 
-import { draw, h, part, redraw } from "../../report/page/dom.js";
-import { message } from "../../report/page/mutant.js";
-import { button, grouped } from "../../report/page/widgets.js";
+import { draw, h, part, redraw } from "../../../crates/report/src/page/dom.js";
+import { message } from "../../../crates/report/src/page/mutant.js";
+import { button, grouped } from "../../../crates/report/src/page/widgets.js";
 
 /** @typedef {{ title: string, lines: string[], hasFailed: boolean }} Notice */
 /** @typedef {{ text: string, progress?: [done: number, total: number] | null, cancel?: () => unknown, hasDialog?: boolean }} Activity */
@@ -33,7 +33,7 @@ export function dismiss() {
   redraw();
 }
 
-/** Text from a program. It takes the focus, so that keys can scroll it. @type {(label: string, text: string, more?: import("../../report/page/dom.js").Properties) => import("../../report/page/dom.js").Drawing} */
+/** Text from a program. It takes the focus, so that keys can scroll it. @type {(label: string, text: string, more?: import("../../../crates/report/src/page/dom.js").Properties) => import("../../../crates/report/src/page/dom.js").Drawing} */
 export const screen = (label, text, more = {}) =>
   h("pre", { class: "screen", tabindex: 0, role: "group", "aria-label": label, ...more }, text);
 
@@ -57,7 +57,7 @@ function activityBar({ text, progress, cancel }) {
   );
 }
 
-/** @type {(notice: Notice, close?: () => void) => import("../../report/page/dom.js").Drawing} */
+/** @type {(notice: Notice, close?: () => void) => import("../../../crates/report/src/page/dom.js").Drawing} */
 const noticeBar = ({ title, lines, hasFailed }, close) =>
   h(
     "div",

@@ -1,8 +1,8 @@
 // Starts the live UI: the report's views, those that change things, and the loop that follows the store.
 
-import { drawPageWith, redraw } from "../../report/page/dom.js";
-import { startPage } from "../../report/page/frame.js";
-import { mutantActions } from "../../report/page/mutant.js";
+import { drawPageWith, redraw } from "../../../crates/report/src/page/dom.js";
+import { startPage } from "../../../crates/report/src/page/frame.js";
+import { mutantActions } from "../../../crates/report/src/page/mutant.js";
 import { holdsResults, resumeOwnJob, watchOtherTabs } from "./actions.js";
 import { casesView } from "./cases.js";
 import { dismissDialog, drawDialog } from "./dialog.js";

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::report::{counted, printable, some_of};
-use crate::selection::compare::trial::{ChangeTrial, Measured, Selection, SelectionTechnique};
+use sievert_report::{counted, printable, some_of};
+use sievert_select::compare::trial::{ChangeTrial, Measured, Selection, SelectionTechnique};
 
 /// How many tests are named as examples of a difference between two techniques.
 const NAMED_TESTS: usize = 2;

@@ -1,0 +1,125 @@
+/* The file that Sievert shares with every process of a test. crates/sys/src/control.rs describes the same layout. */
+#include <stdint.h>
+
+enum {
+    VERSION = 2,
+    ORIGINAL = 1,
+    /* The plan is read-only, and a page that nothing may touch lies on each side of the notes, so that a mutant's
+     * stray writes cannot forge a result. */
+    PLAN_SIZE = 32 << 20,
+    GUARD_SIZE = 64 << 10,
+    NOTES_SIZE = 32 << 20,
+    MOST_OFFSETS = 16,
+    /* A run that has used less stack than this, in KiB, has not overflowed it. */
+    DEEP = 32,
+
+    /* In the plan: a bit for each site, set for the functions that the unmutated test does not enter. In the notes: a
+     * list of those that runs have entered all the same. */
+    STRANGE_AT = 4096,
+    STRAYS_AT = 49 << 19,
+    MOST_STRAYS = 1 << 16,
+
+    /* For runs without a fork. In the plan: two watches for each. In the notes: their results and two output streams.
+     */
+    REPLAYS_AT = 28 << 20,
+    RESULTS_AT = 25 << 20,
+    OUTPUT_AT = 26 << 20,
+    OUTPUT_SIZE = 3 << 20,
+    MOST_REGIONS = 48,
+    MOST_SAVED = 1 << 20,
+    NEEDS_FORK = -1,
+    OVERRAN = -2,
+    /* No process has this id. A library asks for its group, and during a replay is told where the plan is. */
+    ASK_FOR_PLAN = 0x7fff51e7
+};
+
+/* Set in the moment of a follower that was dropped because following it had become too costly. */
+#define GAVE_UP 0x80000000u
+
+/* A site at which the run does more than the original. Its followers are the alternatives whose values are compared
+ * with the leader's. */
+struct watch {
+    uint32_t site;
+    uint32_t leader;
+    uint32_t first_follower;
+    uint32_t followers;
+};
+
+struct region {
+    uint64_t start;
+    uint64_t end;
+};
+
+struct result {
+    /* As from wait, or NEEDS_FORK or OVERRAN. */
+    int32_t status;
+    uint32_t written[2];
+};
+
+struct stray {
+    uint32_t replay;
+    uint32_t site;
+};
+
+struct offset {
+    int64_t descriptor;
+    int64_t position;
+};
+
+/* Fields named `_at` are byte offsets: of watches and followers in the plan, and of the rest in the notes. */
+struct plan {
+    uint64_t step_limit;
+    /* The step at which a fork server pauses to serve again; 0 for none. */
+    uint64_t pause;
+    uint32_t version;
+    /* A child of this process becomes a fork server on this socket; 0 for none. */
+    int32_t server_parent;
+    int32_t server_socket;
+    uint32_t watches;
+    uint32_t watches_at;
+    uint32_t followers_at;
+    uint32_t dropped_at;
+    uint32_t spent_at;
+    /* 0 if reach is not recorded. */
+    uint32_t reached_at;
+    uint32_t offsets;
+    /* How many runs the next child replays; 0 for one ordinary run. */
+    uint32_t replays;
+    uint32_t separate_stderr;
+    uint32_t regions;
+    uint32_t unused;
+    struct offset offset[MOST_OFFSETS];
+    struct region region[MOST_REGIONS];
+};
+
+struct notes {
+    /* Handed out in chunks. */
+    uint64_t steps;
+    uint32_t overrun;
+    /* How many comparisons are under way. If a run dies in one, a follower may be to blame. */
+    uint32_t comparing;
+    /* 1 if only one module counted steps, and only in the thread that the run began with. */
+    uint32_t counters;
+    /* How many replays have ended. */
+    uint32_t replayed;
+    /* The most stack that any thread had in use as it entered a mutated function, in KiB. */
+    uint32_t depth;
+    uint32_t unused;
+    /* What is switched on in the present replay. */
+    struct watch replaying[2];
+    /* These two outlast a run. */
+    uint32_t strays;
+    uint32_t missed_body;
+};
+
+enum { HELLO, PAUSED, FINISHED };
+
+/* From the fork server to Sievert. Sievert sends single bytes: 'f' to fork, 'r' to resume. */
+struct message {
+    int32_t kind;
+    int32_t status;
+    int32_t has_leftovers;
+    int32_t has_timer;
+    int64_t cpu_microseconds;
+    int64_t peak_kilobytes;
+};

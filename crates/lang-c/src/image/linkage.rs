@@ -1,0 +1,106 @@
+//! What counts for any run of an image, whichever functions it enters.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::{Context, Result};
+use object::read::elf::ProgramHeader;
+use object::{Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, Relocation, RelocationTarget, elf};
+
+use super::Elf;
+use super::sections::{Graph, Node, is_loaded};
+use sievert_model::record::Checksum;
+
+/// Sections that are used only by what refers to them. Any other may be walked as a table, as `.init_array` is.
+const ORDINARY: [&str; 10] =
+    [".text", ".rodata", ".data", ".bss", ".tdata", ".tbss", ".gcc_except_table", ".eh_frame", ".sframe", ".note"];
+
+/// The lists of functions that run before and after `main`.
+const START_AND_END: [&str; 5] = [".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors"];
+
+/// What the image asks of the kernel and the dynamic loader.
+pub fn of_loading(image: &Elf) -> Result<Checksum> {
+    let endian = image.endian();
+    let mut parts: Vec<Vec<u8>> = Vec::new();
+    let table = image.elf_section_table().dynamic_table(endian, image.data())?;
+    for entry in table.iter() {
+        let tag = entry.tag.0.to_le_bytes();
+        if entry.is_string() {
+            parts.push([&tag[..], table.string(entry)?].concat());
+        } else if [elf::DT_FLAGS, elf::DT_FLAGS_1, elf::DT_TEXTREL].contains(&entry.tag) {
+            parts.push([&tag[..], &entry.val.to_le_bytes()].concat());
+        }
+    }
+    for segment in image.elf_program_headers().iter().filter(|it| it.p_type(endian) == elf::PT_GNU_STACK) {
+        parts.push([&segment.p_flags(endian).0.to_le_bytes()[..], &segment.p_memsz(endian).to_le_bytes()].concat());
+    }
+    for section in image.sections() {
+        if !is_loaded(&section) {
+            continue;
+        }
+        let name = section.name()?;
+        // The build id is a hash of the whole file.
+        if name == ".interp" || name.starts_with(".note") && name != ".note.gnu.build-id" {
+            parts.push(section.data()?.to_vec());
+        } else if !name.starts_with('.') {
+            // Code can walk it from `__start_` to `__stop_`, and the linker may have dropped parts of it.
+            parts.push([name.as_bytes(), &section.size().to_le_bytes()].concat());
+        }
+    }
+    // The loader calls the resolver of an indirect function, even if nothing calls the function.
+    let mut indirect = BTreeSet::new();
+    for symbol in image.symbols().filter(|symbol| symbol.elf_symbol().st_type() == elf::STT_GNU_IFUNC) {
+        if !symbol.is_undefined() {
+            indirect.insert(symbol.name_bytes()?.to_vec());
+        }
+    }
+    Ok(Checksum::of_parts(parts.into_iter().chain(indirect)))
+}
+
+/// The constructors and destructors, in the order that the linker has given them. `labels` names the functions by
+/// address, and `code` is the checksum of the whole image.
+pub fn of_start_and_end(image: &Elf, labels: &HashMap<u64, BTreeSet<String>>, code: Checksum) -> Result<Checksum> {
+    let relocations: HashMap<u64, Relocation> = image.dynamic_relocations().into_iter().flatten().collect();
+    let at = |address: u64| match labels.get(&address) {
+        Some(labels) => Checksum::of_parts(labels),
+        // These mark the ends of the older lists.
+        None if address == 0 || address == u64::MAX => Checksum::ABSENT,
+        None => code,
+    };
+    let mut parts = Vec::new();
+    for section in image.sections() {
+        let name = section.name()?;
+        if !START_AND_END.contains(&name) {
+            continue;
+        }
+        parts.push(Checksum::of(name));
+        for (place, bytes) in (section.address()..).step_by(8).zip(section.data()?.as_chunks::<8>().0) {
+            let relocation = relocations.get(&place).filter(|relocation| !relocation.has_implicit_addend());
+            parts.push(match relocation.map(|relocation| (relocation.target(), relocation.addend())) {
+                None => at(u64::from_le_bytes(*bytes)),
+                Some((RelocationTarget::Symbol(index), _)) => {
+                    let symbols = image.dynamic_symbol_table().context("a relocation has no symbol")?;
+                    Checksum::of(symbols.symbol_by_index(index)?.name_bytes()?)
+                }
+                Some((_, address)) => at(address as u64),
+            });
+        }
+    }
+    Ok(Checksum::of_parts(parts))
+}
+
+/// The sections that are not ordinary, in the order of the objects. The whole name counts, as it may hold a priority.
+pub fn of_tables(objects: &[Elf], graph: &mut Graph) -> Result<Checksum> {
+    let mut parts = Vec::new();
+    for (number, object) in objects.iter().enumerate() {
+        for section in object.sections().filter(|section| is_loaded(section) && section.size() > 0) {
+            let name = section.name()?;
+            let is_part_of =
+                |known: &&str| name.strip_prefix(known).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+            if !ORDINARY.iter().any(is_part_of) {
+                parts.push(Checksum::of(name));
+                parts.push(graph.of_node(Node::whole(number, section.index()))?);
+            }
+        }
+    }
+    Ok(Checksum::of_parts(parts))
+}

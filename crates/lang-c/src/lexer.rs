@@ -1,0 +1,189 @@
+//! Splits C text into tokens as written, before preprocessing.
+
+use sievert_model::source::{BYTE_ORDER_MARK, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenKind {
+    /// An identifier or a keyword.
+    Word,
+    Number,
+    /// A string or character literal.
+    Quoted,
+    Punctuator,
+    Comment,
+    /// A whole preprocessor line, without its line end.
+    Directive,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token {
+    pub kind: TokenKind,
+    pub span: Span,
+}
+
+impl Token {
+    pub fn is_code(self) -> bool {
+        !matches!(self.kind, TokenKind::Comment | TokenKind::Directive)
+    }
+}
+
+const LONG_PUNCTUATORS: [&[u8]; 22] = [
+    b"<<=", b">>=", b"...", b"->", b"++", b"--", b"<<", b">>", b"<=", b">=", b"==", b"!=", b"&&", b"||", b"+=", b"-=",
+    b"*=", b"/=", b"%=", b"&=", b"|=", b"^=",
+];
+
+pub fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+}
+
+pub fn tokens(text: &[u8]) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    let mut at = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let mut line_is_blank = true;
+    while at < text.len() {
+        if let Some(end) = splice(text, at) {
+            at = end;
+        } else if text[at].is_ascii_whitespace() || text[at] == 0x0B {
+            line_is_blank |= text[at] == b'\n';
+            at += 1;
+        } else {
+            let (kind, end) = if text[at] == b'#' && line_is_blank {
+                (TokenKind::Directive, directive(text, at))
+            } else {
+                token(text, at)
+            };
+            line_is_blank &= kind == TokenKind::Comment;
+            tokens.push(Token { kind, span: Span::new(at as u32, end as u32) });
+            at = end;
+        }
+    }
+    tokens
+}
+
+/// The words of a directive after its `#`: `["ifdef", "X"]`.
+pub fn directive_words(directive: &[u8]) -> Vec<&[u8]> {
+    let rest = &directive[1..];
+    tokens(rest).into_iter().filter(|token| token.is_code()).map(|token| &rest[token.span.range()]).collect()
+}
+
+/// The offsets of the CRs that are not half of a CRLF.
+pub fn lone_carriage_returns(text: &[u8]) -> impl Iterator<Item = usize> {
+    (0..text.len()).filter(|at| text[*at] == b'\r' && text.get(at + 1) != Some(&b'\n'))
+}
+
+/// The offset of the first lone CR that ends a line with any effect. One in a `/* comment */` has none, and nor has one
+/// that only adds an empty line.
+pub fn first_line_ending_in_carriage_return(text: &[u8]) -> Option<u32> {
+    let tokens = std::cell::LazyCell::new(|| tokens(text));
+    let has_effect = |at: &usize| {
+        let next = text[*at..].iter().find(|byte| **byte != b'\r');
+        let adds_empty_line = next.is_none_or(|byte| *byte == b'\n') && !text[..*at].ends_with(b"\\");
+        let token = tokens.get(tokens.partition_point(|token| token.span.end as usize <= *at));
+        let is_in_comment =
+            token.is_some_and(|token| token.span.holds(*at as u32) && text[token.span.range()].starts_with(b"/*"));
+        !adds_empty_line && !is_in_comment
+    };
+    lone_carriage_returns(text).find(has_effect).map(|at| at as u32)
+}
+
+/// The end of a backslash and line end at `at`.
+fn splice(text: &[u8], at: usize) -> Option<usize> {
+    match text[at..] {
+        [b'\\', b'\n', ..] => Some(at + 2),
+        [b'\\', b'\r', b'\n', ..] => Some(at + 3),
+        _ => None,
+    }
+}
+
+fn token(text: &[u8], start: usize) -> (TokenKind, usize) {
+    let rest = &text[start..];
+    match *rest {
+        [b'/', b'/', ..] => (TokenKind::Comment, line_end(text, start, |at| at + 1)),
+        [b'/', b'*', ..] => {
+            let close = rest[2..].windows(2).position(|pair| pair == b"*/");
+            (TokenKind::Comment, close.map_or(text.len(), |close| start + close + 4))
+        }
+        [b'"' | b'\'', ..] => (TokenKind::Quoted, quoted(text, start)),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number(text, start)),
+        [first, ..] if is_word_byte(first) => {
+            let length = rest.iter().take_while(|byte| is_word_byte(**byte)).count();
+            match (&rest[..length], rest.get(length)) {
+                (b"L" | b"u" | b"U" | b"u8", Some(b'"' | b'\'')) => (TokenKind::Quoted, quoted(text, start + length)),
+                _ => (TokenKind::Word, start + length),
+            }
+        }
+        _ => {
+            let long = LONG_PUNCTUATORS.iter().find(|punctuator| rest.starts_with(punctuator));
+            (TokenKind::Punctuator, start + long.map_or(1, |punctuator| punctuator.len()))
+        }
+    }
+}
+
+fn directive(text: &[u8], start: usize) -> usize {
+    line_end(text, start + 1, |at| if text[at].is_ascii_whitespace() { at + 1 } else { token(text, at).1 })
+}
+
+/// The end of the logical line, moving on by `step`.
+fn line_end(text: &[u8], mut at: usize, step: impl Fn(usize) -> usize) -> usize {
+    while at < text.len() && text[at] != b'\n' {
+        at = splice(text, at).unwrap_or_else(|| step(at));
+    }
+    at
+}
+
+/// An unclosed quote ends with its line, as an apostrophe in an `#if 0` block does.
+fn quoted(text: &[u8], start: usize) -> usize {
+    let mut at = start + 1;
+    while at < text.len() && text[at] != b'\n' {
+        if text[at] == text[start] {
+            return at + 1;
+        }
+        at = splice(text, at).unwrap_or(at + if text[at] == b'\\' { 2 } else { 1 });
+    }
+    at.min(text.len())
+}
+
+fn number(text: &[u8], start: usize) -> usize {
+    let mut at = start + 1;
+    loop {
+        match text[at..] {
+            [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] => at += 2,
+            [b'\'', next, ..] if next.is_ascii_alphanumeric() => at += 2,
+            [byte, ..] if byte == b'.' || is_word_byte(byte) => at += 1,
+            _ => return at,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(text: &str) -> Vec<&str> {
+        tokens(text.as_bytes()).iter().map(|token| &text[token.span.range()]).collect()
+    }
+
+    #[test]
+    fn tokens_are_the_longest_possible() {
+        assert_eq!(split("a<<=1'000+.5e-3->L\"x\\\"\""), ["a", "<<=", "1'000", "+", ".5e-3", "->", "L\"x\\\"\""]);
+    }
+
+    #[test]
+    fn a_directive_spans_splices_and_comments() {
+        assert_eq!(split(" #if A \\\r\n /* x\n */ B\nc # d"), ["#if A \\\r\n /* x\n */ B", "c", "#", "d"]);
+    }
+
+    #[test]
+    fn a_lone_carriage_return_counts_where_it_ends_a_line() {
+        let first = |text: &str| first_line_ending_in_carriage_return(text.as_bytes());
+        assert_eq!(first("a;\r\nb; /* c\rd */\r\r\ne;\r"), None);
+        assert_eq!(first("a;\rb;"), Some(2));
+        assert_eq!(first("a;\n// b\rc;\n"), Some(7));
+        assert_eq!(first("#define A \\\r\r\nb"), Some(11));
+    }
+
+    #[test]
+    fn an_apostrophe_in_prose_ends_with_its_line() {
+        assert_eq!(split("don't\nx // a \\\n b\ny"), ["don", "'t", "x", "// a \\\n b", "y"]);
+    }
+}

@@ -1,0 +1,120 @@
+//! What the real compiler has before it reads a source: its macros, its forced includes and its search path.
+//!
+//! It is asked with the flags of the real compile, so no flag, response file, spec file or wrapper script need be
+//! understood here.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::preprocessed::markers::{Marker, Step};
+
+#[derive(Debug, Default)]
+pub struct Dialect {
+    /// By name: the definition, as `-D` takes it.
+    pub(super) macros: BTreeMap<String, String>,
+    /// The files of `-include` and `-imacros`, in order.
+    pub(super) forced: Vec<Forced>,
+    /// Where only `#include "..."` looks.
+    pub(super) quote_folders: Vec<String>,
+    pub(super) folders: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(super) struct Forced {
+    pub path: String,
+    /// Whether anything but its macros reaches the compiler.
+    pub has_code: bool,
+}
+
+impl Dialect {
+    /// `compiler` has the flags of a compile, and no input. The error is the compiler's own message.
+    pub fn of(mut compiler: Command) -> Result<Self, String> {
+        compiler.args(["-E", "-dD", "-v", "-x", "c", "/dev/null"]).env("LC_ALL", "C").stdin(Stdio::null());
+        let output = compiler.output().map_err(|error| format!("cannot run the compiler: {error}"))?;
+        let remarks = String::from_utf8_lossy(&output.stderr);
+        let mut dialect = Self::default();
+        dialect.read_prologue(&String::from_utf8_lossy(&output.stdout));
+        let has_search_path = dialect.read_search_path(&remarks);
+        if output.status.success() && has_search_path && !dialect.macros.is_empty() {
+            return Ok(dialect);
+        }
+        let reason = remarks.lines().find(|line| line.contains("error")).unwrap_or("it is neither gcc nor clang");
+        Err(format!("the compiler does not tell its macros: {reason}"))
+    }
+
+    fn read_prologue(&mut self, output: &str) {
+        // For each file that is open, whether it is a real one, unlike `<built-in>`.
+        let mut open: Vec<bool> = Vec::new();
+        for line in output.lines().filter(|line| !line.trim().is_empty()) {
+            let is_in_forced_file = open.contains(&true);
+            if let Some(Marker { file, step, .. }) = Marker::parse(line.as_bytes()) {
+                let is_real = !file.starts_with('<');
+                match step {
+                    Step::Enter => open.push(is_real),
+                    Step::Return => _ = open.pop(),
+                    Step::Stay => {}
+                }
+                if step == Step::Enter && is_real && !is_in_forced_file {
+                    self.forced.push(Forced { path: file, has_code: false });
+                }
+            } else if let Some(definition) = line.strip_prefix("#define ") {
+                if !is_in_forced_file {
+                    self.define(definition);
+                }
+            } else if let Some(name) = line.strip_prefix("#undef ") {
+                if !is_in_forced_file {
+                    self.macros.remove(name.trim());
+                }
+            } else if let (true, Some(forced)) = (is_in_forced_file, self.forced.last_mut()) {
+                forced.has_code = true;
+            }
+        }
+    }
+
+    fn define(&mut self, definition: &str) {
+        let name_end = definition.find([' ', '(']).unwrap_or(definition.len());
+        let has_parameters = definition[name_end..].starts_with('(');
+        let head_end = if has_parameters { definition.find(')').map_or(name_end, |close| close + 1) } else { name_end };
+        let (head, body) = definition.split_at(head_end);
+        self.macros.insert(definition[..name_end].to_owned(), format!("{head}={}", body.trim()));
+    }
+
+    /// Returns whether the compiler has listed it.
+    fn read_search_path(&mut self, remarks: &str) -> bool {
+        let mut list = None;
+        for line in remarks.lines() {
+            match line {
+                "#include \"...\" search starts here:" => list = Some(&mut self.quote_folders),
+                "#include <...> search starts here:" => list = Some(&mut self.folders),
+                "End of search list." => return true,
+                _ => {
+                    if let (Some(list), Some(folder)) = (&mut list, line.strip_prefix(' ')) {
+                        list.push(folder.to_owned());
+                    }
+                }
+            }
+        }
+        false
+    }
+
+    pub(super) fn value(&self, name: &str) -> Option<&str> {
+        Some(self.macros.get(name)?.split_once('=')?.1)
+    }
+
+    pub fn is_gcc(&self) -> bool {
+        self.value("__GNUC__").is_some() && self.value("__clang__").is_none()
+    }
+
+    /// Equal for two dialects that differ at most in their search paths.
+    pub fn fingerprint(&self) -> u64 {
+        let forced: Vec<_> = self.forced.iter().map(|file| (&file.path, file.has_code)).collect();
+        sievert_model::digest::digest((&self.macros, forced))
+    }
+}
+
+/// Whether `folder` holds a compiler's own headers, which use its built-in functions.
+pub(super) fn is_compilers_own(folder: &Path) -> bool {
+    let is_compiler = |name: &std::ffi::OsStr| name == "gcc" || name == "gcc-cross" || name == "clang";
+    folder.iter().any(is_compiler) && folder.join("stdarg.h").is_file()
+}

@@ -1,0 +1,156 @@
+//! Turns libclang's types and variables into Sievert's, each only once.
+#![expect(non_upper_case_globals, reason = "libclang's constants are matched by their own names")]
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use clang_sys::*;
+
+use super::cursor::{ClangType, Cursor};
+use crate::tree::{Field, Storage, Variable};
+use crate::types::{Floating, Integer, Rank, Target, Type};
+
+#[derive(Default)]
+pub struct Types {
+    types: HashMap<usize, Type>,
+    variables: HashMap<usize, Arc<Variable>>,
+    fields: HashMap<usize, Arc<[Field]>>,
+    file_scope: Option<FileScope>,
+}
+
+/// The variables that a translation unit defines, and how many of them precede each function's definition.
+#[derive(Default)]
+struct FileScope {
+    variables: Vec<Arc<Variable>>,
+    preceding: HashMap<usize, usize>,
+}
+
+impl Types {
+    pub fn get(&mut self, ty: ClangType) -> Type {
+        if let Some(known) = self.types.get(&ty.identity()) {
+            return known.clone();
+        }
+        let converted = self.convert(ty);
+        self.types.insert(ty.identity(), converted.clone());
+        converted
+    }
+
+    pub fn variable(&mut self, declaration: Cursor) -> Arc<Variable> {
+        if let Some(known) = self.variables.get(&declaration.identity()) {
+            return known.clone();
+        }
+        let (storage, ty) = match (declaration.kind(), self.get(declaration.ty())) {
+            // A parameter written as an array is a pointer.
+            (CXCursor_ParmDecl, Type::Array(target)) => (Storage::Parameter, Type::Pointer(target)),
+            (CXCursor_ParmDecl, ty) => (Storage::Parameter, ty),
+            (_, ty) if declaration.has_static_storage() => (Storage::Static, ty),
+            (_, ty) => (Storage::Automatic, ty),
+        };
+        let initialised = storage != Storage::Automatic || declaration.initialiser().is_some();
+        // The qualifiers of an array are those of its elements.
+        let is_array = matches!(self.get(declaration.ty()), Type::Array(_));
+        let variable = Arc::new(Variable {
+            name: declaration.name(),
+            ty,
+            storage,
+            initialised,
+            read_only: !is_array && declaration.ty().is_const(),
+            volatile: declaration.ty().is_volatile(),
+            register: declaration.storage_class() == CX_SC_Register,
+        });
+        self.variables.insert(declaration.identity(), variable.clone());
+        variable
+    }
+
+    /// The named members of the structure or union that `member` belongs to.
+    pub fn fields(&mut self, member: Cursor) -> Arc<[Field]> {
+        let Some(record) = member.referenced().and_then(Cursor::owner) else { return Arc::default() };
+        if let Some(known) = self.fields.get(&record.identity()) {
+            return known.clone();
+        }
+        let declarations = record.children().into_iter().filter(|child| child.kind() == CXCursor_FieldDecl);
+        let fields: Arc<[Field]> = declarations
+            .map(|field| Field {
+                name: field.name(),
+                ty: self.get(field.ty()),
+                read_only: field.ty().is_const(),
+                volatile: field.ty().is_volatile(),
+                bits: field.bit_width(),
+            })
+            .filter(|field| !field.name.is_empty() && !field.name.contains(' '))
+            .collect();
+        self.fields.insert(record.identity(), fields.clone());
+        fields
+    }
+
+    /// The variables defined at file scope before `function`.
+    pub fn globals(&mut self, function: Cursor) -> Vec<Arc<Variable>> {
+        let scope = self.file_scope.take().unwrap_or_else(|| self.read_file_scope(function));
+        let globals = scope.variables[..scope.preceding.get(&function.identity()).copied().unwrap_or(0)].to_vec();
+        self.file_scope = Some(scope);
+        globals
+    }
+
+    fn read_file_scope(&mut self, function: Cursor) -> FileScope {
+        // A header's functions must compile wherever it is included, so they can count only on its own variables.
+        let (file, is_main) = (function.location().file, function.is_in_main_file());
+        let is_visible = |cursor: Cursor| cursor.location().file == file || is_main && !cursor.is_in_system_header();
+        let (mut scope, mut seen) = (FileScope::default(), HashSet::new());
+        for cursor in function.owner().map(Cursor::children).unwrap_or_default() {
+            match cursor.kind() {
+                CXCursor_FunctionDecl if cursor.is_definition() => {
+                    scope.preceding.insert(cursor.identity(), scope.variables.len());
+                }
+                CXCursor_VarDecl
+                    if cursor.storage_class() != CX_SC_Extern
+                        && is_visible(cursor)
+                        && seen.insert(cursor.identity()) =>
+                {
+                    scope.variables.push(self.variable(cursor))
+                }
+                _ => {}
+            }
+        }
+        scope
+    }
+
+    fn convert(&mut self, ty: ClangType) -> Type {
+        let plain = matches!(ty.kind(), CXType_Char_S | CXType_Char_U);
+        let integer = |rank, signed| Type::Integer(Integer { rank, signed, bits: (ty.size() * 8) as u8, plain });
+        match ty.kind() {
+            CXType_Void => Type::Void,
+            CXType_Bool => integer(Rank::Bool, false),
+            CXType_Char_S | CXType_SChar => integer(Rank::Char, true),
+            CXType_Char_U | CXType_UChar => integer(Rank::Char, false),
+            CXType_Short => integer(Rank::Short, true),
+            CXType_UShort => integer(Rank::Short, false),
+            CXType_Int => integer(Rank::Int, true),
+            CXType_UInt => integer(Rank::Int, false),
+            CXType_Long => integer(Rank::Long, true),
+            CXType_ULong => integer(Rank::Long, false),
+            CXType_LongLong => integer(Rank::LongLong, true),
+            CXType_ULongLong => integer(Rank::LongLong, false),
+            CXType_Int128 => integer(Rank::Int128, true),
+            CXType_UInt128 => integer(Rank::Int128, false),
+            CXType_Float => Type::Floating(Floating::Float),
+            CXType_Double => Type::Floating(Floating::Double),
+            CXType_LongDouble => Type::Floating(Floating::LongDouble),
+            CXType_Enum => self.get(ty.enum_integer()),
+            CXType_Atomic => self.get(ty.atomic_value()),
+            CXType_Pointer => Type::Pointer(self.target(ty.pointee(), false)),
+            CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray => {
+                Type::Array(self.target(ty.element(), ty.is_const()))
+            }
+            CXType_Record => Type::Record(ty.unqualified_spelling().into()),
+            CXType_FunctionProto | CXType_FunctionNoProto => Type::Function(ty.unqualified_spelling().into()),
+            _ => Type::Other,
+        }
+    }
+
+    fn target(&mut self, ty: ClangType, constant: bool) -> Arc<Target> {
+        let converted = self.get(ty);
+        let complete = !matches!(converted, Type::Void | Type::Function(_))
+            && ty.size() != i64::from(CXTypeLayoutError_Incomplete);
+        Arc::new(Target { ty: converted, constant: constant || ty.is_const(), complete })
+    }
+}

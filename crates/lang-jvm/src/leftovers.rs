@@ -1,0 +1,101 @@
+//! What tests leave for each other outside the fields of classes: system properties, files and the default locale.
+//!
+//! A trace shows such a thing pass from one test to another only if both ran. To know who else it could reach, each
+//! test keeps what it wrote, and is counted as a reader of all that it would have noticed.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::launch::relative;
+use sievert_model::record::{Kind, Observation, Observations, ObservedState, Route};
+
+/// How the states of `trace.rs` begin.
+const PROPERTY: &str = "the system property ";
+const FILE: &str = "the file ";
+
+const ENTRIES: &str = "the entries of the folder ";
+
+/// See `Defaults.java`. The JDK consults them in too many places to watch, so every test reads them.
+const DEFAULTS: &str = "the default locale or time zone";
+
+/// Whether a state is worth keeping although no other test of the launch took it.
+pub fn is_leftover(state: &str) -> bool {
+    state.starts_with(PROPERTY) || state.starts_with(FILE)
+}
+
+/// Whether a state can reach a test in another JVM.
+pub fn is_on_disk(state: &str) -> bool {
+    state.starts_with(FILE) || state.starts_with(ENTRIES)
+}
+
+/// Adds the uses that each test's dependencies imply. No test reads a path for which `is_ignored` holds.
+pub fn complete(observations: &mut Observations, root: &Path, is_ignored: impl Fn(&Path) -> bool) {
+    let Observations { dependencies, routes, tests } = observations;
+    for used in tests.iter_mut().flat_map(|test| &mut test.state) {
+        if let Some(path) = path_of(used) {
+            used.name = name(FILE, &relative(root, path));
+        }
+    }
+    let uses = tests.iter().flat_map(|test| &test.state);
+    let taken: HashSet<PathBuf> = uses.filter(|used| used.reads).filter_map(path_of).map(Path::to_owned).collect();
+
+    for test in tests {
+        keep_outermost_writes(test, &taken);
+        let mut read = BTreeSet::from([DEFAULTS.to_owned()]);
+        for &(dependency, route) in &test.dependencies {
+            let path = Path::new(&dependencies[dependency].name);
+            // The set-up has looked before any test can write.
+            if routes[route] == Route::Setup || is_ignored(path) {
+                continue;
+            }
+            let kind = dependencies[dependency].kind;
+            if kind.is_about_path() && kind != Kind::Output {
+                read.extend(path.ancestors().filter(|it| it.file_name().is_some()).map(|it| name(FILE, it)));
+            }
+            if kind == Kind::Listing || kind == Kind::Emptiness {
+                read.insert(name(ENTRIES, path));
+            }
+        }
+        add_writes_to_folders(test);
+        for used in &mut test.state {
+            let is_read = read.remove(&used.name);
+            // A test that makes its own file takes none from another, but it shares the folder.
+            used.reads |= is_read && !used.name.starts_with(FILE);
+        }
+        test.state.extend(read.into_iter().map(|name| ObservedState { name, reads: true, written_at: None }));
+    }
+}
+
+/// A folder stands for what the test wrote in it, which may be thousands of temporary files.
+fn keep_outermost_writes(test: &mut Observation, taken: &HashSet<PathBuf>) {
+    let writes = test.state.iter().filter(|used| used.written_at.is_some());
+    let written: HashSet<PathBuf> = writes.filter_map(path_of).map(Path::to_owned).collect();
+    test.state.retain(|used| match path_of(used) {
+        Some(path) if !taken.contains(path) => {
+            used.written_at.is_some() && !path.ancestors().skip(1).any(|folder| written.contains(folder))
+        }
+        _ => true,
+    });
+}
+
+fn add_writes_to_folders(test: &mut Observation) {
+    let mut writes = Vec::new();
+    for used in &test.state {
+        if let (Some(folder), Some(time)) = (path_of(used).and_then(Path::parent), used.written_at) {
+            let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+            writes.push((name(ENTRIES, folder), time));
+        }
+    }
+    writes.sort();
+    writes.dedup_by(|later, first| later.0 == first.0);
+    let write = |(name, time)| ObservedState { name, reads: false, written_at: Some(time) };
+    test.state.extend(writes.into_iter().map(write));
+}
+
+fn path_of(used: &ObservedState) -> Option<&Path> {
+    used.name.strip_prefix(FILE).map(Path::new)
+}
+
+fn name(prefix: &str, path: &Path) -> String {
+    format!("{prefix}{}", path.display())
+}

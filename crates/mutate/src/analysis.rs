@@ -1,0 +1,319 @@
+//! Reads every translation unit of the build, to learn which files are mutated and how each is seen.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::admission::{self, Admission};
+use super::bypass;
+use super::units::{Dialects, Unit};
+use sievert_lang_c::parse::{self, Parsed, Request, View};
+use sievert_lang_c::preprocessed::Meaning;
+use sievert_lang_c::preprocessed::markers::{self, Printed};
+use sievert_lang_c::sides::{Conditionals, Testimony};
+use sievert_lang_packs::generate::Harvest;
+use sievert_model::source::Source;
+use sievert_project::compile::{Compile, Language};
+use sievert_project::scope::Scope;
+use sievert_project::workspace::Workspace;
+use sievert_sys::interrupt;
+
+/// Each parse holds a whole syntax tree, so more of them at once would cost memory for little time.
+const MOST_PARSERS: usize = 4;
+
+pub struct Subject {
+    pub source: Arc<Source>,
+    pub views: Vec<View>,
+    /// The compiles that read it, as indices into the build's list.
+    pub readers: BTreeSet<usize>,
+    pub has_unseen_views: bool,
+}
+
+#[derive(Default)]
+pub struct Analysis {
+    /// By path.
+    pub files: BTreeMap<String, Subject>,
+    /// The paths that are not mutated, by reason.
+    pub skipped: BTreeMap<&'static str, BTreeSet<String>>,
+    /// The files that libclang cannot read at all, each with its error.
+    pub unreadable: BTreeMap<String, String>,
+    /// The headers that only C++ includes.
+    pub read_alone: BTreeSet<String>,
+    /// The sources that libclang reads, and for which the compiler does not show what it reads.
+    pub unchecked: BTreeSet<String>,
+    pub units: Vec<Preprocessed>,
+    /// By path: the files in other languages.
+    pub pack_files: BTreeMap<String, Harvest>,
+}
+
+/// A unit as the real compiler sees it.
+pub struct Preprocessed {
+    /// An index into the build's list.
+    pub compile: usize,
+    pub source: PathBuf,
+    /// `None` if the compiler would not preprocess it.
+    pub meaning: Option<Meaning>,
+}
+
+struct Reader<'a> {
+    workspace: &'a Workspace,
+    scope: &'a Scope,
+    tree: PathBuf,
+    dialects: Dialects,
+    /// By file of the copy.
+    conditionals: Mutex<HashMap<PathBuf, Option<Arc<Conditionals>>>>,
+    analysis: Mutex<Analysis>,
+}
+
+/// What a first, quick reading of a unit shows.
+struct Survey<'a> {
+    unit: &'a Unit<'a>,
+    /// The mutated files that it reads, each with the fingerprint of its view if libclang could read it.
+    files: Vec<(PathBuf, Option<blake3::Hash>)>,
+    testimonies: BTreeMap<PathBuf, Testimony>,
+    meaning: Option<Meaning>,
+}
+
+/// The copy must be at its home, with its sources unchanged.
+pub fn analyse(workspace: &Workspace, compiles: &[Compile], scope: &Scope) -> Result<Analysis> {
+    let units = Unit::all_of(compiles);
+    let reader = Reader {
+        workspace,
+        scope,
+        tree: workspace.tree(),
+        dialects: Dialects::default(),
+        conditionals: Mutex::default(),
+        analysis: Mutex::default(),
+    };
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(workspace.jobs.min(MOST_PARSERS)).stack_size(64 << 20).build()?;
+    let surveys: Vec<Survey> =
+        pool.install(|| units.par_iter().map(|unit| reader.survey(unit)).collect::<Result<_>>())?;
+    pool.install(|| reader.view_c_units(&surveys))?;
+    pool.install(|| reader.view_headers_of_cpp(&surveys))?;
+
+    let unviewed = reader.leave_out_unviewed();
+    let conclude = |survey: Survey| {
+        let unit = survey.unit;
+        // Its meaning depends on which files are mutated.
+        let is_outdated = survey.files.iter().any(|(path, _)| unviewed.contains(path));
+        let meaning =
+            if is_outdated { unit.preprocess().map(|text| reader.meaning(unit, &text)) } else { survey.meaning };
+        Preprocessed { compile: unit.index, source: unit.file.to_owned(), meaning }
+    };
+    let units = surveys.into_par_iter().map(conclude).collect();
+    Ok(Analysis { units, ..reader.analysis.into_inner().expect("no reader panicked") })
+}
+
+impl Reader<'_> {
+    fn analysis(&self) -> MutexGuard<'_, Analysis> {
+        self.analysis.lock().expect("no reader panicked")
+    }
+
+    fn relative(&self, path: &Path) -> Option<String> {
+        Some(path.strip_prefix(&self.tree).ok()?.to_str()?.to_owned())
+    }
+
+    /// Parses `file` with the unit's flags. The inner error says why libclang cannot.
+    fn parse(
+        &self,
+        unit: &Unit,
+        file: &Path,
+        testimonies: &BTreeMap<PathBuf, Testimony>,
+        outline: bool,
+    ) -> Result<Result<Parsed, String>> {
+        interrupt::check()?;
+        let dialect = match self.dialects.of(unit.compile) {
+            Ok(dialect) => dialect,
+            Err(why) => return Ok(Err(why)),
+        };
+        let Compile { folder, flags, .. } = unit.compile;
+        let Some(parsed) = Parsed::new(&Request { file, folder, flags, dialect: &dialect, testimonies }, outline)?
+        else {
+            return Ok(Err("libclang gave up".to_owned()));
+        };
+        Ok(match parsed.fatal_error() {
+            Some(error) => Err(error.replace(&format!("{}/", self.tree.display()), "")),
+            None => Ok(parsed),
+        })
+    }
+
+    fn survey<'u>(&self, unit: &'u Unit) -> Result<Survey<'u>> {
+        let output = unit.preprocess();
+        let printed = output.as_ref().map(|output| markers::printed(output, |name| unit.resolve(name)));
+        let testimonies = printed.as_ref().map(|printed| self.testimonies(printed)).transpose()?.unwrap_or_default();
+        let is_c = unit.language == Language::C;
+        let parsed = if is_c { Some(self.parse(unit, unit.file, &testimonies, true)?) } else { None };
+        let readable = parsed.as_ref().and_then(|parsed| parsed.as_ref().ok());
+
+        let mut read = BTreeSet::from([unit.file.to_owned()]);
+        match (printed, readable) {
+            (Some(printed), _) => read.extend(printed.into_keys()),
+            (None, Some(parsed)) => {
+                read.extend(parsed.files());
+                self.analysis().unchecked.extend(self.relative(unit.file));
+            }
+            (None, None) => {}
+        }
+        read.retain(|path| is_c || path.extension().is_some_and(|end| end == "h" || end == "c"));
+        let mut files = Vec::new();
+        for path in read {
+            bypass::check_include(self.workspace, self.scope, &path)?;
+            let Some(name) = self.relative(&path) else { continue };
+            if !self.admit(&name, &path)? {
+                continue;
+            }
+            let fingerprint = readable.and_then(|parsed| parsed.fingerprint(&path));
+            let mut analysis = self.analysis();
+            if let (Some(Err(error)), true) = (&parsed, path == unit.file) {
+                analysis.unreadable.insert(name.clone(), error.clone());
+            }
+            let subject = analysis.files.get_mut(&name).expect("admitted above");
+            subject.readers.insert(unit.index);
+            subject.has_unseen_views |= fingerprint.is_none() || readable.is_some_and(Parsed::has_disputes);
+            files.push((path, fingerprint));
+        }
+        Ok(Survey { unit, files, testimonies, meaning: output.map(|output| self.meaning(unit, &output)) })
+    }
+
+    /// For each file of the copy that has an `#if`.
+    fn testimonies(&self, printed: &HashMap<PathBuf, Printed>) -> Result<BTreeMap<PathBuf, Testimony>> {
+        let mut testimonies = BTreeMap::new();
+        for (path, printed) in printed.iter().filter(|(path, _)| path.starts_with(&self.tree) && path.is_file()) {
+            let mut known = self.conditionals.lock().expect("no reader panicked");
+            if !known.contains_key(path) {
+                let text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+                known.insert(path.clone(), Conditionals::of(text).map(Arc::new));
+            }
+            if let Some(conditionals) = &known[path] {
+                testimonies.insert(path.clone(), Testimony::new(conditionals.clone(), printed));
+            }
+        }
+        Ok(testimonies)
+    }
+
+    /// The unit's files must have been admitted.
+    fn meaning(&self, unit: &Unit, output: &[u8]) -> Meaning {
+        let mutated = |name: &str| {
+            let name = self.relative(&unit.resolve(name)?)?;
+            self.analysis().files.contains_key(&name).then_some(name)
+        };
+        match unit.language {
+            Language::C => Meaning::of(&markers::without_definitions(output), mutated),
+            // A line of a raw string may look like a definition.
+            Language::Cpp => Meaning::whole(output),
+        }
+    }
+
+    /// Whether the file is mutated. The first call decides, and notes why if it is not.
+    fn admit(&self, name: &str, path: &Path) -> Result<bool> {
+        let mut analysis = self.analysis();
+        if analysis.files.contains_key(name) {
+            return Ok(true);
+        }
+        if !self.scope.covers(name.as_ref()) || analysis.skipped.values().any(|paths| paths.contains(name)) {
+            return Ok(false);
+        }
+        match admission::of(self.workspace, self.scope, name, path)? {
+            Admission::LeftOut(reason) => {
+                analysis.skipped.entry(reason).or_default().insert(name.to_owned());
+                Ok(false)
+            }
+            Admission::Mutated(source) => {
+                let source = Arc::new(source);
+                let subject = Subject { source, views: Vec::new(), readers: BTreeSet::new(), has_unseen_views: false };
+                analysis.files.insert(name.to_owned(), subject);
+                Ok(true)
+            }
+        }
+    }
+
+    /// Views each file once for each way in which it is seen.
+    fn view_c_units(&self, surveys: &[Survey]) -> Result<()> {
+        let mut seen = HashSet::new();
+        let mut wanted: Vec<(&Survey, Vec<&PathBuf>)> = Vec::new();
+        for survey in surveys.iter().filter(|survey| survey.unit.language == Language::C) {
+            // Without a dialect, the survey has found the unit unreadable.
+            let Ok(dialect) = self.dialects.of(survey.unit.compile) else { continue };
+            let setting = (dialect.fingerprint(), parse::language(&survey.unit.compile.flags, &dialect));
+            let mut paths = Vec::new();
+            for (path, fingerprint) in &survey.files {
+                if fingerprint.is_some_and(|fingerprint| seen.insert((path, fingerprint, setting.clone()))) {
+                    paths.push(path);
+                }
+            }
+            if !paths.is_empty() {
+                wanted.push((survey, paths));
+            }
+        }
+        let views: Vec<Vec<View>> = wanted
+            .par_iter()
+            .map(|(survey, paths)| self.views(survey, survey.unit.file, paths))
+            .collect::<Result<_>>()?;
+        for view in views.into_iter().flatten() {
+            self.add(view);
+        }
+        Ok(())
+    }
+
+    /// A header that only C++ includes is read as C on its own, if it is C.
+    fn view_headers_of_cpp(&self, surveys: &[Survey]) -> Result<()> {
+        for survey in surveys.iter().filter(|survey| survey.unit.language == Language::Cpp) {
+            for (path, _) in &survey.files {
+                if self.with_subject(path, |subject| subject.views.is_empty()) != Some(true) {
+                    continue;
+                }
+                for view in self.views(survey, path, &[path])?.into_iter().filter(|view| view.unreadable.is_empty()) {
+                    self.analysis().read_alone.insert(view.text.source.path.clone());
+                    self.add(view);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn with_subject<T>(&self, path: &Path, look: impl FnOnce(&Subject) -> T) -> Option<T> {
+        self.analysis().files.get(&self.relative(path)?).map(look)
+    }
+
+    /// The views of `paths` when `file` is compiled with the flags of the surveyed unit.
+    fn views(&self, survey: &Survey, file: &Path, paths: &[&PathBuf]) -> Result<Vec<View>> {
+        let parsed = self.parse(survey.unit, file, &survey.testimonies, false)?;
+        let mut views = Vec::new();
+        for path in paths {
+            let name = self.relative(path).expect("only admitted files are viewed");
+            let source = self.analysis().files[&name].source.clone();
+            let view = parsed.as_ref().ok().and_then(|parsed| parsed.view(path, &source));
+            let mut analysis = self.analysis();
+            if let (Err(error), Language::C) = (&parsed, survey.unit.language) {
+                analysis.unreadable.insert(name.clone(), error.clone());
+            }
+            // What spoils a body does not show in the survey, which skips bodies.
+            let is_in_doubt = view.is_none() || parsed.as_ref().is_ok_and(Parsed::has_disputes);
+            analysis.files.get_mut(&name).expect("looked up above").has_unseen_views |= is_in_doubt;
+            views.extend(view);
+        }
+        Ok(views)
+    }
+
+    fn add(&self, view: View) {
+        let mut analysis = self.analysis();
+        analysis.files.get_mut(&view.text.source.path).expect("only admitted files are viewed").views.push(view);
+    }
+
+    /// Returns the files that turn out not to be mutated, since there is no view of them.
+    fn leave_out_unviewed(&self) -> HashSet<PathBuf> {
+        let analysis = &mut *self.analysis();
+        let mut unviewed = HashSet::new();
+        for (path, _) in analysis.files.extract_if(.., |_, subject| subject.views.is_empty()) {
+            let reason = if analysis.unreadable.contains_key(&path) { "unreadable" } else { "not read as C" };
+            unviewed.insert(self.tree.join(&path));
+            analysis.skipped.entry(reason).or_default().insert(path);
+        }
+        unviewed
+    }
+}

@@ -1,0 +1,141 @@
+//! What the engines ask of a worker, and what it answers.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::edit::Refresh;
+use crate::judge::Expected;
+use sievert_model::options::Execution;
+use sievert_model::switch::Switch;
+use sievert_model::test::{Invocation, Test};
+use sievert_model::verdict::Outcome;
+use sievert_sys::control::Watch;
+use sievert_sys::run::{End, Limits};
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Comes first. `survey` lists the mutants whose values the unmutated runs compare with the original's.
+    Prepare { execution: Execution, sites: Option<u32>, survey: Vec<Watch> },
+    /// Answered by a `Baseline`. A case must print what is `expected`, if that is known.
+    Baseline { test: Test, expected: Option<Expected>, runs: usize },
+    /// Runs a command that is no test. Answered by `Finished`.
+    Command { invocation: Invocation },
+    /// Answered by all that it uses, if that can be told.
+    Trace { test: Test },
+    /// Answered by `Verdicts`. With no profile, the last one holds.
+    Run { profile: Option<Box<Profile>>, groups: Vec<Group> },
+    /// Builds one mutant on the pristine tree, for the runs that follow. Answered by a `BuildEnd`.
+    Build { tree: PathBuf, sources: Vec<(PathBuf, Vec<u8>)>, refresh: Refresh, steps: Vec<Invocation>, limits: Limits },
+    /// Runs the test on the mutant that was built last. Answered by an `Alone`. The test's command may compile too, and
+    /// then gets `build_limits` for that.
+    RunAlone { profile: Box<Profile>, build_limits: Limits },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BuildEnd {
+    Built,
+    /// The mutant does not compile.
+    Rejected,
+    /// It ran out of time or memory, which says nothing about the mutant.
+    RanShort,
+}
+
+/// What one test says of a mutant that was built alone.
+#[derive(Serialize, Deserialize)]
+pub enum Alone {
+    Judged(Outcome),
+    /// The test's own command compiles the mutant, and could not.
+    Anomalous,
+    /// The test's own command compiles the mutant, and ran out of time or memory for that.
+    RanShort,
+}
+
+/// A test, and what its unmutated runs showed that a mutant's run is measured against.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profile {
+    pub test: Test,
+    pub limits: Limits,
+    pub step_limit: u64,
+    pub expected: Option<Expected>,
+    /// The time of one run, started in the fastest way.
+    pub cost: Duration,
+    /// Whether a fork server can stand in for starting the command.
+    pub can_serve: bool,
+    /// Whether every run takes the same path, step for step.
+    pub is_steady: bool,
+    /// Whether it is steady, and all its steps are taken by the program that it starts.
+    pub is_one_process: bool,
+    /// Whether the fork is a small part of a run, so that sharing runs or starting late saves more than replaying does.
+    pub is_long: bool,
+    /// If a server can pause at any of its steps, and that pays: the fewest steps from one pause to the next.
+    pub pause_gap: Option<u64>,
+    /// The sites of the functions that it does not enter.
+    pub strange: Vec<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Baseline {
+    Passes { profile: Box<Profile>, survey: Survey },
+    Fails(Evidence),
+    Flaky(Evidence),
+    Skips,
+}
+
+/// A moment is the number of steps that a run has taken, plus one; 0 means never.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// By site: when it was first reached.
+    pub reached: Vec<u32>,
+    /// By follower: when its value first differed from the original's. `None` if that could not be learnt.
+    pub infected: Option<Vec<u32>>,
+}
+
+/// A path that a test looks at.
+#[derive(Serialize, Deserialize)]
+pub struct Use {
+    pub path: PathBuf,
+    pub is_listing: bool,
+}
+
+/// A run that failed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Evidence {
+    pub command: String,
+    pub end: End,
+    pub output: Vec<u8>,
+}
+
+/// Mutants of one site, which may share runs.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Group {
+    pub switches: Vec<Switch>,
+    /// On in every run of the group.
+    pub companion: Option<Switch>,
+    /// None of them changes anything before this moment.
+    pub moment: u32,
+}
+
+/// What the runs of one group showed.
+#[derive(Serialize, Deserialize)]
+pub struct Finding {
+    /// By switch.
+    pub outcomes: Vec<Outcome>,
+    /// The strange sites that any of them reached; `None` if that is not known.
+    pub strays: Option<BTreeSet<u32>>,
+    /// The indices of the switches that may have failed only because a schema needs more stack. They stay unknown.
+    pub too_deep: Vec<usize>,
+}
+
+/// The message of a worker's error when a run has entered a function whose body the schema left out.
+pub const MISSED_BODY: &str = "a function that seemed unused has run";
+
+#[derive(Serialize, Deserialize)]
+pub enum Verdicts {
+    /// By group. A worker answers within about a second, leaving the rest unknown.
+    Outcomes(Vec<Finding>),
+    /// The test failed without a mutant, so nothing that it says counts.
+    Flaky(Evidence),
+}

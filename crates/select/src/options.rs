@@ -1,0 +1,230 @@
+//! The settings of selection: the `[test]` table of `sievert.toml`, and the flags of the same names.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::{Deserialize, Serialize};
+
+use sievert_lang_jvm::jars::Jars;
+use sievert_model::failure::Failure;
+
+/// Variables that differ from one shell or run to the next. They still count for a test that asks for them by name.
+const VOLATILE_VARIABLES: &[&str] = &[
+    "_",
+    "OLDPWD",
+    "PWD",
+    "SHLVL",
+    "SIEVERT_*",
+    "MAVEN_CMD_LINE_ARGS",
+    "JAVA_MAIN_CLASS_*",
+    "SSH_*",
+    "TERM_SESSION_ID",
+    "TMUX*",
+    "WINDOWID",
+    "COLUMNS",
+    "LINES",
+    "XDG_SESSION_ID",
+];
+
+/// Tests fill these folders for each other. Python looks at a source before it trusts the compiled copy.
+const CACHES: [&str; 3] = ["__pycache__", ".pytest_cache", "pytest-cache-files-"];
+
+/// Assertion libraries keep their defaults in static fields, which would link every test to all before it.
+const STATELESS_CLASSES: &[&str] = &["org.assertj.*", "org.hamcrest.*", "com.google.common.truth.*", "kotlin.test.*"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Granularity {
+    /// A test depends on the whole of each class that it used
+    Class,
+    /// A test depends on the methods that it ran, and on the shapes of their classes
+    #[default]
+    Method,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Options {
+    /// Run every test, and record it
+    #[arg(long)]
+    pub all: bool,
+    /// What counts as a change for a JVM test [default: method]
+    #[arg(long, value_name = "UNIT")]
+    pub granularity: Option<Granularity>,
+    /// Record only failures; the selected tests stay selected until a run collects
+    #[arg(long)]
+    pub no_collect: bool,
+    /// Start no test after one has failed; the others stay selected
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Run JVM tests in the build tool's order, not the likeliest to fail first
+    #[arg(long)]
+    pub keep_order: bool,
+    /// Select JVM tests by the references between class files, with no agent
+    #[arg(long = "static")]
+    #[serde(rename = "static")]
+    pub is_static: bool,
+    /// Give each test class a JVM of its own
+    #[arg(long)]
+    pub isolate: bool,
+    /// Count a class as changed when only its line numbers or other debug information did
+    #[arg(long)]
+    pub line_numbers: bool,
+    /// Always run the tests whose names match
+    #[arg(long, value_name = "GLOB")]
+    pub always_run: Vec<String>,
+    /// Run every test when a file that matches changes, appears or goes
+    #[arg(long, value_name = "GLOB")]
+    pub run_all_on: Vec<String>,
+    /// Let no test depend on the files that match
+    #[arg(long, value_name = "GLOB")]
+    pub ignore_files: Vec<String>,
+    /// Let no test depend on the environment variables that match
+    #[arg(long, value_name = "GLOB")]
+    pub ignore_env: Vec<String>,
+    /// Trust that the static fields of the classes that match carry nothing between tests
+    #[arg(long, value_name = "GLOB")]
+    pub ignore_state: Vec<String>,
+    /// Make a test of each file that matches: COMMAND, with the file in place of {}
+    #[arg(long, value_name = "GLOB", help_heading = COMMANDS)]
+    pub each: Vec<String>,
+    /// What follows `--`.
+    #[arg(skip)]
+    pub command: Vec<String>,
+    /// Build with this command first
+    #[arg(long, value_name = "CMD", help_heading = COMMANDS)]
+    pub build: Option<String>,
+    /// Take the options of this CMake or Meson build folder
+    #[arg(long, value_name = "DIR", help_heading = COMMANDS)]
+    pub build_dir: Option<PathBuf>,
+    /// A test, which passes with exit status 0; may repeat
+    #[arg(long, value_name = "CMD", help_heading = COMMANDS)]
+    pub test: Vec<String>,
+    #[arg(skip)]
+    pub named: BTreeMap<String, Named>,
+    /// Let every test depend on the environment variables that match
+    #[arg(long, value_name = "GLOB", help_heading = COMMANDS)]
+    pub env: Vec<String>,
+    /// Fail a test that takes longer, unless it has a limit of its own [default: 1500]
+    #[arg(long, value_name = "SECONDS", help_heading = COMMANDS)]
+    pub timeout: Option<f64>,
+    /// Write the results here as JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = COMMANDS)]
+    pub junit: Option<PathBuf>,
+}
+
+const COMMANDS: &str = "C projects and other commands";
+
+/// A `[test.named.NAME]` table.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Named {
+    /// For the shell.
+    pub command: String,
+    /// Makes it one test for each file that matches.
+    pub each: Option<String>,
+    pub folder: Option<PathBuf>,
+    pub timeout: Option<f64>,
+    /// No other test runs beside it.
+    #[serde(default)]
+    pub serial: bool,
+}
+
+impl Options {
+    /// Flags turn switches on and add to lists, but the tests that they give replace those of the settings.
+    pub fn with_flags(self, flags: Self) -> Self {
+        let tests = if flags.gives_tests() || !flags.command.is_empty() { flags.clone() } else { self.clone() };
+        Self {
+            each: tests.each,
+            command: tests.command,
+            test: tests.test,
+            named: tests.named,
+            build: flags.build.or(self.build),
+            build_dir: flags.build_dir.or(self.build_dir),
+            env: [self.env, flags.env].concat(),
+            timeout: flags.timeout.or(self.timeout),
+            fail_fast: self.fail_fast || flags.fail_fast,
+            junit: flags.junit.or(self.junit),
+            all: self.all || flags.all,
+            keep_order: self.keep_order || flags.keep_order,
+            is_static: self.is_static || flags.is_static,
+            granularity: flags.granularity.or(self.granularity),
+            no_collect: self.no_collect || flags.no_collect,
+            isolate: self.isolate || flags.isolate,
+            line_numbers: self.line_numbers || flags.line_numbers,
+            always_run: [self.always_run, flags.always_run].concat(),
+            run_all_on: [self.run_all_on, flags.run_all_on].concat(),
+            ignore_files: [self.ignore_files, flags.ignore_files].concat(),
+            ignore_env: [self.ignore_env, flags.ignore_env].concat(),
+            ignore_state: [self.ignore_state, flags.ignore_state].concat(),
+        }
+    }
+
+    /// Line numbers belong to a whole class, and so do references.
+    pub fn is_by_method(&self) -> bool {
+        self.granularity.unwrap_or_default() == Granularity::Method && !self.line_numbers && !self.is_static
+    }
+
+    pub fn gives_tests(&self) -> bool {
+        !self.each.is_empty() || !self.test.is_empty() || !self.named.is_empty()
+    }
+
+    pub fn patterns(&self) -> Result<Patterns> {
+        compile("env", &self.env, &[])?;
+        Ok(Patterns {
+            always_run: compile("always-run", &self.always_run, &[])?,
+            run_all_on: compile("run-all-on", &self.run_all_on, &[])?,
+            ignore_files: compile("ignore-files", &self.ignore_files, &[])?,
+            ignore_env: compile("ignore-env", &self.ignore_env, &[])?,
+            volatile_env: compile("ignore-env", &self.ignore_env, VOLATILE_VARIABLES)?,
+            ignore_state: compile("ignore-state", &self.ignore_state, STATELESS_CLASSES)?,
+        })
+    }
+}
+
+pub struct Patterns {
+    pub always_run: GlobSet,
+    pub run_all_on: GlobSet,
+    pub ignore_files: GlobSet,
+    pub ignore_env: GlobSet,
+    pub volatile_env: GlobSet,
+    pub ignore_state: GlobSet,
+}
+
+impl Patterns {
+    /// `name` is relative to the root if it lies under it.
+    pub fn ignores_file(&self, name: &Path) -> bool {
+        let is_cache = |part: &[u8]| CACHES.iter().any(|cache| part.starts_with(cache.as_bytes()));
+        name.as_os_str().as_encoded_bytes().split(|byte| *byte == b'/').any(is_cache)
+            || !self.ignore_files.is_empty() && self.ignore_files.is_match(name)
+    }
+}
+
+pub fn compile(setting: &str, globs: &[String], built_in: &[&str]) -> Result<GlobSet> {
+    let mut set = GlobSetBuilder::new();
+    for glob in globs.iter().map(String::as_str).chain(built_in.iter().copied()) {
+        // As in .gitignore, a folder stands for all that is in it.
+        let path = glob.trim_start_matches("./").trim_end_matches('/');
+        for pattern in [path, &format!("{path}/**")] {
+            set.add(GlobBuilder::new(pattern).build().map_err(|error| {
+                Failure::usage(format!("`{glob}` of {setting} is not a glob: {}", error.kind()))
+                    .help("use * for any text, and [[] for a bracket")
+            })?);
+        }
+    }
+    Ok(set.build()?)
+}
+
+/// All that an analysis needs besides its launch. A wrapped command's hooks get it from the wrapping Sievert.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setup {
+    pub root: PathBuf,
+    pub store_dir: PathBuf,
+    pub options: Options,
+    pub ekstazi: super::ekstazi::Rules,
+    pub jars: Option<Jars>,
+    /// Only say what would run.
+    pub dry: bool,
+}
