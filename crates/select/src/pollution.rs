@@ -2,7 +2,8 @@
 //!
 //! A selected run has only some tests, in an order of its own. If one of them comes to write what another reads, or to
 //! read what another writes, the run cannot show what a full run would make of that. The two are then an *untried
-//! pair* until a launch has both, in one process and in the build's order.
+//! pair* until a launch has both, in one process and in the build's order. A test that ceases to write some state may
+//! have been the one that reset it, so each reader of that state is then untried with each writer that is left.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -141,7 +142,26 @@ impl Before {
                 }
             }
         }
+        for state in self.states_that_lost_a_writer(records, &renumbered) {
+            let (_, writers) = &mut users[state as usize];
+            writers.new = writers.all.clone();
+        }
         users
+    }
+
+    /// `renumbered` gives the number in `records` of each earlier state that some test still uses.
+    fn states_that_lost_a_writer(&self, records: &Records, renumbered: &[Option<u32>]) -> BTreeSet<u32> {
+        let mut writes_now = HashSet::new();
+        for record in &records.tests {
+            let written = record.state.iter().filter(|used| used.writes);
+            writes_now.extend(written.map(|used| (&record.test, used.state)));
+        }
+        let mut states = BTreeSet::new();
+        for (test, uses) in &self.uses {
+            let written = uses.iter().filter(|used| used.writes).filter_map(|used| renumbered[used.state as usize]);
+            states.extend(written.filter(|state| !writes_now.contains(&(test, *state))));
+        }
+        states
     }
 }
 

@@ -1,4 +1,6 @@
 //! Random suites of tests that share variables. After each change, selection must show the failures of a full run.
+//! The one limit is that of the manual: a selected test that read some state before, too, runs without the unchanged
+//! tests that write it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -109,15 +111,15 @@ fn selected(decisions: &[Decision]) -> Vec<String> {
     decisions.iter().filter(|it| it.is_selected()).map(|it| it.test.clone()).collect()
 }
 
-/// Does what a step does. Returns the tests that ran, and those that failed.
-fn select(suite: &Suite, records: &mut Records) -> (BTreeSet<String>, BTreeSet<String>) {
+/// Does what a step does. Returns the tests of each launch, and those that failed.
+fn select(suite: &Suite, records: &mut Records) -> (Vec<Vec<String>>, BTreeSet<String>) {
     let names = Vec::from_iter(suite.keys().map(String::as_str));
     let mut decisions = analysis::analyse(records, &names, |it| Ok(checksum(suite, &it.name))).unwrap();
     let mut groups = order::of_one_process(&decisions, records);
     if groups.is_empty() {
         groups = vec![selected(&decisions)];
     }
-    let mut ran = BTreeSet::new();
+    let mut launches = Vec::new();
     let mut failed = BTreeSet::new();
     let mut repeated = Vec::new();
     loop {
@@ -127,7 +129,7 @@ fn select(suite: &Suite, records: &mut Records) -> (BTreeSet<String>, BTreeSet<S
             turns.extend(tests.iter().map(|test| (test.clone(), Turn { process: 0, group })));
         }
         let observations = launch(suite, &groups.concat());
-        ran.extend(groups.concat());
+        launches.push(groups.concat());
         failed.extend(failures(&observations));
 
         let fact = |it: &Dependency| Some(Fact { dependency: it.clone(), checksum: checksum(suite, &it.name) });
@@ -139,7 +141,7 @@ fn select(suite: &Suite, records: &mut Records) -> (BTreeSet<String>, BTreeSet<S
         before.note_untried(records, &turns, |_| true);
 
         if untried_among(records, &decisions).is_empty() {
-            return (ran, failed);
+            return (launches, failed);
         }
         for decision in &mut decisions {
             decision.reason = if repeated.contains(&decision.test) { Reason::New } else { Reason::Unaffected };
@@ -151,29 +153,53 @@ fn select(suite: &Suite, records: &mut Records) -> (BTreeSet<String>, BTreeSet<S
     }
 }
 
+/// Whether a test last ran without one that was already known to write what it reads.
+fn lacked_a_provider(test: &String, providers: &BTreeMap<String, Vec<String>>, launches: &[Vec<String>]) -> bool {
+    let Some(launch) = launches.iter().rfind(|launch| launch.contains(test)) else { return false };
+    providers.get(test).into_iter().flatten().any(|provider| !launch.contains(provider))
+}
+
+fn providers_by_test(records: &Records) -> BTreeMap<String, Vec<String>> {
+    let name = |provider: &u32| records.tests[*provider as usize].test.clone();
+    records.tests.iter().map(|record| (record.test.clone(), record.providers.iter().map(name).collect())).collect()
+}
+
 #[test]
 fn selection_shows_every_failure_of_a_full_run() {
     let suites: u64 = std::env::var("SIEVERT_SUITES").map_or(300, |count| count.parse().unwrap());
     let mut skipped = 0;
+    let mut limited = 0;
     let mut missed = Vec::new();
     for seed in 0..suites {
         let mut random = Rng::with_seed(seed);
         let mut suite = Suite::from_iter((0..TESTS).map(|test| (test.to_string(), random_test(&mut random))));
         let mut records = Records::default();
+        let mut changed = Vec::new();
         for change in 0..CHANGES {
             let full = failures(&launch(&suite, &Vec::from_iter(suite.keys().cloned())));
-            let (ran, failed) = select(&suite, &mut records);
+            let providers = providers_by_test(&records);
+            let (launches, failed) = select(&suite, &mut records);
+            let ran = BTreeSet::from_iter(launches.concat());
             skipped += suite.len() - ran.len();
             if !full.is_subset(&failed) {
-                missed.push((seed, change));
+                let mut suspects = changed.iter().chain(full.difference(&failed));
+                if suspects.any(|test| lacked_a_provider(test, &providers, &launches)) {
+                    limited += 1;
+                } else {
+                    missed.push((seed, change));
+                }
                 break;
             }
-            // One in eight is a new test.
+            changed.clear();
             for _ in 0..random.usize(1..3) {
-                suite.insert(random.usize(..=TESTS).to_string(), random_test(&mut random));
+                // One in eight is a new test.
+                let test = random.usize(..=TESTS).to_string();
+                suite.insert(test.clone(), random_test(&mut random));
+                changed.push(test);
             }
         }
     }
     assert!(missed.is_empty(), "{} suites, as seed and change: {:?}", missed.len(), &missed[..missed.len().min(5)]);
+    assert!(limited <= suites / 50, "{limited} suites met the limit");
     assert!(skipped > suites as usize * CHANGES, "only {skipped} tests were skipped");
 }
