@@ -99,7 +99,7 @@ fn every_run_starts_from_the_same_files() {
 #[test]
 fn a_mutant_that_removes_the_temporary_folder_fails_no_later_run() {
     let harm = misbehaving(r#"rmdir(getenv("TMPDIR"));"#);
-    let project = Project::with(&[("prog.c", &harm.replace("return 0; }\n", "if (argc > 8) return 0; return 0; }\n"))]);
+    let project = Project::with(&[("prog.c", &harm.replace("harm(); ", "harm(); if (argc > 8) return 0; "))]);
     let arguments = "--build 'cc prog.c -o prog' --test 'test -d $TMPDIR && ./prog' --operators OCNG --function main";
     let mutants = project.mutate(&format!("{arguments} --isolation copies -j1 --engine rebuild"));
     assert_eq!(mutants.iter().map(|mutant| mutant.status.as_str()).collect::<Vec<_>>(), ["survived"; 2]);

@@ -73,12 +73,17 @@ fn a_fixture_runs_once_and_its_tests_depend_on_what_it_reads() {
     assert_eq!(project.affected(""), ["a", "clean", "prepare"]);
     assert_eq!(project.sievert("test").exits(0).ran(), ["prepare", "a", "clean"]);
     project.write("seed", "bad");
-    assert_eq!(project.sievert("test").exits(1).with_result(&["FAIL"]), ["a", "b"]);
+    // The quicker of `a` and `b` goes first.
+    let mut failed = project.sievert("test").exits(1).with_result(&["FAIL"]);
+    failed.sort();
+    assert_eq!(failed, ["a", "b"]);
     project.write("seed", "good");
     project.write("a.sh", "touch db/litter");
     assert_eq!(project.sievert("test").exits(1).with_result(&["FAIL"]), ["clean"]);
     let run = project.sievert("test").exits(1).prints("Failed test dependencies: prepare");
-    assert_eq!(run.with_result(&["FAIL"]), ["prepare", "a", "b", "clean"]);
+    let mut failed = run.with_result(&["FAIL"]);
+    failed[1..3].sort();
+    assert_eq!(failed, ["prepare", "a", "b", "clean"]);
 }
 
 #[test]
