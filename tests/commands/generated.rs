@@ -119,7 +119,9 @@ fn change(random: &mut Rng, path: &str) -> String {
         0..=1 => wipe,
         2..=4 => wipe + &write(random),
         5..=6 => write(random),
-        7 => wipe + &write(random) + &line("chmod", path, "-", 0, pick(random, &FILE_MODES) | 0o100 * random.i32(0..2)),
+        7 => {
+            wipe + &write(random) + &line("chmod", path, "-", 0, pick(random, &FILE_MODES) | (0o100 * random.i32(0..2)))
+        }
         8..=10 => wipe + &line("mkdir", path, "-", 0, 0o777),
         11..=12 => wipe + &line("symlink", path, &plain_path(random), 0, 0),
         13 => line("chmod", path, "-", 0, pick(random, &FOLDER_MODES)),
