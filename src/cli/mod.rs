@@ -9,6 +9,7 @@ mod doctor;
 mod equivalent;
 mod init;
 mod internal;
+mod log;
 mod manual;
 mod merge;
 mod mutant;
@@ -29,6 +30,7 @@ mod ui;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use anyhow::Result;
 use clap::Parser;
@@ -63,6 +65,9 @@ struct Global {
     /// Run this many jobs at once [default: one per core]
     #[arg(short, long, value_name = "N", global = true)]
     jobs: Option<NonZeroUsize>,
+    /// Show the commands that are run, decisions and times; twice, show the decision on each test and file
+    #[arg(short, long, action = clap::ArgAction::Count, global = true)]
+    verbose: u8,
     /// Show progress as JSON, for the UI
     #[arg(long, hide = true)]
     events: bool,
@@ -131,14 +136,15 @@ impl Context {
         let settings = Settings::load(&root)?;
         let chosen_store = global.store.or(settings.store.clone()).unwrap_or(place::DEFAULT_FOLDER.into());
         let store_dir = place::own_folder(&root.join(chosen_store));
-        let has_explicit_jobs = global.jobs.or(settings.jobs).is_some();
-        let jobs = global.jobs.or(settings.jobs).or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        log::keep_in(&store_dir);
+        let chosen_jobs = global.jobs.or(settings.jobs);
+        let jobs = chosen_jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         Ok(Self {
             root,
             store_dir,
             session: global.session.or(settings.session.clone()),
             jobs,
-            has_explicit_jobs,
+            has_explicit_jobs: chosen_jobs.is_some(),
             wants_events: global.events,
             settings,
         })
@@ -146,13 +152,21 @@ impl Context {
 }
 
 pub fn main() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let result = internal::run(&arguments).unwrap_or_else(|| run(Cli::parse_from(proteum::through_link())));
-    result.unwrap_or_else(|error| diagnostic::fail(&error))
+    diagnostic::report_failure_of(|| {
+        let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+        match internal::run(&arguments) {
+            Some(result) => result,
+            None => run(Cli::parse_from(proteum::through_link())),
+        }
+    })
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
-    dispatch(cli.command, Context::new(cli.global)?)
+    log::start(cli.global.verbose);
+    let started = Instant::now();
+    let result = dispatch(cli.command, Context::new(cli.global)?);
+    tracing::info!("the command took {:.2} s", started.elapsed().as_secs_f64());
+    result
 }
 
 fn dispatch(command: Command, context: Context) -> Result<ExitCode> {

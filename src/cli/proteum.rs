@@ -43,7 +43,7 @@ pub fn run(args: Args, mut context: Context) -> Result<ExitCode> {
         let jobs = std::num::NonZeroUsize::new(context.jobs).filter(|_| context.has_explicit_jobs);
         let store = Some(context.store_dir).filter(|store| !store.starts_with(&folder));
         context =
-            Context::new(Global { directory: Some(directory.into()), store, session: None, jobs, events: false })?;
+            Context::new(Global { directory: Some(directory.into()), store, session: None, jobs, verbose: 0, events: false })?;
     }
     let context = context.about(&call.session);
     let actions = if program == "test-new" {

@@ -2,6 +2,7 @@
 
 mod crashes;
 mod gates;
+mod log;
 mod packs;
 mod release;
 mod setup;
