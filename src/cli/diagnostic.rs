@@ -59,7 +59,9 @@ fn explain(error: &anyhow::Error) -> Option<Failure> {
     // A file or a program that is missing, or may not be used, is a matter of the user's machine.
     let is_from_the_system = error.chain().any(|cause| cause.is::<io::Error>());
     if is_from_the_system {
-        return Some(Failure::usage(format!("{error:#}")).help("run the command again with -v to see what led to this"));
+        return Some(
+            Failure::usage(format!("{error:#}")).help("run the command again with -v to see what led to this"),
+        );
     }
     None
 }

@@ -42,8 +42,14 @@ pub fn run(args: Args, mut context: Context) -> Result<ExitCode> {
     if let Some(directory) = call.value("-D") {
         let jobs = std::num::NonZeroUsize::new(context.jobs).filter(|_| context.has_explicit_jobs);
         let store = Some(context.store_dir).filter(|store| !store.starts_with(&folder));
-        context =
-            Context::new(Global { directory: Some(directory.into()), store, session: None, jobs, verbose: 0, events: false })?;
+        context = Context::new(Global {
+            directory: Some(directory.into()),
+            store,
+            session: None,
+            jobs,
+            verbose: 0,
+            events: false,
+        })?;
     }
     let context = context.about(&call.session);
     let actions = if program == "test-new" {
