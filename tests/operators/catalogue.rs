@@ -3,7 +3,7 @@
 use crate::probes::PROTEUM_BUGS;
 use crate::{names, operators};
 
-const MANUAL: &str = include_str!("../../docs/operators.md");
+const MANUAL: &str = include_str!("../../docs/reference/operators.md");
 
 #[test]
 fn sets_and_classes_have_proteums_sizes() {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::counts;
 use crate::support::{Mutant, Project, disagreements};
 
-/// Proteum's count and the right one. docs/operators.md gives each reason.
+/// Proteum's count and the right one. docs/reference/operators.md gives each reason.
 pub const PROTEUM_BUGS: [(&str, &str, usize, usize); 4] = [
     ("arith", "OBSA", 4, 6),
     ("data", "I-DirVarRepPar", 14, 13),

@@ -1,4 +1,4 @@
-//! Runs docs/tutorial.md: its program is saved, and each command must print what the page shows.
+//! Runs docs/start/tutorial.md: its program is saved, and each command must print what the page shows.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::support::{Project, SIEVERT};
 
-const TUTORIAL: &str = include_str!("../../docs/tutorial.md");
+const TUTORIAL: &str = include_str!("../../docs/start/tutorial.md");
 
 fn blocks(language: &str) -> Vec<&'static str> {
     TUTORIAL.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)).collect()

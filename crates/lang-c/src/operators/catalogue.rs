@@ -9,7 +9,7 @@
 //! 2. Add one row to [`OPERATORS`]: `extra(name, Set::Sievert, class, summary, (code, mutant), function)`. That is all
 //!    that `--operators` and `sievert operators` need.
 //! 3. To make it run by default, add its name to `choice::DEFAULT`.
-//! 4. Describe it in `docs/operators.md`, and test its mutants of a snippet in `tests/operators/`.
+//! 4. Describe it in `docs/reference/operators.md`, and test its mutants of a snippet in `tests/operators/`.
 
 use super::callee::InterfaceUse::{Direct, Indirect};
 use super::callee::OperandChange::{Prefix, RequiredConstant, Step, UsedConstant, Variable};
