@@ -1,4 +1,8 @@
 //! `sievert completions` and `sievert man`, both made from the command line's own definition.
+//! So is the manual's reference, by the tests in `reference`.
+
+#[cfg(test)]
+mod reference;
 
 use std::path::Path;
 use std::process::ExitCode;
