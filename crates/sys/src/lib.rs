@@ -1,5 +1,6 @@
 //! Child processes and their containment. The only module that makes raw system calls.
 
+pub mod content;
 pub mod control;
 mod copy_view;
 pub mod family;
