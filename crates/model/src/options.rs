@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::shard::Shard;
+use crate::merge_by_fields;
+use crate::shard::Shard;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 pub struct Options {
@@ -22,6 +23,7 @@ pub struct Options {
     #[serde(flatten)]
     pub spread: Spread,
 }
+merge_by_fields!(Options: subject, recipe, execution, spread);
 
 /// What is built and how it is tested.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -68,6 +70,10 @@ pub struct Subject {
     #[arg(long)]
     pub share_network: bool,
 }
+merge_by_fields!(
+    Subject: sources, exclude, configure, build, build_dir, test, skip_test, program, cases, writable, ignore,
+    pack, share_network
+);
 
 /// Which mutants are made.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -99,6 +105,7 @@ pub struct Recipe {
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 }
+merge_by_fields!(Recipe: operators, function, percent, max_per_site, connection, since, in_diff, seed);
 
 /// How mutants are run and judged.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -127,6 +134,7 @@ pub struct Execution {
     #[arg(long, value_name = "N")]
     pub min_score: Option<f64>,
 }
+merge_by_fields!(Execution: research, engine, timeout_factor, ignore_status, isolation, without, min_score);
 
 /// How a run is spread over machines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -146,6 +154,7 @@ pub struct Spread {
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     pub sbatch: Vec<String>,
 }
+merge_by_fields!(Spread: shard, export, slurm, sbatch);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
