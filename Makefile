@@ -1,6 +1,6 @@
 # `make demo` and `make test` work on a fresh Debian or Ubuntu machine that has Rust.
 
-.PHONY: demo test lint dist
+.PHONY: demo test lint clippy linters book dist
 
 demo:
 	scripts/setup.sh demo
@@ -10,15 +10,24 @@ demo:
 	scripts/demo-jvm.sh target/release/sievert
 
 test:
-	scripts/setup.sh test
-	scripts/setup-jvm.sh
-	cargo test --workspace --locked
+	scripts/test.sh
 
-lint:
+lint: clippy linters
+
+clippy:
+	scripts/setup.sh rust
+	cargo clippy --workspace --locked --all-targets -- -D warnings
+
+# Every linter but clippy.
+linters:
 	scripts/setup.sh lint
-	scripts/setup-jvm.sh
+	scripts/setup-jvm.sh demo
 	.ci/lint
 	.ci/lint-java
+
+book:
+	scripts/setup.sh book
+	$(HOME)/.cache/sievert-tools/mdbook/bin/mdbook build
 
 dist:
 	scripts/setup.sh demo

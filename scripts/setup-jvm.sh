@@ -4,24 +4,6 @@ set -eu
 
 tools=$HOME/.cache/sievert-tools
 
-packages=
-need() { command -v "$1" >/dev/null || packages="$packages $2"; }
-need javac default-jdk-headless
-need mvn maven
-if [ "${1:-}" != demo ]; then
-    need ant ant
-    [ -f /usr/share/ant/lib/ant-junitlauncher.jar ] || packages="$packages ant-optional"
-fi
-if [ -n "$packages" ]; then
-    echo "Installing with apt:$packages"
-    sudo=
-    [ "$(id -u)" = 0 ] || sudo=sudo
-    $sudo apt-get update -qq
-    # shellcheck disable=SC2086 # It is a list of words.
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages
-fi
-[ "${1:-}" != demo ] || exit 0
-
 # Debian has neither a current Gradle nor the oldest and newest JDKs that the agent supports.
 from_conda_forge() {
     [ ! -x "$tools/$1/bin/$2" ] || return 0
@@ -30,8 +12,22 @@ from_conda_forge() {
         exit 1
     }
     echo "Installing $3 from conda-forge into $tools/$1"
-    "$conda" create --yes --quiet --prefix "$tools/$1" --channel conda-forge "$3"
+    mkdir -p "$tools"
+    flock "$tools" "$conda" create --yes --quiet --prefix "$tools/$1" --channel conda-forge "$3"
 }
-from_conda_forge gradle gradle gradle=9
-from_conda_forge jdk8 java openjdk=8
-from_conda_forge jdk25 java openjdk=25
+if [ "${1:-}" != demo ]; then
+    from_conda_forge gradle gradle gradle=9
+    from_conda_forge jdk8 java openjdk=8
+    from_conda_forge jdk25 java openjdk=25
+fi
+
+packages=
+need() { command -v "$1" >/dev/null || packages="$packages $2"; }
+need javac default-jdk-headless
+need mvn maven
+if [ "${1:-}" != demo ]; then
+    need ant ant
+    [ -f /usr/share/ant/lib/ant-junitlauncher.jar ] || packages="$packages ant-optional"
+fi
+# shellcheck disable=SC2086 # It is a list of words.
+"$(dirname "$0")/apt-install.sh" $packages

@@ -1,20 +1,78 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that a job lacks, and says which. Usage: setup.sh demo|test|lint
+# Installs what a job lacks on Debian or Ubuntu, and says what. Several jobs may do so at once.
+# Usage: setup.sh build|rust|demo|test|lint|book
 set -euo pipefail
+cd "$(dirname "$0")/.."
 
-job=${1:?usage: setup.sh demo|test|lint}
-as_root=()
-[ "$(id -u)" = 0 ] || as_root=(sudo)
+job=${1:?usage: setup.sh build|rust|demo|test|lint|book}
+tools=$HOME/.cache/sievert-tools
+for_mutation=(build-essential cmake libclang-19-dev)
 
-is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+install_rust_linters() {
+  if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
+    rustup component add clippy rustfmt
+  fi
+}
 
-install() {
-  local missing=() package
-  for package in "$@"; do is_installed "$package" || missing+=("$package"); done
-  [ ${#missing[@]} -gt 0 ] || return 0
-  echo "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+# The browser tests run on the first two, and are type-checked against them. The rest are for one job each, but
+# both jobs install all: a second call of npm would change the folder under the first job's feet.
+install_node_packages() {
+  local wanted=(
+    puppeteer-core@24.43.1 axe-core@4.14.1 mutation-testing-report-schema@3.9.0
+    @biomejs/biome@2.6.11 typescript@5.9.3 @types/node@18.19.130
+  )
+  command -v npm >/dev/null || scripts/apt-install.sh npm
+  mkdir -p target/node
+  (
+    flock 9
+    for package in "${wanted[@]}"; do
+      if [ ! -d "target/node/node_modules/${package%@*}" ]; then
+        echo "Installing ${wanted[*]} into target/node"
+        npm install --prefix target/node --no-package-lock --no-audit --no-fund --silent "${wanted[@]}"
+        break
+      fi
+    done
+  ) 9>target/node.lock
+}
+
+install_test_packages() {
+  local packages=("${for_mutation[@]}")
+  packages+=(clang-19 meson ninja-build autoconf automake libtool libgtest-dev git patch util-linux bsdutils)
+  packages+=(libxml2-utils cmark-gfm python3-jsonschema python3-venv fonts-dejavu-core)
+  packages+=(fp-compiler slurmctld slurmd slurm-client munge iproute2)
+  command -v go >/dev/null || packages+=(golang-go)
+  command -v chromium chromium-browser google-chrome >/dev/null || packages+=(chromium)
+  command -v firefox-esr firefox >/dev/null || packages+=(firefox-esr)
+  scripts/apt-install.sh "${packages[@]}"
+}
+
+# Meson's rules for tests differ between versions, so the tests use a current one beside Debian's.
+install_current_meson() {
+  local folder=$tools/meson-1.13
+  [ ! -x "$folder/bin/meson" ] || return 0
+  echo "Installing Meson 1.13 into $folder"
+  python3 -m venv "$folder"
+  "$folder/bin/pip" install --quiet 'meson==1.13.*'
+}
+
+install_python_linters() {
+  [ ! -x target/lint/bin/mypy ] || return 0
+  echo "Installing ruff and mypy into target/lint"
+  python3 -m venv target/lint
+  target/lint/bin/pip install --quiet --no-compile ruff mypy
+}
+
+install_mdbook() {
+  local folder=$tools/mdbook
+  [ ! -x "$folder/bin/mdbook" ] || return 0
+  echo "Installing mdBook into $folder"
+  if command -v micromamba >/dev/null; then
+    mkdir -p "$tools"
+    # scripts/setup-jvm.sh takes the same lock, since both write to conda's cache.
+    flock "$tools" micromamba create --yes --quiet --prefix "$folder" --channel conda-forge mdbook=0.5
+  else
+    cargo install --locked --root "$folder" --version '^0.5' mdbook
+  fi
 }
 
 if ! command -v apt-get >/dev/null; then
@@ -22,54 +80,25 @@ if ! command -v apt-get >/dev/null; then
   exit 0
 fi
 
-packages=(build-essential cmake libclang-19-dev)
 case $job in
-  demo) ;;
-  test)
-    packages+=(clang-19 meson ninja-build autoconf automake libtool libgtest-dev git patch util-linux bsdutils)
-    packages+=(libxml2-utils cmark-gfm python3-jsonschema python3-venv fonts-dejavu-core)
-    packages+=(fp-compiler slurmctld slurmd slurm-client munge iproute2)
-    command -v go >/dev/null || packages+=(golang-go)
-    command -v chromium chromium-browser google-chrome >/dev/null || packages+=(chromium)
-    command -v firefox-esr firefox >/dev/null || packages+=(firefox-esr)
+  build) scripts/apt-install.sh build-essential ;;
+  rust)
+    scripts/apt-install.sh build-essential
+    install_rust_linters
     ;;
-  lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv) ;;
+  demo) scripts/apt-install.sh "${for_mutation[@]}" ;;
+  test)
+    install_test_packages
+    install_node_packages
+    install_current_meson
+    ;;
+  lint)
+    install_node_packages
+    install_mdbook
+    scripts/apt-install.sh "${for_mutation[@]}" clang-format-19 clang-tidy-19 shellcheck python3-venv
+    install_rust_linters
+    install_python_linters
+    ;;
+  book) install_mdbook ;;
   *) echo "unknown job: $job" >&2 && exit 2 ;;
 esac
-[ "$job" = demo ] || command -v npm >/dev/null || packages+=(npm)
-install "${packages[@]}"
-
-# Usage: node_package NAME VERSION
-node_package() {
-  [ ! -d "target/node/node_modules/$1" ] || return 0
-  echo "Installing $1 into target/node"
-  npm install --prefix target/node --no-package-lock --silent "$1@$2"
-}
-[ "$job" != test ] || node_package mutation-testing-report-schema 3.9.0
-# The browser tests run on these two, and are type-checked against them.
-if [ "$job" != demo ]; then
-  node_package puppeteer-core 24.43.1
-  node_package axe-core 4.14.1
-fi
-
-# Meson's rules for tests differ between versions, so the tests use a current one beside Debian's.
-new_meson=$HOME/.cache/sievert-tools/meson-1.13
-if [ "$job" = test ] && [ ! -x "$new_meson/bin/meson" ]; then
-  echo "Installing Meson 1.13 into $new_meson"
-  python3 -m venv "$new_meson"
-  "$new_meson/bin/pip" install --quiet 'meson==1.13.*'
-fi
-
-if [ "$job" = lint ]; then
-  for component in clippy fmt; do
-    cargo "$component" --version >/dev/null 2>&1 || rustup component add clippy rustfmt
-  done
-  node_package @biomejs/biome 2.6.11
-  node_package typescript 5.9.3
-  node_package @types/node 18.19.130
-  if [ ! -x target/lint/bin/mypy ]; then
-    echo "Installing ruff and mypy into target/lint"
-    python3 -m venv target/lint
-    target/lint/bin/pip install --quiet ruff mypy
-  fi
-fi
