@@ -1,5 +1,7 @@
 //! Splits C text into tokens as written, before preprocessing.
 
+use std::cell::LazyCell;
+
 use sievert_model::source::{BYTE_ORDER_MARK, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,32 +34,44 @@ const LONG_PUNCTUATORS: [&[u8]; 22] = [
     b"*=", b"/=", b"%=", b"&=", b"|=", b"^=",
 ];
 
+/// It is white space to C, but not to `u8::is_ascii_whitespace`.
+const VERTICAL_TAB: u8 = 0x0B;
+
 pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
+/// Any bytes give tokens: what is not C becomes punctuators of one byte.
 pub fn tokens(text: &[u8]) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut at = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    // Only white space and comments may stand before the `#` of a directive.
     let mut line_is_blank = true;
     while at < text.len() {
-        if let Some(end) = splice(text, at) {
+        if let Some(end) = splice_end(text, at) {
             at = end;
-        } else if text[at].is_ascii_whitespace() || text[at] == 0x0B {
+            continue;
+        }
+        if text[at].is_ascii_whitespace() || text[at] == VERTICAL_TAB {
             line_is_blank |= text[at] == b'\n';
             at += 1;
-        } else {
-            let (kind, end) = if text[at] == b'#' && line_is_blank {
-                (TokenKind::Directive, directive(text, at))
-            } else {
-                token(text, at)
-            };
-            line_is_blank &= kind == TokenKind::Comment;
-            tokens.push(Token { kind, span: Span::new(at as u32, end as u32) });
-            at = end;
+            continue;
         }
+        let (kind, end) = if text[at] == b'#' && line_is_blank {
+            (TokenKind::Directive, directive_end(text, at))
+        } else {
+            token(text, at)
+        };
+        line_is_blank &= kind == TokenKind::Comment;
+        tokens.push(Token { kind, span: Span::new(at as u32, end as u32) });
+        at = end;
     }
     tokens
+}
+
+/// The first word of a directive, such as `ifdef`. It is empty for a lone `#`.
+pub(crate) fn directive_name(directive: &[u8]) -> &[u8] {
+    directive_words(directive).first().copied().unwrap_or_default()
 }
 
 /// The words of a directive after its `#`: `["ifdef", "X"]`.
@@ -74,20 +88,24 @@ pub fn lone_carriage_returns(text: &[u8]) -> impl Iterator<Item = usize> {
 /// The offset of the first lone CR that ends a line with any effect. One in a `/* comment */` has none, and nor has one
 /// that only adds an empty line.
 pub fn first_line_ending_in_carriage_return(text: &[u8]) -> Option<u32> {
-    let tokens = std::cell::LazyCell::new(|| tokens(text));
-    let has_effect = |at: &usize| {
-        let next = text[*at..].iter().find(|byte| **byte != b'\r');
-        let adds_empty_line = next.is_none_or(|byte| *byte == b'\n') && !text[..*at].ends_with(b"\\");
-        let token = tokens.get(tokens.partition_point(|token| token.span.end as usize <= *at));
-        let is_in_comment =
-            token.is_some_and(|token| token.span.holds(*at as u32) && text[token.span.range()].starts_with(b"/*"));
-        !adds_empty_line && !is_in_comment
+    let tokens = LazyCell::new(|| tokens(text));
+    let is_in_block_comment = |at: usize| {
+        let ended_before = tokens.partition_point(|token| token.span.end as usize <= at);
+        let Some(token) = tokens.get(ended_before) else { return false };
+        token.span.holds(at as u32) && text[token.span.range()].starts_with(b"/*")
     };
-    lone_carriage_returns(text).find(has_effect).map(|at| at as u32)
+    let first = lone_carriage_returns(text).find(|at| !adds_empty_line(text, *at) && !is_in_block_comment(*at))?;
+    Some(first as u32)
 }
 
-/// The end of a backslash and line end at `at`.
-fn splice(text: &[u8], at: usize) -> Option<usize> {
+/// Whether the CR at `at` is followed only by more CRs up to the end of the line, and follows no backslash.
+fn adds_empty_line(text: &[u8], at: usize) -> bool {
+    let next = text[at..].iter().find(|byte| **byte != b'\r');
+    next.is_none_or(|byte| *byte == b'\n') && !text[..at].ends_with(b"\\")
+}
+
+/// Where the splice at `at` ends, if there is one. A splice is a backslash and a line end, and joins two lines.
+fn splice_end(text: &[u8], at: usize) -> Option<usize> {
     match text[at..] {
         [b'\\', b'\n', ..] => Some(at + 2),
         [b'\\', b'\r', b'\n', ..] => Some(at + 3),
@@ -95,6 +113,7 @@ fn splice(text: &[u8], at: usize) -> Option<usize> {
     }
 }
 
+/// The kind of the token at `start`, and where it ends.
 fn token(text: &[u8], start: usize) -> (TokenKind, usize) {
     let rest = &text[start..];
     match *rest {
@@ -103,12 +122,12 @@ fn token(text: &[u8], start: usize) -> (TokenKind, usize) {
             let close = rest[2..].windows(2).position(|pair| pair == b"*/");
             (TokenKind::Comment, close.map_or(text.len(), |close| start + close + 4))
         }
-        [b'"' | b'\'', ..] => (TokenKind::Quoted, quoted(text, start)),
-        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number(text, start)),
+        [b'"' | b'\'', ..] => (TokenKind::Quoted, quoted_end(text, start)),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number_end(text, start)),
         [first, ..] if is_word_byte(first) => {
             let length = rest.iter().take_while(|byte| is_word_byte(**byte)).count();
             match (&rest[..length], rest.get(length)) {
-                (b"L" | b"u" | b"U" | b"u8", Some(b'"' | b'\'')) => (TokenKind::Quoted, quoted(text, start + length)),
+                (b"L" | b"u" | b"U" | b"u8", Some(b'"' | b'\'')) => (TokenKind::Quoted, quoted_end(text, start + length)),
                 _ => (TokenKind::Word, start + length),
             }
         }
@@ -119,31 +138,39 @@ fn token(text: &[u8], start: usize) -> (TokenKind, usize) {
     }
 }
 
-fn directive(text: &[u8], start: usize) -> usize {
-    line_end(text, start + 1, |at| if text[at].is_ascii_whitespace() { at + 1 } else { token(text, at).1 })
+/// It moves on by whole tokens, since a comment in a directive may span lines.
+fn directive_end(text: &[u8], start: usize) -> usize {
+    line_end(text, start + 1, |at| {
+        if text[at].is_ascii_whitespace() {
+            return at + 1;
+        }
+        let (_, end) = token(text, at);
+        end
+    })
 }
 
-/// The end of the logical line, moving on by `step`.
+/// The end of the line, with any lines that are spliced to it. `step` gives the next offset to look at.
 fn line_end(text: &[u8], mut at: usize, step: impl Fn(usize) -> usize) -> usize {
     while at < text.len() && text[at] != b'\n' {
-        at = splice(text, at).unwrap_or_else(|| step(at));
+        at = splice_end(text, at).unwrap_or_else(|| step(at));
     }
     at
 }
 
 /// An unclosed quote ends with its line, as an apostrophe in an `#if 0` block does.
-fn quoted(text: &[u8], start: usize) -> usize {
+fn quoted_end(text: &[u8], start: usize) -> usize {
     let mut at = start + 1;
     while at < text.len() && text[at] != b'\n' {
         if text[at] == text[start] {
             return at + 1;
         }
-        at = splice(text, at).unwrap_or(at + if text[at] == b'\\' { 2 } else { 1 });
+        let length = if text[at] == b'\\' { 2 } else { 1 };
+        at = splice_end(text, at).unwrap_or(at + length);
     }
     at.min(text.len())
 }
 
-fn number(text: &[u8], start: usize) -> usize {
+fn number_end(text: &[u8], start: usize) -> usize {
     let mut at = start + 1;
     loop {
         match text[at..] {

@@ -1,4 +1,8 @@
-//! All that knows C: parsing, mutation operators, their filters, and mutant schemata.
+//! All that knows C: parsing, mutation operators and their filters, mutant schemata, and checksums of compiled code.
+//!
+//! A mutant is an edit to the bytes of a source that keeps its number of lines. Only `parse` sees libclang, and only
+//! `parse::clang` uses `unsafe`.
+#![deny(unsafe_code)]
 
 mod constants;
 pub mod copies;

@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::lexer::{self, Token, TokenKind};
+use super::lexer::{self, directive_name, Token, TokenKind};
 use super::preprocessed::markers::Printed;
 use sievert_model::source::{Source, Span};
 
@@ -88,10 +88,7 @@ impl Conditionals {
     }
 }
 
-fn directive_name(directive: &[u8]) -> &[u8] {
-    lexer::directive_words(directive).first().copied().unwrap_or_default()
-}
-
+/// Whether the compiler printed anything from a side.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Output {
     Some,
@@ -189,7 +186,8 @@ impl Testimony {
                 for sibling in self.conditionals.siblings(dispute.side) {
                     decide(sibling, sibling == compiled);
                 }
-            } else if let (true, Some(previous)) = (sides[dispute.side].is_else, earlier.last()) {
+            } else if sides[dispute.side].is_else && let Some(previous) = earlier.last() {
+                // An `#else` has no condition, so it is turned off by taking the side before it.
                 decide(previous, true);
             } else {
                 decide(dispute.side, false);
@@ -199,7 +197,7 @@ impl Testimony {
     }
 }
 
-/// Keeps the length of `directive`, and the number of its lines.
+/// Writes `new` over `directive` if it fits, keeping its length and the number of its lines.
 fn overwrite(directive: &mut [u8], new: &str) {
     let breaks = directive.iter().filter(|byte| **byte == b'\n').count();
     if new.len() + breaks > directive.len() {

@@ -20,49 +20,58 @@ pub struct Text {
     invocations: Vec<Span>,
     /// Those of `invocations` that are in no other's arguments.
     outermost: Vec<Span>,
-    /// Each active `#line`: the physical line after it, and the number that it gives that line.
-    renumberings: Vec<(u32, u32)>,
+    /// The `#line` directives that are not skipped, in order.
+    renumberings: Vec<Renumbering>,
+}
+
+/// The effect of a `#line` directive.
+#[derive(Debug)]
+struct Renumbering {
+    /// The line after the directive, as the file counts it.
+    line: u32,
+    /// The number that the directive gives that line.
+    number: u32,
+}
+
+impl Renumbering {
+    fn of(source: &Source, directive: Span) -> Option<Self> {
+        let words = lexer::directive_words(source.slice(directive));
+        // GNU C also has the short form `# 12`.
+        let ([b"line", number, ..] | [number, ..]) = words.as_slice() else { return None };
+        let number = str::from_utf8(number).ok()?.parse().ok()?;
+        Some(Self { line: source.line(directive.end) + 1, number })
+    }
 }
 
 impl Text {
+    /// `skipped` has the branches that the preprocessor skips, and `invocations` every use of a macro.
     pub fn new(source: Arc<Source>, skipped: Vec<Span>, mut invocations: Vec<Span>) -> Self {
-        let tokens = lexer::tokens(&source.text);
         invocations.sort();
         invocations.dedup();
-        let mut outermost: Vec<Span> = Vec::new();
-        for invocation in &invocations {
-            match outermost.last_mut() {
-                Some(last) if last.holds(invocation.start) => last.end = last.end.max(invocation.end),
-                _ => outermost.push(*invocation),
+        let outermost = outermost(&invocations);
+
+        let tokens = lexer::tokens(&source.text);
+        let code_starts = tokens.iter().filter(|token| token.is_code()).map(|token| token.span.start).collect();
+        let mut code = Vec::new();
+        let mut renumberings = Vec::new();
+        for token in &tokens {
+            if skipped.iter().any(|span| span.holds(token.span.start)) {
+                continue;
+            }
+            if token.is_code() {
+                code.push(*token);
+            } else if token.kind == TokenKind::Directive {
+                renumberings.extend(Renumbering::of(&source, token.span));
             }
         }
-        let code_starts = tokens.iter().filter(|token| token.is_code()).map(|token| token.span.start).collect();
-        let mut text = Self {
-            source,
-            tokens,
-            code: Vec::new(),
-            code_starts,
-            skipped,
-            invocations,
-            outermost,
-            renumberings: Vec::new(),
-        };
-        let active: Vec<Token> = text.tokens.iter().copied().filter(|token| text.is_active(token.span.start)).collect();
-        text.renumberings = active.iter().filter_map(|token| text.renumbering(*token)).collect();
-        text.code = active.into_iter().filter(|token| token.is_code()).collect();
-        text
-    }
-
-    fn renumbering(&self, token: Token) -> Option<(u32, u32)> {
-        let words = (token.kind == TokenKind::Directive).then(|| lexer::directive_words(self.slice(token.span)))?;
-        let ([b"line", number, ..] | [number, ..]) = words.as_slice() else { return None };
-        Some((self.source.line(token.span.end) + 1, str::from_utf8(number).ok()?.parse().ok()?))
+        Self { source, tokens, code, code_starts, skipped, invocations, outermost, renumberings }
     }
 
     pub fn slice(&self, span: Span) -> &[u8] {
         self.source.slice(span)
     }
 
+    /// Whether `offset` lies outside the branches that the preprocessor skips.
     pub fn is_active(&self, offset: u32) -> bool {
         !self.skipped.iter().any(|span| span.holds(offset))
     }
@@ -70,12 +79,20 @@ impl Text {
     /// The value of `__LINE__` at `offset`.
     pub fn presumed_line(&self, offset: u32) -> u32 {
         let line = self.source.line(offset);
-        self.renumberings.iter().rfind(|(from, _)| *from <= line).map_or(line, |(from, number)| number + (line - from))
+        match self.renumberings.iter().rfind(|renumbering| renumbering.line <= line) {
+            Some(latest) => latest.number + (line - latest.line),
+            None => line,
+        }
     }
 
     /// The compiled tokens inside `span`.
     pub fn code(&self, span: Span) -> &[Token] {
         within(&self.code, span)
+    }
+
+    /// The text of each compiled token inside `span`.
+    pub(crate) fn words(&self, span: Span) -> impl Iterator<Item = &[u8]> {
+        self.code(span).iter().map(|token| self.slice(token.span))
     }
 
     /// The tokens of every kind inside `span`.
@@ -98,6 +115,7 @@ impl Text {
         self.code[..self.code.partition_point(|token| token.span.end <= offset)].last().copied()
     }
 
+    /// The outermost use of a macro that holds `offset`.
     pub fn outermost_invocation(&self, offset: u32) -> Option<Span> {
         let later = self.outermost.partition_point(|span| span.start <= offset);
         self.outermost[..later].last().copied().filter(|span| span.holds(offset))
@@ -114,20 +132,21 @@ impl Text {
             .filter(move |span| span.holds(offset))
     }
 
+    /// The use of a macro that begins at `start`.
     pub fn invocation_at(&self, start: u32) -> Option<Span> {
         self.invocations_around(start).find(|span| span.start == start)
     }
 
     /// The name of the macro that `invocation` uses.
     pub fn macro_name(&self, invocation: Span) -> &[u8] {
-        self.code(invocation).first().map_or(&[], |token| self.slice(token.span))
+        self.words(invocation).next().unwrap_or_default()
     }
 
     /// Whether the text of `span` can be wrapped or repeated: its only directives are whole conditionals.
     pub fn is_self_contained(&self, span: Span) -> bool {
         let mut depth = 0;
         for token in self.all(span).iter().filter(|token| token.kind == TokenKind::Directive) {
-            match lexer::directive_words(self.slice(token.span)).first().copied().unwrap_or_default() {
+            match lexer::directive_name(self.slice(token.span)) {
                 b"if" | b"ifdef" | b"ifndef" => depth += 1,
                 b"endif" if depth > 0 => depth -= 1,
                 b"else" | b"elif" | b"elifdef" | b"elifndef" if depth > 0 => {}
@@ -139,8 +158,37 @@ impl Text {
     }
 }
 
+/// Merges each of the sorted `invocations` into the one in whose arguments it begins, if there is one.
+fn outermost(invocations: &[Span]) -> Vec<Span> {
+    let mut outermost: Vec<Span> = Vec::new();
+    for invocation in invocations {
+        match outermost.last_mut() {
+            Some(last) if last.holds(invocation.start) => last.end = last.end.max(invocation.end),
+            _ => outermost.push(*invocation),
+        }
+    }
+    outermost
+}
+
+/// The tokens that lie wholly inside `span`.
 fn within(tokens: &[Token], span: Span) -> &[Token] {
     let first = tokens.partition_point(|token| token.span.start < span.start);
     let count = tokens[first..].partition_point(|token| token.span.end <= span.end);
     &tokens[first..first + count]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_line_directive_that_is_compiled_renumbers_lines() {
+        let written = "a\n#line 50\nb\n#if 0\n#line 9\n#endif\nc\n";
+        let at = |part: &str| written.rfind(part).unwrap() as u32;
+        let source = Arc::new(Source::new("a.c".into(), written.into()));
+        let text = Text::new(source, vec![Span::new(at("#if"), at("c"))], Vec::new());
+        assert_eq!(text.presumed_line(at("a")), 1);
+        assert_eq!(text.presumed_line(at("b")), 50);
+        assert_eq!(text.presumed_line(at("c")), 54);
+    }
 }

@@ -2,73 +2,95 @@
 #![expect(non_upper_case_globals, reason = "libclang's constants are matched by their own names")]
 
 use clang_sys::*;
+use sievert_model::source::Span;
 
-use super::cursor::{Cursor, File};
+use super::clang::{ClangFile, Cursor};
 use super::types::Types;
 use crate::place;
-use crate::symbol::{Binary, Family, Unary};
+use crate::symbol::{Binary, Unary};
 use crate::text::Text;
 use crate::tree::{Kind, Literal, Node, NodeId, Place, Role, Storage, Tree};
 use crate::types::Type;
-use sievert_model::source::Span;
 
 pub struct Converter<'a, 'u> {
-    pub text: &'a Text,
-    pub file: File<'u>,
-    pub types: &'a mut Types,
-    pub nodes: Vec<Node>,
+    pub(super) text: &'a Text,
+    /// The file whose text that is.
+    file: ClangFile<'u>,
+    types: &'a mut Types,
+    /// The nodes so far, in preorder.
+    nodes: Vec<Node>,
 }
 
-impl<'u> Converter<'_, 'u> {
+impl<'a, 'u> Converter<'a, 'u> {
+    pub fn new(text: &'a Text, file: ClangFile<'u>, types: &'a mut Types) -> Self {
+        Self { text, file, types, nodes: Vec::new() }
+    }
+
     /// The tree of a function's definition, or of any other declaration at file scope.
-    pub fn definition(mut self, cursor: Cursor<'u>) -> Option<Tree> {
+    pub fn definition(self, cursor: Cursor<'u>) -> Option<Tree> {
+        let text = self.text;
         let span = self.span(cursor)?;
-        let (mut parameters, mut globals) = (Vec::new(), Vec::new());
-        let (name, returns) = if cursor.kind() == CXCursor_FunctionDecl {
-            let body = cursor.children().pop().filter(|body| body.kind() == CXCursor_CompoundStmt)?;
-            self.node(body, None, Role::Statement);
-            parameters.extend(cursor.parameters().map(|parameter| self.types.variable(parameter)));
-            globals = self.types.globals(cursor);
-            (cursor.name(), self.types.get(cursor.result_type()))
-        } else {
-            self.node(cursor, None, Role::Constant);
-            (String::new(), Type::Void)
-        };
-        let mut tree = Tree { name: name.into(), span, returns, parameters, globals, nodes: self.nodes };
-        place::settle(&mut tree, self.text);
+        let is_function = cursor.kind() == CXCursor_FunctionDecl;
+        let mut tree = if is_function { self.function(cursor, span)? } else { self.declaration(cursor, span) };
+        place::settle(&mut tree, text);
         Some(tree)
     }
 
-    /// From the first token to the last, where a token from a macro's body stands for the whole invocation.
-    fn span(&self, cursor: Cursor) -> Option<Span> {
-        let (start, end) = cursor.extent();
-        let whole = end.from_macro.then(|| self.text.invocation_at(end.offset)).flatten();
-        let end_offset = whole.map_or(end.offset, |invocation| invocation.end);
-        (start.file == self.file && end.file == self.file).then_some(Span::new(start.offset, end_offset))
+    fn function(mut self, cursor: Cursor<'u>, span: Span) -> Option<Tree> {
+        let body = cursor.children().pop().filter(|body| body.kind() == CXCursor_CompoundStmt)?;
+        self.add_subtree(body, None, Role::Statement);
+        let parameters = cursor.parameters().map(|parameter| self.types.variable(parameter)).collect();
+        let globals = self.types.globals(cursor);
+        let returns = self.types.get(cursor.result_type());
+        Some(Tree { name: cursor.name().into(), span, returns, parameters, globals, nodes: self.nodes })
     }
 
-    fn node(&mut self, outer: Cursor<'u>, parent: Option<NodeId>, role: Role) {
+    fn declaration(mut self, cursor: Cursor<'u>, span: Span) -> Tree {
+        self.add_subtree(cursor, None, Role::Constant);
+        Tree { name: "".into(), span, returns: Type::Void, parameters: Vec::new(), globals: Vec::new(), nodes: self.nodes }
+    }
+
+    pub(super) fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+
+    /// From the first token to the last, where a token from a macro's body stands for the whole invocation. `None`
+    /// unless both lie in this file.
+    pub(super) fn span(&self, cursor: Cursor) -> Option<Span> {
+        let extent = cursor.extent();
+        if extent.start.file != self.file || extent.end.file != self.file {
+            return None;
+        }
+        let mut span = extent.span();
+        if extent.end.is_from_macro
+            && let Some(invocation) = self.text.invocation_at(span.end)
+        {
+            span.end = invocation.end;
+        }
+        Some(span)
+    }
+
+    /// Adds the node of `outer`, which may be wrapped in implicit casts, and all the nodes under it.
+    fn add_subtree(&mut self, outer: Cursor<'u>, parent: Option<NodeId>, role: Role) {
+        // libclang has no node for the statement that an expression makes with its semicolon.
         if role == Role::Statement && outer.is_expression() {
             let statement = self.open(Kind::ExpressionStatement, outer, outer, parent, role);
-            self.node(outer, Some(statement), Role::Discarded);
-            return self.close(statement);
+            self.add_subtree(outer, Some(statement), Role::Discarded);
+            self.close(statement);
+            return;
         }
         let (cursor, children) = without_implicit_casts(outer);
         let kind = self.kind(cursor, &children);
-        let id = self.open(kind.clone(), cursor, outer, parent, role);
-        let children: Vec<Cursor> = match kind {
-            Kind::Goto(Some(_)) | Kind::LabelAddress(_) | Kind::Literal(_) => Vec::new(),
-            // Before the operand come only the parts of the type.
-            Kind::Cast => children.last().copied().into_iter().collect(),
-            _ => children.into_iter().filter(|c| c.is_expression() || c.is_statement() || c.is_declaration()).collect(),
-        };
+        let children = kept_children(&kind, children);
+        let id = self.open(kind, cursor, outer, parent, role);
         for (index, child) in children.iter().enumerate() {
             let role = self.role(id, cursor, &children, index);
-            self.node(*child, Some(id), role);
+            self.add_subtree(*child, Some(id), role);
         }
         self.close(id);
     }
 
+    /// Adds a node whose children are yet to come. `outer` is `cursor` with its implicit casts.
     fn open(&mut self, kind: Kind, cursor: Cursor, outer: Cursor, parent: Option<NodeId>, role: Role) -> NodeId {
         let id = NodeId(self.nodes.len() as u32);
         let span = self.span(cursor);
@@ -81,8 +103,7 @@ impl<'u> Converter<'_, 'u> {
             _ => cursor.ty().is_const(),
         };
         let is_atom = matches!(kind, Kind::Literal(_) | Kind::Enumerator | Kind::Size | Kind::Cast) || read_only;
-        let is_macro = span.is_some_and(|span| self.text.invocation_at(span.start) == Some(span))
-            && parent.is_none_or(|parent| Some(self.nodes[parent.0 as usize].span) != span);
+        let is_macro = span.is_some_and(|span| self.is_whole_macro(span, parent));
         let has_value = (is_atom || is_macro) && ty.is_arithmetic() && cursor.is_expression();
         self.nodes.push(Node {
             kind,
@@ -104,6 +125,12 @@ impl<'u> Converter<'_, 'u> {
         id
     }
 
+    /// Whether a node at `span` is the outermost one that a macro expands to.
+    fn is_whole_macro(&self, span: Span, parent: Option<NodeId>) -> bool {
+        self.text.invocation_at(span.start) == Some(span) && parent.is_none_or(|parent| self.node(parent).span != span)
+    }
+
+    /// Notes that all the nodes under `id` have been added.
     fn close(&mut self, id: NodeId) {
         self.nodes[id.0 as usize].end = NodeId(self.nodes.len() as u32);
     }
@@ -139,7 +166,8 @@ impl<'u> Converter<'_, 'u> {
             CXCursor_ParenExpr => Kind::Parentheses,
             CXCursor_UnaryOperator => unary(cursor.unary_operator()).map_or(Kind::OtherExpression, Kind::Unary),
             CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator => {
-                Binary::written(&cursor.binary_operator()).map_or(Kind::OtherExpression, Kind::Binary)
+                let binary = cursor.binary_operator().and_then(|symbol| Binary::written(&symbol));
+                binary.map_or(Kind::OtherExpression, Kind::Binary)
             }
             CXCursor_ConditionalOperator => Kind::Conditional,
             CXCursor_CallExpr => Kind::Call,
@@ -168,99 +196,30 @@ impl<'u> Converter<'_, 'u> {
             _ => Kind::OtherExpression,
         }
     }
+}
 
-    /// libclang does not tell, so the declaration's words are read.
-    fn is_constexpr(&self, declarator: &Node) -> bool {
-        let declaration = declarator.parent.map_or(declarator.span, |parent| self.nodes[parent.0 as usize].span);
-        let words = self.text.code(declaration).iter().map(|token| self.text.slice(token.span));
-        words.take_while(|word| *word != b"=").any(|word| word == b"constexpr")
-    }
-
-    /// The role of `children[index]` under the node `id`.
-    fn role(&self, id: NodeId, cursor: Cursor, children: &[Cursor], index: usize) -> Role {
-        let node = &self.nodes[id.0 as usize];
-        let (child, first, last) = (children[index], index == 0, index + 1 == children.len());
-        let parent_kind = node.parent.map(|parent| &self.nodes[parent.0 as usize].kind);
-        let either = |condition, yes, no| if condition { yes } else { no };
-        match &node.kind {
-            // The last statement of `({ ... })` gives its value.
-            Kind::Block if last && parent_kind == Some(&Kind::StatementExpression) => Role::Unknown,
-            Kind::Block | Kind::Label(_) => Role::Statement,
-            Kind::If | Kind::While => either(first, Role::Tested, Role::Statement),
-            Kind::Do => either(first, Role::Statement, Role::Tested),
-            Kind::For if last => Role::Statement,
-            Kind::For => self.clause_role(node.span, child),
-            Kind::Switch => either(first, Role::Operand, Role::Statement),
-            Kind::Case => either(last, Role::Statement, Role::Constant),
-            Kind::Return => Role::Converted,
-            Kind::Declaration => either(child.kind() == CXCursor_VarDecl, Role::Unknown, Role::Constant),
-            Kind::Declarator(variable) if variable.storage == Storage::Static => Role::Constant,
-            Kind::Declarator(_) if self.is_constexpr(node) => Role::Constant,
-            Kind::Declarator(_) if last && cursor.initialiser().is_some() => Role::Converted,
-            Kind::Declarator(_) => either(cursor.ty().kind() == CXType_VariableArray, Role::Operand, Role::Constant),
-            Kind::Parentheses => node.role,
-            Kind::Unary(Unary::Step { .. } | Unary::Address) => Role::Object,
-            Kind::Unary(Unary::Not) => Role::Tested,
-            Kind::Binary(binary) => match binary.family {
-                _ if binary.assigns() && first => Role::Object,
-                Family::Equals => Role::Converted,
-                Family::Logical => Role::Tested,
-                Family::Comma if first => Role::Discarded,
-                _ => Role::Operand,
-            },
-            Kind::Conditional => either(first, Role::Tested, Role::Operand),
-            Kind::Call => argument_role(children, index),
-            Kind::Member { arrow, .. } => either(*arrow, Role::Operand, Role::Object),
-            Kind::Unary(_) | Kind::Index => Role::Operand,
-            Kind::Cast => either(node.ty == Type::Void, Role::Discarded, Role::Operand),
-            Kind::Size => Role::Constant,
-            Kind::InitialiserList => Role::Converted,
-            Kind::CompoundLiteral => either(last, Role::Unknown, Role::Constant),
-            // A designated initialiser: `[2] = value`.
-            Kind::OtherExpression if parent_kind == Some(&Kind::InitialiserList) && node.ty == Type::Void => {
-                either(last, Role::Converted, Role::Constant)
-            }
-            _ => Role::Unknown,
+/// Those of libclang's children of a node that become nodes too.
+fn kept_children<'u>(kind: &Kind, mut children: Vec<Cursor<'u>>) -> Vec<Cursor<'u>> {
+    match kind {
+        Kind::Goto(Some(_)) | Kind::LabelAddress(_) | Kind::Literal(_) => Vec::new(),
+        // Before the operand come only the parts of the type.
+        Kind::Cast => Vec::from_iter(children.pop()),
+        _ => {
+            children.retain(|child| child.is_expression() || child.is_statement() || child.is_declaration());
+            children
         }
-    }
-
-    /// libclang leaves out the absent clauses of a `for`, so the semicolons before a clause tell which it is.
-    fn clause_role(&self, statement: Span, clause: Cursor) -> Role {
-        let written = self.text.outermost_invocation(statement.start).is_none();
-        let Some(span) = self.span(clause).filter(|_| written && clause.is_expression()) else { return Role::Unknown };
-        let (mut depth, mut semicolons) = (0, 0);
-        for token in self.text.code(Span::new(statement.start, span.start.max(statement.start))) {
-            match self.text.slice(token.span) {
-                b"{" => depth += 1,
-                b"}" => depth -= 1,
-                b";" if depth == 0 => semicolons += 1,
-                _ => {}
-            }
-        }
-        if semicolons == 1 { Role::Tested } else { Role::Discarded }
     }
 }
 
-fn without_implicit_casts(cursor: Cursor) -> (Cursor, Vec<Cursor>) {
+/// The expression inside any implicit casts, and its children. libclang shows such a cast as an unexposed expression
+/// that has the extent of its only child.
+pub(super) fn without_implicit_casts(cursor: Cursor) -> (Cursor, Vec<Cursor>) {
     let children = cursor.children();
     match children.as_slice() {
         [inner] if cursor.kind() == CXCursor_UnexposedExpr && inner.is_expression() && cursor.has_extent_of(*inner) => {
             without_implicit_casts(*inner)
         }
         _ => (cursor, children),
-    }
-}
-
-fn argument_role(children: &[Cursor], index: usize) -> Role {
-    let callee = without_implicit_casts(children[0]).0;
-    // A built-in function may look at an argument's type, or at whether it is constant.
-    let built_in = ["__builtin_", "__atomic_", "__sync_", "_mm"].iter().any(|prefix| callee.name().starts_with(prefix));
-    match index {
-        0 => Role::Unknown,
-        _ if built_in && children[index].integer_value().is_some() => Role::Constant,
-        _ if built_in => Role::Unknown,
-        _ if index <= children[0].ty().pointee().parameter_count() => Role::Converted,
-        _ => Role::Operand,
     }
 }
 

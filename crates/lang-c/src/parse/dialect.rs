@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use sievert_model::digest::digest;
+
 use crate::preprocessed::markers::{Marker, Step};
 
 #[derive(Debug, Default)]
@@ -28,9 +30,10 @@ pub(super) struct Forced {
 }
 
 impl Dialect {
-    /// `compiler` has the flags of a compile, and no input. The error is the compiler's own message.
+    /// Asks `compiler`, which has the flags of a compile, and no input. The error is the compiler's own message.
     pub fn of(mut compiler: Command) -> Result<Self, String> {
         compiler.args(["-E", "-dD", "-v", "-x", "c", "/dev/null"]).env("LC_ALL", "C").stdin(Stdio::null());
+        tracing::info!("asking {} for its macros and its search path", compiler.get_program().display());
         let output = compiler.output().map_err(|error| format!("cannot run the compiler: {error}"))?;
         let remarks = String::from_utf8_lossy(&output.stderr);
         let mut dialect = Self::default();
@@ -43,6 +46,7 @@ impl Dialect {
         Err(format!("the compiler does not tell its macros: {reason}"))
     }
 
+    /// Reads what the preprocessor printed for an empty source.
     fn read_prologue(&mut self, output: &str) {
         // For each file that is open, whether it is a real one, unlike `<built-in>`.
         let mut open: Vec<bool> = Vec::new();
@@ -66,12 +70,13 @@ impl Dialect {
                 if !is_in_forced_file {
                     self.macros.remove(name.trim());
                 }
-            } else if let (true, Some(forced)) = (is_in_forced_file, self.forced.last_mut()) {
+            } else if is_in_forced_file && let Some(forced) = self.forced.last_mut() {
                 forced.has_code = true;
             }
         }
     }
 
+    /// `definition` is what follows `#define `.
     fn define(&mut self, definition: &str) {
         let name_end = definition.find([' ', '(']).unwrap_or(definition.len());
         let has_parameters = definition[name_end..].starts_with('(');
@@ -89,7 +94,7 @@ impl Dialect {
                 "#include <...> search starts here:" => list = Some(&mut self.folders),
                 "End of search list." => return true,
                 _ => {
-                    if let (Some(list), Some(folder)) = (&mut list, line.strip_prefix(' ')) {
+                    if let Some(list) = &mut list && let Some(folder) = line.strip_prefix(' ') {
                         list.push(folder.to_owned());
                     }
                 }
@@ -98,6 +103,7 @@ impl Dialect {
         false
     }
 
+    /// The body of the macro `name`, if it is defined.
     pub(super) fn value(&self, name: &str) -> Option<&str> {
         Some(self.macros.get(name)?.split_once('=')?.1)
     }
@@ -109,7 +115,7 @@ impl Dialect {
     /// Equal for two dialects that differ at most in their search paths.
     pub fn fingerprint(&self) -> u64 {
         let forced: Vec<_> = self.forced.iter().map(|file| (&file.path, file.has_code)).collect();
-        sievert_model::digest::digest((&self.macros, forced))
+        digest((&self.macros, forced))
     }
 }
 
@@ -117,4 +123,20 @@ impl Dialect {
 pub(super) fn is_compilers_own(folder: &Path) -> bool {
     let is_compiler = |name: &std::ffi::OsStr| name == "gcc" || name == "gcc-cross" || name == "clang";
     folder.iter().any(is_compiler) && folder.join("stdarg.h").is_file()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_macros_of_a_forced_file_are_not_the_compiler_s() {
+        let mut dialect = Dialect::default();
+        dialect.read_prologue(
+            "# 0 \"<built-in>\"\n#define A 1\n#define F(x, y) x + y\n#define GONE\n#undef GONE\n\
+             # 1 \"forced.h\" 1\n#define B 2\nint b;\n# 0 \"<command-line>\" 2\n",
+        );
+        assert_eq!(Vec::from_iter(dialect.macros.values()), ["A=1", "F(x, y)=x + y"]);
+        assert!(matches!(&dialect.forced[..], [Forced { path, has_code: true }] if path == "forced.h"));
+    }
 }

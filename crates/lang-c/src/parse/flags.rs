@@ -1,8 +1,9 @@
 //! Turns what the real compiler has told into flags for libclang, so that both see the same program.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Request;
+use super::clang::Substitute;
 use super::dialect::{Dialect, is_compilers_own};
 use super::library::Library;
 
@@ -48,7 +49,7 @@ const CLANG_WIDTHS: [&str; 2] = ["-D__BOOL_WIDTH__=8", "-D__LLONG_WIDTH__=__LONG
 
 const STDATOMIC: &str = include_str!("../../runtime/stdatomic.h");
 
-/// Whom the macros say that the source is read by.
+/// Which compiler libclang claims to be, by the macros that it defines.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Guise {
     RealCompiler,
@@ -56,18 +57,25 @@ pub enum Guise {
     Libclang,
 }
 
+/// All of libclang's arguments but the file to parse.
 pub fn translate(request: &Request, library: &Library, guise: Guise) -> Vec<String> {
-    let dialect = request.dialect;
     let mut result: Vec<String> = ["-x", "c", "-w", "-Wno-everything", "-ferror-limit=0"].map(String::from).into();
     result.push(format!("-working-directory={}", request.folder.display()));
-    result.extend(library.resource_dir.iter().map(|dir| format!("-resource-dir={}", dir.display())));
-    result.extend(language(request.flags, dialect));
-    result.extend(macros(dialect, guise));
+    if let Some(dir) = &library.resource_dir {
+        result.push(format!("-resource-dir={}", dir.display()));
+    }
+    result.extend(language(request.flags, request.dialect));
+    result.extend(macros(request.dialect, guise));
     result.extend(search_path(request, library));
+    result.extend(forced_includes(request));
+    result
+}
+
+fn forced_includes(request: &Request) -> Vec<String> {
+    let mut result = Vec::new();
     // The compiler reads the files of `-imacros` first. Without code, a file means the same under either flag.
-    let has_imacros = request.flags.iter().any(|flag| flag.contains("imacros"));
-    let mut gives_only_macros = has_imacros;
-    for forced in &dialect.forced {
+    let mut gives_only_macros = request.flags.iter().any(|flag| flag.contains("imacros"));
+    for forced in &request.dialect.forced {
         gives_only_macros &= !forced.has_code;
         let flag = if gives_only_macros { "-imacros" } else { "-include" };
         // libclang's driver would take gcc's precompiled header for its own.
@@ -91,18 +99,23 @@ pub fn language(flags: &[String], dialect: &Dialect) -> Vec<String> {
     let mut result = vec![format!("-std={family}{year}"), sign.to_owned()];
     let mut flags = flags.iter();
     while let Some(flag) = flags.next() {
-        if flag == "-target" {
-            result.extend(flags.next().map(|target| format!("--target={target}")));
-        } else if flag == "-fno-builtin" || LANGUAGE.iter().any(|start| flag.starts_with(start)) && !is_for_gcc(flag) {
+        if flag == "-target"
+            && let Some(target) = flags.next()
+        {
+            result.push(format!("--target={target}"));
+        } else if is_language_flag(flag) {
             result.push(flag.clone());
         }
     }
     result
 }
 
-/// It starts as a flag of libclang's does, and is none.
-fn is_for_gcc(flag: &str) -> bool {
-    flag.starts_with("-mavx256-") || flag == "-msse2avx" || flag == "-msseregparm"
+fn is_language_flag(flag: &str) -> bool {
+    // These begin as flags of libclang's do, but only gcc knows them.
+    if flag.starts_with("-mavx256-") || flag == "-msse2avx" || flag == "-msseregparm" {
+        return false;
+    }
+    flag == "-fno-builtin" || LANGUAGE.iter().any(|start| flag.starts_with(start))
 }
 
 fn macros(dialect: &Dialect, guise: Guise) -> Vec<String> {
@@ -118,7 +131,7 @@ fn macros(dialect: &Dialect, guise: Guise) -> Vec<String> {
     for (name, definition) in &dialect.macros {
         let names_gcc = matches!(name.as_str(), "__GNUC__" | "__GNUC_MINOR__" | "__GNUC_PATCHLEVEL__" | "__VERSION__");
         // An old gcc defines `__has_include` by a word of its own.
-        if name.starts_with("__has_include") || names_gcc && guise == Guise::Libclang {
+        if name.starts_with("__has_include") || (names_gcc && guise == Guise::Libclang) {
             continue;
         }
         result.push(format!("-D{}", as_literal(definition)));
@@ -134,7 +147,8 @@ fn as_literal(definition: &str) -> String {
     }
 }
 
-/// The real compiler's, with libclang's own headers in the place of its own. Those come last, for what libclang lacks.
+/// The real compiler's search path, with libclang's own headers in the place of the compiler's own. gcc's own come
+/// last, for the headers that libclang lacks.
 fn search_path(request: &Request, library: &Library) -> Vec<String> {
     let mut result = vec!["-nostdinc".to_owned()];
     let mut add = |flag: &str, folder: &str| result.extend([flag.to_owned(), folder.to_owned()]);
@@ -159,6 +173,7 @@ fn search_path(request: &Request, library: &Library) -> Vec<String> {
     result
 }
 
+/// Whether `-isystem` names `folder`, in the same argument or in the next.
 fn is_named_as_system(flags: &[String], folder: &str) -> bool {
     let is_it = |named: &str| Path::new(named) == Path::new(folder);
     let is_joined = flags.iter().any(|flag| flag.strip_prefix("-isystem").is_some_and(is_it));
@@ -166,10 +181,22 @@ fn is_named_as_system(flags: &[String], folder: &str) -> bool {
 }
 
 /// The headers of the real compiler for which libclang reads another text.
-pub fn replaced_headers(dialect: &Dialect, library: &Library) -> Vec<(PathBuf, Vec<u8>)> {
+pub fn replaced_headers(dialect: &Dialect, library: &Library) -> Vec<Substitute> {
     if !dialect.is_gcc() || library.resource_dir.is_none() {
         return Vec::new();
     }
     let own = dialect.folders.iter().map(Path::new).filter(|folder| is_compilers_own(folder));
-    own.map(|folder| (folder.join("stdatomic.h"), STDATOMIC.into())).collect()
+    own.map(|folder| Substitute { path: folder.join("stdatomic.h"), text: STDATOMIC.into() }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_flags_that_libclang_knows_and_that_change_the_language_are_kept() {
+        let flags = ["-O2", "-target", "arm", "-mavx2", "-mavx256-split-unaligned-load", "-fno-builtin-abs"];
+        let kept = language(&flags.map(String::from), &Dialect::default());
+        assert_eq!(kept, ["-std=gnu89", "-fsigned-char", "--target=arm", "-mavx2"]);
+    }
 }

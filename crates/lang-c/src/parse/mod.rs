@@ -1,11 +1,12 @@
 //! The front end, and the only module that sees libclang. It hands out owned trees.
 #![expect(non_upper_case_globals, reason = "libclang's constants are matched by their own names")]
 
+mod clang;
 mod convert;
-mod cursor;
 mod dialect;
 mod flags;
 mod library;
+mod roles;
 mod settle;
 mod types;
 
@@ -17,19 +18,20 @@ use clang_sys::{
     CXCursor_FunctionDecl, CXCursor_InclusionDirective, CXCursor_MacroDefinition, CXCursor_MacroExpansion,
     CXCursor_VarDecl,
 };
+use sievert_model::digest::digest;
+use sievert_model::failure::Failure;
+use sievert_model::source::{Source, Span};
 
+use self::clang::{Bodies, ClangFile, Cursor, Diagnostic, TranslationUnit};
 use self::convert::Converter;
-use self::cursor::{Cursor, File, Unit};
 pub use self::dialect::Dialect;
 pub use self::flags::language;
 pub use self::library::Library;
 use self::settle::{Disputes, Settled};
 use self::types::Types;
-use super::sides::{Dispute, Testimony};
-use super::text::Text;
-use super::tree::Tree;
-use sievert_model::failure::Failure;
-use sievert_model::source::{Source, Span};
+use crate::sides::{Dispute, Testimony};
+use crate::text::Text;
+use crate::tree::Tree;
 
 /// One compile of one C file.
 pub struct Request<'a> {
@@ -59,23 +61,29 @@ impl View {
 
     /// Each function's name, its body, and the words of its definition.
     pub fn functions(&self) -> impl Iterator<Item = (&str, Span, impl Iterator<Item = &[u8]>)> {
-        let words = |span| self.text.code(span).iter().map(|token| self.text.slice(token.span));
         let functions = self.trees.iter().filter(|tree| !tree.name.is_empty());
-        functions.map(move |tree| (&*tree.name, tree[Tree::ROOT].span, words(tree.span)))
+        functions.map(|tree| (&*tree.name, tree[Tree::ROOT].span, self.text.words(tree.span)))
     }
 }
 
+/// A translation unit that libclang has read.
 pub struct Parsed {
-    unit: Unit,
+    unit: TranslationUnit,
+    /// The compiler's working folder.
     folder: PathBuf,
     disputes: Disputes,
 }
 
 impl Parsed {
+    /// Returns `None` if libclang gives up.
+    ///
     /// With `outline`, function bodies are skipped: enough for `files` and `fingerprint`, and much faster.
     pub fn new(request: &Request, outline: bool) -> Result<Option<Self>, Failure> {
-        let settled = settle::parse(request, Library::get()?, outline);
-        Ok(settled.map(|Settled { unit, disputes, .. }| Self { unit, disputes, folder: request.folder.to_owned() }))
+        let bodies = if outline { Bodies::Skipped } else { Bodies::Parsed };
+        let Some(Settled { unit, disputes, .. }) = settle::parse(request, Library::get()?, bodies) else {
+            return Ok(None);
+        };
+        Ok(Some(Self { unit, disputes, folder: request.folder.to_owned() }))
     }
 
     /// Whether libclang differs from the compiler anywhere in the unit, so that a type or a macro may too.
@@ -88,82 +96,116 @@ impl Parsed {
         self.unit.files().into_iter().map(|file| self.absolute(file)).collect()
     }
 
-    fn absolute(&self, file: File) -> PathBuf {
-        let path = self.folder.join(file.path());
-        path.canonicalize().unwrap_or(path)
-    }
-
     /// The first error that spoils the whole unit, such as a missing header.
     pub fn fatal_error(&self) -> Option<String> {
-        self.unit.errors().into_iter().find(|error| error.fatal).map(|error| error.message)
-    }
-
-    fn file(&self, path: &Path) -> Option<File<'_>> {
-        let named =
-            |file: &File| file.path().file_name() == path.file_name() || self.folder.join(file.path()).is_symlink();
-        self.unit.files().into_iter().find(|file| named(file) && self.absolute(*file) == path)
+        self.unit.errors().into_iter().find(|error| error.is_fatal).map(|error| error.message)
     }
 
     /// Equal for two units in which the file at `path` means the same, so that it is analysed only once. It covers the
     /// branches taken, where each macro that the file uses is defined, the types of its functions, and whatever the
     /// main file defines before it includes things.
     pub fn fingerprint(&self, path: &Path) -> Option<blake3::Hash> {
-        let (file, main) = (self.file(path)?, *self.unit.files().first()?);
-        let cursors = self.unit.root().children();
-        let in_main = cursors.iter().filter(|cursor| main != file && cursor.location().file == main);
-        let includes = in_main.clone().filter(|cursor| cursor.kind() == CXCursor_InclusionDirective);
-        let last_include = includes.map(|cursor| cursor.location().offset).max().unwrap_or(0);
-        let is_context = |cursor: &Cursor| cursor.is_declaration() || cursor.kind() == CXCursor_MacroDefinition;
-        let has_context = in_main.clone().any(|cursor| is_context(cursor) && cursor.location().offset < last_include);
+        let file = self.file(path)?;
+        let main = *self.unit.files().first()?;
+        let cursors = self.unit.top_level();
+        let mut hasher = blake3::Hasher::new();
+        let mut add = |fact: u64| _ = hasher.update(&fact.to_le_bytes());
 
-        let context = has_context.then(|| self.absolute(main));
-        let mut facts = format!("{:?} {:?} {context:?}", self.unit.skipped(file), self.disputes.get(path));
-        let mut seen = HashSet::new();
+        for span in self.unit.skipped(file) {
+            add(digest(("skipped", span.start, span.end)));
+        }
+        for dispute in self.disputes_in(path) {
+            add(digest(("disputed", dispute.body.start, dispute.body.end, dispute.is_compiled)));
+        }
+        if main != file && defines_before_including(main, &cursors) {
+            add(digest(("included by", self.absolute(main))));
+        }
+        let mut seen_macros = HashSet::new();
         for cursor in cursors.iter().filter(|cursor| cursor.location().file == file) {
-            match cursor.referenced().filter(|_| cursor.kind() == CXCursor_MacroExpansion) {
-                Some(definition) if seen.insert(definition.identity()) => {
-                    let place = definition.location();
-                    facts += &format!("{:?} {}", place.file.path().file_name(), place.offset);
-                }
-                None if cursor.kind() == CXCursor_FunctionDecl => facts += &cursor.ty().unqualified_spelling(),
-                _ => {}
+            if cursor.kind() == CXCursor_FunctionDecl {
+                add(digest(("function", cursor.ty().unqualified_spelling())));
+            } else if cursor.kind() == CXCursor_MacroExpansion
+                && let Some(definition) = cursor.referenced()
+                && seen_macros.insert(definition.identity())
+            {
+                let place = definition.location();
+                add(digest(("macro", place.file.path().file_name(), place.offset)));
             }
         }
-        Some(blake3::hash(facts.as_bytes()))
+        Some(hasher.finalize())
     }
 
-    /// The view of the file at `path`, whose text is `source`.
+    /// The view of the file at `path`, whose text is `source`. `None` if the unit does not read that file.
     pub fn view(&self, path: &Path, source: &Arc<Source>) -> Option<View> {
         let file = self.file(path)?;
-        let cursors: Vec<Cursor> =
-            self.unit.root().children().into_iter().filter(|cursor| cursor.location().file == file).collect();
-        let span = |cursor: &Cursor| cursor.span();
-        let disputes = self.disputes.get(path).cloned().unwrap_or_default();
-        let invocations = cursors.iter().filter(|cursor| cursor.kind() == CXCursor_MacroExpansion).map(span).collect();
+        let mut cursors = self.unit.top_level();
+        cursors.retain(|cursor| cursor.location().file == file);
+        let mut errors = self.unit.errors();
+        errors.retain(|error| error.location.file == file);
+        let disputes = self.disputes_in(path).to_vec();
+
+        let macro_uses = cursors.iter().filter(|cursor| cursor.kind() == CXCursor_MacroExpansion);
+        let invocations = macro_uses.map(|cursor| cursor.span()).collect();
         let text = Text::new(source.clone(), self.unit.skipped(file), invocations);
 
-        let errors = self.unit.errors();
-        let (mut types, mut trees, mut unreadable) = (Types::default(), Vec::new(), Vec::new());
-        for cursor in cursors.iter().filter(|cursor| cursor.is_declaration()) {
-            if !cursor.is_definition() && cursor.kind() != CXCursor_VarDecl {
+        let mut types = Types::default();
+        let mut trees = Vec::new();
+        let mut unreadable = Vec::new();
+        for cursor in cursors.into_iter().filter(|cursor| may_hold_code(*cursor)) {
+            let span = cursor.span();
+            let is_dead = disputes.iter().any(|dispute| !dispute.is_compiled && dispute.body.contains(span));
+            if is_dead {
                 continue;
             }
-            let extent = span(cursor);
-            if disputes.iter().any(|dispute| !dispute.is_compiled && dispute.body.contains(extent)) {
-                continue;
-            }
-            let error = errors.iter().find(|error| error.location.file == file && extent.holds(error.location.offset));
-            match (cursor.kind(), error) {
-                (CXCursor_FunctionDecl, Some(error)) => unreadable.push((extent, error.message.clone())),
-                _ => trees
-                    .extend(Converter { text: &text, file, types: &mut types, nodes: Vec::new() }.definition(*cursor)),
+            if cursor.kind() == CXCursor_FunctionDecl
+                && let Some(error) = errors.iter().find(|error| span.holds(error.location.offset))
+            {
+                unreadable.push((span, error.message.clone()));
+            } else if let Some(tree) = Converter::new(&text, file, &mut types).definition(cursor) {
+                trees.push(tree);
             }
         }
+
         // An error outside every function may have made libclang drop one.
-        let lost = errors.iter().filter(|error| error.location.file == file);
-        let lost: Vec<_> =
-            lost.filter(|error| !unreadable.iter().any(|(span, _)| span.holds(error.location.offset))).collect();
-        unreadable.extend(lost.first().map(|error| (Span::at(error.location.offset), error.message.clone())));
+        let is_listed = |error: &Diagnostic| unreadable.iter().any(|(span, _)| span.holds(error.location.offset));
+        if let Some(error) = errors.iter().find(|error| !is_listed(error)) {
+            unreadable.push((Span::at(error.location.offset), error.message.clone()));
+        }
         Some(View { text, trees, unreadable, disputes })
     }
+
+    fn disputes_in(&self, path: &Path) -> &[Dispute] {
+        self.disputes.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    fn absolute(&self, file: ClangFile) -> PathBuf {
+        let path = self.folder.join(file.path());
+        path.canonicalize().unwrap_or(path)
+    }
+
+    /// The file that the unit reads at `path`, which is absolute and has no links in it.
+    fn file(&self, path: &Path) -> Option<ClangFile<'_>> {
+        self.unit.files().into_iter().find(|file| {
+            // Resolving a path is slow, so most files are ruled out by their names.
+            let found_at = self.folder.join(file.path());
+            let may_match = found_at.file_name() == path.file_name() || found_at.is_symlink();
+            may_match && self.absolute(*file) == path
+        })
+    }
+}
+
+/// Whether a cursor at file scope is a definition, or a variable's declaration, which may have array bounds.
+fn may_hold_code(cursor: Cursor) -> bool {
+    cursor.is_declaration() && (cursor.is_definition() || cursor.kind() == CXCursor_VarDecl)
+}
+
+/// Whether `file` declares anything or defines a macro before its last `#include`.
+fn defines_before_including(file: ClangFile, top_level: &[Cursor]) -> bool {
+    let in_file: Vec<&Cursor> = top_level.iter().filter(|cursor| cursor.location().file == file).collect();
+    let includes = in_file.iter().filter(|cursor| cursor.kind() == CXCursor_InclusionDirective);
+    let last_include = includes.map(|cursor| cursor.location().offset).max().unwrap_or(0);
+    in_file.iter().any(|cursor| {
+        let defines = cursor.is_declaration() || cursor.kind() == CXCursor_MacroDefinition;
+        defines && cursor.location().offset < last_include
+    })
 }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use clang_sys::*;
 
-use super::cursor::{ClangType, Cursor};
+use super::clang::{ClangType, Cursor};
 use crate::tree::{Field, Storage, Variable};
 use crate::types::{Floating, Integer, Rank, Target, Type};
 
+/// What has been converted so far. Each key is the `identity` that libclang's type or declaration has.
 #[derive(Default)]
 pub struct Types {
     types: HashMap<usize, Type>,
@@ -23,6 +24,13 @@ pub struct Types {
 struct FileScope {
     variables: Vec<Arc<Variable>>,
     preceding: HashMap<usize, usize>,
+}
+
+impl FileScope {
+    fn variables_before(&self, function: Cursor) -> Vec<Arc<Variable>> {
+        let count = self.preceding.get(&function.identity()).copied().unwrap_or(0);
+        self.variables[..count].to_vec()
+    }
 }
 
 impl Types {
@@ -39,16 +47,22 @@ impl Types {
         if let Some(known) = self.variables.get(&declaration.identity()) {
             return known.clone();
         }
-        let (storage, ty) = match (declaration.kind(), self.get(declaration.ty())) {
+        let storage = if declaration.kind() == CXCursor_ParmDecl {
+            Storage::Parameter
+        } else if declaration.has_static_storage() {
+            Storage::Static
+        } else {
+            Storage::Automatic
+        };
+        let written = self.get(declaration.ty());
+        // The qualifiers of an array are those of its elements.
+        let is_array = matches!(written, Type::Array(_));
+        let ty = match written {
             // A parameter written as an array is a pointer.
-            (CXCursor_ParmDecl, Type::Array(target)) => (Storage::Parameter, Type::Pointer(target)),
-            (CXCursor_ParmDecl, ty) => (Storage::Parameter, ty),
-            (_, ty) if declaration.has_static_storage() => (Storage::Static, ty),
-            (_, ty) => (Storage::Automatic, ty),
+            Type::Array(target) if storage == Storage::Parameter => Type::Pointer(target),
+            ty => ty,
         };
         let initialised = storage != Storage::Automatic || declaration.initialiser().is_some();
-        // The qualifiers of an array are those of its elements.
-        let is_array = matches!(self.get(declaration.ty()), Type::Array(_));
         let variable = Arc::new(Variable {
             name: declaration.name(),
             ty,
@@ -77,6 +91,7 @@ impl Types {
                 volatile: field.ty().is_volatile(),
                 bits: field.bit_width(),
             })
+            // libclang gives an anonymous member no name, or a description in words.
             .filter(|field| !field.name.is_empty() && !field.name.contains(' '))
             .collect();
         self.fields.insert(record.identity(), fields.clone());
@@ -85,30 +100,28 @@ impl Types {
 
     /// The variables defined at file scope before `function`.
     pub fn globals(&mut self, function: Cursor) -> Vec<Arc<Variable>> {
-        let scope = self.file_scope.take().unwrap_or_else(|| self.read_file_scope(function));
-        let globals = scope.variables[..scope.preceding.get(&function.identity()).copied().unwrap_or(0)].to_vec();
-        self.file_scope = Some(scope);
-        globals
+        if self.file_scope.is_none() {
+            self.file_scope = Some(self.read_file_scope(function));
+        }
+        self.file_scope.as_ref().map(|scope| scope.variables_before(function)).unwrap_or_default()
     }
 
     fn read_file_scope(&mut self, function: Cursor) -> FileScope {
         // A header's functions must compile wherever it is included, so they can count only on its own variables.
-        let (file, is_main) = (function.location().file, function.is_in_main_file());
-        let is_visible = |cursor: Cursor| cursor.location().file == file || is_main && !cursor.is_in_system_header();
-        let (mut scope, mut seen) = (FileScope::default(), HashSet::new());
+        let file = function.location().file;
+        let is_in_main_file = function.is_in_main_file();
+        let is_visible =
+            |cursor: Cursor| cursor.location().file == file || (is_in_main_file && !cursor.is_in_system_header());
+
+        let mut scope = FileScope::default();
+        let mut seen = HashSet::new();
         for cursor in function.owner().map(Cursor::children).unwrap_or_default() {
-            match cursor.kind() {
-                CXCursor_FunctionDecl if cursor.is_definition() => {
-                    scope.preceding.insert(cursor.identity(), scope.variables.len());
-                }
-                CXCursor_VarDecl
-                    if cursor.storage_class() != CX_SC_Extern
-                        && is_visible(cursor)
-                        && seen.insert(cursor.identity()) =>
-                {
-                    scope.variables.push(self.variable(cursor))
-                }
-                _ => {}
+            if cursor.kind() == CXCursor_FunctionDecl && cursor.is_definition() {
+                scope.preceding.insert(cursor.identity(), scope.variables.len());
+            }
+            let defines_variable = cursor.kind() == CXCursor_VarDecl && cursor.storage_class() != CX_SC_Extern;
+            if defines_variable && is_visible(cursor) && seen.insert(cursor.identity()) {
+                scope.variables.push(self.variable(cursor));
             }
         }
         scope
@@ -137,9 +150,12 @@ impl Types {
             CXType_LongDouble => Type::Floating(Floating::LongDouble),
             CXType_Enum => self.get(ty.enum_integer()),
             CXType_Atomic => self.get(ty.atomic_value()),
-            CXType_Pointer => Type::Pointer(self.target(ty.pointee(), false)),
+            CXType_Pointer => Type::Pointer(Arc::new(self.target(ty.pointee()))),
             CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray => {
-                Type::Array(self.target(ty.element(), ty.is_const()))
+                let mut element = self.target(ty.element());
+                // libclang moves the qualifiers of the elements to the array.
+                element.constant |= ty.is_const();
+                Type::Array(Arc::new(element))
             }
             CXType_Record => Type::Record(ty.unqualified_spelling().into()),
             CXType_FunctionProto | CXType_FunctionNoProto => Type::Function(ty.unqualified_spelling().into()),
@@ -147,10 +163,10 @@ impl Types {
         }
     }
 
-    fn target(&mut self, ty: ClangType, constant: bool) -> Arc<Target> {
+    fn target(&mut self, ty: ClangType) -> Target {
         let converted = self.get(ty);
         let complete = !matches!(converted, Type::Void | Type::Function(_))
             && ty.size() != i64::from(CXTypeLayoutError_Incomplete);
-        Arc::new(Target { ty: converted, constant: constant || ty.is_const(), complete })
+        Target { ty: converted, constant: ty.is_const(), complete }
     }
 }
