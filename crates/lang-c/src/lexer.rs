@@ -127,7 +127,9 @@ fn token(text: &[u8], start: usize) -> (TokenKind, usize) {
         [first, ..] if is_word_byte(first) => {
             let length = rest.iter().take_while(|byte| is_word_byte(**byte)).count();
             match (&rest[..length], rest.get(length)) {
-                (b"L" | b"u" | b"U" | b"u8", Some(b'"' | b'\'')) => (TokenKind::Quoted, quoted_end(text, start + length)),
+                (b"L" | b"u" | b"U" | b"u8", Some(b'"' | b'\'')) => {
+                    (TokenKind::Quoted, quoted_end(text, start + length))
+                }
                 _ => (TokenKind::Word, start + length),
             }
         }

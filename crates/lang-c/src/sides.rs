@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::lexer::{self, directive_name, Token, TokenKind};
+use super::lexer::{self, Token, TokenKind, directive_name};
 use super::preprocessed::markers::Printed;
 use sievert_model::source::{Source, Span};
 
@@ -186,7 +186,9 @@ impl Testimony {
                 for sibling in self.conditionals.siblings(dispute.side) {
                     decide(sibling, sibling == compiled);
                 }
-            } else if sides[dispute.side].is_else && let Some(previous) = earlier.last() {
+            } else if sides[dispute.side].is_else
+                && let Some(previous) = earlier.last()
+            {
                 // An `#else` has no condition, so it is turned off by taking the side before it.
                 decide(previous, true);
             } else {

@@ -1,4 +1,7 @@
-//! All that knows class files and JVM build tools.
+//! All that knows the JVM: class files, class paths, launches, the agent's traces, and the hooks of build tools.
+//!
+//! Whatever cannot be read or understood here counts as changed or as unknown, so that it never lets a test be skipped.
+#![forbid(unsafe_code)]
 
 pub mod candidates;
 pub mod checksums;

@@ -6,8 +6,9 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
-use regex::Regex;
+use anyhow::{Context, Result, ensure};
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
 
 use super::files::changed_at;
 
@@ -15,20 +16,19 @@ use super::files::changed_at;
 pub struct Report {
     /// The class of the file's name, and those of its test cases. Runners differ in which is the true one.
     pub classes: BTreeSet<String>,
-    /// The file has a failure or an error, or is cut short.
+    /// The file has a failure or an error, or is cut short or damaged.
     pub failed: bool,
     pub has_skipped: bool,
     pub millis: u64,
 }
 
-/// Those that were written after `since`, in that order.
+/// The reports in `folder` that were written after `since`, oldest first.
 pub fn read(folder: &Path, since: SystemTime) -> Result<Vec<Report>> {
     let unreadable = |path: &Path| format!("cannot read {}", path.display());
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries.with_context(|| unreadable(folder))?,
     };
-    let parser = Parser::new()?;
     let mut reports = Vec::new();
     for entry in entries {
         let file = entry.with_context(|| unreadable(folder))?.path();
@@ -37,39 +37,69 @@ pub fn read(folder: &Path, since: SystemTime) -> Result<Vec<Report>> {
         let written = changed_at(&file).with_context(|| unreadable(&file))?;
         if written > since {
             let text = fs::read(&file).with_context(|| unreadable(&file))?;
-            reports.push((written, parser.parse(class, &String::from_utf8_lossy(&text))));
+            reports.push((written, Report::parse(class, &String::from_utf8_lossy(&text))));
         }
     }
     reports.sort_by_key(|(written, _)| *written);
     Ok(reports.into_iter().map(|(_, report)| report).collect())
 }
 
-struct Parser {
-    output: Regex,
-    class: Regex,
-    time: Regex,
+impl Report {
+    /// `class` is the one in the file's name.
+    fn parse(class: &str, xml: &str) -> Self {
+        let mut report = Self { classes: [class.to_owned()].into(), failed: false, has_skipped: false, millis: 0 };
+        if let Err(error) = report.read_suite(xml) {
+            tracing::debug!("the report of {class} counts as a failure: {error}");
+            report.failed = true;
+        }
+        report
+    }
+
+    /// Fails unless `xml` is one whole `<testsuite>`.
+    fn read_suite(&mut self, xml: &str) -> Result<()> {
+        let mut reader = Reader::from_str(xml);
+        reader.config_mut().expand_empty_elements = true;
+        // Surefire writes a control character in a test's output as a reference that XML does not allow.
+        reader.config_mut().allow_dangling_amp = true;
+        let mut depth = 0;
+        let mut has_suite = false;
+        loop {
+            match reader.read_event()? {
+                Event::Start(root) if depth == 0 => {
+                    ensure!(root.name().as_ref() == b"testsuite", "it is no <testsuite>");
+                    let seconds = attribute(&root, "time")?.and_then(|time| time.parse::<f64>().ok());
+                    self.millis = (seconds.unwrap_or_default() * 1000.0) as u64;
+                    has_suite = true;
+                    depth += 1;
+                }
+                Event::Start(element) => {
+                    self.read_element(&element)?;
+                    depth += 1;
+                }
+                Event::End(_) => depth -= 1,
+                Event::Eof => break,
+                _ => {}
+            }
+        }
+        ensure!(has_suite && depth == 0, "it is cut short");
+        Ok(())
+    }
+
+    fn read_element(&mut self, element: &BytesStart) -> Result<()> {
+        match element.name().as_ref() {
+            b"testcase" => self.classes.extend(attribute(element, "classname")?),
+            b"failure" | b"error" => self.failed = true,
+            b"skipped" => self.has_skipped = true,
+            _ => {}
+        }
+        Ok(())
+    }
 }
 
-impl Parser {
-    fn new() -> Result<Self> {
-        Ok(Self {
-            output: Regex::new(r"(?s)<!\[CDATA\[.*?\]\]>")?,
-            class: Regex::new(r#"<testcase\s[^<]*?\bclassname="([^"]*)""#)?,
-            time: Regex::new(r#"<testsuite\s[^<]*?\btime="([0-9.]+)""#)?,
-        })
-    }
-
-    fn parse(&self, class: &str, text: &str) -> Report {
-        let text = self.output.replace_all(text, "");
-        let seconds = self.time.captures(&text).and_then(|found| found[1].parse::<f64>().ok());
-        let is_whole = text.trim_end().ends_with("</testsuite>") || !text.contains("<testcase") && seconds.is_some();
-        Report {
-            classes: self.class.captures_iter(&text).map(|found| found[1].into()).chain([class.into()]).collect(),
-            failed: !is_whole || text.contains("<failure") || text.contains("<error"),
-            has_skipped: text.contains("<skipped"),
-            millis: (seconds.unwrap_or_default() * 1000.0) as u64,
-        }
-    }
+/// The value as it is written. Those that are read here, a class's name and a number, need no escapes.
+fn attribute(element: &BytesStart, name: &str) -> Result<Option<String>> {
+    let found = element.try_get_attribute(name)?;
+    Ok(found.map(|attribute| String::from_utf8_lossy(&attribute.value).into_owned()))
 }
 
 #[cfg(test)]
@@ -83,7 +113,7 @@ mod tests {
     fn a_test_s_output_is_no_failure() {
         let classes = ["app.A", "app.A$B"].map(String::from).into();
         let expected = Report { classes, failed: false, has_skipped: false, millis: 1500 };
-        assert_eq!(Parser::new().unwrap().parse("app.A", PASSED), expected);
+        assert_eq!(Report::parse("app.A", PASSED), expected);
     }
 
     #[test]
@@ -98,7 +128,23 @@ mod tests {
 
     #[test]
     fn a_report_that_is_cut_short_is_no_pass() {
-        let parser = Parser::new().unwrap();
-        assert!([0, 60, PASSED.len() - 1].iter().all(|&end| parser.parse("app.A", &PASSED[..end]).failed));
+        for end in 0..PASSED.len() {
+            assert!(Report::parse("app.A", &PASSED[..end]).failed, "{}", &PASSED[..end]);
+        }
+    }
+
+    #[test]
+    fn outcomes_are_told_by_elements() {
+        let with = |inner: &str| Report::parse("A", &format!("<testsuite><testcase>{inner}</testcase></testsuite>"));
+        assert!(with("<failure message='a > b'/>").failed);
+        assert!(with("<error>trace</error>").failed);
+        assert!(with("<skipped/>").has_skipped);
+        assert!(with("<unclosed>").failed);
+        assert!(!with("<!-- <failure/> --><system-out>&amp#27; & &lt;error&gt;</system-out>").failed);
+    }
+
+    #[test]
+    fn a_suite_may_be_empty() {
+        assert!(!Report::parse("A", r#"<?xml version="1.0"?><testsuite name="A" time="0"/>"#).failed);
     }
 }

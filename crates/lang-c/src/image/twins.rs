@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionIndex, SymbolKind, elf};
+use object::{
+    Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationTarget, SectionIndex, SymbolKind, elf,
+};
+use sievert_model::digest::digest;
 
 use super::Elf;
 use super::sections::{has_flag, literal};
@@ -14,38 +17,73 @@ use super::sections::{has_flag, literal};
 /// this object's local things from another's.
 pub fn fingerprints(object: &[u8], prefix: &str, salt: usize) -> Result<HashMap<String, blake3::Hash>> {
     let object = Elf::parse(object)?;
-    let functions = object.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.address() == 0);
-    let found = functions.filter_map(|symbol| {
-        let name = symbol.name().ok().filter(|name| name.starts_with(prefix))?;
-        Some((name.to_owned(), fingerprint(&object, name, symbol.section_index()?, salt)?))
-    });
-    Ok(found.collect())
+    let mut found = HashMap::new();
+    for symbol in object.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.address() == 0) {
+        if let Ok(name) = symbol.name()
+            && name.starts_with(prefix)
+            && let Some(code) = symbol.section_index()
+            && let Some(hash) = (Walk { object: &object, name, salt, own: vec![code] }).fingerprint()
+        {
+            found.insert(name.to_owned(), hash);
+        }
+    }
+    Ok(found)
 }
 
-fn fingerprint(object: &Elf, name: &str, start: SectionIndex, salt: usize) -> Option<blake3::Hash> {
-    let (mut hasher, mut own, mut next) = (blake3::Hasher::new(), vec![start], 0);
-    while let Some(index) = own.get(next) {
-        let section = object.section_by_index(*index).ok()?;
-        let (before, after) = section.name().ok()?.split_once(name)?;
-        hasher.update(format!("{before} {after} {};", section.size()).as_bytes()).update(section.data().ok()?);
-        for (offset, relocation) in section.relocations() {
-            let RelocationTarget::Symbol(symbol) = relocation.target() else { return None };
-            let symbol = object.symbol_by_index(symbol).ok()?;
-            let (address, addend) = (symbol.address(), relocation.addend());
-            let target = match symbol.section_index().and_then(|index| object.section_by_index(index).ok()) {
-                Some(home) if has_flag(&home, elf::SHF_MERGE) && symbol.kind() != SymbolKind::Section => {
-                    format!("literal {:?}", literal(&home, address)?)
-                }
-                Some(home) if home.name().is_ok_and(|home| home.contains(name)) => {
-                    own.extend((!own.contains(&home.index())).then_some(home.index()));
-                    format!("own {:?} {address}", own.iter().position(|index| *index == home.index()))
-                }
-                Some(home) if !symbol.is_global() => format!("local {salt} {:?} {address}", home.index()),
-                _ => format!("global {}", symbol.name().ok()?),
-            };
-            hasher.update(format!("{offset} {:?} {addend} {target};", relocation.flags()).as_bytes());
+/// A walk through the sections of one function: its code, and such data as its jump tables.
+struct Walk<'a> {
+    object: &'a Elf<'a>,
+    name: &'a str,
+    salt: usize,
+    /// The function's own sections, in the order in which they are met.
+    own: Vec<SectionIndex>,
+}
+
+impl Walk<'_> {
+    /// `None` if anything in the function is not understood.
+    fn fingerprint(mut self) -> Option<blake3::Hash> {
+        let mut hasher = blake3::Hasher::new();
+        let mut next = 0;
+        while let Some(index) = self.own.get(next) {
+            let section = self.object.section_by_index(*index).ok()?;
+            // The function's name is left out, since it is all that its twins differ in.
+            let around_name = section.name().ok()?.split_once(self.name)?;
+            hasher.update(&digest((around_name, section.size())).to_le_bytes());
+            hasher.update(section.data().ok()?);
+            for (offset, relocation) in section.relocations() {
+                let RelocationFlags::Elf { r_type } = relocation.flags() else { return None };
+                let target = self.target(&relocation)?;
+                hasher.update(&digest((offset, r_type.0, relocation.addend(), target)).to_le_bytes());
+            }
+            next += 1;
         }
-        next += 1;
+        Some(hasher.finalize())
     }
-    Some(hasher.finalize())
+
+    /// A checksum of what a relocation refers to. A section of the function's own joins the walk.
+    fn target(&mut self, relocation: &Relocation) -> Option<u64> {
+        let RelocationTarget::Symbol(symbol) = relocation.target() else { return None };
+        let symbol = self.object.symbol_by_index(symbol).ok()?;
+        let address = symbol.address();
+        let home = symbol.section_index().and_then(|index| self.object.section_by_index(index).ok());
+        Some(match home {
+            Some(home) if has_flag(&home, elf::SHF_MERGE) && symbol.kind() != SymbolKind::Section => {
+                digest(("literal", literal(&home, address)?))
+            }
+            Some(home) if home.name().is_ok_and(|home| home.contains(self.name)) => {
+                digest(("own", self.position_of(home.index()), address))
+            }
+            Some(home) if !symbol.is_global() => digest(("local", self.salt, home.index().0, address)),
+            _ => digest(("global", symbol.name().ok()?)),
+        })
+    }
+
+    /// Where `section` stands among the function's own. It is added if it is new.
+    fn position_of(&mut self, section: SectionIndex) -> usize {
+        if let Some(position) = self.own.iter().position(|known| *known == section) {
+            return position;
+        }
+        self.own.push(section);
+        self.own.len() - 1
+    }
 }

@@ -47,7 +47,14 @@ impl<'a, 'u> Converter<'a, 'u> {
 
     fn declaration(mut self, cursor: Cursor<'u>, span: Span) -> Tree {
         self.add_subtree(cursor, None, Role::Constant);
-        Tree { name: "".into(), span, returns: Type::Void, parameters: Vec::new(), globals: Vec::new(), nodes: self.nodes }
+        Tree {
+            name: "".into(),
+            span,
+            returns: Type::Void,
+            parameters: Vec::new(),
+            globals: Vec::new(),
+            nodes: self.nodes,
+        }
     }
 
     pub(super) fn node(&self, id: NodeId) -> &Node {

@@ -94,7 +94,9 @@ impl Dialect {
                 "#include <...> search starts here:" => list = Some(&mut self.folders),
                 "End of search list." => return true,
                 _ => {
-                    if let Some(list) = &mut list && let Some(folder) = line.strip_prefix(' ') {
+                    if let Some(list) = &mut list
+                        && let Some(folder) = line.strip_prefix(' ')
+                    {
                         list.push(folder.to_owned());
                     }
                 }

@@ -1,5 +1,4 @@
 //! The front end, and the only module that sees libclang. It hands out owned trees.
-#![expect(non_upper_case_globals, reason = "libclang's constants are matched by their own names")]
 
 mod clang;
 mod convert;

@@ -115,7 +115,8 @@ impl TranslationUnit {
             let is_in_system_header = unsafe { clang_Location_isInSystemHeader(place) } != 0;
             // SAFETY: the diagnostic is live, and the string is ours to dispose of.
             let message = unsafe { take_string(clang_formatDiagnostic(raw, clang_defaultDiagnosticDisplayOptions())) };
-            error = Some(Diagnostic { location, is_fatal: severity == CXDiagnostic_Fatal, is_in_system_header, message });
+            error =
+                Some(Diagnostic { location, is_fatal: severity == CXDiagnostic_Fatal, is_in_system_header, message });
         }
         // SAFETY: the diagnostic is not used again.
         unsafe { clang_disposeDiagnostic(raw) };
