@@ -4,12 +4,13 @@
 
 use std::collections::HashMap;
 
+use sievert_model::mutant::{self, Edit};
+
 use super::lexer::{self, TokenKind};
 use super::symbol::{Binary, Family, precedence};
 use super::text::Text;
 use super::tree::{Kind, NodeId, Number, Place, Role, Tree};
 use super::types::{Floating, Integer, Rank, Type};
-use sievert_model::mutant::{self, Edit};
 
 /// The most tokens in a `sizeof`, a cast or a macro's invocation whose value is looked up.
 const LONGEST_ATOM: usize = 32;
@@ -43,7 +44,7 @@ impl<'a> Constants<'a> {
             let Some(number) = node.value else { continue };
             let is_composite = matches!(node.kind, Kind::Binary(_) | Kind::Conditional);
             let is_invocation = text.invocation_at(node.span.start) == Some(node.span);
-            if node.place == Place::Hidden || is_composite && !is_invocation || tree.has_side_effects(id) {
+            if node.place == Place::Hidden || (is_composite && !is_invocation) || tree.has_side_effects(id) {
                 continue;
             }
             let value = Value { number, ty: node.ty.promoted() };
@@ -64,7 +65,8 @@ impl<'a> Constants<'a> {
             }
             let Some(old) = self.evaluate(self.text.slice(node.span)) else { break };
             let Some(new) = self.evaluate(&mutant::apply(&self.text.source.text, node.span, [edit])) else { break };
-            if old.number == new.number || node.role == Role::Tested && old.is_true() == new.is_true() {
+            let tests_alike = node.role == Role::Tested && old.is_true() == new.is_true();
+            if old.number == new.number || tests_alike {
                 return true;
             }
         }
@@ -89,10 +91,11 @@ struct Evaluator<'e> {
 }
 
 impl Evaluator<'_> {
-    fn take(&mut self, word: &[u8]) -> bool {
-        let is_next = self.rest.first() == Some(&word);
-        self.rest = &self.rest[usize::from(is_next)..];
-        is_next
+    /// Passes over `word`, if it comes next.
+    fn take(&mut self, word: &[u8]) -> Option<()> {
+        let (_, rest) = self.rest.split_first().filter(|(next, _)| **next == word)?;
+        self.rest = rest;
+        Some(())
     }
 
     /// Reads on over the operators that bind at least as tightly as `lowest`.
@@ -102,9 +105,9 @@ impl Evaluator<'_> {
             self.rest = &self.rest[1..];
             left = combine(&left, binary, &self.expression(binary.precedence + 1)?)?;
         }
-        if lowest <= precedence::CONDITIONAL && self.take(b"?") {
+        if lowest <= precedence::CONDITIONAL && self.take(b"?").is_some() {
             let yes = self.expression(precedence::CONDITIONAL)?;
-            self.take(b":").then_some(())?;
+            self.take(b":")?;
             let no = self.expression(precedence::CONDITIONAL)?;
             let ty = yes.ty.common(&no.ty)?;
             return if left.is_true() { yes.converted(&ty) } else { no.converted(&ty) };
@@ -125,13 +128,15 @@ impl Evaluator<'_> {
         }
         let (first, rest) = self.rest.split_first()?;
         self.rest = rest;
+        // Each unary operator is computed as a binary one.
         let with = |left: i128, operator: &str, right: Value| {
             combine(&Value { number: Number::Integer(left), ty: Type::INT }, Binary::written(operator)?, &right)
         };
         match *first {
             b"(" => {
                 let value = self.expression(precedence::CONDITIONAL)?;
-                self.take(b")").then_some(value)
+                self.take(b")")?;
+                Some(value)
             }
             b"+" => self.operand(),
             b"-" => with(-1, "*", self.operand()?),
@@ -151,7 +156,11 @@ fn number(literal: &str) -> Option<Value> {
     if digits.contains('.') {
         return Some(Value { number: Number::Floating(digits.parse().ok()?), ty: Type::Floating(Floating::Double) });
     }
-    let value: i128 = digits.parse().ok().filter(|value| *value == 0 || !digits.starts_with('0'))?;
+    let value: i128 = digits.parse().ok()?;
+    let is_octal = value != 0 && digits.starts_with('0');
+    if is_octal {
+        return None;
+    }
     let signed = !literal.contains(['u', 'U']);
     let int = Integer { signed, ..Integer::INT };
     let is_long = literal.contains(['l', 'L']) || value as u128 > int.max();
@@ -167,6 +176,7 @@ impl Value {
     fn converted(&self, ty: &Type) -> Option<Value> {
         let number = match (self.number, ty) {
             (Number::Integer(value), Type::Integer(integer)) if integer.bits <= 64 => {
+                // Shifting up and down again drops the bits that do not fit, and extends the sign.
                 let spare = 128 - u32::from(integer.bits);
                 let high = value << spare;
                 Number::Integer(if integer.signed { high >> spare } else { (high as u128 >> spare) as i128 })
@@ -183,7 +193,8 @@ impl Value {
 fn combine(left: &Value, binary: Binary, right: &Value) -> Option<Value> {
     let ty = binary.result(&left.ty, &right.ty)?;
     let common = if binary.family == Family::Shift { ty.clone() } else { left.ty.common(&right.ty)? };
-    let (a, b) = (left.converted(&common)?.number, right.converted(&common)?.number);
+    let a = left.converted(&common)?.number;
+    let b = right.converted(&common)?.number;
     let truth = |holds: bool| Number::Integer(holds.into());
     let number = match (binary.text, a, b) {
         ("&&", ..) => truth(left.is_true() && right.is_true()),

@@ -1,9 +1,10 @@
 //! Mutants as renamed copies of their function, so that one compile shows the optimised code of many.
 
-use super::lexer::{self, TokenKind};
-use super::tree::Tree;
 use sievert_model::mutant::{self, Edit, Mutant};
 use sievert_model::source::{Source, Span};
+
+use super::lexer::{self, TokenKind};
+use super::tree::Tree;
 
 /// The identifiers by which a function learns its own name. In a copy they must still give the original's.
 const NAME_IDENTIFIERS: [&str; 3] = ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"];
@@ -24,9 +25,9 @@ pub fn symbol(copy: usize) -> String {
 
 /// Whether a directive, such as `#define`, could change what later text means. `#if` and its kin cannot.
 fn has_lasting_effect(directive: &[u8]) -> bool {
-    let words = lexer::directive_words(directive);
-    let is_conditional = |word: &&[u8]| word.starts_with(b"if") || word.starts_with(b"el") || *word == b"endif";
-    !words.first().is_some_and(is_conditional)
+    let name = lexer::directive_name(directive);
+    let is_conditional = name.starts_with(b"if") || name.starts_with(b"el") || name == b"endif";
+    !is_conditional
 }
 
 impl<'a> Copyable<'a> {

@@ -6,9 +6,10 @@
 //! A node comes here with a *raw* span, from its first token to its last. Its *outer* span is that one widened to
 //! whole invocations and, for a statement, to its semicolon.
 
+use sievert_model::source::Span;
+
 use super::text::Text;
 use super::tree::{Kind, Node, NodeId, Place, Role, Tree};
-use sievert_model::source::Span;
 
 /// Which edges of a node are clean.
 #[derive(Clone, Copy)]

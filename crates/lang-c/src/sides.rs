@@ -6,9 +6,10 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use sievert_model::source::{Source, Span};
+
 use super::lexer::{self, Token, TokenKind, directive_name};
 use super::preprocessed::markers::Printed;
-use sievert_model::source::{Source, Span};
 
 /// The conditionals of one file.
 pub struct Conditionals {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::lexer::{self, Token, TokenKind};
 use sievert_model::source::{Source, Span};
+
+use super::lexer::{self, Token, TokenKind};
 
 #[derive(Debug)]
 pub struct Text {

@@ -5,9 +5,10 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use sievert_model::source::Span;
+
 use super::symbol::{Binary, Unary, precedence};
 use super::types::Type;
-use sievert_model::source::Span;
 
 /// The position of a node in its tree. Nodes are numbered in preorder, so a subtree is a range of ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,10 +1,11 @@
 //! Says why a line of C has no mutant.
 
+use sievert_model::source::{Source, Span};
+
 use super::filters::comments::Exclusions;
 use super::lexer::{self, Token, TokenKind};
 use super::parse::View;
 use super::tree::Tree;
-use sievert_model::source::{Source, Span};
 
 pub const NO_OPERATOR: &str = "the chosen operators, filters and sample leave no mutant there";
 
@@ -46,8 +47,8 @@ impl<'a> Explainer<'a> {
             return "the build's `#if` leaves it out";
         };
         if token.kind == TokenKind::Directive {
-            return match lexer::directive_words(self.source.slice(token.span)).first().copied() {
-                Some(b"define") => "a macro's definition is not mutated",
+            return match lexer::directive_name(self.source.slice(token.span)) {
+                b"define" => "a macro's definition is not mutated",
                 _ => "a preprocessor directive is not mutated",
             };
         }

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
-use object::{Object, ObjectSymbol, RelocationFlags, elf};
+use object::{Object, ObjectSymbol, RelocationFlags, SymbolKind, elf};
+use sievert_model::record::Checksum;
 
 use super::Elf;
+use super::inputs::Objects;
 use super::sections::{Definition, has_flag};
-use sievert_model::record::Checksum;
 
 /// The linker defines these, and what they lead to counts in the linkage or is made from the functions.
 #[rustfmt::skip]
@@ -36,40 +37,46 @@ pub struct Bindings<'a> {
 /// A definition of a global name.
 struct Candidate {
     definition: Definition,
-    /// A strong one beats a common one, which beats a smaller common one and a weak one.
-    strength: (bool, bool, u64),
+    strength: Strength,
     size: u64,
     /// It is one of the copies that each user of an inline function or a template has.
     is_copy: bool,
 }
 
+/// Of two definitions of a name, the linker takes the greater by this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Strength {
+    is_not_weak: bool,
+    is_not_common: bool,
+    /// Of two common definitions, the larger wins.
+    common_size: u64,
+}
+
 impl<'a> Bindings<'a> {
-    /// Fails where the image shows that the linker has chosen otherwise than its rules say, or those do not decide.
+    /// `objects` are the parsed `inputs`. Fails where the image shows that the linker has chosen otherwise than its
+    /// rules say, or those do not decide.
     pub fn new(
         image: &Elf<'a>,
         code: Checksum,
         objects: &[Elf<'a>],
-        may_be_unused: bool,
+        inputs: &Objects,
         wrapped: &'a [String],
     ) -> Result<Self> {
         let mut candidates = candidates(objects)?;
         let copied = copied_addresses(image);
         let mut placed = HashSet::new();
-        let mut sizes: HashMap<&str, Vec<u64>> = HashMap::new();
+        let mut sizes_in_image: HashMap<&str, Vec<u64>> = HashMap::new();
         for symbol in image.symbols() {
             let name = without_version(symbol.name()?);
             if symbol.is_undefined() {
                 // A member of an archive that defines it has been left out.
                 candidates.remove(name);
             } else if candidates.contains_key(name) {
-                sizes.entry(name).or_default().push(symbol.size());
-            } else if !copied.contains(&symbol.address()) && symbol.kind() != object::SymbolKind::File {
+                sizes_in_image.entry(name).or_default().push(symbol.size());
+            } else if !copied.contains(&symbol.address()) && symbol.kind() != SymbolKind::File && !is_harmless(name) {
                 placed.insert(name);
             }
         }
-        // The sections that these bound count in the linkage.
-        let is_bound = |name: &str| name.starts_with("__start_") || name.starts_with("__stop_");
-        placed.retain(|name| !is_bound(name) && !HARMLESS_PLACES.contains(name));
         // A static function or variable has no bearing on a global name that is imported.
         for symbol in image.dynamic_symbols().filter(ObjectSymbol::is_undefined) {
             placed.remove(symbol.name()?);
@@ -79,9 +86,11 @@ impl<'a> Bindings<'a> {
         for (name, rivals) in candidates {
             // Of equals, the first wins.
             let best = rivals.iter().rev().max_by_key(|rival| rival.strength).expect("a name has a candidate");
-            if let Some(sizes) = sizes.get(name).filter(|_| rivals.len() > 1) {
+            if rivals.len() > 1
+                && let Some(sizes) = sizes_in_image.get(name)
+            {
                 ensure!(sizes.contains(&best.size), "{name} is not the definition that should have won");
-                ensure!(!may_be_unused || rivals.iter().all(|rival| rival.is_copy), "any {name} may have won");
+                ensure!(!inputs.may_be_unused || rivals.iter().all(|rival| rival.is_copy), "any {name} may have won");
             }
             definitions.insert(name, best.definition);
         }
@@ -113,11 +122,17 @@ impl<'a> Bindings<'a> {
     }
 }
 
+/// Whether a name that the linker defines leads only to what counts anyway.
+fn is_harmless(place: &str) -> bool {
+    // The sections that these bound count in the linkage.
+    place.starts_with("__start_") || place.starts_with("__stop_") || HARMLESS_PLACES.contains(&place)
+}
+
 fn without_version(name: &str) -> &str {
     name.split_once('@').map_or(name, |(name, _)| name)
 }
 
-/// By name, in the order of the objects.
+/// The definitions of each global name, in the order of the objects.
 fn candidates<'a>(objects: &[Elf<'a>]) -> Result<HashMap<&'a str, Vec<Candidate>>> {
     let mut candidates: HashMap<&str, Vec<Candidate>> = HashMap::new();
     for (number, object) in objects.iter().enumerate() {
@@ -129,8 +144,8 @@ fn candidates<'a>(objects: &[Elf<'a>]) -> Result<HashMap<&'a str, Vec<Candidate>
                 None => false,
             };
             let common_size = if symbol.is_common() { symbol.size() } else { 0 };
-            let strength = (!symbol.is_weak(), !symbol.is_common(), common_size);
-            let definition = (number, symbol.index());
+            let strength = Strength { is_not_weak: !symbol.is_weak(), is_not_common: !symbol.is_common(), common_size };
+            let definition = Definition { object: number, symbol: symbol.index() };
             candidates.entry(name).or_default().push(Candidate { definition, strength, size: symbol.size(), is_copy });
         }
     }

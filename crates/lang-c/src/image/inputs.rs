@@ -8,6 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use object::read::archive::ArchiveFile;
 
+const MOLD_PREFIX: &str = "trace: ";
+
+/// An ELF file's type is in the last two of this many bytes at its start.
+const UP_TO_ELF_TYPE: u64 = 18;
+const SHARED_OBJECT_TYPE: [u8; 2] = [3, 0];
+
 /// A line of the linker's `--trace`.
 pub struct Input {
     file: PathBuf,
@@ -25,26 +31,27 @@ pub struct Objects {
 }
 
 impl Input {
-    /// GNU ld writes `(libx.a)y.o`, and the others `libx.a(y.o)`.
+    /// `None` unless `line` names a file that exists, or a member of one.
     pub fn named(line: &str) -> Option<Self> {
-        let of_mold = line.strip_prefix("trace: ");
-        let line = of_mold.unwrap_or(line);
-        let gnu = line.strip_prefix('(').and_then(|rest| rest.rsplit_once(')'));
-        let other = line.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
-        let members = gnu.into_iter().chain(other).map(|(file, member)| (file, Some(member.to_owned())));
-        let mut readings = [(line, None)].into_iter().chain(members);
-        let (file, member) = readings.find(|(file, _)| Path::new(file).is_file())?;
-        Some(Self { file: file.into(), may_be_unused: of_mold.is_some() && member.is_some(), member })
+        let is_of_mold = line.starts_with(MOLD_PREFIX);
+        let line = line.strip_prefix(MOLD_PREFIX).unwrap_or(line);
+        if Path::new(line).is_file() {
+            return Some(Self { file: line.into(), member: None, may_be_unused: false });
+        }
+        // GNU ld writes `(libx.a)y.o`, and the others `libx.a(y.o)`.
+        let as_gnu = line.strip_prefix('(').and_then(|rest| rest.rsplit_once(')'));
+        let as_others = line.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
+        let (file, member) = as_gnu.into_iter().chain(as_others).find(|(file, _)| Path::new(file).is_file())?;
+        Some(Self { file: file.into(), member: Some(member.to_owned()), may_be_unused: is_of_mold })
     }
 }
 
 /// Whether a file is an object. Fails unless it is that, an archive, a shared library, or a script that names such.
 pub fn is_object(file: &Path) -> Result<bool> {
     let mut start = Vec::new();
-    File::open(file)?.take(18).read_to_end(&mut start)?;
+    File::open(file)?.take(UP_TO_ELF_TYPE).read_to_end(&mut start)?;
     if start.starts_with(b"\x7fELF") {
-        let is_shared = start.ends_with(&[3, 0]);
-        return Ok(!is_shared);
+        return Ok(!start.ends_with(&SHARED_OBJECT_TYPE));
     }
     if !start.starts_with(b"!<arch>\n") && !start.starts_with(b"!<thin>\n") {
         ensure!(only_names_files(&fs::read_to_string(file)?), "{} is a linker script", file.display());
@@ -54,14 +61,7 @@ pub fn is_object(file: &Path) -> Result<bool> {
 
 /// Whether a linker script does no more than `libc.so` does.
 fn only_names_files(script: &str) -> bool {
-    let mut text = String::new();
-    let mut rest = script;
-    while let Some((before, comment)) = rest.split_once("/*") {
-        text.extend([before, " "]);
-        rest = comment.split_once("*/").map_or("", |(_, after)| after);
-    }
-    text.push_str(rest);
-    let text = text.replace('(', " ( ").replace(')', " ) ");
+    let text = without_comments(script).replace('(', " ( ").replace(')', " ) ");
     let words: Vec<&str> = text.split_whitespace().collect();
     let mut depth = 0;
     for (position, word) in words.iter().enumerate() {
@@ -77,6 +77,18 @@ fn only_names_files(script: &str) -> bool {
     true
 }
 
+fn without_comments(script: &str) -> String {
+    let mut text = String::new();
+    let mut rest = script;
+    while let Some((before, comment)) = rest.split_once("/*") {
+        text.push_str(before);
+        text.push(' ');
+        rest = comment.split_once("*/").map_or("", |(_, after)| after);
+    }
+    text + rest
+}
+
+/// Reads each object among `inputs` once.
 pub fn read(inputs: &[Input]) -> Result<Objects> {
     let mut objects = Objects::default();
     let mut archives: BTreeMap<&Path, Vec<u8>> = BTreeMap::new();

@@ -4,10 +4,11 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use sievert_model::failure::Failure;
 
 use super::inputs::{self, Input};
 use super::objects;
@@ -15,12 +16,9 @@ use super::options::Options;
 
 /// Runs the real linker called `name`, which is not the one in `shims`. Returns its exit status.
 pub fn run(shims: &Path, name: &OsStr, arguments: &[OsString]) -> Result<u8> {
-    // gcc lists there all the folders in which it looked.
-    let folders = ["COMPILER_PATH", "PATH"].iter().flat_map(env::var_os).collect::<Vec<_>>();
-    let mut candidates = folders.iter().flat_map(env::split_paths).filter(|it| it != shims).map(|it| it.join(name));
-    let linker = candidates.find(|path| path.is_file()).with_context(|| format!("cannot find {}", name.display()))?;
+    let linker = find_linker(shims, name)?;
     // An image with no outline counts as a whole, so a failure to make one costs only precision.
-    let options = Options::parse(arguments).ok();
+    let options = Options::parse(arguments).inspect_err(|error| tracing::debug!("no outline is made: {error:#}")).ok();
 
     let mut command = Command::new(&linker);
     if options.is_some() {
@@ -28,15 +26,36 @@ pub fn run(shims: &Path, name: &OsStr, arguments: &[OsString]) -> Result<u8> {
         command.args(["--trace", "--trace"]);
     }
     command.args(arguments).stdin(Stdio::inherit()).stderr(Stdio::inherit());
+    tracing::info!("running the linker {}", linker.display());
     let linked = command.output().with_context(|| format!("cannot run {}", linker.display()))?;
     let status = linked.status.code().unwrap_or(1) as u8;
     let Some(options) = options else {
         io::stdout().write_all(&linked.stdout)?;
         return Ok(status);
     };
+    if let Some(inputs) = read_trace(&String::from_utf8_lossy(&linked.stdout))?
+        && linked.status.success()
+        && let Err(error) = append_outline(&options, &inputs)
+    {
+        tracing::debug!("{} gets no outline: {error:#}", options.output.display());
+    }
+    Ok(status)
+}
+
+fn find_linker(shims: &Path, name: &OsStr) -> Result<PathBuf, Failure> {
+    // gcc lists in COMPILER_PATH all the folders in which it looked.
+    let search_paths: Vec<OsString> = ["COMPILER_PATH", "PATH"].iter().flat_map(env::var_os).collect();
+    let folders = search_paths.iter().flat_map(env::split_paths).filter(|folder| folder != shims);
+    folders.map(|folder| folder.join(name)).find(|path| path.is_file()).ok_or_else(|| {
+        Failure::usage(format!("cannot find {}", name.display())).help("install that linker, or put it on the PATH")
+    })
+}
+
+/// The inputs that the linker has named, or `None` if it has printed anything else. That is passed on.
+fn read_trace(output: &str) -> io::Result<Option<Vec<Input>>> {
     let mut inputs = Vec::new();
     let mut is_understood = true;
-    for line in String::from_utf8_lossy(&linked.stdout).lines() {
+    for line in output.lines() {
         match Input::named(line) {
             Some(input) => inputs.push(input),
             // Older versions of GNU ld start with the name of their emulation.
@@ -47,14 +66,11 @@ pub fn run(shims: &Path, name: &OsStr, arguments: &[OsString]) -> Result<u8> {
             }
         }
     }
-    if linked.status.success() && is_understood {
-        let _ = describe(&options, &inputs);
-    }
-    Ok(status)
+    Ok(is_understood.then_some(inputs))
 }
 
-fn describe(options: &Options, inputs: &[Input]) -> Result<()> {
-    // Not every linker names the scripts among its inputs.
+fn append_outline(options: &Options, inputs: &[Input]) -> Result<()> {
+    // This fails on a linker script, which not every linker names among its inputs.
     for file in &options.inputs {
         inputs::is_object(file)?;
     }

@@ -4,6 +4,7 @@
 //! the result is appended to the image's file, where it follows every copy and no loader looks.
 
 mod bindings;
+mod graph;
 mod inputs;
 mod linkage;
 pub mod linker;
@@ -12,17 +13,18 @@ mod options;
 mod sections;
 pub mod symbols;
 pub mod twins;
+mod unwinding;
 
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
 use object::{Object, ObjectSection};
 use serde::{Deserialize, Serialize};
-
 use sievert_model::record::Checksum;
 
 /// Ends the file, after the outline and its length. Its number rises when outlines come to cover more.
@@ -30,6 +32,7 @@ const MARK: &[u8; 16] = b"sievert-outline2";
 
 type Elf<'a> = ElfFile64<'a, object::Endianness>;
 
+/// The checksums of the parts of an image. "Of" below means "the checksum of".
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Outline {
     /// What `code` gave when it was linked.
@@ -47,13 +50,14 @@ pub struct Outline {
 impl Outline {
     /// `None` unless the file has one, and has not been edited since it was linked.
     pub fn read(path: &Path) -> Option<Self> {
-        let file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
-        let mut tail = [0; 8 + MARK.len()];
-        let end = file.metadata().ok()?.len().checked_sub(tail.len() as u64)?;
-        file.read_exact_at(&mut tail, end).ok()?;
-        let length = u64::from_le_bytes(tail.strip_suffix(MARK)?.try_into().ok()?);
-        let bytes = std::fs::read(path).ok()?;
-        let outline: Self = serde_json::from_slice(bytes.get(end.checked_sub(length)? as usize..end as usize)?).ok()?;
+        // Opening a pipe or a device could block.
+        if !path.is_file() {
+            return None;
+        }
+        // Most files have none, and are not read any further than it takes to see that.
+        let place = place_of_outline(&File::open(path).ok()?)?;
+        let bytes = fs::read(path).ok()?;
+        let outline: Self = serde_json::from_slice(bytes.get(place)?).ok()?;
         (code(&bytes) == Some(outline.code)).then_some(outline)
     }
 
@@ -63,10 +67,26 @@ impl Outline {
         OpenOptions::new().append(true).open(path)?.write_all(&tail)
     }
 
+    /// The names of the functions that start at `offset` in the file.
     pub fn functions_at(&self, offset: u64) -> impl Iterator<Item = &str> {
         let from = self.entries.partition_point(|(entry, _)| *entry < offset);
         self.entries[from..].iter().take_while(move |(entry, _)| *entry == offset).map(|(_, name)| name.as_str())
     }
+}
+
+/// Where the outline lies in a file that ends with its length and the mark.
+fn place_of_outline(file: &File) -> Option<Range<usize>> {
+    let mut tail = [0; size_of::<u64>() + MARK.len()];
+    let end = file.metadata().ok()?.len().checked_sub(tail.len() as u64)?;
+    file.read_exact_at(&mut tail, end).ok()?;
+    let length = u64::from_le_bytes(tail.strip_suffix(MARK)?.try_into().ok()?);
+    let start = end.checked_sub(length)?;
+    Some(start as usize..end as usize)
+}
+
+/// The bytes that stand for `numbers` in a checksum.
+fn bytes_of(numbers: &[u64]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
 }
 
 /// The checksum of all that is loaded from an image, which leaves out debug information. `None` if it is no ELF file
@@ -76,8 +96,8 @@ pub fn code(bytes: &[u8]) -> Option<Checksum> {
     let mut parts = Vec::new();
     // The build id is a hash of the whole file.
     for section in elf.sections().filter(|it| sections::is_loaded(it) && it.name() != Ok(".note.gnu.build-id")) {
-        let place = [section.address(), section.size(), elf.entry()].map(u64::to_le_bytes);
-        parts.push(Checksum::of_parts([place.as_flattened(), section.data().ok()?]));
+        let place = bytes_of(&[section.address(), section.size(), elf.entry()]);
+        parts.push(Checksum::of_parts([place.as_slice(), section.data().ok()?]));
     }
     if parts.is_empty() {
         return None;
@@ -89,7 +109,7 @@ pub fn code(bytes: &[u8]) -> Option<Checksum> {
         let kind = u64::from(segment.p_type(endian).0);
         let rights = u64::from(segment.p_flags(endian).0);
         let numbers = [kind, rights, segment.p_vaddr(endian), segment.p_memsz(endian), segment.p_align(endian)];
-        parts.push(Checksum::of(numbers.map(u64::to_le_bytes).as_flattened()));
+        parts.push(Checksum::of(bytes_of(&numbers)));
     }
     Some(Checksum::of_parts(parts))
 }

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-
 use sievert_model::record::Checksum;
 
 /// How deep response files may name each other.
@@ -16,11 +15,15 @@ const MOST_NESTED: usize = 16;
 enum Value {
     /// What the option does shows in the objects and in the image, or is no part of either.
     Incidental,
+    /// It counts as it is written.
     Text,
     /// The name of a file, whose content counts.
     File,
+    /// One of `KEYWORDS`.
     Keyword,
+    /// A name that is redirected.
     Wrapped,
+    /// The file that is written.
     Output,
 }
 
@@ -99,7 +102,8 @@ impl Options {
                 parts.push(option.into());
                 continue;
             }
-            let (name, kind, joined) = with_value(word, option).with_context(|| format!("{word} is unknown"))?;
+            let ValueOption { name, kind, joined } =
+                with_value(word, option).with_context(|| format!("{word} is unknown"))?;
             let value = joined.or_else(|| words.next()).with_context(|| format!("{word} has no value"))?;
             match kind {
                 Value::Incidental => continue,
@@ -126,17 +130,25 @@ fn before_value(option: &str) -> &str {
     option.split_once('=').map_or(option, |(name, _)| name)
 }
 
-/// The name of an option that takes a value, the kind of that, and the value if it is in the same word.
-fn with_value<'a>(word: &str, option: &'a str) -> Option<(&'a str, Value, Option<&'a str>)> {
+/// An option that takes a value.
+struct ValueOption<'a> {
+    name: &'a str,
+    kind: Value,
+    /// The value, if it is in the same word.
+    joined: Option<&'a str>,
+}
+
+/// `option` is `word` without its dashes. Returns `None` unless it is known to take a value.
+fn with_value<'a>(word: &str, option: &'a str) -> Option<ValueOption<'a>> {
     let kind_of = |name: &str| WITH_VALUE.iter().find(|(_, names)| names.contains(&name)).map(|(kind, _)| *kind);
     let name = before_value(option);
     if let Some(kind) = kind_of(name) {
-        return Some((name, kind, option.get(name.len() + 1..)));
+        return Some(ValueOption { name, kind, joined: option.get(name.len() + 1..) });
     }
     let (letter, value) = option.split_at_checked(1)?;
     // Any other word after `-m` could be a long option, such as `-mri-script`.
     let is_joined = !word.starts_with("--") && JOINED.contains(&letter) && (letter != "m" || value.starts_with("elf"));
-    if is_joined { Some((letter, kind_of(letter)?, Some(value))) } else { None }
+    if is_joined { Some(ValueOption { name: letter, kind: kind_of(letter)?, joined: Some(value) }) } else { None }
 }
 
 /// Adds a word to `words`, or those of the response file that it names.

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use object::read::elf::Sym;
 use object::{Object, ObjectSymbol};
+use sievert_model::record::Checksum;
 
 use super::{Elf, Outline};
-use sievert_model::record::Checksum;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Role {
@@ -32,8 +32,13 @@ impl Symbols {
         let elf = Elf::parse(bytes)?;
         let mut symbols = BTreeMap::new();
         for symbol in elf.dynamic_symbols() {
-            let wanted = if symbol.is_weak() { Role::Optional } else { Role::Required };
-            let role = if symbol.is_undefined() { wanted } else { Role::Defined };
+            let role = if !symbol.is_undefined() {
+                Role::Defined
+            } else if symbol.is_weak() {
+                Role::Optional
+            } else {
+                Role::Required
+            };
             let traits = [symbol.elf_symbol().st_info().0, symbol.elf_symbol().st_other().0];
             symbols.insert(symbol.name_bytes()?.to_owned(), Symbol { role, traits });
         }
@@ -43,25 +48,31 @@ impl Symbols {
     fn role(&self, name: impl AsRef<[u8]>) -> Option<Role> {
         self.0.get(name.as_ref()).map(|symbol| symbol.role)
     }
+
+    /// Whether the image can look up any name as it runs.
+    fn imports_dlsym(&self) -> bool {
+        ["dlsym", "dlvsym"].iter().any(|name| matches!(self.role(name), Some(Role::Required | Role::Optional)))
+    }
 }
 
-/// Of all that the functions' own checksums leave open: which names are defined twice, so that one interposes, which
-/// are wanted and missing, and the data that one image takes from another. A new function that nothing names changes
-/// nothing, unless some image calls `dlsym`.
+/// The checksum of all that the functions' own checksums leave open: which names are defined twice, so that one
+/// interposes, which are wanted and missing, and the data that one image takes from another. A new function that
+/// nothing names changes nothing, unless some image calls `dlsym`.
 pub fn checksum(images: &[(&Symbols, Option<&Outline>)]) -> Checksum {
-    let looks_up =
-        |symbols: &Symbols| ["dlsym", "dlvsym"].iter().any(|it| symbols.role(it).is_some_and(|it| it != Role::Defined));
-    let is_open = images.iter().any(|(symbols, _)| looks_up(symbols));
+    let any_name_may_be_used = images.iter().any(|(symbols, _)| symbols.imports_dlsym());
     let mut facts = BTreeSet::new();
     for (position, (symbols, outline)) in images.iter().enumerate() {
         let Some(outline) = outline else { continue };
         for (name, Symbol { role, traits }) in &symbols.0 {
             let others = images.iter().enumerate().filter(|(other, _)| *other != position);
-            let roles: Vec<Role> = others.filter_map(|(_, (symbols, _))| symbols.role(name)).collect();
+            let roles_elsewhere: Vec<Role> = others.filter_map(|(_, (symbols, _))| symbols.role(name)).collect();
             let data = outline.exported.get(&*String::from_utf8_lossy(name));
             let counts = match role {
-                Role::Defined => is_open || roles.iter().any(|role| data.is_some() || *role != Role::Required),
-                Role::Required => !roles.contains(&Role::Defined),
+                Role::Defined if any_name_may_be_used => true,
+                Role::Defined if data.is_some() => !roles_elsewhere.is_empty(),
+                // A function that others simply call counts by its own checksum, for the tests that enter it.
+                Role::Defined => roles_elsewhere.iter().any(|role| *role != Role::Required),
+                Role::Required => !roles_elsewhere.contains(&Role::Defined),
                 Role::Optional => false,
             };
             if counts {

@@ -5,50 +5,29 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use crate::lexer::{self, TokenKind};
+use super::words::{Word, Words, takes_operand};
+use crate::lexer::TokenKind;
 
-const KEYWORDS: &str = "auto bool break case char const constexpr continue default do double else enum extern float \
-    for goto if inline int long register restrict return short signed sizeof static struct switch thread_local typedef \
-    union unsigned void volatile while _Bool _Complex _Noreturn _Thread_local __const __extension__ __inline \
-    __inline__ __int128 __restrict __restrict__ __signed__ __thread __volatile__";
-/// Keywords whose parentheses declare nothing.
-const WITH_OPERAND: &str = "alignas asm static_assert typeof typeof_unqual _Alignas _Atomic _BitInt _Static_assert \
-    __asm __asm__ __attribute __attribute__ __declspec __typeof __typeof__";
 /// Attributes that give a declaration an effect even if nothing names it.
-const SELF_STARTING: &str = "alias constructor destructor ifunc section used";
+const SELF_STARTING: [&[u8]; 6] = [b"alias", b"constructor", b"destructor", b"ifunc", b"section", b"used"];
 
-pub fn is_keyword(word: &[u8]) -> bool {
-    static ALL: LazyLock<HashSet<&[u8]>> =
-        LazyLock::new(|| KEYWORDS.split(' ').chain(WITH_OPERAND.split(' ')).map(str::as_bytes).collect());
-    ALL.contains(word)
-}
-
-fn is_among(list: &str, word: &[u8]) -> bool {
-    list.as_bytes().split(|byte| *byte == b' ').any(|known| known == word)
-}
-
+/// Where an item lies among the words.
 #[derive(Clone, Copy)]
-pub struct Word<'a> {
-    pub kind: TokenKind,
-    pub text: &'a [u8],
-    /// An index into `Unit::files`.
-    file: usize,
-}
-
-pub struct File {
-    /// As the compiler names it.
-    pub name: String,
-    pub is_system: bool,
-}
-
-pub struct Item<'a> {
-    pub words: Range<usize>,
+struct Extent {
+    start: usize,
     /// Where a function's body starts; for anything else, its end.
-    pub body: usize,
+    body: usize,
+    end: usize,
+}
+
+/// A declaration, a definition or a pragma at file scope.
+pub struct Item<'a> {
+    extent: Extent,
+    /// An index into `Words::files`.
     pub file: usize,
     pub declares: Vec<&'a [u8]>,
+    /// The name of the function that it defines.
     pub function: Option<&'a [u8]>,
     /// Other units can use it: it defines a function or an object that is not static.
     pub is_external: bool,
@@ -57,193 +36,218 @@ pub struct Item<'a> {
 }
 
 pub struct Unit<'a> {
-    pub words: Vec<Word<'a>>,
-    pub files: Vec<File>,
+    pub words: Words<'a>,
     pub items: Vec<Item<'a>>,
 }
 
 impl<'a> Unit<'a> {
-    /// Without items, for a language whose declarations cannot be told apart.
-    pub fn words_of(text: &'a [u8]) -> Self {
-        let unnamed = File { name: String::new(), is_system: false };
-        let (mut unit, mut file) = (Self { words: Vec::new(), files: vec![unnamed], items: Vec::new() }, 0);
-        for token in lexer::tokens(text).into_iter().filter(|token| token.kind != TokenKind::Comment) {
-            let text = &text[token.span.range()];
-            let parts = if token.kind == TokenKind::Directive { lexer::directive_words(text) } else { Vec::new() };
-            match parts[..] {
-                [[b'0'..=b'9', ..], name, ref flags @ ..] => file = unit.file(name, flags),
-                [b"pragma", b"GCC" | b"clang", b"diagnostic", ..] => {}
-                _ => unit.words.push(Word { kind: token.kind, text, file }),
-            }
-        }
-        unit
+    pub fn of(preprocessed: &'a [u8]) -> Self {
+        let words = Words::of(preprocessed);
+        let mut splitter = Splitter { words: &words, types: HashSet::new() };
+        let items = splitter.extents().into_iter().map(|extent| splitter.item(extent)).collect();
+        Self { words, items }
     }
 
-    /// The file that a line marker names.
-    fn file(&mut self, quoted: &[u8], flags: &[&[u8]]) -> usize {
-        let name = String::from_utf8_lossy(&unquoted(quoted)).into_owned();
-        self.files.iter().position(|file| file.name == name).unwrap_or_else(|| {
-            // Later markers also say "system" around the use of a system macro, so only the first one counts.
-            self.files.push(File { name, is_system: flags.contains(&&b"3"[..]) });
-            self.files.len() - 1
+    pub fn whole(&self, item: &Item) -> &[Word<'a>] {
+        &self.words.all[item.extent.start..item.extent.end]
+    }
+
+    /// All of the item but a function's body.
+    pub fn header(&self, item: &Item) -> &[Word<'a>] {
+        &self.words.all[item.extent.start..item.extent.body]
+    }
+
+    pub fn body(&self, item: &Item) -> &[Word<'a>] {
+        &self.words.all[item.extent.body..item.extent.end]
+    }
+
+    /// The item's text, if it is a pragma. The preprocessor leaves no other directive.
+    pub fn pragma(&self, item: &Item) -> Option<&'a [u8]> {
+        let first = self.words.all[item.extent.start];
+        (first.kind == TokenKind::Directive).then_some(first.text)
+    }
+}
+
+/// The start of a `struct`, `union` or `enum` type.
+struct Aggregate<'a> {
+    tag: Option<&'a [u8]>,
+    /// The position of the brace before its members, or of whatever else follows the tag.
+    next: usize,
+}
+
+struct Declarator<'a> {
+    name: &'a [u8],
+    has_parameters: bool,
+}
+
+struct Splitter<'w, 'a> {
+    words: &'w Words<'a>,
+    /// The typedef names so far.
+    types: HashSet<&'a [u8]>,
+}
+
+impl<'a> Splitter<'_, 'a> {
+    fn text(&self, at: usize) -> &'a [u8] {
+        self.words.text(at)
+    }
+
+    fn extents(&self) -> Vec<Extent> {
+        let mut extents: Vec<Extent> = Vec::new();
+        let mut start = 0;
+        while start < self.words.all.len() {
+            let mut extent = self.extent(start);
+            // A K&R definition declares its parameters, each with a semicolon, between its name and its body. So
+            // a body that stands alone is joined with all since that name.
+            if extent.body == start
+                && let Some(header) = extents.iter().rposition(|earlier| self.is_old_style_header(*earlier))
+            {
+                extent.start = extents[header].start;
+                extents.truncate(header);
+            }
+            extents.push(extent);
+            start = extent.end;
+        }
+        extents
+    }
+
+    /// The item at `start` ends with a semicolon, or with a block that is neither an initialiser nor a type's members.
+    fn extent(&self, start: usize) -> Extent {
+        let without_body = |end| Extent { start, body: end, end };
+        if self.text(start).starts_with(b"#") {
+            return without_body(start + 1);
+        }
+        let mut at = start;
+        let mut is_initialised = false;
+        while at < self.words.all.len() {
+            match self.text(at) {
+                b";" => return without_body(at + 1),
+                b"{" if !is_initialised => return Extent { start, body: at, end: self.words.skip(at) },
+                b"=" => is_initialised = true,
+                _ => {}
+            }
+            if let Some(aggregate) = self.aggregate_with_members(at) {
+                at = aggregate.next;
+            }
+            at = self.words.skip(at);
+        }
+        without_body(self.words.all.len())
+    }
+
+    /// Whether a declaration follows a parameter list in it, as in `int f(a) int a;`.
+    fn is_old_style_header(&self, extent: Extent) -> bool {
+        (extent.start..extent.end).any(|at| {
+            self.text(at) == b")" && self.words.is_name_or_keyword(at + 1) && !takes_operand(self.text(at + 1))
         })
     }
 
-    pub fn of(text: &'a [u8]) -> Self {
-        let mut unit = Self::words_of(text);
-        let mut types = HashSet::new();
-        let mut extents: Vec<(Range<usize>, usize)> = Vec::new();
-        while let Some(start) = Some(extents.last().map_or(0, |(last, _)| last.end)).filter(|at| *at < unit.words.len())
-        {
-            let (body, end) = unit.extent(start);
-            // A K&R definition declares its parameters, each with a semicolon, between its name and its body.
-            let header = (body == start).then(|| extents.iter().rposition(|(words, _)| unit.is_old_header(words)));
-            let start = header
-                .flatten()
-                .and_then(|first| extents.drain(first..).next())
-                .map_or(start, |(words, _)| words.start);
-            extents.push((start..end, body));
+    /// `None` unless the word at `at` is `struct`, `union` or `enum`.
+    fn aggregate(&self, at: usize) -> Option<Aggregate<'a>> {
+        if !matches!(self.text(at), b"struct" | b"union" | b"enum") {
+            return None;
         }
-        unit.items = extents.into_iter().map(|(words, body)| unit.item(words, body, &mut types)).collect();
-        unit
-    }
-
-    fn text(&self, at: usize) -> &'a [u8] {
-        self.words.get(at).map_or(&[], |word| word.text)
-    }
-
-    fn is_name(&self, at: usize) -> bool {
-        self.words.get(at).is_some_and(|word| word.kind == TokenKind::Word && !is_keyword(word.text))
-    }
-
-    /// The position after the word at `at`, or after the whole group that it opens.
-    fn skip(&self, mut at: usize) -> usize {
-        let mut depth = 0;
-        loop {
-            match self.text(at) {
-                b"(" | b"[" | b"{" => depth += 1,
-                b")" | b"]" | b"}" => depth -= 1,
-                _ => {}
-            }
-            at += 1;
-            if depth <= 0 || at >= self.words.len() {
-                return at;
-            }
-        }
-    }
-
-    /// At `struct`, `union` or `enum`: its tag, and the position of its members or of whatever else follows.
-    fn aggregate(&self, at: usize) -> Option<(Option<&'a [u8]>, usize)> {
-        let (mut tag, mut next) = (None, matches!(self.text(at), b"struct" | b"union" | b"enum").then_some(at + 1)?);
+        let mut tag = None;
+        let mut next = at + 1;
         loop {
             match self.text(next) {
-                b"__attribute__" | b"__attribute" => next = self.skip(next + 1),
-                b"[" if self.text(next + 1) == b"[" => next = self.skip(next),
+                b"__attribute__" | b"__attribute" => next = self.words.skip(next + 1),
+                b"[" if self.text(next + 1) == b"[" => next = self.words.skip(next),
+                // An enumeration's underlying type follows.
                 b":" => next = (next..).find(|at| matches!(self.text(*at), b"{" | b";" | b""))?,
-                name if tag.is_none() && self.is_name(next) => (tag, next) = (Some(name), next + 1),
-                _ => return Some((tag, next)),
+                name if tag.is_none() && self.words.is_name(next) => {
+                    tag = Some(name);
+                    next += 1;
+                }
+                _ => return Some(Aggregate { tag, next }),
             }
         }
     }
 
-    /// Where the body of the item at `start` begins, and where the item ends.
-    fn extent(&self, start: usize) -> (usize, usize) {
-        let (mut at, mut is_initialised) = (start, false);
-        while at < self.words.len() {
-            match (self.text(at), self.aggregate(at)) {
-                (b";", _) => return (at + 1, at + 1),
-                ([b'#', ..], _) if at == start => return (at + 1, at + 1),
-                (b"{", _) if !is_initialised => return (at, self.skip(at)),
-                (_, Some((_, members))) if self.text(members) == b"{" => at = members,
-                (word, _) => is_initialised |= word == b"=",
-            }
-            at = self.skip(at);
-        }
-        (self.words.len(), self.words.len())
+    fn aggregate_with_members(&self, at: usize) -> Option<Aggregate<'a>> {
+        self.aggregate(at).filter(|aggregate| self.text(aggregate.next) == b"{")
     }
 
-    fn is_old_header(&self, words: &Range<usize>) -> bool {
-        let goes_on = |at: usize| self.words.get(at).is_some_and(|word| word.kind == TokenKind::Word);
-        words.clone().any(|at| self.text(at) == b")" && goes_on(at + 1) && !is_among(WITH_OPERAND, self.text(at + 1)))
-    }
-
-    /// The names that the declarators in `header` declare, each with whether a parameter list follows it.
-    fn declarators(&self, header: Range<usize>, types: &HashSet<&[u8]>) -> Vec<(&'a [u8], bool)> {
-        let (mut found, mut at) = (Vec::new(), header.start);
+    fn declarators(&self, header: Range<usize>) -> Vec<Declarator<'a>> {
+        let mut found = Vec::new();
+        let mut at = header.start;
         while at < header.end {
-            let has_list = self.text(at + 1) == b"(";
-            at = match (self.text(at), self.aggregate(at)) {
-                (_, Some((_, next))) => next,
-                (b"[" | b"{", _) => self.skip(at),
-                (b"=", _) => std::iter::successors(Some(at), |at| Some(self.skip(*at)))
-                    .find(|at| *at >= header.end || self.text(*at) == b",")
-                    .unwrap_or(header.end),
-                (word, _) if has_list && (word == b")" || is_keyword(word) && is_among(WITH_OPERAND, word)) => {
-                    self.skip(at + 1)
-                }
-                (word, _) if self.is_name(at) && !types.contains(word) => {
-                    found.push((word, has_list));
-                    if has_list { self.skip(at + 1) } else { at + 1 }
-                }
-                _ => at + 1,
+            let word = self.text(at);
+            let has_parentheses = self.text(at + 1) == b"(";
+            let is_declared = self.words.is_name(at) && !self.types.contains(word);
+            if is_declared {
+                found.push(Declarator { name: word, has_parameters: has_parentheses });
+            }
+            at = if let Some(aggregate) = self.aggregate(at) {
+                aggregate.next
+            } else if word == b"[" || word == b"{" {
+                self.words.skip(at)
+            } else if word == b"=" {
+                // An initialiser declares nothing.
+                self.words.outermost(at, header.end).find(|at| self.text(*at) == b",").unwrap_or(header.end)
+            } else if has_parentheses && (is_declared || word == b")" || takes_operand(word)) {
+                // Nor do parameters and operands, but other parentheses may hold a name, as in `int (*name)`.
+                self.words.skip(at + 1)
+            } else {
+                at + 1
             };
         }
         found
     }
 
     /// The tags and enumerators that `header` defines, however deeply.
-    fn members(&self, header: Range<usize>) -> Vec<&'a [u8]> {
+    fn tags_and_enumerators(&self, header: Range<usize>) -> Vec<&'a [u8]> {
         let mut found = Vec::new();
-        for (at, (tag, open)) in header.filter_map(|at| Some((at, self.aggregate(at)?))) {
-            found.extend(tag.filter(|_| self.text(open) == b"{"));
-            if self.text(at) == b"enum" && self.text(open) == b"{" {
-                let starts = (open..self.skip(open)).filter(|at| matches!(self.text(*at), b"{" | b","));
-                found.extend(starts.filter(|at| self.is_name(at + 1)).map(|at| self.text(at + 1)));
+        for at in header {
+            let Some(Aggregate { tag, next: open }) = self.aggregate_with_members(at) else { continue };
+            found.extend(tag);
+            if self.text(at) != b"enum" {
+                continue;
+            }
+            for inner in open..self.words.skip(open) {
+                if matches!(self.text(inner), b"{" | b",") && self.words.is_name(inner + 1) {
+                    found.push(self.text(inner + 1));
+                }
             }
         }
         found
     }
 
-    /// `types` holds the typedef names so far.
-    fn item(&self, words: Range<usize>, body: usize, types: &mut HashSet<&'a [u8]>) -> Item<'a> {
-        let (header, file) = (words.start..body, self.words[words.start].file);
-        let outermost =
-            std::iter::successors(Some(header.start), |at| Some(self.skip(*at))).take_while(|at| *at < body);
-        let outermost: Vec<&[u8]> = outermost.map(|at| self.text(at)).collect();
+    fn item(&mut self, extent: Extent) -> Item<'a> {
+        let header = extent.start..extent.body;
+        let outermost: Vec<&[u8]> = self.words.outermost(header.start, header.end).map(|at| self.text(at)).collect();
         let says = |word: &str| outermost.contains(&word.as_bytes());
-        let declarators = self.declarators(header.clone(), types);
-        let named = declarators.iter().find(|(_, has_list)| *has_list).or(declarators.last());
-        let function = named.map(|(name, _)| *name).filter(|_| body < words.end);
-        let is_object = declarators.iter().any(|(_, has_list)| !has_list) && (!says("extern") || says("="));
-        let is_attribute = |at: usize| {
-            let name = self.text(at).strip_prefix(b"__").and_then(|name| name.strip_suffix(b"__"));
-            is_among(SELF_STARTING, name.unwrap_or(self.text(at)))
-        };
+        let declarators = self.declarators(header.clone());
+
+        let has_body = extent.body < extent.end;
+        let function = if has_body { function_name(&declarators) } else { None };
+        let declares_object = declarators.iter().any(|declarator| !declarator.has_parameters);
+        let defines_object = declares_object && (!says("extern") || says("="));
+        let is_external = (function.is_some() || defines_object) && !says("static") && !says("typedef");
+
         let has_attributes = says("__attribute__") || says("__attribute") || says("[");
-        let starts_itself = has_attributes && header.clone().any(is_attribute)
-            || matches!(self.text(words.start), b"asm" | b"__asm" | b"__asm__")
-            || body < words.end && function.is_none();
-        let mut declares: Vec<&[u8]> = declarators.into_iter().map(|(name, _)| name).collect();
-        types.extend(declares.iter().filter(|_| says("typedef")));
-        declares.extend(self.members(header));
-        let is_external = (function.is_some() || is_object) && !says("static") && !says("typedef");
-        Item { words, body, file, declares, function, is_external, starts_itself }
+        let is_marked = has_attributes && header.clone().any(|at| is_self_starting(self.text(at)));
+        let is_assembly = matches!(self.text(extent.start), b"asm" | b"__asm" | b"__asm__");
+        let is_not_understood = has_body && function.is_none();
+        let starts_itself = is_marked || is_assembly || is_not_understood;
+
+        let mut declares: Vec<&[u8]> = declarators.iter().map(|declarator| declarator.name).collect();
+        if says("typedef") {
+            self.types.extend(&declares);
+        }
+        declares.extend(self.tags_and_enumerators(header));
+        Item { extent, file: self.words.all[extent.start].file, declares, function, is_external, starts_itself }
     }
 }
 
-/// The bytes of a line marker's string.
-pub fn unquoted(quoted: &[u8]) -> Vec<u8> {
-    let (mut rest, mut bytes) = (quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default(), Vec::new());
-    loop {
-        let (byte, length) = match *rest {
-            [] => return bytes,
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => ((a & 3) << 6 | (b & 7) << 3 | c & 7, 4),
-            [b'\\', byte, ..] => (byte, 2),
-            [byte, ..] => (byte, 1),
-        };
-        bytes.push(byte);
-        rest = &rest[length..];
-    }
+/// The name of the function whose definition has these declarators. In `int (name)(void)` no list follows it at once.
+fn function_name<'a>(declarators: &[Declarator<'a>]) -> Option<&'a [u8]> {
+    let with_parameters = declarators.iter().find(|declarator| declarator.has_parameters);
+    Some(with_parameters.or(declarators.last())?.name)
+}
+
+/// Whether `word` is such an attribute, which may be written between double underscores.
+fn is_self_starting(word: &[u8]) -> bool {
+    let bare = word.strip_prefix(b"__").and_then(|name| name.strip_suffix(b"__"));
+    SELF_STARTING.contains(&bare.unwrap_or(word))
 }
 
 #[cfg(test)]
@@ -284,7 +288,7 @@ mod tests {
     fn a_system_macro_does_not_make_a_system_file() {
         let unit = Unit::of(b"# 1 \"a\\303\\251.c\"\n# 1 \"/s.h\" 1 3\nint s;\n# 2 \"a\\303\\251.c\" 3 4\nint a;");
         let files: Vec<_> =
-            unit.items.iter().map(|item| &unit.files[item.file]).map(|f| (&*f.name, f.is_system)).collect();
+            unit.items.iter().map(|item| &unit.words.files[item.file]).map(|f| (&*f.name, f.is_system)).collect();
         assert_eq!(files, [("/s.h", true), ("aé.c", false)]);
     }
 }

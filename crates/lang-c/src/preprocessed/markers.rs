@@ -1,21 +1,21 @@
 //! Follows the line markers of a compiler's preprocessed output, to tell which line of which file gave each line.
 
 use std::collections::HashMap;
-
-use super::items::unquoted;
+use std::hash::Hash;
 
 /// The flags with which a compiler also prints the definitions and includes that it obeys.
 pub const FLAGS: [&str; 3] = ["-E", "-dD", "-dI"];
 
 /// A line such as `# 12 "a.h" 1`.
 pub struct Marker {
-    /// That of the next line of output.
+    /// The number of the next line of output.
     line: u32,
     /// As the compiler names it.
     pub file: String,
     pub step: Step,
 }
 
+/// Whether the compiler enters an included file, returns from one, or only moves within its file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step {
     Enter,
@@ -35,9 +35,27 @@ impl Marker {
         };
         Some(Self {
             line: str::from_utf8(&rest[..open]).ok()?.trim().parse().ok()?,
-            file: String::from_utf8_lossy(&unquoted(&rest[open..=close])).into_owned(),
+            file: unquoted(&rest[open..=close]),
             step,
         })
+    }
+}
+
+/// The text of a line marker's string, which is written with quotes and with C's escapes.
+pub(super) fn unquoted(quoted: &[u8]) -> String {
+    let mut rest = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
+    let mut bytes = Vec::new();
+    loop {
+        let (byte, length) = match *rest {
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
+                ((high - b'0') * 64 + (middle - b'0') * 8 + (low - b'0'), 4)
+            }
+            [b'\\', byte, ..] => (byte, 2),
+            [byte, ..] => (byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
     }
 }
 
@@ -57,49 +75,65 @@ struct Reading<K> {
     is_first: bool,
 }
 
-/// By file. `identify` gives the file that the compiler has a name for, or `None` if it is of no interest.
-pub fn printed<K: Clone + Eq + std::hash::Hash>(
-    output: &[u8],
-    identify: impl Fn(&str) -> Option<K>,
-) -> HashMap<K, Printed> {
-    let mut files: HashMap<K, Printed> = HashMap::new();
-    let mut open: Vec<Reading<K>> = Vec::new();
-    let mut number = 0;
-    // It is not while the compiler names `<built-in>`, or what a `#line` has said.
-    let mut is_in_open_file = false;
+/// What was printed for each file. `identify` gives the file that the compiler has a name for, or `None` if it is of
+/// no interest.
+pub fn printed<K: Clone + Eq + Hash>(output: &[u8], identify: impl Fn(&str) -> Option<K>) -> HashMap<K, Printed> {
+    let mut follower = Follower { files: HashMap::new(), open: Vec::new(), is_in_open_file: false, line: 0 };
     for line in output.split(|byte| *byte == b'\n') {
         if let Some(marker) = Marker::parse(line) {
-            if marker.step == Step::Enter || open.is_empty() {
-                let file = identify(&marker.file);
-                let is_first = file.as_ref().is_some_and(|file| !files.contains_key(file));
-                if let Some(file) = &file {
-                    files.entry(file.clone()).or_default();
-                }
-                open.push(Reading { name: marker.file.clone(), file, is_first });
-            } else if marker.step == Step::Return && open.len() > 1 {
-                open.pop();
-            }
-            is_in_open_file = open.last().is_some_and(|reading| reading.name == marker.file);
-            number = marker.line;
+            follower.obey(marker, &identify);
             continue;
         }
-        if let Some(Reading { file: Some(file), is_first, .. }) = open.last()
-            && let Some(printed) = files.get_mut(file)
-            && is_in_open_file
-            && !line.trim_ascii().is_empty()
+        if !line.trim_ascii().is_empty() {
+            follower.note_output();
+        }
+        follower.line = follower.line.saturating_add(1);
+    }
+    for printed in follower.files.values_mut() {
+        printed.lines.sort_unstable();
+    }
+    follower.files
+}
+
+/// Keeps track of where the compiler was when it printed a line.
+struct Follower<K> {
+    files: HashMap<K, Printed>,
+    /// The files that are being read, from the main one inwards.
+    open: Vec<Reading<K>>,
+    /// It is false while the compiler names `<built-in>`, or the file that a `#line` has given.
+    is_in_open_file: bool,
+    line: u32,
+}
+
+impl<K: Clone + Eq + Hash> Follower<K> {
+    fn obey(&mut self, marker: Marker, identify: impl Fn(&str) -> Option<K>) {
+        if marker.step == Step::Enter || self.open.is_empty() {
+            let file = identify(&marker.file);
+            let mut is_first = false;
+            if let Some(file) = &file {
+                is_first = !self.files.contains_key(file);
+                self.files.entry(file.clone()).or_default();
+            }
+            self.open.push(Reading { name: marker.file.clone(), file, is_first });
+        } else if marker.step == Step::Return && self.open.len() > 1 {
+            self.open.pop();
+        }
+        self.is_in_open_file = self.open.last().is_some_and(|reading| reading.name == marker.file);
+        self.line = marker.line;
+    }
+
+    fn note_output(&mut self) {
+        if self.is_in_open_file
+            && let Some(Reading { file: Some(file), is_first, .. }) = self.open.last()
+            && let Some(printed) = self.files.get_mut(file)
         {
             if *is_first {
-                printed.lines.push(number);
+                printed.lines.push(self.line);
             } else {
                 printed.is_repeated = true;
             }
         }
-        number = number.saturating_add(1);
     }
-    for printed in files.values_mut() {
-        printed.lines.sort_unstable();
-    }
-    files
 }
 
 /// The output as `-E` alone would have given it.

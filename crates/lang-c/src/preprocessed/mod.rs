@@ -2,15 +2,19 @@
 //!
 //! Compiled code would not do for mutants. They also run what the compiler drops from the original.
 
+mod graph;
 mod items;
 pub mod markers;
+mod words;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
-use self::items::{Item, Unit, Word, is_keyword};
-use super::lexer::{self, TokenKind};
-use sievert_model::digest::digest;
+use self::graph::{Closure, Graph};
+use self::items::{Item, Unit};
+use self::words::{Word, Words, checksum_of, is_keyword};
+use crate::lexer::{self, TokenKind};
 
+/// What one translation unit defines and uses.
 #[derive(Default)]
 pub struct Meaning {
     /// The functions that the mutated files define.
@@ -42,149 +46,102 @@ pub struct Function {
     calls: Vec<usize>,
 }
 
-/// A part of an item.
-struct Piece {
-    checksum: u64,
-    /// The items that declare a name in it.
-    uses: Vec<usize>,
-}
-
-struct Graph {
-    /// By item: its header, then its body.
-    pieces: Vec<[Piece; 2]>,
-    is_mutated: Vec<bool>,
-    /// They change the meaning of whatever follows.
-    pragmas: Vec<usize>,
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
-}
-
-/// A string can name a function too, for `dlsym` or an alias.
-fn name<'a>(word: &Word<'a>) -> Option<&'a [u8]> {
-    match word.kind {
-        TokenKind::Word => Some(word.text),
-        TokenKind::Quoted => word.text.get(1..word.text.len() - 1),
-        _ => None,
-    }
-}
-
-fn includes_binary(unit: &Unit) -> bool {
-    unit.words.iter().any(|word| word.kind == TokenKind::Quoted && text(word.text).contains(".incbin"))
-}
-
-fn weak_names(unit: &Unit, item: &Item) -> Vec<String> {
-    let header = &unit.words[item.words.start..item.body];
-    if let Some(pragma) = header.first().filter(|word| word.kind == TokenKind::Directive) {
-        let pragma = text(pragma.text);
-        return pragma.split_whitespace().skip_while(|word| *word != "weak").skip(1).map(String::from).collect();
-    }
-    let is_weak = header.iter().any(|word| matches!(word.text, b"weak" | b"__weak__"));
-    if is_weak { item.declares.iter().map(|name| text(name)).collect() } else { Vec::new() }
-}
-
 impl Meaning {
-    /// For C++, in which the whole unit counts as one.
+    /// For C++, whose declarations cannot be told apart by their tokens, so that the whole unit counts as one.
     pub fn whole(preprocessed: &[u8]) -> Self {
-        let unit = Unit::words_of(preprocessed);
-        Self { rest: checksum_of(&unit.words), includes_binary: includes_binary(&unit), ..Self::default() }
+        let words = Words::of(preprocessed);
+        Self { rest: checksum_of(&words.all), includes_binary: words.includes_binary(), ..Self::default() }
     }
 
     /// `mutated` gives the path of a file that is mutated, from the compiler's name for it.
     pub fn of(preprocessed: &[u8], mutated: impl Fn(&str) -> Option<String>) -> Self {
         let unit = Unit::of(preprocessed);
+        let files = &unit.words.files;
         let paths: Vec<Option<String>> =
-            unit.files.iter().map(|file| (!file.is_system).then(|| mutated(&file.name)).flatten()).collect();
-        let graph = Graph::new(&unit, &paths);
-        let functions: Vec<usize> = (0..unit.items.len()).filter(|index| graph.is_mutated[*index]).collect();
-        let follow = |roots: &[usize]| {
-            let (named, checksum) = graph.follow(roots);
-            (named.iter().filter_map(|index| functions.binary_search(index).ok()).collect(), checksum)
+            files.iter().map(|file| if file.is_system { None } else { mutated(&file.name) }).collect();
+        let graph = Graph::new(&unit, |item| item.function.is_some() && paths[item.file].is_some());
+        // The items that become `functions`, in the same order.
+        let mutated_items: Vec<usize> = (0..unit.items.len()).filter(|index| graph.is_mutated(*index)).collect();
+        let functions_in = |closure: &Closure| -> Vec<usize> {
+            closure.items.iter().filter_map(|item| mutated_items.binary_search(item).ok()).collect()
         };
         let defined: HashSet<&[u8]> = unit.items.iter().filter_map(|item| item.function).collect();
-        let has_main = defined.contains(&b"main"[..]);
-        let mut meaning = Self { has_main, includes_binary: includes_binary(&unit), ..Self::default() };
-        let mut roots = Vec::new();
+
+        let has_main = defined.contains(b"main".as_slice());
+        let mut meaning = Self { has_main, includes_binary: unit.words.includes_binary(), ..Self::default() };
+        let mut roots_of_rest = Vec::new();
         for (index, item) in unit.items.iter().enumerate() {
-            if unit.files[item.file].is_system {
-                meaning.foreign.extend(item.declares.iter().map(|name| text(name)));
+            if files[item.file].is_system {
+                meaning.foreign.extend(item.declares.iter().copied().map(text));
                 continue;
             }
-            match (item.function.map(text), paths[item.file].clone()) {
-                (Some(name), Some(path)) => {
-                    let (calls, checksum) = follow(&[index]);
-                    meaning.functions.push(Function { path, name, checksum, is_external: item.is_external, calls });
+            let path = &paths[item.file];
+            if let Some(name) = item.function.map(text) {
+                if let Some(path) = path {
+                    let closure = graph.closure(&[index]);
+                    meaning.functions.push(Function {
+                        path: path.clone(),
+                        name,
+                        checksum: closure.checksum,
+                        is_external: item.is_external,
+                        calls: functions_in(&closure),
+                    });
+                } else if item.is_external {
+                    meaning.foreign.insert(name);
                 }
-                (name, _) => meaning.foreign.extend(name.filter(|_| item.is_external)),
             }
+            if item.starts_itself || (item.is_external && !graph.is_mutated(index)) {
+                roots_of_rest.push(index);
+            }
+            if path.is_some() {
+                meaning.strings.extend(parts_of_strings(unit.whole(item)));
+            }
+            let used = graph.used_in_body(index).iter().flat_map(|used| &unit.items[*used].declares);
+            meaning.imports.extend(used.filter(|name| !defined.contains(*name)).copied().map(text));
             meaning.weak.extend(weak_names(&unit, item));
-            roots.extend((item.starts_itself || item.is_external && !graph.is_mutated[index]).then_some(index));
-            let used = graph.pieces[index][1].uses.iter().flat_map(|used| &unit.items[*used].declares);
-            meaning.imports.extend(used.filter(|name| !defined.contains(*name)).map(|name| text(name)));
-            let strings = unit.words[item.words.clone()].iter().filter(|word| word.kind == TokenKind::Quoted);
-            let parts = strings.filter_map(name).flat_map(|string| string.split(|byte| *byte == b'/'));
-            meaning.strings.extend(parts.filter(|_| paths[item.file].is_some()).map(text));
         }
-        (meaning.called, meaning.rest) = follow(&roots);
+        let rest = graph.closure(&roots_of_rest);
+        meaning.rest = rest.checksum;
+        meaning.called = functions_in(&rest);
         meaning
     }
 
     /// The functions that nothing leads to, if other units call only those that are `wanted`.
     pub fn unused(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &Function> {
+        let mut pending = self.called.clone();
+        for (index, function) in self.functions.iter().enumerate() {
+            if function.name == "main" || wanted(&function.name) {
+                pending.push(index);
+            }
+        }
         let mut is_used = vec![false; self.functions.len()];
-        let is_wanted = |index: &usize| self.functions[*index].name == "main" || wanted(&self.functions[*index].name);
-        let mut open: Vec<usize> = (0..is_used.len()).filter(is_wanted).chain(self.called.iter().copied()).collect();
-        while let Some(index) = open.pop() {
-            if !std::mem::replace(&mut is_used[index], true) {
-                open.extend(&self.functions[index].calls);
+        while let Some(index) = pending.pop() {
+            if !is_used[index] {
+                is_used[index] = true;
+                pending.extend(&self.functions[index].calls);
             }
         }
         self.functions.iter().zip(is_used).filter(|(_, is_used)| !is_used).map(|(function, _)| function)
     }
 }
 
-fn checksum_of(words: &[Word]) -> u64 {
-    digest(words.iter().map(|word| word.text).collect::<Vec<_>>().join(&b' '))
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }
 
-impl Graph {
-    fn new(unit: &Unit, paths: &[Option<String>]) -> Self {
-        let mut declarers: HashMap<&[u8], Vec<usize>> = HashMap::new();
-        for (index, item) in unit.items.iter().enumerate() {
-            item.declares.iter().for_each(|name| declarers.entry(name).or_default().push(index));
-        }
-        let piece = |words: &[Word]| {
-            let mut uses: Vec<usize> =
-                words.iter().filter_map(|word| declarers.get(name(word)?)).flatten().copied().collect();
-            uses.sort_unstable();
-            uses.dedup();
-            Piece { checksum: checksum_of(words), uses }
-        };
-        let pieces =
-            |item: &Item| [item.words.start..item.body, item.body..item.words.end].map(|at| piece(&unit.words[at]));
-        let is_pragma = |index: &usize| unit.words[unit.items[*index].words.start].kind == TokenKind::Directive;
-        Self {
-            pieces: unit.items.iter().map(pieces).collect(),
-            is_mutated: unit.items.iter().map(|item| item.function.is_some() && paths[item.file].is_some()).collect(),
-            pragmas: (0..unit.items.len()).filter(is_pragma).collect(),
-        }
-    }
+/// The parts between slashes of each string among `words`.
+fn parts_of_strings(words: &[Word]) -> impl Iterator<Item = String> {
+    let strings = words.iter().filter(|word| word.kind == TokenKind::Quoted).filter_map(Word::name);
+    strings.flat_map(|string| string.split(|byte| *byte == b'/')).map(text)
+}
 
-    /// All that `roots` name at any remove, and its checksum. The bodies of other mutated functions are left out.
-    fn follow(&self, roots: &[usize]) -> (BTreeSet<usize>, u64) {
-        let mut seen: BTreeSet<usize> = roots.iter().chain(&self.pragmas).copied().collect();
-        let counted = |index: usize| {
-            let has_body = !self.is_mutated[index] || roots.binary_search(&index).is_ok();
-            &self.pieces[index][..1 + usize::from(has_body)]
-        };
-        let mut open = roots.to_vec();
-        while let Some(index) = open.pop() {
-            open.extend(counted(index).iter().flat_map(|piece| &piece.uses).filter(|used| seen.insert(**used)));
-        }
-        let checksum = digest(seen.iter().copied().flat_map(counted).map(|piece| piece.checksum).collect::<Vec<_>>());
-        (seen, checksum)
+/// The names that `item` declares weak, by an attribute or by `#pragma weak`.
+fn weak_names(unit: &Unit, item: &Item) -> Vec<String> {
+    if let Some(pragma) = unit.pragma(item).map(text) {
+        return pragma.split_whitespace().skip_while(|word| *word != "weak").skip(1).map(String::from).collect();
     }
+    let is_weak = unit.header(item).iter().any(|word| matches!(word.text, b"weak" | b"__weak__"));
+    if is_weak { item.declares.iter().copied().map(text).collect() } else { Vec::new() }
 }
 
 /// The identifiers of some source text, other than keywords and the compiler's own.

@@ -1,17 +1,17 @@
 //! Writes a schema as C. `runtime/prelude.h` defines the macros that it uses.
 
-use std::collections::{BTreeSet, HashMap};
-use std::io::Write;
+use std::collections::{BTreeSet, btree_map};
 use std::iter::Peekable;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-
-use super::host::{Form, Host};
-use super::{Alternative, Schema, Site, steps};
 use sievert_model::mutant::TRAP;
 use sievert_model::source::{BYTE_ORDER_MARK, Span};
 use sievert_model::switch::{FIRST_MUTANT, ORIGINAL};
+
+use super::host::{Form, Host};
+use super::{Alternative, Schema, Site, steps};
 
 const PRELUDE: &str = include_str!("../../runtime/prelude.h");
 
@@ -29,8 +29,7 @@ pub fn suspects(errors: &str) -> BTreeSet<usize> {
 impl Schema {
     /// With `labelled`, `#line` gives each piece the names of its mutants, so that a compiler's errors name them too.
     pub fn text(&self, labelled: bool) -> Vec<u8> {
-        let (text, optional, sites) = (&self.source.text, &self.optional, self.sites.iter().peekable());
-        let mut writer = Writer { text, optional, out: Vec::new(), labelled, sites };
+        let mut writer = Writer { schema: self, labelled, sites: self.sites.iter().peekable(), out: Vec::new() };
         let start = if self.source.text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         writer.original(Span::new(start as u32, self.source.text.len() as u32));
         let declarations: Vec<u8> = self.declarations.iter().flatten().copied().collect();
@@ -38,157 +37,177 @@ impl Schema {
     }
 }
 
-struct Writer<'a, I: Iterator> {
-    text: &'a [u8],
-    optional: &'a HashMap<Span, String>,
-    out: Vec<u8>,
+struct Writer<'a> {
+    schema: &'a Schema,
     labelled: bool,
-    /// In source order, outer before inner.
-    sites: Peekable<I>,
+    /// The sites that are yet to be written: in source order, outer before inner.
+    sites: Peekable<btree_map::Iter<'a, Host, Site>>,
+    out: Vec<u8>,
 }
 
-/// Writes to a vector, which cannot fail.
-macro_rules! put {
-    ($writer:expr, $($format:tt)*) => { write!($writer.out, $($format)*).expect("a vector grows") };
+/// How to write a choice between copies: as `if (a) x else y`, or as `a ? x : y`.
+struct Syntax<'a> {
+    before_test: &'a str,
+    after_test: &'a str,
+    otherwise: &'a str,
+    before_copy: &'a str,
+    after_copy: &'a str,
 }
 
-impl<'a, I: Iterator<Item = (&'a Host, &'a Site)>> Writer<'a, I> {
-    /// The source text of `span`, with the sites inside it.
+impl<'a> Syntax<'a> {
+    fn of_statement(before_copy: &'a str) -> Self {
+        Self { before_test: "if (", after_test: ") ", otherwise: " else ", before_copy, after_copy: " }" }
+    }
+
+    fn of_expression(before_copy: &'a str, after_copy: &'a str) -> Self {
+        Self { before_test: "", after_test: " ? ", otherwise: " : ", before_copy, after_copy }
+    }
+}
+
+impl<'a> Writer<'a> {
+    fn put(&mut self, text: impl AsRef<[u8]>) {
+        self.out.extend_from_slice(text.as_ref());
+    }
+
+    fn source(&self, span: Span) -> &'a [u8] {
+        self.schema.source.slice(span)
+    }
+
+    /// Writes the source text of `span`, with the sites inside it.
     fn original(&mut self, span: Span) {
         let mut done = span.start;
         while let Some((host, site)) = self.sites.next_if(|(host, _)| span.contains(host.span())) {
-            self.out.extend_from_slice(&self.text[done as usize..host.span().start as usize]);
+            self.put(self.source(Span::new(done, host.span().start)));
             self.label(site.alternatives.iter().flat_map(|alternative| &alternative.mutants));
             match &host.form {
-                Form::Body(labels) if self.optional.contains_key(&host.span()) => {
-                    self.optional_body(host, site, labels)
-                }
-                Form::Body(labels) | Form::Statement(labels) => self.statement(host, site, labels),
+                Form::Body(labels) => self.body(host, site, labels),
+                Form::Statement(labels) => self.statement(host, site, labels),
                 _ if site.has_followers => self.followed_expression(host, site),
+                Form::ExpressionStatement => self.expression_statement(host, site),
                 _ => self.expression(host, site),
             }
             done = host.span().end;
         }
-        self.out.extend_from_slice(&self.text[done as usize..span.end as usize]);
+        self.put(self.source(Span::new(done, span.end)));
     }
 
-    fn optional_body(&mut self, host: &Host, site: &Site, labels: &[String]) {
-        let (optional, text) = (self.optional, self.text);
-        let (name, breaks) = (&optional[&host.span()], text[host.span().range()].iter().filter(|byte| **byte == b'\n'));
-        put!(self, "\n#ifdef {name}\n{{ __sievert_miss_body(); }}\n#else\n#line {}\n", host.line);
+    /// A body that is optional becomes a call into the runtime, in a unit that defines its macro.
+    fn body(&mut self, host: &Host, site: &Site, labels: &[String]) {
+        let Some(name) = self.schema.optional.get(&host.span()) else {
+            self.statement(host, site, labels);
+            return;
+        };
+        let line_breaks = self.source(host.span()).iter().filter(|byte| **byte == b'\n').count();
+        self.put(format!("\n#ifdef {name}\n{{ __sievert_miss_body(); }}\n#else\n#line {}\n", host.line));
         self.statement(host, site, labels);
-        put!(self, "\n#endif\n#line {}\n", host.line as usize + breaks.count());
+        self.put(format!("\n#endif\n#line {}\n", host.line as usize + line_breaks));
     }
 
+    /// Writes `{ if (on) { chosen copy } else original }`.
     fn statement(&mut self, host: &Host, site: &Site, labels: &[String]) {
-        let (number, step) = (site.number, if matches!(host.form, Form::Body(_)) { "__SV_ENTER; " } else { "" });
+        self.put("{ ");
+        if matches!(host.form, Form::Body(_)) {
+            self.put("__SV_ENTER; ");
+        }
         if site.alternatives.is_empty() {
-            put!(self, "{{ {step}__SV_REACH({number}); ");
+            self.put(format!("__SV_REACH({}); ", site.number));
         } else {
             // Each copy declares its labels as its own; the original keeps the function's.
             let open =
                 if labels.is_empty() { "{ ".to_owned() } else { format!("{{ __label__ {}; ", labels.join(", ")) };
-            put!(self, "{{ {step}if (__SV_ON({number})) {{ ");
-            self.choice(
-                host,
-                site,
-                0..site.alternatives.len(),
-                &Syntax { test: ("if (", ") "), otherwise: " else ", copy: (&open, " }") },
-            );
-            put!(self, " }} else ");
-            self.line(host);
+            self.put(format!("if (__SV_ON({})) {{ ", site.number));
+            self.choice(host, site, 0..site.alternatives.len(), &Syntax::of_statement(&open));
+            self.put(" } else ");
+            self.reset_line(host);
         }
         self.original(host.span());
-        put!(self, " }}");
+        self.put(" }");
     }
 
-    /// `(on ? (chosen copy) : (original))`.
     fn expression(&mut self, host: &Host, site: &Site) {
-        let (number, cast) = (site.number, conversion(&host.form));
-        let is_statement = host.form == Form::ExpressionStatement;
+        let open = format!("{}(", conversion(&host.form));
+        self.conditional(host, site, &Syntax::of_expression(&open, ")"), host.span());
+    }
+
+    /// Each copy brings its own semicolon, so it stands in a statement expression.
+    fn expression_statement(&mut self, host: &Host, site: &Site) {
+        let without_semicolon = Span::new(host.span().start, host.span().end - 1);
+        self.conditional(host, site, &Syntax::of_expression("(void) ({ ", " })"), without_semicolon);
+        self.put(";");
+    }
+
+    /// Writes `(on ? chosen copy : original)`.
+    fn conditional(&mut self, host: &Host, site: &Site, syntax: &Syntax, original: Span) {
+        let cast = conversion(&host.form);
         if site.alternatives.is_empty() {
-            put!(self, "(__SV_REACH({number}), {cast}(");
+            self.put(format!("(__SV_REACH({}), {cast}(", site.number));
         } else {
-            put!(self, "(__SV_ON({number}) ? ");
-            let open = if is_statement { "(void) ({ ".to_owned() } else { format!("{cast}(") };
-            let copy = (open.as_str(), if is_statement { " })" } else { ")" });
-            self.choice(host, site, 0..site.alternatives.len(), &Syntax { test: ("", " ? "), otherwise: " : ", copy });
-            put!(self, " : {cast}(");
-            self.line(host);
+            self.put(format!("(__SV_ON({}) ? ", site.number));
+            self.choice(host, site, 0..site.alternatives.len(), syntax);
+            self.put(format!(" : {cast}("));
+            self.reset_line(host);
         }
-        self.original(Span::new(host.span().start, host.span().end - u32::from(is_statement)));
-        put!(self, ")){}", if is_statement { ";" } else { "" });
+        self.original(original);
+        self.put("))");
     }
 
-    /// A loop in which the runtime asks for the value of each copy that it wants to compare.
+    /// Writes a loop in which the runtime asks for the value of each copy that it wants to compare.
     fn followed_expression(&mut self, host: &Host, site: &Site) {
-        let (number, cast) = (site.number, conversion(&host.form));
+        let cast = conversion(&host.form);
         let ty = if let Form::Value(ty) = host.form { ty } else { "int" };
-        put!(self, "({{ __SV_EACH({number}, {ty}) {{ case {ORIGINAL}: __sv_v[0] = {cast}(");
-        self.out.extend_from_slice(&self.text[host.span().range()]);
+        self.put(format!("({{ __SV_EACH({}, {ty}) {{ case {ORIGINAL}: __sv_v[0] = {cast}(", site.number));
+        self.put(self.source(host.span()));
         for (alternative, case) in site.alternatives.iter().zip(FIRST_MUTANT..) {
-            put!(self, "); break; case {case}: __sv_v[0] = {cast}(");
-            let start = self.out.len();
-            self.copy(host, alternative);
-            let copy = TRAPS.replace_all(&self.out[start..], b"__SV_TRAP".as_slice()).into_owned();
-            self.out.splice(start.., copy);
+            self.put(format!("); break; case {case}: __sv_v[0] = {cast}("));
+            // A follower's trap must not end the run that it follows.
+            let text = TRAPS.replace_all(&alternative.text, b"__SV_TRAP".as_slice());
+            self.start_copy(host, alternative);
+            self.put(text);
         }
-        put!(self, "); }} __sv_k ? __sv_v[0] : {cast}(");
-        self.line(host);
+        self.put(format!("); }} __sv_k ? __sv_v[0] : {cast}("));
+        self.reset_line(host);
         self.original(host.span());
-        put!(self, "); }})");
+        self.put("); })");
     }
 
-    /// A balanced tree of tests that picks one of the alternatives in `range`.
-    fn choice(&mut self, host: &Host, site: &Site, range: std::ops::Range<usize>, syntax: &Syntax) {
+    /// Writes a balanced tree of tests that picks one of the alternatives in `range`.
+    fn choice(&mut self, host: &Host, site: &Site, range: Range<usize>, syntax: &Syntax) {
         if range.len() == 1 {
-            put!(self, "{}", syntax.copy.0);
-            self.copy(host, &site.alternatives[range.start]);
-            return put!(self, "{}", syntax.copy.1);
+            let alternative = &site.alternatives[range.start];
+            self.put(syntax.before_copy);
+            self.start_copy(host, alternative);
+            self.put(&alternative.text);
+            self.put(syntax.after_copy);
+            return;
         }
         let middle = range.start + range.len() / 2;
-        put!(
-            self,
-            "{}__sievert_state[{}] < {}{}",
-            syntax.test.0,
-            site.number,
-            usize::from(FIRST_MUTANT) + middle,
-            syntax.test.1
-        );
+        self.put(syntax.before_test);
+        self.put(format!("__sievert_state[{}] < {}", site.number, usize::from(FIRST_MUTANT) + middle));
+        self.put(syntax.after_test);
         self.choice(host, site, range.start..middle, syntax);
-        put!(self, "{}", syntax.otherwise);
+        self.put(syntax.otherwise);
         self.choice(host, site, middle..range.end, syntax);
     }
 
-    fn copy(&mut self, host: &Host, alternative: &Alternative) {
-        self.line(host);
+    fn start_copy(&mut self, host: &Host, alternative: &Alternative) {
+        self.reset_line(host);
         self.label(alternative.mutants.iter());
-        self.out.extend_from_slice(&alternative.text);
     }
 
     /// Gives the next copy of a host that spans lines the line numbers of the original.
-    fn line(&mut self, host: &Host) {
-        if self.text[host.span().range()].contains(&b'\n') {
-            put!(self, "\n#line {}\n", host.line);
+    fn reset_line(&mut self, host: &Host) {
+        if self.source(host.span()).contains(&b'\n') {
+            self.put(format!("\n#line {}\n", host.line));
         }
     }
 
+    /// In a labelled schema, names the text that follows after `mutants`, in the form that `suspects` reads.
     fn label<'m>(&mut self, mutants: impl Iterator<Item = &'m usize>) {
         if self.labelled {
-            put!(
-                self,
-                "\n#line 1 \"sievert-mutants{}\"\n",
-                mutants.map(|number| format!("-{number}")).collect::<String>()
-            );
+            let numbers: String = mutants.map(|number| format!("-{number}")).collect();
+            self.put(format!("\n#line 1 \"sievert-mutants{numbers}\"\n"));
         }
     }
-}
-
-/// The pieces of `if (a) x else y` or of `a ? x : y`.
-struct Syntax<'a> {
-    test: (&'a str, &'a str),
-    otherwise: &'a str,
-    copy: (&'a str, &'a str),
 }
 
 /// What gives every copy of an expression the same type.

@@ -1,46 +1,86 @@
 //! Makes every loop and `goto` count a step, so that a run is ended by how much it does and not by the clock.
 
-use crate::lexer::{self, Token};
 use sievert_model::mutant::{self, Edit};
 use sievert_model::source::Span;
 
-/// Works on tokens, so that it covers the mutants' copies as well as the original.
+use crate::lexer::{self, Token, TokenKind};
+
+/// Returns `text` with a step in each loop and before each `goto`. It works on tokens, so that it covers the mutants'
+/// copies as well as the original.
 pub fn counted(text: &[u8]) -> Vec<u8> {
-    let tokens: Vec<Token> =
-        lexer::tokens(text).into_iter().filter(|token| token.is_code() || is_pragma(text, *token)).collect();
-    let word = |index: usize| tokens.get(index).map_or(&[][..], |token| &text[token.span.range()]);
-    let after = |index: usize, insertion: &str| Edit::new(Span::at(tokens[index].span.end), insertion);
-    let mut edits = Vec::new();
-    for index in 1..tokens.len() {
-        match (word(index), word(index + 1)) {
-            // A pragma such as OpenMP's requires its loop in a fixed form.
-            _ if !tokens[index - 1].is_code() => {}
-            (b"while", b"(") if (word(index + 2), word(index + 3)) != (b"0", b")") => {
-                edits.push(after(index + 1, "__SV_STEP, "))
-            }
-            (b"for", b"(") => {
-                let mut depth = 0;
-                let ends_first_clause = |at: &usize| {
-                    depth += i32::from(matches!(word(*at), b"(" | b"{")) - i32::from(matches!(word(*at), b")" | b"}"));
-                    depth == 0 || depth == 1 && word(*at) == b";"
-                };
-                if let Some(end) = (index + 1..tokens.len()).find(ends_first_clause).filter(|end| word(*end) == b";") {
-                    edits.push(after(end, if word(end + 1) == b";" { "__SV_STEP, 1" } else { "__SV_STEP, " }));
-                }
-            }
-            // `asm goto (...)` is no statement of its own.
-            (b"goto", next) if next != b"(" && word(index + 2) != b"(" || next == b"*" => {
-                edits.push(Edit::new(Span::at(tokens[index].span.start), "if (__SV_STEP, 0) {} else "));
-            }
-            _ => {}
-        }
-    }
+    let mut tokens = lexer::tokens(text);
+    tokens.retain(|token| token.is_code() || is_pragma(text, *token));
+    let code = Code { text, tokens };
+    let edits: Vec<Edit> = (1..code.tokens.len()).filter_map(|index| code.step_for(index)).collect();
     mutant::apply(text, Span::new(0, text.len() as u32), &edits)
 }
 
 fn is_pragma(text: &[u8], token: Token) -> bool {
-    token.kind == lexer::TokenKind::Directive
-        && lexer::directive_words(&text[token.span.range()]).first() == Some(&&b"pragma"[..])
+    token.kind == TokenKind::Directive && lexer::directive_name(&text[token.span.range()]) == b"pragma"
+}
+
+struct Code<'a> {
+    text: &'a [u8],
+    /// The code and the pragmas.
+    tokens: Vec<Token>,
+}
+
+impl Code<'_> {
+    /// It is empty past the end.
+    fn word(&self, index: usize) -> &[u8] {
+        self.tokens.get(index).map_or(&[], |token| &self.text[token.span.range()])
+    }
+
+    /// The edit that counts a step, if a loop or a `goto` begins at `index`.
+    fn step_for(&self, index: usize) -> Option<Edit> {
+        // A pragma such as OpenMP's requires its loop in a fixed form.
+        if !self.tokens[index - 1].is_code() {
+            return None;
+        }
+        let next = index + 1;
+        match self.word(index) {
+            b"while" if self.word(next) == b"(" => self.step_in_while(next),
+            b"for" if self.word(next) == b"(" => self.step_in_for(next),
+            b"goto" if !self.is_part_of_asm(index) => {
+                Some(Edit::new(Span::at(self.tokens[index].span.start), "if (__SV_STEP, 0) {} else "))
+            }
+            _ => None,
+        }
+    }
+
+    /// `open` is the index of the loop's parenthesis.
+    fn step_in_while(&self, open: usize) -> Option<Edit> {
+        let never_repeats = self.word(open + 1) == b"0" && self.word(open + 2) == b")";
+        if never_repeats { None } else { Some(self.insert_after(open, "__SV_STEP, ")) }
+    }
+
+    /// The step goes into the condition, after the first semicolon that is in no further bracket.
+    fn step_in_for(&self, open: usize) -> Option<Edit> {
+        let mut depth = 0;
+        for index in open..self.tokens.len() {
+            match self.word(index) {
+                b"(" | b"{" => depth += 1,
+                b")" | b"}" if depth == 1 => return None,
+                b")" | b"}" => depth -= 1,
+                b";" if depth == 1 => {
+                    let has_condition = self.word(index + 1) != b";";
+                    return Some(self.insert_after(index, if has_condition { "__SV_STEP, " } else { "__SV_STEP, 1" }));
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// In `asm goto (...)` and `asm goto volatile (...)`, the `goto` is no statement of its own.
+    fn is_part_of_asm(&self, goto: usize) -> bool {
+        let is_computed = self.word(goto + 1) == b"*";
+        !is_computed && (self.word(goto + 1) == b"(" || self.word(goto + 2) == b"(")
+    }
+
+    fn insert_after(&self, index: usize, text: &str) -> Edit {
+        Edit::new(Span::at(self.tokens[index].span.end), text)
+    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,109 @@
+//! Chooses each mutant's host, among the nodes around its edit that can be one.
+
+use super::forms::Forms;
+use super::host::{Form, Host, Placement};
+use super::purity::{Purity, is_guarded};
+use crate::operators::Mutation;
+use crate::text::Text;
+use crate::tree::{Kind, NodeId, Place, Role, Tree};
+use crate::types::{Floating, Type};
+
+/// Up to this many nodes, repeating a whole statement compiles faster than giving a part of it a site of its own.
+const SMALL: u32 = 10;
+
+/// Places the mutants of one function.
+pub(crate) struct Placer<'a> {
+    tree: &'a Tree,
+    purity: Purity<'a>,
+    /// By node: the host that it would be.
+    hosts: Vec<Option<Host>>,
+}
+
+impl<'a> Placer<'a> {
+    /// If the file `has_unseen_views`, no host is chosen whose form spells a type, since those may disagree about it.
+    pub fn new(text: &'a Text, tree: &'a Tree, has_unseen_views: bool) -> Self {
+        let forms = Forms { text, tree, may_spell_types: !has_unseen_views };
+        let hosts = tree.ids().map(|id| forms.host(id)).collect();
+        Self { tree, purity: Purity::new(tree), hosts }
+    }
+
+    /// `settled` is the innermost node whose parent cannot tell that the mutation changed a type. Returns `None` if
+    /// there is no host around that.
+    pub fn place(&self, mutation: &Mutation, settled: NodeId) -> Option<Placement> {
+        let innermost = self.tree.upwards(settled).find(|id| self.can_host(*id, mutation))?;
+        let followable = self.followable_host(innermost, mutation);
+        let host = followable.or_else(|| self.shared_host(innermost, mutation)).unwrap_or(innermost);
+
+        // A changed type can show even where the mutated part is not evaluated, as in the other arm of `?:`. So the
+        // search starts at `settled`.
+        let below_host = self.tree.upwards(settled).take_while(|id| *id != host);
+        let reach = below_host.filter(|id| self.may_be_passed_by(*id)).find_map(|id| self.host(id));
+        Some(Placement {
+            host: self.host(host)?.clone(),
+            reach: reach.cloned(),
+            can_follow: followable.is_some(),
+            companion: None,
+            keeps_value: false,
+        })
+    }
+
+    fn host(&self, id: NodeId) -> Option<&Host> {
+        self.hosts[id.0 as usize].as_ref()
+    }
+
+    fn can_host(&self, id: NodeId, mutation: &Mutation) -> bool {
+        // Other expansions of a macro's argument may change other types, so its host must not depend on them.
+        let is_in_macro = self.tree[mutation.node].place == Place::Argument;
+        self.host(id).is_some() && !(is_in_macro && self.tree[id].role == Role::Operand)
+    }
+
+    /// The largest host whose mutated value any run can compute and compare with its own. The larger it is, the more
+    /// differences die inside it.
+    fn followable_host(&self, innermost: NodeId, mutation: &Mutation) -> Option<NodeId> {
+        let tree = self.tree;
+        let limit = self.purity.outermost_safe(mutation)?;
+        let safe = tree.upwards(innermost).take_while(|id| tree.encloses(limit, *id));
+        let largest = safe.filter(|id| self.can_host(*id, mutation) && self.has_comparable_value(*id)).last()?;
+        // A changed literal always differs, so following it tells something only within a larger expression.
+        let is_bare_literal =
+            tree.subtree(largest).all(|id| matches!(tree[id].kind, Kind::Literal(_) | Kind::Parentheses | Kind::Cast));
+        (!is_bare_literal).then_some(largest)
+    }
+
+    /// The largest small host that always evaluates `innermost`, so that the mutants in it share one site.
+    fn shared_host(&self, innermost: NodeId, mutation: &Mutation) -> Option<NodeId> {
+        let mut shared = None;
+        let mut inner = innermost;
+        while !self.may_be_passed_by(inner)
+            && let Some(outer) = self.tree[inner].parent
+            && self.is_small_and_simple(outer)
+        {
+            if self.can_host(outer, mutation) {
+                shared = Some(outer);
+            }
+            inner = outer;
+        }
+        shared
+    }
+
+    /// Whether it has few nodes, and is no statement that controls others.
+    fn is_small_and_simple(&self, id: NodeId) -> bool {
+        let node = &self.tree[id];
+        let is_simple = node.role != Role::Statement || matches!(node.kind, Kind::ExpressionStatement | Kind::Return);
+        node.end.0 - id.0 <= SMALL && is_simple
+    }
+
+    /// Whether its parent can run without it.
+    fn may_be_passed_by(&self, id: NodeId) -> bool {
+        self.tree[id].role == Role::Statement || is_guarded(self.tree, id)
+    }
+
+    /// Whether equal values have equal bytes, and few of them.
+    fn has_comparable_value(&self, id: NodeId) -> bool {
+        match self.host(id).map(|host| &host.form) {
+            Some(Form::Tested) => true,
+            Some(Form::Value(_)) => self.tree[id].used_as != Type::Floating(Floating::LongDouble),
+            _ => false,
+        }
+    }
+}
