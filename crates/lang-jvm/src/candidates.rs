@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::classfile::ABSTRACT;
+use super::classfile::outline::Outline;
 use super::classpath::ClassPath;
 use super::launch::Offer;
 
@@ -59,42 +60,46 @@ impl Candidates {
 
 /// Whether any framework could find a test in the class. In doubt, it could.
 pub fn may_hold_tests(class_path: &ClassPath, class: &str) -> bool {
+    let Ok(hierarchy) = class_path.hierarchy(class) else { return true };
+    let Some(own) = hierarchy.first() else { return true };
+    let is_concrete = own.access & ABSTRACT == 0;
+    if is_concrete && hierarchy.iter().any(|outline| may_declare_tests(class_path, outline)) {
+        return true;
+    }
+    // A nested class has a longer name, so even a damaged class file cannot send this round in a circle.
+    let mut nested = own.members.iter().filter(|member| member.len() > class.len());
+    let has_runner = own.annotations.iter().any(|it| it.ends_with(".RunWith") || it.ends_with(".Suite"));
+    has_runner || nested.any(|member| may_hold_tests(class_path, member))
+}
+
+/// Whether the class itself has an annotation or a method that could make a test. One from a jar always could.
+fn may_declare_tests(class_path: &ClassPath, class: &Outline) -> bool {
+    class.annotations.iter().any(|annotation| may_mark_test(class_path, annotation))
+        || class.methods.iter().any(|method| method.key.starts_with("test") || method.key.starts_with("suite("))
+        || class_path.place_of(&class.name).is_some_and(|place| place.is_jar())
+}
+
+fn may_mark_test(class_path: &ClassPath, annotation: &str) -> bool {
     let has = |class| class_path.place_of(class).is_some();
     // Only the JUnit Platform lets other annotations than a framework's own mark a test.
-    let is_closed =
-        (has("org.junit.Test") || has("org.testng.TestNG")) && !has("org.junit.platform.commons.JUnitException");
-    let may_mark = |annotation: &String| match is_closed {
-        true => annotation.starts_with("org.junit.") || annotation.starts_with(TESTNG),
-        false => !annotation.starts_with("java.") && annotation != "kotlin.Metadata",
-    };
-    let holds = |class: &str| -> Result<bool> {
-        let hierarchy = class_path.hierarchy(class)?;
-        let Some(own) = hierarchy.first() else { return Ok(true) };
-        let marked = hierarchy.iter().any(|outline| {
-            outline.annotations.iter().any(may_mark)
-                || outline.methods.iter().any(|it| it.key.starts_with("test") || it.key.starts_with("suite("))
-                || class_path.place_of(&outline.name).is_some_and(|place| place.is_jar())
-        });
-        let nested = own.members.iter().any(|member| member.len() > class.len() && may_hold_tests(class_path, member));
-        Ok(marked && own.access & ABSTRACT == 0
-            || nested
-            || own.annotations.iter().any(|it| it.ends_with(".RunWith") || it.ends_with(".Suite")))
-    };
-    holds(class).unwrap_or(true)
+    let has_older_framework = has("org.junit.Test") || has("org.testng.TestNG");
+    if has_older_framework && !has("org.junit.platform.commons.JUnitException") {
+        return annotation.starts_with("org.junit.") || annotation.starts_with(TESTNG);
+    }
+    !annotation.starts_with("java.") && annotation != "kotlin.Metadata"
 }
 
 /// Whether tests may be nested in the class, or in one that it extends.
 pub fn may_nest_tests(class_path: &ClassPath, class: &str) -> bool {
-    class_path.hierarchy(class).map_or(true, |hierarchy| {
-        hierarchy.iter().flat_map(|outline| &outline.members).any(|member| may_hold_tests(class_path, member))
-    })
+    let Ok(hierarchy) = class_path.hierarchy(class) else { return true };
+    hierarchy.iter().flat_map(|outline| &outline.members).any(|member| may_hold_tests(class_path, member))
 }
 
 /// Whether the class makes tests that run under other names, so that its own record would not cover them.
 pub fn makes_other_tests(class_path: &ClassPath, class: &str) -> Result<bool> {
     let hierarchy = class_path.hierarchy(class)?;
-    let has_suite = |index: usize| hierarchy[index].methods.iter().any(|it| it.key.starts_with("suite()Ljunit/"));
-    let inherits_suite = (0..hierarchy.len()).find(|&index| has_suite(index)).is_some_and(|index| index > 0);
+    let has_suite = |class: &Outline| class.methods.iter().any(|method| method.key.starts_with("suite()Ljunit/"));
+    let inherits_suite = hierarchy.iter().position(|class| has_suite(class)).is_some_and(|index| index > 0);
     Ok(inherits_suite || hierarchy.iter().any(|it| it.annotations.contains(&format!("{TESTNG}Factory"))))
 }
 
@@ -115,24 +120,43 @@ pub fn testng_prerequisites<'a>(
     selected: &[&'a str],
     skipped: &[&'a str],
 ) -> Result<Vec<(&'a str, &'a str)>> {
-    let Some(&first) = selected.first().filter(|_| class_path.place_of("org.testng.TestNG").is_some()) else {
+    let Some(&first) = selected.first() else { return Ok(Vec::new()) };
+    if class_path.place_of("org.testng.TestNG").is_none() {
         return Ok(Vec::new());
-    };
+    }
+    // Which tests a test depends on is not worked out, so it needs them all.
+    let all_skipped_for = |test: &'a str| skipped.iter().map(|&other| (other, test)).collect();
+
     let mut configured = BTreeSet::new();
-    let mut needed = Vec::new();
-    for (&test, is_selected) in selected.iter().map(|it| (it, true)).chain(skipped.iter().map(|it| (it, false))) {
-        let hierarchy = class_path.hierarchy(test)?;
-        let configuring = hierarchy.iter().filter(|class| {
-            let mut names = class.annotations.iter().filter_map(|annotation| annotation.strip_prefix(TESTNG));
-            names.any(|name| SHARED_CONFIGURATION.contains(&name))
-        });
-        let adds_configuration = configuring.filter(|class| configured.insert(class.name.clone())).count() > 0;
-        if adds_configuration && !is_selected {
-            needed.push((test, first));
-        }
-        if (is_selected || adds_configuration) && depends_on_other_tests(class_path, test)? {
-            return Ok(skipped.iter().map(|&other| (other, test)).collect());
+    for &test in selected {
+        configured.extend(shared_configurers(class_path, test)?);
+        if depends_on_other_tests(class_path, test)? {
+            return Ok(all_skipped_for(test));
         }
     }
+    let mut needed = Vec::new();
+    for &test in skipped {
+        let configurers = shared_configurers(class_path, test)?;
+        if configurers.is_subset(&configured) {
+            continue;
+        }
+        if depends_on_other_tests(class_path, test)? {
+            return Ok(all_skipped_for(test));
+        }
+        configured.extend(configurers);
+        needed.push((test, first));
+    }
     Ok(needed)
+}
+
+/// Those of the test's class and its supertypes that have methods which TestNG runs for the sake of other classes.
+fn shared_configurers(class_path: &ClassPath, test: &str) -> Result<BTreeSet<String>> {
+    let mut configurers = BTreeSet::new();
+    for class in class_path.hierarchy(test)? {
+        let mut names = class.annotations.iter().filter_map(|annotation| annotation.strip_prefix(TESTNG));
+        if names.any(|name| SHARED_CONFIGURATION.contains(&name)) {
+            configurers.insert(class.name.clone());
+        }
+    }
+    Ok(configurers)
 }

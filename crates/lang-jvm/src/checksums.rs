@@ -1,15 +1,17 @@
 //! The present checksums of the dependencies that only a JVM has.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use globset::GlobSet;
+use sievert_model::glob::GlobSet;
+use sievert_model::record::{Checksum, Dependency, EVERY, Kind};
+use sievert_sys::content;
 
 use super::classpath::{ClassPath, Place, class_file, class_of};
 use super::launch::Launch;
 use super::{classfile, jdk, option_files, shape};
-use sievert_model::record::{Checksum, Dependency, EVERY, Kind};
 
 const JDK: &str = "JDK";
 const OPTIONS: &str = "JVM's command line";
@@ -55,10 +57,12 @@ const FRAMEWORKS: &[&str] =
     &["junit.framework.Test", "org.junit.Test", "org.junit.platform.commons.JUnitException", "org.testng.TestNG"];
 const ENGINES: &str = "META-INF/services/org.junit.platform.engine.TestEngine";
 
+/// A launch with its class path, and the settings that decide how its dependencies count.
 pub struct Jvm<'a> {
     pub root: &'a Path,
     pub launch: &'a Launch,
     pub class_path: ClassPath,
+    /// A class counts with its debug information.
     pub line_numbers: bool,
     /// Tests depend on methods and shapes rather than on whole classes.
     pub by_method: bool,
@@ -71,8 +75,8 @@ impl Jvm<'_> {
     pub fn checksum(&self, Dependency { kind, name }: &Dependency) -> Result<Option<Checksum>> {
         Ok(Some(match kind {
             Kind::Class if name.encode_utf16().count() >= LONGEST_NAME => self.classes_beginning_with(name)?,
-            Kind::Class => self.class(name, self.line_numbers)?,
-            Kind::Lines => self.class(name, true)?,
+            Kind::Class => self.class(name)?,
+            Kind::Lines => self.class_by(name, |bytes| Ok(Checksum::of(bytes)))?,
             Kind::Shape => shape::checksum(&self.class_path, name)?,
             Kind::Declarations => of_found(self.class_path.parts(name)?.iter().map(|it| it.declarations).collect()),
             Kind::Method => self.method(name)?,
@@ -92,29 +96,37 @@ impl Jvm<'_> {
     }
 
     /// The files on disk behind a class or a resource.
-    pub fn files_of(&self, Dependency { kind, name }: &Dependency) -> Vec<std::path::PathBuf> {
+    pub fn files_of(&self, Dependency { kind, name }: &Dependency) -> Vec<PathBuf> {
         match kind {
             Kind::Class | Kind::Lines | Kind::Library | Kind::Shape | Kind::Declarations | Kind::Method => {
                 let class = class_of(name);
                 Vec::from_iter(self.class_path.place_of(class).map(|place| place.file_of(&class_file(class))))
             }
-            Kind::Resource => (self.class_path.places().iter())
-                .filter(|place| !place.variants(name).is_empty())
-                .map(|place| place.file_of(name))
-                .collect(),
+            Kind::Resource => {
+                let holders = self.class_path.places().iter().filter(|place| !place.variants(name).is_empty());
+                holders.map(|place| place.file_of(name)).collect()
+            }
             _ => Vec::new(),
         }
     }
 
-    fn class(&self, name: &str, as_it_is: bool) -> Result<Checksum> {
-        let checksum = |bytes: &Vec<u8>| if as_it_is { Ok(Checksum::of(bytes)) } else { classfile::checksum(bytes) };
-        let versions = self.class_path.class_files(name)?.iter().map(checksum).collect::<Result<Vec<_>>>();
+    fn class(&self, name: &str) -> Result<Checksum> {
+        if self.line_numbers {
+            self.class_by(name, |bytes| Ok(Checksum::of(bytes)))
+        } else {
+            self.class_by(name, classfile::checksum)
+        }
+    }
+
+    /// Combines the checksums of a class's files. A jar may have one for each release of Java.
+    fn class_by(&self, name: &str, checksum: fn(&[u8]) -> Result<Checksum>) -> Result<Checksum> {
+        let versions: Result<Vec<_>> = self.class_path.class_files(name)?.iter().map(|bytes| checksum(bytes)).collect();
         Ok(of_found(versions.with_context(|| format!("cannot read class {name}"))?))
     }
 
     fn classes_beginning_with(&self, start: &str) -> Result<Checksum> {
         let names = self.class_path.classes().iter().filter(|name| name.starts_with(start));
-        Ok(of_found(names.map(|name| self.class(name, self.line_numbers)).collect::<Result<_>>()?))
+        Ok(of_found(names.map(|name| self.class(name)).collect::<Result<_>>()?))
     }
 
     fn method(&self, name: &str) -> Result<Checksum> {
@@ -127,7 +139,7 @@ impl Jvm<'_> {
         let mut found = Vec::new();
         for place in self.class_path.places() {
             for variant in place.variants(name) {
-                let hash = |reader: &mut dyn std::io::Read| Ok(blake3::Hasher::new().update_reader(reader)?.finalize());
+                let hash = |reader: &mut dyn Read| Ok(content::hash_stream(reader)?);
                 found.push(place.with_content(&variant, hash)?.into());
             }
             // A folder on disk is then listed, which is seen. One in a jar is searched in ways that are not.
@@ -180,7 +192,7 @@ impl Jvm<'_> {
         Ok(Some(Checksum::of_parts(parts)))
     }
 
-    /// Of agents and boot classes. The JVM passes over a path that does not exist.
+    /// The checksum of the agents and boot classes. The JVM passes over a path that does not exist.
     fn preloaded(&self) -> Result<Checksum> {
         let mut parts = Vec::new();
         for path in self.launch.preloaded.iter().map(|path| self.root.join(path)) {
@@ -230,10 +242,12 @@ pub fn is_launch_property(name: &str) -> bool {
         && LAUNCH_PROPERTIES.iter().any(|it| name.starts_with(it))
 }
 
+/// Combines the checksums of all that was found under one name, which may be nothing.
 fn of_found(checksums: Vec<Checksum>) -> Checksum {
     if checksums.is_empty() { Checksum::ABSENT } else { Checksum::of_parts(checksums) }
 }
 
+/// The checksum of the names that match, and of their values.
 fn of_matching(values: &BTreeMap<String, Checksum>, matches: impl Fn(&str) -> bool) -> Checksum {
     let matching = values.iter().filter(|(name, _)| matches(name));
     Checksum::of_parts(matching.flat_map(|(name, value)| [name.as_bytes(), value.as_ref()]))

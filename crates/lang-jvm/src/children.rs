@@ -9,15 +9,17 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-
-use super::files::FileChanges;
 use sievert_model::record::EVERY;
 use sievert_sys::trace::{self, Access, Trace};
 
+use super::files::FileChanges;
+
+/// Whether this binary was started, under `name`, through such a link.
 pub fn is_link(name: &OsStr) -> bool {
     name.as_encoded_bytes().ends_with(b".sievert-child")
 }
 
+/// Becomes the program that `link` stands for, under the tracer.
 pub fn exec(link: &Path, arguments: &[OsString]) -> Result<Infallible> {
     let command = fs::read_to_string(link.with_extension("command")).context("cannot read the command of a child")?;
     let (program, name) = command.split_once('\0').context("the command of a child is damaged")?;
@@ -64,6 +66,7 @@ pub fn events(link: &Path, name: &str, changes: &FileChanges) -> Vec<Vec<String>
     events
 }
 
+/// The fields of an event about a file.
 fn on_file(event: &str, how: &str, path: &Path, found: &str) -> Vec<String> {
     [event, how, &path.to_string_lossy(), found, "test"].map(String::from).into()
 }

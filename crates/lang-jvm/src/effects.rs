@@ -1,44 +1,52 @@
 //! What each touch in a trace means: the probes say which methods ran, and their bytecode says the rest.
 
 mod classes;
+mod methods;
 mod state;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use globset::GlobSet;
 use rayon::prelude::*;
-
-use super::checksums::{Jvm, is_launch_property};
-use super::classfile::outline::{Access, MemberName, Method, Outline, Reference};
-use super::classfile::{ABSTRACT, NATIVE, STATIC};
-use super::classpath::{ClassPath, MANIFEST};
-use super::files::{FileAccess, Files, Finding};
-use super::statics::{self, Statics};
-use super::trace::{Caller, LoadedClass, Touch, Trace};
-use super::writers::Conduct;
+use sievert_model::glob::GlobSet;
 use sievert_model::record::{Dependency, Kind};
 
+use super::checksums::{Jvm, is_launch_property};
+use super::classfile::outline::{Access, Outline};
+use super::classpath::{ClassPath, Place};
+use super::files::{FileAccess, Files, Finding};
+use super::statics::Statics;
+use super::trace::{Caller, LoadedClass, Touch, Trace};
+use super::writers::Conduct;
+
+/// The packages of the JDK's own resource bundles.
 const JDK_BUNDLES: [&str; 3] = ["sun.", "com.sun.", "jdk."];
 
+/// The files in these describe the machine and its processes, and are no inputs.
+const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
+
+/// What a touch means for each test that it counts for.
 #[derive(Debug, Default)]
 pub struct Effect {
     pub dependencies: BTreeSet<Dependency>,
     /// Classes whose static initialisers count for whoever has this effect.
     pub initialised: BTreeSet<String>,
+    /// The states that it uses, each with whether it may change it.
     pub state: BTreeSet<(State, bool)>,
 }
 
-/// Something that outlives a test. It comes with whether the test may change it.
+/// Something that outlives a test, and so can pass from one to another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum State {
     /// All the static fields of a class: one may be a view of another.
     Statics(String),
+    /// Something in the JDK, such as a cache or a default.
     Global(String),
-    /// A test that makes its own takes none from another.
+    /// A file, a property or an object. A test that makes its own takes none from another.
     Handed(String),
     /// The test took what is handed on under this name, although it may then have made its own.
     Met(String),
@@ -66,7 +74,9 @@ pub struct Interpreter<'a> {
     class_path: &'a ClassPath,
     /// Where the JVM found classes that are not on the class path.
     elsewhere: ClassPath,
+    /// By name. Several loaders may each load a class of one name.
     loaded: HashMap<&'a str, Vec<&'a LoadedClass>>,
+    /// The jars that had no probes, and count as a whole.
     library_jars: HashSet<PathBuf>,
     statics: Statics<'a>,
     files: Files<'a>,
@@ -77,90 +87,65 @@ pub struct Interpreter<'a> {
     reflected: HashSet<String>,
     /// See [`classes::linked_methods`].
     linked: Option<HashSet<String>>,
+    /// By class and by the key of a method: what it does to the objects in static fields.
     conduct: HashMap<String, HashMap<String, Conduct>>,
 }
 
 impl<'a> Interpreter<'a> {
     pub fn new(trace: &'a Trace, jvm: &'a Jvm, exemptions: Exemptions<'a>) -> Result<Self> {
-        let places = jvm.class_path.places().iter().map(|place| &place.path);
-        let files = Files {
-            root: jvm.root,
-            started: trace.started.unwrap_or(exemptions.started),
-            ignored: (["/proc", "/sys", "/dev"].map(PathBuf::from).iter())
-                .chain(exemptions.folders)
-                .chain(&jvm.launch.tool_dirs)
-                .chain([&jvm.launch.jdk])
-                .flat_map(|folder| [folder.clone(), real(folder)])
-                .collect(),
-            ignored_names: exemptions.files,
-            class_path: (jvm.launch.paths.iter().map(|path| jvm.root.join(path)))
-                .chain(places.flat_map(|path| [path.clone(), real(path)]))
-                .collect(),
-            changes: &trace.changes,
-        };
-        let (mut loaded, mut subclasses) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
-        let mut locations = BTreeSet::new();
+        let files = files_of(trace, jvm, exemptions);
+        let mut loaded: HashMap<&str, Vec<&LoadedClass>> = HashMap::new();
+        let mut subclasses: HashMap<&str, Vec<&str>> = HashMap::new();
         for class in trace.classes.iter().chain(&trace.unprobed) {
-            loaded.entry(class.name.as_str()).or_default().push(class);
-            subclasses.entry(class.parent.as_str()).or_default().push(class.name.as_str());
-            locations.extend(&class.location);
+            loaded.entry(&class.name).or_default().push(class);
+            subclasses.entry(&class.parent).or_default().push(&class.name);
         }
-        let is_foreign = |path: &&PathBuf| {
-            !files.class_path.has_root(&real(path)) && !files.ignored.iter().any(|folder| path.starts_with(folder))
-        };
-        let reflected = (trace.touches.values().iter())
-            .filter_map(|touch| if let Touch::Reflection(class) = touch { Some(class) } else { None })
-            .flat_map(|class| jvm.class_path.hierarchy(element_class(class)).unwrap_or_default())
-            .map(|outline| outline.name.clone())
-            .collect();
         let mut interpreter = Self {
             trace,
             class_path: &jvm.class_path,
-            elsewhere: ClassPath::open(&locations.into_iter().filter(is_foreign).cloned().collect::<Vec<_>>())?,
+            elsewhere: ClassPath::open(&locations_elsewhere(trace, &files))?,
             loaded,
-            library_jars: (trace.libraries.iter())
-                .filter_map(|(class, _)| jvm.class_path.place_of(class).filter(|place| place.is_jar()))
-                .map(|place| place.path.clone())
-                .collect(),
+            library_jars: library_jars(trace, &jvm.class_path),
             statics: Statics { class_path: &jvm.class_path, subclasses, assigned: HashSet::new() },
             files,
             exempt_state: exemptions.state,
-            // A library's methods would make up most of each record, and it seldom changes.
-            by_method: (jvm.class_path.places().iter())
-                .filter(|place| jvm.by_method && (!place.is_jar() || place.path.starts_with(jvm.root)))
-                .map(|place| place.path.as_path())
-                .collect(),
-            reflected,
+            by_method: places_by_method(jvm),
+            reflected: reflected_classes(trace, &jvm.class_path),
             linked: None,
             conduct: HashMap::new(),
         };
-        let outlines: Vec<_> = (interpreter.loaded.par_iter())
-            // The JDK's proxies call nothing but their handler.
-            .filter(|(class, _)| !class.contains("$Proxy"))
-            .map(|(class, _)| interpreter.outline(class).ok()?)
-            .collect();
-        interpreter.linked = classes::linked_methods(&outlines);
-        let outlines = Vec::from_iter(outlines.into_iter().flatten());
-        interpreter.statics.assigned = state::assigned_fields(&outlines, trace);
-        interpreter.conduct = interpreter.find_writers(&outlines);
+        interpreter.study_loaded_classes();
         Ok(interpreter)
+    }
+
+    /// Fills in what can be known only from the code of all the loaded classes together.
+    fn study_loaded_classes(&mut self) {
+        // The JDK's proxies call nothing but their handler.
+        let classes = self.loaded.par_iter().map(|(class, _)| class).filter(|class| !class.contains("$Proxy"));
+        let outlines: Vec<Option<Arc<Outline>>> = classes.map(|class| self.outline(class).ok().flatten()).collect();
+        self.linked = classes::linked_methods(&outlines);
+        let readable: Vec<Arc<Outline>> = outlines.into_iter().flatten().collect();
+        self.statics.assigned = state::assigned_fields(&readable, self.trace);
+        self.conduct = self.find_writers(&readable);
     }
 
     /// A class that cannot be read makes the test one that always runs.
     pub fn effect(&self, touch: &Touch) -> Effect {
-        settle(|effect| self.interpret(touch, effect))
+        Effect::filled_by(|effect| self.interpret(touch, effect))
     }
 
     /// What a framework looks at in deciding which tests a class has.
     pub fn effect_of_discovery(&self, test: &str) -> Effect {
-        settle(|effect| {
-            let (mut pending, mut seen) = (vec![test.to_owned()], HashSet::new());
+        Effect::filled_by(|effect| {
+            let mut pending = vec![test.to_owned()];
+            let mut seen = HashSet::new();
             while let Some(class) = pending.pop() {
-                if seen.insert(class.clone()) {
-                    self.reflect(&class, effect)?;
-                    for outline in self.hierarchy(&class)?.iter().filter(|it| !self.is_library(&it.name)) {
-                        pending.extend(outline.members.iter().chain(&outline.annotations).cloned());
-                    }
+                if !seen.insert(class.clone()) {
+                    continue;
+                }
+                self.reflect(&class, effect)?;
+                for outline in self.hierarchy(&class)?.iter().filter(|it| !self.is_library(&it.name)) {
+                    pending.extend(outline.members.iter().chain(&outline.annotations).cloned());
                 }
             }
             // Looking at a class does not initialise it.
@@ -169,9 +154,9 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// Without probes, any test may have run any part of these.
+    /// The effect of the libraries and classes that had no probes. Any test may have run any part of these.
     pub fn effect_of_unprobed(&self) -> Effect {
-        settle(|effect| {
+        Effect::filled_by(|effect| {
             for (class, jar) in &self.trace.libraries {
                 if self.files.class_path.has_root(&real(jar)) {
                     effect.add(Kind::Library, class);
@@ -181,8 +166,9 @@ impl<'a> Interpreter<'a> {
             }
             for class in &self.trace.unprobed {
                 self.reflect(&class.name, effect)?;
-                if let Some(outline) = self.outline(&class.name)? {
-                    outline.methods.iter().try_for_each(|method| self.run(&outline, method, effect))?;
+                let Some(outline) = self.outline(&class.name)? else { continue };
+                for method in &outline.methods {
+                    self.run(&outline, method, effect)?;
                 }
             }
             Ok(())
@@ -195,7 +181,8 @@ impl<'a> Interpreter<'a> {
                 let class = &self.trace.classes[*class];
                 self.enter(class, &class.methods[*method], effect)?;
             }
-            Touch::Initialiser(class) => drop(effect.initialised.insert(class.clone())),
+            Touch::Initialiser(class) => _ = effect.initialised.insert(class.clone()),
+            // A search for tests matters only if it failed.
             Touch::Search(class) if self.loaded.contains_key(class.as_str()) || self.outline(class)?.is_some() => {}
             Touch::Lookup(class) | Touch::Search(class) => self.class(element_class(class), effect)?,
             Touch::Reflection(class) => {
@@ -210,20 +197,19 @@ impl<'a> Interpreter<'a> {
                     effect.add(Kind::Property, "java.class.path");
                 }
             }
-            Touch::Handed { what, made } => drop(effect.state.insert((State::Handed(what.clone()), *made))),
-            Touch::Met(what) => drop(effect.state.insert((State::Met(what.clone()), false))),
+            Touch::Handed { what, made: true } => effect.writes(State::Handed(what.clone())),
+            Touch::Handed { what, made: false } => effect.reads(State::Handed(what.clone())),
+            Touch::Met(what) => effect.reads(State::Met(what.clone())),
             Touch::Bundle(name) if self.is_jdk_bundle(name) => {}
-            Touch::Bundle(name) => {
-                effect.state.insert((State::Global(format!("the resource bundle {name}")), true));
-            }
-            Touch::Shared(name) => drop(effect.state.insert((State::Global(name.clone()), true))),
+            Touch::Bundle(name) => effect.writes(State::Global(format!("the resource bundle {name}"))),
+            Touch::Shared(name) => effect.writes(State::Global(name.clone())),
             Touch::NativeLibrary(name) => {
                 let file = Path::new(name).file_name().unwrap_or_default();
                 effect.add(Kind::Untraced, &format!("loads the native library {}", file.display()));
             }
             Touch::Plain(dependency) if dependency.kind == Kind::Lines && self.is_library(&dependency.name) => {}
             Touch::Plain(Dependency { kind: Kind::Property, name }) if is_launch_property(name) => {}
-            Touch::Plain(dependency) => drop(effect.dependencies.insert(dependency.clone())),
+            Touch::Plain(dependency) => _ = effect.dependencies.insert(dependency.clone()),
         }
         Ok(())
     }
@@ -234,103 +220,83 @@ impl<'a> Interpreter<'a> {
             && self.class_path.place_of(name).is_none()
             && !self.class_path.has_resource(&format!("{}.properties", name.replace('.', "/")))
     }
-
-    fn enter(&self, class: &LoadedClass, key: &str, effect: &mut Effect) -> Result<()> {
-        if class.location.as_ref().is_some_and(|path| self.files.ignored.iter().any(|folder| path.starts_with(folder)))
-        {
-            return Ok(());
-        }
-        self.class(&class.name, effect)?;
-        let Some(outline) = self.outline(&class.name)? else {
-            // Generated classes have a `$` in their names, and often the location of the class that they extend.
-            if class.location.as_ref().is_some_and(|path| self.files.class_path.has_root(path))
-                && !class.name.contains('$')
-            {
-                effect.add(Kind::Untraced, &format!("uses class {}, which is no longer there", class.name));
-            }
-            return self.class(&class.parent, effect);
-        };
-        let is_known = is_known(&outline, key);
-        for method in outline.methods.iter().filter(|method| !is_known || method.key == key) {
-            self.run(&outline, method, effect)?;
-            if method.access & STATIC == 0 && !self.exempt_state.is_match(&class.name) {
-                let (instance, makes) = (format!("an instance of {}", class.name), key.starts_with("<init>"));
-                if !makes && self.statics.may_hand_on_state(&class.name)? {
-                    effect.state.insert((State::Fields(instance.clone()), true));
-                }
-                effect.state.insert((State::Handed(instance), makes));
-            }
-        }
-        Ok(())
-    }
-
-    fn run(&self, class: &Outline, method: &Method, effect: &mut Effect) -> Result<()> {
-        self.method(&class.name, &method.key, effect)?;
-        self.conduct(&class.name, &method.key, effect);
-        for reference in &method.references {
-            match reference {
-                Reference::Class(name) => self.class(name, effect)?,
-                Reference::Static { field, access } => {
-                    self.static_field(&field.owner, &field.name, *access, Some((class, method)), effect)?;
-                }
-                Reference::Call { method, is_static } => self.call(method, *is_static, effect)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// A callee's own probe tells whether it ran. This adds the cases in which no probe can.
-    fn call(&self, callee: &MemberName, is_static: bool, effect: &mut Effect) -> Result<()> {
-        if let Some((state, writes)) = statics::state_behind(callee) {
-            effect.state.insert((State::Global(state.into()), writes));
-        }
-        if callee.owner == "java.lang.Package"
-            && ["getImplementation", "getSpecification"].iter().any(|it| callee.name.starts_with(it))
-        {
-            effect.add(Kind::Resource, MANIFEST);
-        }
-        if callee.owner.starts_with("java.") || callee.owner.starts_with('[') {
-            return Ok(());
-        }
-        let hierarchy = self.hierarchy(&callee.owner)?;
-        let is_callee = |method: &&Method| method.key.strip_prefix(&callee.name) == Some(&callee.descriptor);
-        let found = hierarchy.iter().find_map(|class| Some((class, class.methods.iter().find(is_callee)?)));
-        match found {
-            Some((class, method)) if method.access & NATIVE != 0 => {
-                effect.add(Kind::Untraced, &format!("calls the native method {}.{}", class.name, callee.name));
-            }
-            Some((class, method)) if method.access & ABSTRACT != 0 => self.method(&class.name, &method.key, effect)?,
-            Some((class, _)) if !is_static || class.name == callee.owner => {}
-            // Inherited through a class that could come to hide it.
-            Some(_) => self.class(&callee.owner, effect)?,
-            // The JDK's, or missing.
-            None => {
-                self.class(&callee.owner, effect)?;
-                let key = callee.key();
-                hierarchy.iter().try_for_each(|class| self.method(&class.name, &key, effect))?;
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Effect {
+    /// If `fill` fails, whoever has the effect always runs.
+    fn filled_by(fill: impl FnOnce(&mut Effect) -> Result<()>) -> Self {
+        let mut effect = Self::default();
+        if let Err(error) = fill(&mut effect) {
+            effect.add(Kind::Untraced, &format!("uses a class that Sievert cannot follow ({error:#})"));
+        }
+        effect
+    }
+
     fn add(&mut self, kind: Kind, name: &str) {
         self.dependencies.insert(Dependency::new(kind, name));
     }
-}
 
-/// Another agent may have added or renamed a method; JaCoCo's are known to do nothing.
-fn is_known(class: &Outline, key: &str) -> bool {
-    key.starts_with("$jacoco") || key.starts_with("<clinit>") || class.methods.iter().any(|it| it.key == key)
-}
-
-fn settle(fill: impl FnOnce(&mut Effect) -> Result<()>) -> Effect {
-    let mut effect = Effect::default();
-    if let Err(error) = fill(&mut effect) {
-        effect.add(Kind::Untraced, &format!("uses a class that Sievert cannot follow ({error:#})"));
+    fn reads(&mut self, state: State) {
+        self.state.insert((state, false));
     }
-    effect
+
+    fn writes(&mut self, state: State) {
+        self.state.insert((state, true));
+    }
+}
+
+/// The judge of which files are inputs.
+fn files_of<'a>(trace: &'a Trace, jvm: &'a Jvm, exemptions: Exemptions<'a>) -> Files<'a> {
+    let both_names = |path: &PathBuf| [path.clone(), real(path)];
+    let mut ignored: Vec<PathBuf> = KERNEL_FOLDERS.map(PathBuf::from).into();
+    ignored.extend_from_slice(exemptions.folders);
+    ignored.extend_from_slice(&jvm.launch.tool_dirs);
+    ignored.push(jvm.launch.jdk.clone());
+
+    let given = jvm.launch.paths.iter().map(|path| jvm.root.join(path));
+    let opened = jvm.class_path.places().iter().flat_map(|place| both_names(&place.path));
+    Files {
+        root: jvm.root,
+        started: trace.started.unwrap_or(exemptions.started),
+        ignored: ignored.iter().flat_map(both_names).collect(),
+        ignored_names: exemptions.files,
+        class_path: given.chain(opened).collect(),
+        changes: &trace.changes,
+    }
+}
+
+/// The folders and jars from which the JVM loaded classes, other than those on its class path and the ignored ones.
+fn locations_elsewhere(trace: &Trace, files: &Files) -> Vec<PathBuf> {
+    let classes = trace.classes.iter().chain(&trace.unprobed);
+    let mut locations: BTreeSet<&PathBuf> = classes.filter_map(|class| class.location.as_ref()).collect();
+    locations.retain(|path| !files.class_path.has_root(&real(path)) && !files.is_in_ignored_folder(path));
+    locations.into_iter().cloned().collect()
+}
+
+fn library_jars(trace: &Trace, class_path: &ClassPath) -> HashSet<PathBuf> {
+    let places = trace.libraries.iter().filter_map(|(class, _)| class_path.place_of(class));
+    places.filter(|place| place.is_jar()).map(|place| place.path.clone()).collect()
+}
+
+/// A library counts by class: its methods would make up most of each record, and it seldom changes.
+fn places_by_method<'a>(jvm: &'a Jvm) -> HashSet<&'a Path> {
+    if !jvm.by_method {
+        return HashSet::new();
+    }
+    let is_own = |place: &&Place| !place.is_jar() || place.path.starts_with(jvm.root);
+    jvm.class_path.places().iter().filter(is_own).map(|place| place.path.as_path()).collect()
+}
+
+/// The classes on which anything reflected, with their supertypes.
+fn reflected_classes(trace: &Trace, class_path: &ClassPath) -> HashSet<String> {
+    let mut reflected = HashSet::new();
+    for touch in trace.touches.values() {
+        if let Touch::Reflection(class) = touch {
+            let hierarchy = class_path.hierarchy(element_class(class)).unwrap_or_default();
+            reflected.extend(hierarchy.iter().map(|outline| outline.name.clone()));
+        }
+    }
+    reflected
 }
 
 /// `a.B` for `[[La.B;`, and nothing for an array of a primitive type.
@@ -341,6 +307,7 @@ fn element_class(name: &str) -> &str {
     }
 }
 
+/// The path with its links resolved, or as it is if it leads nowhere.
 fn real(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }

@@ -15,7 +15,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use globset::GlobSet;
+use sievert_model::glob::GlobSet;
+use sievert_model::record::{Dependency, Kind};
 
 use self::changes::Ownership;
 pub use self::changes::{Change, FileChanges, Tests};
@@ -24,7 +25,6 @@ use self::found::is_missing;
 pub use self::trees::Trees;
 use super::launch::relative;
 use super::trace::Caller;
-use sievert_model::record::{Dependency, Kind};
 
 /// What the outcome of a call depends on, at one path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -123,6 +123,7 @@ pub struct Files<'a> {
 }
 
 impl Files<'_> {
+    /// What stands for the finding in a test's record.
     pub fn dependencies(&self, finding: &Finding) -> Vec<Dependency> {
         if !self.counts(finding) {
             return Vec::new();
@@ -143,13 +144,18 @@ impl Files<'_> {
         vec![Dependency::new(Kind::Untraced, cause)]
     }
 
+    pub fn is_in_ignored_folder(&self, path: &Path) -> bool {
+        self.ignored.iter().any(|folder| path.starts_with(folder))
+    }
+
     fn is_changed_by_jvm(&self, path: &Path) -> bool {
         let changes = self.changes;
         changes.history(path).is_some() || changes.has_replaced(path) || changes.entries_of(path).next().is_some()
     }
 
+    /// Whether a finding can be an input at all.
     fn counts(&self, Finding { access, path, found, by }: &Finding) -> bool {
-        if self.ignored.iter().any(|folder| path.starts_with(folder)) || self.changes.is_temporary(path) {
+        if self.is_in_ignored_folder(path) || self.changes.is_temporary(path) {
             return false;
         }
         // A checkout, or a JDK, is the same wherever it lies.
@@ -256,7 +262,7 @@ impl Files<'_> {
         }
         Ok(if has_other_entries && *by != Caller::Test {
             NOTHING
-        } else if has_other_entries || !is_touched && self.is_newer(path)? {
+        } else if has_other_entries || (!is_touched && self.is_newer(path)?) {
             Verdict::Changed
         } else if *access == FileAccess::Empty && !is_touched {
             Verdict::Depends(&[Kind::Emptiness])
@@ -265,6 +271,7 @@ impl Files<'_> {
         })
     }
 
+    /// Whether it has changed since the JVM started.
     fn is_newer(&self, path: &Path) -> io::Result<bool> {
         Ok(time_of_change(&fs::metadata(path)?) > self.started)
     }
@@ -272,7 +279,7 @@ impl Files<'_> {
 
 fn judge_absent(path: &Path, now: &Found, by: Caller) -> io::Result<Verdict> {
     // A loader's path may end in a link that leads nowhere.
-    let is_still_absent = *now == Found::Absent || by == Caller::Loader && followed(path)?.is_none();
+    let is_still_absent = *now == Found::Absent || (by == Caller::Loader && followed(path)?.is_none());
     Ok(Verdict::Depends(if is_still_absent { &[Kind::Presence] } else { &[Kind::Absence] }))
 }
 

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
+use sievert_model::record::{Dependency, Interner, Kind};
 
 use super::classfile::mentions::Mentions;
 use super::classpath::ClassPath;
-use sievert_model::record::{Dependency, Interner, Kind};
 
 const SERVICES: &str = "META-INF/services/";
 

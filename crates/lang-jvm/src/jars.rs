@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-
 use sievert_model::failure::Failure;
 
 /// Each source's path in `java/` and its content, listed by `build.rs`.
@@ -27,9 +26,8 @@ impl Jars {
     /// Those of a release archive, which lie beside the binary; or else those of the cache, built now if need be.
     /// `announce` is called before a build.
     pub fn obtain(announce: impl FnOnce(&Path)) -> Result<Self> {
-        let shipped =
-            env::current_exe().ok().and_then(|binary| Some(binary.parent()?.join("sievert-jvm").join(VERSION)));
-        if let Some(jars) = shipped.map(Self).filter(Self::is_complete) {
+        if let Some(jars) = Self::shipped() {
+            tracing::info!("using the jars beside the binary, in {}", jars.0.display());
             return Ok(jars);
         }
         let cache = cache_dir()?.join("jvm");
@@ -38,12 +36,20 @@ impl Jars {
             fs::create_dir_all(&jars.0).with_context(|| format!("cannot create {}", jars.0.display()))?;
             let lock = File::create(cache.join("build.lock"))?;
             lock.lock()?;
+            // Another process may have built them while this one waited for the lock.
             if !jars.is_complete() {
                 announce(&jars.0);
                 jars.build()?;
             }
         }
+        tracing::info!("using the jars in {}", jars.0.display());
         Ok(jars)
+    }
+
+    fn shipped() -> Option<Self> {
+        let binary = env::current_exe().ok()?;
+        let jars = Self(binary.parent()?.join("sievert-jvm").join(VERSION));
+        jars.is_complete().then_some(jars)
     }
 
     pub fn dir(&self) -> &Path {
@@ -90,12 +96,16 @@ pub fn probes_dir() -> Result<PathBuf> {
     Ok(own)
 }
 
+/// Sievert's folder in the user's cache.
 pub fn cache_dir() -> Result<PathBuf> {
     let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let base = named.or_else(|| Some(env::home_dir()?.join(".cache")));
-    Ok(base.context("there is no home folder for Sievert's cache; set XDG_CACHE_HOME")?.join("sievert"))
+    let Some(base) = named.or_else(|| Some(env::home_dir()?.join(".cache"))) else {
+        return Err(Failure::usage("there is no home folder for Sievert's cache").help("set XDG_CACHE_HOME").into());
+    };
+    Ok(base.join("sievert"))
 }
 
+/// Writes the sources into `folder`, and runs Maven on them up to `phase`.
 fn maven(folder: &Path, phase: &str, arguments: &[String]) -> Result<()> {
     for (name, content) in SOURCES {
         let path = folder.join(name);
@@ -105,6 +115,7 @@ fn maven(folder: &Path, phase: &str, arguments: &[String]) -> Result<()> {
     // Otherwise Maven would look further up for a project's own options.
     fs::create_dir(folder.join(".mvn"))?;
     let run = |program: &Path| {
+        tracing::info!("running {} {phase} in {}", program.display(), folder.display());
         let mut command = Command::new(program);
         command.args(["--batch-mode", "--quiet", "-DskipTests", "--file"]).arg(folder.join("pom.xml"));
         command.args(arguments).arg(phase).env_remove("MAVEN_ARGS").stdin(Stdio::null()).output()

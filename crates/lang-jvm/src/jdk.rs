@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-
-use super::option_files;
+use sievert_model::failure::Failure;
 use sievert_model::record::Checksum;
 
-/// These are too large to read for each launch.
+use super::option_files;
+
+/// These count by their size, since they are too large to read for each launch.
 const BY_SIZE: [&str; 9] = [
     "lib/modules",
     "lib/rt.jar",
@@ -35,8 +36,10 @@ pub fn home(java: &Path, search_path: &OsStr) -> Result<PathBuf> {
     } else {
         std::env::split_paths(search_path).map(|folder| folder.join(java)).find(|path| path.is_file())
     };
-    let path = found.and_then(|path| fs::canonicalize(path).ok());
-    let path = path.with_context(|| format!("cannot find {}", java.display()))?;
+    let Some(path) = found.and_then(|path| fs::canonicalize(path).ok()) else {
+        let failure = Failure::usage(format!("cannot find {}", java.display()));
+        return Err(failure.help("install a JDK, or put its `bin` folder on the PATH").into());
+    };
     // Java 8 has its launcher in jre/bin too.
     if let Some(home) = path.ancestors().take(4).find(|folder| is_home(folder)) {
         return Ok(home.to_owned());
@@ -44,18 +47,26 @@ pub fn home(java: &Path, search_path: &OsStr) -> Result<PathBuf> {
     if path.is_dir() {
         return Ok(path);
     }
-    // A version manager's script.
-    let settings = Command::new(&path).args(["-XshowSettings:properties", "-version"]).output()?.stderr;
+    ask_for_home(&path)
+}
+
+/// For a `java` that lies in no JDK, as a version manager's script does.
+fn ask_for_home(java: &Path) -> Result<PathBuf> {
+    tracing::info!("running {} -XshowSettings:properties -version, to find its JDK", java.display());
+    let settings = Command::new(java).args(["-XshowSettings:properties", "-version"]).output()?.stderr;
     let settings = String::from_utf8_lossy(&settings);
-    let home = settings.lines().find_map(|line| line.trim().strip_prefix("java.home = "));
-    Ok(home.with_context(|| format!("{} does not say where its JDK is", path.display()))?.into())
+    let Some(home) = settings.lines().find_map(|line| line.trim().strip_prefix("java.home = ")) else {
+        let failure = Failure::usage(format!("{} does not say where its JDK is", java.display()));
+        return Err(failure.help("run the tests with the `java` in a JDK's `bin` folder").into());
+    };
+    Ok(home.into())
 }
 
 fn is_home(folder: &Path) -> bool {
     folder.join("lib/modules").is_file() || folder.join("jre/lib/rt.jar").is_file()
 }
 
-/// Of its version, its configuration and the size of its classes. The same JDK has the same checksum wherever it is
+/// The checksum of a JDK's version, its configuration and the size of its classes. It is the same wherever the JDK is
 /// installed.
 pub fn checksum(home: &Path) -> Result<Checksum> {
     let mut parts = vec![option_files::content(&home.join("release"))?];

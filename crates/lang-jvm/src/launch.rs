@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sievert_model::failure::Failure;
+use sievert_model::record::{Checksum, Suite};
 
 use super::option_files::{self, expand_argument_files, expand_vm_options_files, split_vm_options};
 use super::{jdk, lines};
-use sievert_model::record::{Checksum, Suite};
 
 /// A hook's description, as sent. It may hold secrets, so it is never saved.
 #[derive(Debug, Default)]

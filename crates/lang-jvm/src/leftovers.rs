@@ -3,13 +3,14 @@
 //! A trace shows such a thing pass from one test to another only if both ran. To know who else it could reach, each
 //! test keeps what it wrote, and is counted as a reader of all that it would have noticed.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::launch::relative;
-use sievert_model::record::{Kind, Observation, Observations, ObservedState, Route};
+use sievert_model::record::{Dependency, Kind, Observation, Observations, ObservedState, Route};
 
-/// How the states of `trace.rs` begin.
+use super::launch::relative;
+
+/// How the states of `trace/parser.rs` begin.
 const PROPERTY: &str = "the system property ";
 const FILE: &str = "the file ";
 
@@ -43,17 +44,10 @@ pub fn complete(observations: &mut Observations, root: &Path, is_ignored: impl F
         keep_outermost_writes(test, &taken);
         let mut read = BTreeSet::from([DEFAULTS.to_owned()]);
         for &(dependency, route) in &test.dependencies {
-            let path = Path::new(&dependencies[dependency].name);
+            let dependency = &dependencies[dependency];
             // The set-up has looked before any test can write.
-            if routes[route] == Route::Setup || is_ignored(path) {
-                continue;
-            }
-            let kind = dependencies[dependency].kind;
-            if kind.is_about_path() && kind != Kind::Output {
-                read.extend(path.ancestors().filter(|it| it.file_name().is_some()).map(|it| name(FILE, it)));
-            }
-            if kind == Kind::Listing || kind == Kind::Emptiness {
-                read.insert(name(ENTRIES, path));
+            if routes[route] != Route::Setup && !is_ignored(Path::new(&dependency.name)) {
+                read.extend(states_noticed_by(dependency));
             }
         }
         add_writes_to_folders(test);
@@ -64,6 +58,19 @@ pub fn complete(observations: &mut Observations, root: &Path, is_ignored: impl F
         }
         test.state.extend(read.into_iter().map(|name| ObservedState { name, reads: true, written_at: None }));
     }
+}
+
+/// The states whose change would show in a dependency: its path, the folders on the way, and a folder's entries.
+fn states_noticed_by(dependency: &Dependency) -> Vec<String> {
+    let path = Path::new(&dependency.name);
+    let mut states = Vec::new();
+    if dependency.kind.is_about_path() && dependency.kind != Kind::Output {
+        states.extend(path.ancestors().filter(|it| it.file_name().is_some()).map(|it| name(FILE, it)));
+    }
+    if matches!(dependency.kind, Kind::Listing | Kind::Emptiness) {
+        states.push(name(ENTRIES, path));
+    }
+    states
 }
 
 /// A folder stands for what the test wrote in it, which may be thousands of temporary files.
@@ -78,18 +85,19 @@ fn keep_outermost_writes(test: &mut Observation, taken: &HashSet<PathBuf>) {
     });
 }
 
+/// Writing a file may change the entries of its folder, from the time of the first such write.
 fn add_writes_to_folders(test: &mut Observation) {
-    let mut writes = Vec::new();
+    let mut first_writes: BTreeMap<String, u32> = BTreeMap::new();
     for used in &test.state {
-        if let (Some(folder), Some(time)) = (path_of(used).and_then(Path::parent), used.written_at) {
-            let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-            writes.push((name(ENTRIES, folder), time));
-        }
+        let Some(time) = used.written_at else { continue };
+        let Some(folder) = path_of(used).and_then(Path::parent) else { continue };
+        let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+        let first = first_writes.entry(name(ENTRIES, folder)).or_insert(time);
+        *first = time.min(*first);
     }
-    writes.sort();
-    writes.dedup_by(|later, first| later.0 == first.0);
-    let write = |(name, time)| ObservedState { name, reads: false, written_at: Some(time) };
-    test.state.extend(writes.into_iter().map(write));
+    for (name, time) in first_writes {
+        test.state.push(ObservedState { name, reads: false, written_at: Some(time) });
+    }
 }
 
 fn path_of(used: &ObservedState) -> Option<&Path> {

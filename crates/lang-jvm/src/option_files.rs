@@ -8,9 +8,10 @@ use std::str::Chars;
 
 use anyhow::{Context, Result};
 use percent_encoding::percent_decode_str;
+use sievert_model::record::Checksum;
+use sievert_sys::content::hash_file;
 
 use super::checksums::is_launch_property;
-use sievert_model::record::Checksum;
 
 /// HotSpot looks for these in the working folder, if other options allow it to.
 const IMPLICIT_FILES: [&str; 2] = [".hotspotrc", ".hotspot_compiler"];
@@ -35,11 +36,12 @@ pub fn expand_argument_files(arguments: Vec<String>, dir: &Path) -> Result<Vec<S
 pub fn expand_vm_options_files(options: Vec<String>, dir: &Path) -> Result<Vec<String>> {
     let mut expanded = Vec::new();
     for option in options {
-        let text = option.strip_prefix("-XX:VMOptionsFile=").map(|name| read_text(name, dir)).transpose()?;
+        let in_file = match option.strip_prefix("-XX:VMOptionsFile=") {
+            Some(name) => split_vm_options(&read_text(name, dir)?),
+            None => Vec::new(),
+        };
         expanded.push(option);
-        if let Some(text) = text {
-            expanded.extend(split_vm_options(&text));
-        }
+        expanded.extend(in_file);
     }
     Ok(expanded)
 }
@@ -73,14 +75,15 @@ pub fn named_by_property(name: &str, value: &str, dir: &Path) -> Result<Option<C
     if path.is_file() { content(&path).map(Some) } else { Ok(None) }
 }
 
+/// The checksums of the files that HotSpot may read though no option names them.
 pub fn implicit(dir: &Path) -> Result<Vec<Checksum>> {
     IMPLICIT_FILES.iter().map(|name| content(&dir.join(name))).collect()
 }
 
-/// Of a file's bytes. An absent file has a checksum, and an unreadable one has none.
+/// The checksum of a file's bytes. An absent file has a checksum, and an unreadable one has none.
 pub fn content(path: &Path) -> Result<Checksum> {
-    match fs::read(path) {
-        Ok(bytes) => Ok(Checksum::of(bytes)),
+    match hash_file(path) {
+        Ok(hash) => Ok(hash.into()),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Checksum::ABSENT),
         Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
     }
@@ -145,7 +148,7 @@ fn read_quoted(letters: &mut Peekable<Chars>, quote: char, into: &mut String) {
             Some('t') => into.push('\t'),
             Some('f') => into.push('\x0c'),
             // The argument goes on in the next line.
-            Some('\n' | '\r') => drop(skip_spaces(letters)),
+            Some('\n' | '\r') => _ = skip_spaces(letters),
             Some(escaped) => into.push(escaped),
             None => {}
         }
@@ -156,7 +159,7 @@ fn is_line_end(letter: char) -> bool {
     letter == '\n' || letter == '\r'
 }
 
-/// Whether anything is left.
+/// Returns whether anything is left.
 fn skip_spaces(letters: &mut Peekable<Chars>) -> bool {
     while letters.next_if(char::is_ascii_whitespace).is_some() {}
     letters.peek().is_some()

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
+use sievert_model::record::Checksum;
 
 use super::classfile::parts::ClassParts;
 use super::classfile::{PRIVATE, STATIC};
 use super::classpath::ClassPath;
-use sievert_model::record::Checksum;
 
 /// Common supertypes in the JDK, each with the starts of the keys of the methods that a subtype can override.
 const JDK_TYPES: &[(&str, &[&str])] = &[

@@ -8,13 +8,13 @@
 mod layout;
 
 use anyhow::{Context, Result, ensure};
+use sievert_model::record::Checksum;
 
 use self::layout::{Item, Layout};
 use super::code::Code;
 use super::pool::{Constant, NO_CONSTANT, tag};
 use super::reader::Reader;
 use super::{Attribute, Bootstrap, ClassFile, DEPTH_LIMIT, Member, VISIBILITY, attribute, nestings};
-use sievert_model::record::Checksum;
 
 /// Constants that refer to each other can stand for far more bytes than the file holds.
 const SIZE_LIMIT: usize = 256 * 1024 * 1024;

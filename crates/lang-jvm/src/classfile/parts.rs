@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, ensure};
+use sievert_model::record::Checksum;
 
 use super::digest::{Digest, DigestScope, MethodDigest};
 use super::pool::NO_CONSTANT;
 use super::{ClassFile, DEPTH_LIMIT};
-use sievert_model::record::Checksum;
 
 pub struct ClassParts {
     pub supertypes: Vec<String>,

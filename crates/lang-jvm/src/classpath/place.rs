@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
+use sievert_model::record::Checksum;
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
 use super::lock;
-use sievert_model::record::Checksum;
 
 const VERSIONS: &str = "META-INF/versions/";
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
+use sievert_model::record::Kind;
 
 use super::{Effect, Interpreter};
 use crate::classfile::ANNOTATION;
@@ -11,68 +12,86 @@ use crate::classfile::outline::Outline;
 use crate::classfile::parts::body_of;
 use crate::classpath::class_file;
 use crate::files::Finding;
-use sievert_model::record::Kind;
 
 impl Interpreter<'_> {
-    /// Reflection hands out other classes, of which native methods such as `isInterface` tell no probe.
+    /// Adds a class on which something reflected. Reflection hands out the classes that it mentions too, and native
+    /// methods such as `isInterface` tell of those with no probe.
     pub(super) fn reflect(&self, class: &str, effect: &mut Effect) -> Result<()> {
         self.class(class, effect)?;
-        let initialised = effect.initialised.clone();
         for outline in self.hierarchy(class)?.iter().filter(|outline| !self.is_library(&outline.name)) {
             if self.counts_by_method(&outline.name) {
                 effect.add(Kind::Declarations, &outline.name);
             }
-            outline.described.iter().chain(&outline.members).try_for_each(|name| self.class(name, effect))?;
+            for name in outline.described.iter().chain(&outline.members) {
+                self.uninitialised_class(name, effect)?;
+            }
             if let Some((package, _)) = outline.name.rsplit_once('.') {
-                self.class(&format!("{package}.package-info"), effect)?;
+                self.uninitialised_class(&format!("{package}.package-info"), effect)?;
             }
         }
-        effect.initialised = initialised;
         Ok(())
     }
 
-    /// The class, present or absent, with its supertypes.
+    /// Adds the class, present or absent, with its supertypes and their static initialisers.
     pub(super) fn class(&self, name: &str, effect: &mut Effect) -> Result<()> {
+        let added = self.uninitialised_class(name, effect)?;
+        effect.initialised.extend(added);
+        Ok(())
+    }
+
+    /// Adds the class and its supertypes without their initialisers, and returns their names.
+    fn uninitialised_class(&self, name: &str, effect: &mut Effect) -> Result<Vec<String>> {
+        let mut added = Vec::new();
         // Only a hidden class, such as a lambda's, has a slash in its name. No class path can hold one.
         if name.is_empty() || name.starts_with("java.") || name.contains('/') {
-            return Ok(());
+            return Ok(added);
         }
         let hierarchy = self.hierarchy(name)?;
         let is_generated = hierarchy.is_empty() && self.loaded.contains_key(name);
         let supertypes = hierarchy.iter().flat_map(|outline| outline.supertypes()).map(String::as_str);
         for class in supertypes.chain([name]).filter(|class| !class.starts_with("java.") && !self.is_library(class)) {
-            effect.initialised.insert(class.to_owned());
+            added.push(class.to_owned());
             if !is_generated {
                 self.class_alone(class, effect)?;
             }
-            for location in self.loaded.get(class).into_iter().flatten().filter_map(|loaded| loaded.location.as_ref()) {
-                if let Some(place) = self.elsewhere.places().iter().find(|place| place.path == *location) {
-                    let file = place.file_of(&class_file(class));
-                    effect.dependencies.extend(self.files.dependencies(&Finding::loaded(file)));
-                }
-            }
+            self.files_elsewhere(class, effect);
         }
-        Ok(())
+        Ok(added)
     }
 
     fn class_alone(&self, class: &str, effect: &mut Effect) -> Result<()> {
-        match self.class_path.outline(class)?.filter(|_| self.counts_by_method(class)) {
-            None => effect.add(Kind::Class, class),
-            Some(outline) => {
+        match self.class_path.outline(class)? {
+            Some(outline) if self.counts_by_method(class) => {
                 effect.add(Kind::Shape, class);
                 // The JDK reads an annotation's elements once, which may be while no test runs.
                 if self.reflected.contains(class) || outline.access & ANNOTATION != 0 {
                     effect.add(Kind::Declarations, class);
                 }
             }
+            _ => effect.add(Kind::Class, class),
         }
         Ok(())
     }
 
-    pub(super) fn outline(&self, class: &str) -> Result<Option<Arc<Outline>>> {
-        self.class_path.outline(class)?.map_or_else(|| self.elsewhere.outline(class), |outline| Ok(Some(outline)))
+    /// A class that came from outside the class path counts by the file that it came from.
+    fn files_elsewhere(&self, class: &str, effect: &mut Effect) {
+        for location in self.loaded.get(class).into_iter().flatten().filter_map(|loaded| loaded.location.as_ref()) {
+            if let Some(place) = self.elsewhere.places().iter().find(|place| place.path == *location) {
+                let file = place.file_of(&class_file(class));
+                effect.dependencies.extend(self.files.dependencies(&Finding::loaded(file)));
+            }
+        }
     }
 
+    /// The class as the class path has it, or else as it was found elsewhere.
+    pub(super) fn outline(&self, class: &str) -> Result<Option<Arc<Outline>>> {
+        match self.class_path.outline(class)? {
+            Some(outline) => Ok(Some(outline)),
+            None => self.elsewhere.outline(class),
+        }
+    }
+
+    /// The class and its supertypes. A class from elsewhere may have supertypes on the class path.
     pub(super) fn hierarchy(&self, class: &str) -> Result<Vec<Arc<Outline>>> {
         let mut hierarchy = self.class_path.hierarchy(class)?;
         if hierarchy.is_empty() {
@@ -94,17 +113,21 @@ impl Interpreter<'_> {
             && self.class_path.place_of(class).is_some_and(|place| self.library_jars.contains(&place.path))
     }
 
-    /// At method granularity, the method, present or absent; for a lambda, also the code in which it is written.
+    /// If its class counts by method, adds the method, present or absent, and for a lambda the code in which it is
+    /// written.
     pub(super) fn method(&self, class: &str, key: &str, effect: &mut Effect) -> Result<()> {
         if !self.counts_by_method(class) || self.is_library(class) {
             return Ok(());
         }
         // Visibility matters only to other classes. What it does to overriding is part of the shape.
         let is_linked = self.linked.as_ref().is_none_or(|keys| keys.contains(key));
-        let own = [if is_linked { key.to_owned() } else { body_of(key) }];
+        let own_name = if is_linked { key.to_owned() } else { body_of(key) };
         for version in self.class_path.parts(class)?.iter() {
-            let lambda = version.methods.get(key).map(|method| &method.lambda[..]).filter(|names| !names.is_empty());
-            for name in lambda.unwrap_or(&own) {
+            let names = match version.methods.get(key) {
+                Some(method) if !method.lambda.is_empty() => &method.lambda[..],
+                _ => std::slice::from_ref(&own_name),
+            };
+            for name in names {
                 effect.add(Kind::Method, &format!("{class}#{name}"));
             }
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::methods::is_known;
 use super::{Effect, Interpreter, State};
 use crate::classfile::STATIC;
 use crate::classfile::outline::{Access, Method, Outline, Reference};
@@ -12,48 +13,63 @@ use crate::trace::{Touch, Trace};
 use crate::writers::{self, Conduct, Program};
 
 impl Interpreter<'_> {
+    /// Works out, by class and method, what the methods that ran do to the objects in static fields.
     pub(super) fn find_writers(&self, loaded: &[Arc<Outline>]) -> HashMap<String, HashMap<String, Conduct>> {
         let mut ran: BTreeMap<_, BTreeSet<&str>> = self.loaded.keys().map(|&class| (class, BTreeSet::new())).collect();
-        let mut wholly = Vec::from_iter(self.trace.unprobed.iter().map(|class| &class.name));
+        // Any method of these may have run.
+        let mut wholly_run: Vec<Arc<Outline>> = Vec::new();
+        let outline_of = |class: &str| self.class_path.outline(class).ok().flatten();
+        for class in &self.trace.unprobed {
+            wholly_run.extend(outline_of(&class.name));
+        }
         for touch in self.trace.touches.values() {
-            if let &Touch::Method(class, method) = touch {
-                let class = &self.trace.classes[class];
-                let key = class.methods[method].as_str();
-                ran.entry(&class.name).or_default().insert(key);
-                let outline = self.class_path.outline(&class.name).ok().flatten();
-                wholly.extend(outline.is_some_and(|outline| !super::is_known(&outline, key)).then_some(&class.name));
+            let &Touch::Method(class, method) = touch else { continue };
+            let class = &self.trace.classes[class];
+            let key = class.methods[method].as_str();
+            ran.entry(&class.name).or_default().insert(key);
+            if let Some(outline) = outline_of(&class.name)
+                && !is_known(&outline, key)
+            {
+                wholly_run.push(outline);
             }
         }
-        let wholly = Vec::from_iter(wholly.into_iter().filter_map(|class| self.class_path.outline(class).ok()?));
-        for class in &wholly {
+        for class in &wholly_run {
             ran.entry(&class.name).or_default().extend(class.methods.iter().map(|method| method.key.as_str()));
         }
-        let elsewhere = loaded.iter().filter(|class| !self.is_followed(class)).flat_map(|class| &class.foreign_methods);
-        let called_unseen =
-            loaded.iter().flat_map(|class| &class.handles).chain(elsewhere).map(String::as_str).collect();
+
+        let through_handles = loaded.iter().flat_map(|class| &class.handles);
+        let not_followed = loaded.iter().filter(|class| !self.is_followed(class));
+        let from_elsewhere = not_followed.flat_map(|class| &class.foreign_methods);
+        let called_unseen = through_handles.chain(from_elsewhere).map(String::as_str).collect();
         writers::find(&Program { statics: &self.statics, ran, reflected: &self.reflected, called_unseen })
     }
 
-    /// What running the method may do to the objects in static fields.
+    /// Adds what running the method may do to the objects in static fields.
     pub(super) fn conduct(&self, class: &str, key: &str, effect: &mut Effect) {
-        if let Some(conduct) = self.conduct.get(class).and_then(|methods| methods.get(key)) {
-            conduct.changes.iter().for_each(|owner| self.share(owner, true, effect));
-            effect
-                .state
-                .extend(conduct.prints.iter().filter(|it| self.links(it)).map(|it| (State::Printed(it.clone()), true)));
-            effect.state.extend(conduct.prints_and_changes.then_some((State::Printer, true)));
+        let Some(conduct) = self.conduct.get(class).and_then(|methods| methods.get(key)) else { return };
+        for owner in conduct.changes.iter().filter(|owner| self.can_link_tests(owner)) {
+            effect.writes(State::Statics(owner.clone()));
+        }
+        for owner in conduct.prints.iter().filter(|owner| self.can_link_tests(owner)) {
+            effect.writes(State::Printed(owner.clone()));
+        }
+        if conduct.prints_and_changes {
+            effect.writes(State::Printer);
         }
     }
 
-    /// Whoever reflects on a class may call its getters unseen.
+    /// Whoever reflects on a class may call its getters unseen, and change what they return.
     pub(super) fn reflected_getters(&self, class: &str, effect: &mut Effect) -> Result<()> {
         for methods in self.hierarchy(class)?.iter().filter_map(|class| self.conduct.get(&class.name)) {
-            methods.values().flat_map(|conduct| &conduct.returns).for_each(|owner| self.share(owner, true, effect));
+            let owners = methods.values().flat_map(|conduct| &conduct.returns);
+            for owner in owners.filter(|owner| self.can_link_tests(owner)) {
+                effect.writes(State::Statics(owner.clone()));
+            }
         }
         Ok(())
     }
 
-    /// Without a method, the user is reflection.
+    /// Adds a use of the static field `owner.name`. `user` is the method that uses it, or `None` for reflection.
     pub(super) fn static_field(
         &self,
         owner: &str,
@@ -64,29 +80,34 @@ impl Interpreter<'_> {
     ) -> Result<()> {
         self.class(owner, effect)?;
         for class in self.hierarchy(owner)? {
-            if user.is_some_and(|(user, method)| user.name == class.name && method.key.starts_with("<clinit>")) {
+            let is_own_initialiser =
+                user.is_some_and(|(user, method)| user.name == class.name && method.key.starts_with("<clinit>"));
+            if is_own_initialiser {
                 continue;
             }
+            // If both classes are followed, `conduct` knows whether the field's object is changed.
             let has_conduct = self.is_followed(&class) && user.is_some_and(|(user, _)| self.is_followed(user));
             for field in class.fields.iter().filter(|field| field.name == name && field.access & STATIC != 0) {
-                if !self.statics.is_constant(field)? {
-                    let may_change = self.statics.reach(field)?.is_some() && !has_conduct;
-                    self.share(&class.name, access == Access::Put || may_change, effect);
+                if self.statics.is_constant(field)? {
+                    continue;
+                }
+                let may_change_object = self.statics.reach(field)?.is_some() && !has_conduct;
+                if self.can_link_tests(&class.name) {
+                    let writes = access == Access::Put || may_change_object;
+                    effect.state.insert((State::Statics(class.name.clone()), writes));
                 }
             }
         }
         Ok(())
     }
 
+    /// Whether `find_writers` follows objects through the code of the class.
     fn is_followed(&self, class: &Outline) -> bool {
         self.class_path.place_of(&class.name).is_some()
     }
 
-    fn share(&self, class: &str, writes: bool, effect: &mut Effect) {
-        effect.state.extend(self.links(class).then(|| (State::Statics(class.into()), writes)));
-    }
-
-    fn links(&self, class: &str) -> bool {
+    /// Whether the static fields of the class count as state that tests share.
+    fn can_link_tests(&self, class: &str) -> bool {
         !self.is_library(class) && !self.exempt_state.is_match(class)
     }
 }
@@ -105,8 +126,10 @@ pub(super) fn assigned_fields(classes: &[Arc<Outline>], trace: &Trace) -> HashSe
             }
         }
     }
-    let reflected =
-        trace.touches.values().iter().filter_map(|it| if let Touch::Field(_, name) = it { Some(name) } else { None });
-    assigned.extend(reflected.cloned());
+    for touch in trace.touches.values() {
+        if let Touch::Field(_, name) = touch {
+            assigned.insert(name.clone());
+        }
+    }
     assigned
 }

@@ -35,7 +35,7 @@ impl Run {
             root: self.root.path(),
             started: SystemTime::now() + Duration::from_secs(60),
             ignored: Vec::new(),
-            ignored_names: &GlobSet::new([globset::Glob::new("*.log").unwrap()]).unwrap(),
+            ignored_names: &sievert_model::glob::from_the_start(&["*.log"], "").unwrap(),
             class_path: Trees::default(),
             changes: &self.changes,
         };

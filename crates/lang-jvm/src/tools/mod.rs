@@ -14,18 +14,30 @@ pub enum Tool {
     Java,
 }
 
-/// Build files, the wrapper that a project may bring, and the tool otherwise.
-const BUILDS: &[(&[&str], &str, &str)] = &[
-    (&["pom.xml"], "./mvnw", "mvn"),
-    (&["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"], "./gradlew", "gradle"),
-    (&["build.xml"], "./antw", "ant"),
+struct BuildTool {
+    /// A project that it builds has one of these.
+    files: &'static [&'static str],
+    /// The script that a project may bring, to be run in place of the program.
+    wrapper: &'static str,
+    program: &'static str,
+}
+
+const BUILD_TOOLS: [BuildTool; 3] = [
+    BuildTool { files: &["pom.xml"], wrapper: "./mvnw", program: "mvn" },
+    BuildTool {
+        files: &["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"],
+        wrapper: "./gradlew",
+        program: "gradle",
+    },
+    BuildTool { files: &["build.xml"], wrapper: "./antw", program: "ant" },
 ];
 
 /// The command that runs the tests of the project in `root`.
 pub fn default_command(root: &Path) -> Option<Vec<String>> {
-    let (_, wrapper, tool) = BUILDS.iter().find(|(files, ..)| files.iter().any(|file| root.join(file).is_file()))?;
-    let program = if root.join(wrapper).is_file() { wrapper } else { tool };
-    Some(vec![program.to_string(), "test".into()])
+    let has = |file: &str| root.join(file).is_file();
+    let tool = BUILD_TOOLS.iter().find(|tool| tool.files.iter().any(|file| has(file)))?;
+    let program = if has(tool.wrapper) { tool.wrapper } else { tool.program };
+    Some(vec![program.into(), "test".into()])
 }
 
 impl Tool {
@@ -46,9 +58,12 @@ impl Tool {
         let hook = match self {
             Self::Maven => {
                 const EXTENSIONS: &str = "-Dmaven.ext.class.path=";
-                let own = arguments.extract_if(.., |argument| argument.starts_with(EXTENSIONS)).last();
-                let own = own.map_or(EXTENSIONS.to_owned(), |option| option + ":");
-                vec![own + &text(jars.jar("maven-plugin"))]
+                // Maven takes only the last such option, so the user's own is joined with the hook.
+                let plugin = text(jars.jar("maven-plugin"));
+                match arguments.extract_if(.., |argument| argument.starts_with(EXTENSIONS)).last() {
+                    Some(users_own) => vec![format!("{users_own}:{plugin}")],
+                    None => vec![format!("{EXTENSIONS}{plugin}")],
+                }
             }
             Self::Gradle => vec!["--init-script".into(), text(jars.init_script())],
             Self::Ant => {

@@ -1,0 +1,339 @@
+//! Reads the events of a trace one by one. `Event.java` lists them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use sievert_model::record::{Dependency, EVERY, Kind};
+
+use super::{Caller, LoadedClass, Reading, TestTrace, Touch, Trace};
+use crate::files::{Change, FileAccess, Finding, Found, Tests};
+use crate::{children, lines};
+
+/// The events that tell of tests. The Java API sends them too, with `api-` before their names.
+const TEST_EVENTS: [&str; 6] = ["begin", "end", "work", "rest", "plan", "fail"];
+
+/// What a stretch of time is spent on, for a test class.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Interval {
+    /// From `begin` to `end`: its tests run.
+    Run,
+    /// From `work` to `rest`: a framework prepares it.
+    Preparation,
+}
+
+pub struct Parser<'a> {
+    trace: Trace,
+    reading: Reading<'a>,
+    /// The number of the present event, which serves as the time.
+    now: u32,
+    /// The class whose methods are numbered from each key on.
+    methods: BTreeMap<usize, usize>,
+    /// The tests that have an open interval.
+    open: BTreeSet<String>,
+    /// A framework has listed the system properties since a test last began.
+    is_reporting: bool,
+    /// Shutdown hooks have started. They come too late to change a test, and a container's touch all its parts.
+    is_shutting_down: bool,
+    /// For each thread, the classes that it is initialising, outermost first.
+    initialising: BTreeMap<String, Vec<String>>,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(reading: Reading<'a>) -> Self {
+        Self {
+            trace: Trace::default(),
+            reading,
+            now: 0,
+            methods: BTreeMap::new(),
+            open: BTreeSet::new(),
+            is_reporting: false,
+            is_shutting_down: false,
+            initialising: BTreeMap::new(),
+        }
+    }
+
+    pub fn read_line(&mut self, line: &str) -> Result<()> {
+        self.now += 1;
+        let fields = lines::fields(line);
+        let fields: Vec<&str> = fields.iter().map(AsRef::as_ref).collect();
+        self.event(&fields)
+    }
+
+    pub fn finish(self) -> Trace {
+        self.trace
+    }
+
+    /// The name under which an event is read. `None` if it is about tests, and from the source that is not wanted.
+    fn wanted_event<'e>(&self, name: &'e str) -> Option<&'e str> {
+        match name.strip_prefix("api-") {
+            Some(event) if self.reading.api => Some(event),
+            Some(_) => None,
+            None if self.reading.api && TEST_EVENTS.contains(&name) => None,
+            None => Some(name),
+        }
+    }
+
+    fn event(&mut self, fields: &[&str]) -> Result<()> {
+        let Some(event) = self.wanted_event(fields[0]) else { return Ok(()) };
+        match (event, &fields[1..]) {
+            ("enter", numbers) => {
+                for number in numbers {
+                    self.enter_method(number.parse()?)?;
+                }
+            }
+            ("class", [name, location, first, outline]) => {
+                let class = loaded(name, location, outline);
+                if !class.methods.is_empty() {
+                    self.methods.insert(first.parse()?, self.trace.classes.len());
+                }
+                self.trace.classes.push(class);
+            }
+            ("unprobed", [name, location]) => self.trace.unprobed.push(loaded(name, location, "")),
+            ("library", [name, location]) => self.trace.libraries.push((name.to_string(), location.into())),
+            ("init", [class, thread, _]) => self.start_initialiser(class, thread),
+            ("ready", [class, thread, _]) => self.end_initialiser(class, thread),
+            ("begin", [class, _, millis]) => self.open(Interval::Run, class, millis.parse()?),
+            ("work", [class, _, millis]) => self.open(Interval::Preparation, class, millis.parse()?),
+            ("end", [class, thread, millis]) => self.close(Interval::Run, class, thread, millis.parse()?)?,
+            ("rest", [class, thread, millis]) => self.close(Interval::Preparation, class, thread, millis.parse()?)?,
+            ("plan", [class]) => self.test(class).planned += 1,
+            ("fail", [EVERY]) => self.trace.failed_outside = true,
+            ("fail", [class]) => self.test(class).failed = true,
+            ("left", []) => self.trace.failed_fast = true,
+            ("stray", []) => self.trace.strays = true,
+            ("fault", [cause]) => self.trace.fault = Some(cause.to_string()),
+            ("shutdown", _) => self.is_shutting_down = true,
+            ("exit", []) => self.trace.exited = true,
+            ("file", [access, path, found, caller]) => {
+                let access = FileAccess::named(access).context("unknown access to a file")?;
+                self.find_file(access, path.as_ref(), Found::parse(found)?, Caller::named(caller)?);
+            }
+            ("changed", [change, path, before, caller]) => {
+                let change = Change::named(change).context("unknown change to a file")?;
+                self.change_file(change, path.as_ref(), Found::parse(before)?, Caller::named(caller)?);
+            }
+            ("temporary", [path, caller]) => {
+                self.trace.changes.note_temporary(path.as_ref());
+                self.change_file(Change::Made, path.as_ref(), Found::Absent, Caller::named(caller)?);
+            }
+            ("process", [link, name]) => {
+                for fields in children::events(link.as_ref(), name, &self.trace.changes) {
+                    self.event(&fields.iter().map(String::as_str).collect::<Vec<_>>())?;
+                }
+            }
+            (_, [name, caller]) => self.input(event, name, Caller::named(caller)?)?,
+            _ => bail!("unknown event"),
+        }
+        Ok(())
+    }
+
+    fn enter_method(&mut self, number: usize) -> Result<()> {
+        let (first, &class) = self.methods.range(..=number).next_back().context("no such method")?;
+        let method = number - first;
+        ensure!(method < self.trace.classes[class].methods.len(), "no such method");
+        self.touch(Touch::Method(class, method));
+        Ok(())
+    }
+
+    /// Reads an event that names one thing which was used.
+    fn input(&mut self, event: &str, name: &str, by: Caller) -> Result<()> {
+        let plain = |kind| Touch::Plain(Dependency::new(kind, name));
+        let property = |name: &str, made| Touch::Handed { what: format!("the system property {name}"), made };
+        let touch = match event {
+            "lookup" if by == Caller::Loader => Touch::Search(name.into()),
+            "lookup" => Touch::Lookup(name.into()),
+            "reflect" => Touch::Reflection(name.into()),
+            "field" => {
+                let (class, field) = name.rsplit_once('#').context("no field")?;
+                Touch::Field(class.into(), field.into())
+            }
+            "lines" if by == Caller::Framework => return Ok(()),
+            // The names of variables are in the same debug information. A framework may check a message for a test.
+            "lines" | "names" => plain(Kind::Lines),
+            "resource" => plain(Kind::Resource),
+            "variable" => plain(Kind::Variable),
+            "untraced" => plain(Kind::Untraced),
+            "shared" => Touch::Shared(name.into()),
+            "bundle" => Touch::Bundle(name.into()),
+            "native" => Touch::NativeLibrary(name.into()),
+            // It lists and then reads them all for a report. Those that configure it are part of every record.
+            "property" if by == Caller::Framework && (name == EVERY || self.is_reporting) => {
+                self.is_reporting = true;
+                return Ok(());
+            }
+            "property" => {
+                self.touch(property(name, false));
+                plain(Kind::Property)
+            }
+            // The JDK notes the zone there when it is first asked for it.
+            "set-property" if name == "user.timezone" || by != Caller::Test => return Ok(()),
+            "set-property" => {
+                self.touch(property(EVERY, true));
+                property(name, true)
+            }
+            _ => bail!("unknown event"),
+        };
+        if counts_for_all_tests(event, name, by, &touch) {
+            self.give_to_setup(touch);
+        } else {
+            self.touch(touch);
+        }
+        Ok(())
+    }
+
+    fn find_file(&mut self, access: FileAccess, path: &Path, found: Found, by: Caller) {
+        let origin = self.trace.changes.origin(access, path, found, self.tests_at_work());
+        for (changed, by_another_test) in origin.changed {
+            self.touch(Touch::Handed { what: file_state(&changed), made: false });
+            if by_another_test {
+                self.touch(Touch::Met(file_state(&changed)));
+            }
+        }
+        let Some((access, found)) = origin.input else { return };
+        let touch = Touch::File(Finding { access, path: path.to_owned(), found, by });
+        let is_class = path.extension().is_some_and(|extension| extension == "class");
+        if by == Caller::Setup && !is_class {
+            self.give_to_setup(touch);
+        } else {
+            self.touch(touch);
+        }
+    }
+
+    fn change_file(&mut self, change: Change, path: &Path, before: Found, by: Caller) {
+        let tests = self.tests_at_work().clone();
+        self.trace.changes.note(change, path, before, by, &tests);
+        self.touch(Touch::Handed { what: file_state(path), made: true });
+    }
+
+    /// What a static initialiser does is no one test's doing.
+    fn tests_at_work(&self) -> &Tests {
+        static NONE: Tests = Tests::new();
+        if self.initialising.is_empty() { &self.open } else { &NONE }
+    }
+
+    fn give_to_setup(&mut self, touch: Touch) {
+        let number = self.trace.touches.intern(touch);
+        self.trace.setup.entry(number).or_insert(self.now);
+    }
+
+    /// Gives a touch to each thread's innermost initialiser if any is running, and otherwise to the tests.
+    fn touch(&mut self, touch: Touch) {
+        let number = self.trace.touches.intern(touch);
+        if self.initialising.is_empty() {
+            self.give_to_tests(number);
+            return;
+        }
+        for class in self.initialising.values().filter_map(|stack| stack.last()) {
+            if let Some(touches) = self.trace.initialisers.get_mut(class) {
+                touches.entry(number).or_insert(self.now);
+            }
+        }
+    }
+
+    /// With no test open, the touch belongs to the set-up.
+    fn give_to_tests(&mut self, touch: u32) {
+        if self.open.is_empty() && !self.is_shutting_down {
+            self.trace.setup.entry(touch).or_insert(self.now);
+        }
+        for name in &self.open {
+            if let Some(test) = self.trace.tests.get_mut(name) {
+                test.touches.entry(touch).or_insert(self.now);
+            }
+        }
+    }
+
+    /// While an initialiser runs it takes all that is touched, so whoever else is at work must depend on it.
+    fn start_initialiser(&mut self, class: &str, thread: &str) {
+        let touch = Touch::Initialiser(class.into());
+        self.trace.initialisers.entry(class.into()).or_default();
+        if !self.initialising.is_empty() {
+            self.touch(touch.clone());
+        }
+        if !self.initialising.contains_key(thread) {
+            let number = self.trace.touches.intern(touch);
+            self.give_to_tests(number);
+        }
+        self.initialising.entry(thread.into()).or_default().push(class.into());
+    }
+
+    fn end_initialiser(&mut self, class: &str, thread: &str) {
+        // Those above it on the stack have ended with an exception.
+        if let Some(stack) = self.initialising.get_mut(thread)
+            && let Some(position) = stack.iter().rposition(|running| running == class)
+        {
+            stack.truncate(position);
+        }
+        self.initialising.retain(|_, stack| !stack.is_empty());
+    }
+
+    fn open(&mut self, interval: Interval, class: &str, millis: i64) {
+        self.is_reporting = false;
+        let test = self.test(class);
+        if interval == Interval::Run {
+            test.begun += 1;
+            test.parts.insert(class.into());
+        }
+        if test.open == 0 {
+            test.opened_at_millis = millis;
+        }
+        test.open += 1;
+        self.open.insert((self.reading.owner)(class));
+        // The initialisers that are running will take this test's touches, so it must depend on them.
+        let outermost: Vec<String> = self.initialising.values().filter_map(|stack| stack.first()).cloned().collect();
+        for running in outermost {
+            let number = self.trace.touches.intern(Touch::Initialiser(running));
+            self.give_to_tests(number);
+        }
+    }
+
+    fn close(&mut self, interval: Interval, class: &str, thread: &str, millis: i64) -> Result<()> {
+        // An initialiser that is still open on this thread has ended with an exception.
+        self.initialising.remove(thread);
+        let now = self.now;
+        let test = self.test(class);
+        if test.open == 0 {
+            ensure!(self.reading.api, "the end of a test that never began");
+            return Ok(());
+        }
+        test.open -= 1;
+        if interval == Interval::Run {
+            test.ended += 1;
+        }
+        test.ended_at = now;
+        if test.open == 0 {
+            test.millis += millis.abs_diff(test.opened_at_millis);
+            self.open.remove(&(self.reading.owner)(class));
+        }
+        Ok(())
+    }
+
+    /// The test that `class` is part of.
+    fn test(&mut self, class: &str) -> &mut TestTrace {
+        self.trace.tests.entry((self.reading.owner)(class)).or_default()
+    }
+}
+
+/// Whether an input belongs to the set-up, whichever test is open.
+fn counts_for_all_tests(event: &str, name: &str, by: Caller, touch: &Touch) -> bool {
+    let is_jdk_service = event == "resource" && name.starts_with("META-INF/services/java");
+    // Mocking libraries read the class of each mock, and logging ones the line of each call, for one test.
+    let is_for_one_test = event == "lines" || event == "names" || name.ends_with(".class");
+    let is_state = matches!(touch, Touch::Handed { .. } | Touch::Shared(_) | Touch::Bundle(_));
+    is_jdk_service || (by == Caller::Setup && !is_for_one_test && !is_state)
+}
+
+fn file_state(path: &Path) -> String {
+    format!("the file {}", path.display())
+}
+
+/// `outline` has the superclass and then the methods, separated by dots.
+fn loaded(name: &str, location: &str, outline: &str) -> LoadedClass {
+    let mut parts = outline.split('.');
+    LoadedClass {
+        name: name.into(),
+        location: if location.is_empty() { None } else { Some(PathBuf::from(location)) },
+        parent: parts.next().unwrap_or_default().replace('/', "."),
+        methods: parts.map(Into::into).collect(),
+    }
+}
