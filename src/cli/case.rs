@@ -1,55 +1,44 @@
 //! `sievert case`: the inputs on which mutants are compared with the original.
 
+mod import;
+mod input;
+mod record;
+mod suggest;
+
 use std::collections::BTreeSet;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, Write};
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-
-use super::open_session::OpenSession;
-use super::output::raw_stdout;
-use super::{Context, case_import, case_suggest, diagnostic, say, stdout};
-use sievert_model::case::{Case, CaseInput, Draft, MOST_INPUT};
+use sievert_model::case::{Case, CaseInput, Draft};
 use sievert_model::failure::Failure;
 use sievert_model::session::{Session, Standing};
 use sievert_mutate::{filter, original};
-use sievert_project::cases_file;
-use sievert_report::{self as report, Report, counted, json, tables, text};
+use sievert_report::{Report, counted, json, tables, text};
 use sievert_sys::terminal;
+
+pub use self::input::InputFlags;
+use super::open_session::OpenSession;
+use super::output::raw_stdout;
+use super::{Context, diagnostic, say, stdout};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Add a case; what the original does with it is what mutants must do
     Add {
         #[command(flatten)]
-        input: Input,
+        input: InputFlags,
         /// A note to show with it
         #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
         label: String,
     },
     /// Talk to the program on this terminal, and keep the conversation as a case
-    Record {
-        #[command(flatten)]
-        files: Files,
-        /// A note to show with it
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
-        label: String,
-        /// Keep it without asking
-        #[arg(long)]
-        keep: bool,
-        /// Give the program no arguments, without asking for any
-        #[arg(long, conflicts_with = "args")]
-        no_args: bool,
-        /// The program's arguments [default: ask]
-        #[arg(last = true, value_name = "ARG")]
-        args: Vec<String>,
-    },
+    Record(record::Args),
     /// Add the cases of a file, a folder or another test session
-    Import(case_import::Args),
+    Import(import::Args),
     /// Search for new cases that kill live mutants
-    Suggest(case_suggest::Args),
+    Suggest(suggest::Args),
     /// List cases, one a line
     List {
         /// Numbers and ranges, such as 1 4-7 [default: all]
@@ -65,7 +54,7 @@ pub enum Command {
         numbers: Numbers,
         /// Print only this, byte for byte
         #[arg(long, value_name = "STREAM")]
-        raw: Option<Stream>,
+        raw: Option<CaseStream>,
     },
     /// Let cases count again
     Enable(Numbers),
@@ -83,73 +72,10 @@ pub struct Numbers {
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum Stream {
+pub enum CaseStream {
     Stdin,
     Stdout,
     Stderr,
-}
-
-#[derive(Debug, clap::Args)]
-pub struct Files {
-    /// A file of the project that the program reads; the case keeps a copy. May repeat
-    #[arg(long, value_name = "PATH")]
-    input_file: Vec<PathBuf>,
-    /// A file that the program writes, to be compared like its output; may repeat
-    #[arg(long, value_name = "PATH")]
-    output_file: Vec<PathBuf>,
-}
-
-#[derive(Debug, clap::Args)]
-pub struct Input {
-    /// Take standard input from this file, or with `-` from Sievert's own
-    #[arg(long, value_name = "FILE")]
-    stdin: Option<PathBuf>,
-    /// Type the input on a terminal
-    #[arg(long)]
-    terminal: bool,
-    #[command(flatten)]
-    files: Files,
-    /// The program's arguments
-    #[arg(last = true, value_name = "ARG")]
-    args: Vec<String>,
-}
-
-impl Input {
-    pub fn read(self, root: &Path) -> Result<CaseInput, Failure> {
-        let inside = |path: &PathBuf| path.strip_prefix(root).unwrap_or(path).to_owned();
-        let read = |path: &Path| cases_file::read_limited(path, MOST_INPUT);
-        let stdin = match &self.stdin {
-            None => Vec::new(),
-            Some(path) if path == Path::new("-") => read_own_input()?,
-            Some(path) => read(path)?,
-        };
-        let input = CaseInput {
-            args: self.args,
-            stdin,
-            terminal: self.terminal,
-            files: self
-                .files
-                .input_file
-                .iter()
-                .map(|path| Ok((inside(path), read(path)?)))
-                .collect::<Result<_, _>>()?,
-            outputs: self.files.output_file.iter().map(inside).collect(),
-        };
-        input.check().map(|()| input)
-    }
-}
-
-/// It may be a socket, which cannot be opened again as `/dev/stdin`.
-fn read_own_input() -> Result<Vec<u8>, Failure> {
-    let mut bytes = Vec::new();
-    if let Err(error) = io::stdin().take(MOST_INPUT + 1).read_to_end(&mut bytes) {
-        return Err(Failure::usage(format!("cannot read standard input: {error}")).help("give --stdin a file instead"));
-    }
-    if bytes.len() as u64 > MOST_INPUT {
-        let failure = Failure::usage(format!("standard input is larger than the limit of {} MiB", MOST_INPUT >> 20));
-        return Err(failure.help("use a smaller input"));
-    }
-    Ok(bytes)
 }
 
 pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
@@ -161,78 +87,88 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
             add(&mut open, input, label)?;
             note_partial_score(&open);
         }
-        Command::Record { files, label, keep, no_args, args } => {
-            let asks = args.is_empty() && !no_args;
-            let input = Input { stdin: None, terminal: true, files, args }.read(&context.root)?;
-            return record(context, input, label, asks, keep);
-        }
-        Command::Import(args) => return case_import::run(args, context),
-        Command::Suggest(args) => return case_suggest::run(&args, context),
+        Command::Record(args) => return record::run(args, context),
+        Command::Import(args) => return import::run(args, context),
+        Command::Suggest(args) => return suggest::run(&args, context),
         Command::List { numbers, json } => {
             let session = context.saved_session()?;
             let cases = if numbers.is_empty() { session.cases.iter().collect() } else { find(&session, &numbers)? };
             if json {
-                cases.iter().try_for_each(|case| writeln!(json::Escaping(&mut out), "{}", json::case(case)))?;
+                write_json(&cases, &mut out)?;
             } else {
-                list(&cases, &mut out)?;
+                write_table(&cases, &mut out)?;
             }
         }
         Command::Show { numbers, raw } => {
-            for case in find(&context.saved_session()?, &numbers.ranges)? {
-                let original = || case.original.as_ref().map_err(|reason| original::refused(reason));
+            let session = context.saved_session()?;
+            for case in find(&session, &numbers.ranges)? {
                 match raw {
-                    None => report::case::write(case, &mut out)?,
-                    Some(Stream::Stdin) => raw_stdout().write_all(&case.input.stdin)?,
-                    Some(Stream::Stdout) => raw_stdout().write_all(&original()?.stdout)?,
-                    Some(Stream::Stderr) => raw_stdout().write_all(&original()?.stderr)?,
+                    Some(stream) => raw_stdout().write_all(bytes_of(case, stream)?)?,
+                    None => sievert_report::case::write(case, &mut out)?,
                 }
             }
         }
-        Command::Enable(numbers) => return change(context, &numbers, "Enabled", |s, n| s.enable_cases(n, true)),
-        Command::Disable(numbers) => return change(context, &numbers, "Disabled", |s, n| s.enable_cases(n, false)),
-        Command::Delete(numbers) => return change(context, &numbers, "Deleted", Session::delete_cases),
+        Command::Enable(numbers) => {
+            change(context, &numbers, "Enabled", |session, numbers| session.enable_cases(numbers, true))?;
+        }
+        Command::Disable(numbers) => {
+            change(context, &numbers, "Disabled", |session, numbers| session.enable_cases(numbers, false))?;
+        }
+        Command::Delete(numbers) => change(context, &numbers, "Deleted", Session::delete_cases)?,
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// A range may have gaps, but each must hold a case.
+/// The cases with these numbers. A range may have gaps, but each range must hold a case.
 fn find<'a>(session: &'a Session, ranges: &[RangeInclusive<u32>]) -> Result<Vec<&'a Case>, Failure> {
-    let mut found = BTreeSet::new();
+    let mut positions = BTreeSet::new();
     for range in ranges {
-        let index = |number: u64| session.cases.partition_point(|case| u64::from(case.number) < number);
-        let indices = index(u64::from(*range.start()))..index(u64::from(*range.end()) + 1);
-        if indices.is_empty() {
-            let to = if range.start() == range.end() { String::new() } else { format!(" to {}", range.end()) };
-            return Err(Failure::usage(format!("there is no case {}{to}", range.start()))
-                .help("`sievert case list` shows the numbers"));
+        let first = session.cases.partition_point(|case| case.number < *range.start());
+        let end = session.cases.partition_point(|case| case.number <= *range.end());
+        if first >= end {
+            let mut message = format!("there is no case {}", range.start());
+            if range.start() != range.end() {
+                message += &format!(" to {}", range.end());
+            }
+            return Err(Failure::usage(message).help("`sievert case list` shows the numbers"));
         }
-        found.extend(indices);
+        positions.extend(first..end);
     }
-    Ok(found.into_iter().map(|index| &session.cases[index]).collect())
+    Ok(positions.into_iter().map(|position| &session.cases[position]).collect())
 }
 
+fn bytes_of(case: &Case, stream: CaseStream) -> Result<&[u8], Failure> {
+    match (stream, &case.original) {
+        (CaseStream::Stdin, _) => Ok(&case.input.stdin),
+        (CaseStream::Stdout, Ok(behaviour)) => Ok(&behaviour.stdout),
+        (CaseStream::Stderr, Ok(behaviour)) => Ok(&behaviour.stderr),
+        (_, Err(reason)) => Err(original::refused(reason)),
+    }
+}
+
+/// Applies a change to the cases with these numbers, and tells of it with the verb `done`.
 fn change(
     context: &Context,
     numbers: &Numbers,
     done: &str,
     apply: impl FnOnce(&mut Session, &BTreeSet<u32>),
-) -> Result<ExitCode> {
+) -> Result<()> {
     let mut open = OpenSession::existing(context)?;
     let numbers: BTreeSet<u32> = find(&open.session, &numbers.ranges)?.iter().map(|case| case.number).collect();
-    let from_file = |session: &Session| session.cases.iter().filter(|case| case.from_file).count();
-    let before = from_file(&open.session);
+    let count_from_file = |session: &Session| session.cases.iter().filter(|case| case.from_file).count();
+    let from_file_before = count_from_file(&open.session);
     apply(&mut open.session, &numbers);
-    if from_file(&open.session) < before {
+    if count_from_file(&open.session) < from_file_before {
         diagnostic::warn(
             "a case of the --cases file comes back when that file is read again\n\
              help: remove its line there, or disable the case instead",
         );
     }
-    open.save(false)?;
+    open.save()?;
     say(&format!("{done} {}", counted(numbers.len(), "case")))?;
     note_partial_score(&open);
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// A change to the cases leaves the mutants that it bears on pending, and the score misleading until they have run.
@@ -242,71 +178,80 @@ pub fn note_partial_score(open: &OpenSession) {
         return;
     }
     let total = Report::new(&open.session).total();
-    if let (Some(_), Some(caveat)) = (total.score(), text::caveat(&total)) {
+    if total.score().is_some()
+        && let Some(caveat) = text::caveat(&total)
+    {
         anstream::eprintln!("{caveat}; `sievert mutant run` settles it");
     }
 }
 
-fn list(cases: &[&Case], out: &mut dyn Write) -> io::Result<()> {
-    let row = |case: &&Case| {
-        let state =
-            Some(Standing::of(case)).filter(|state| *state != Standing::Usable).map_or("enabled", Standing::name);
+fn write_json(cases: &[&Case], out: &mut dyn Write) -> io::Result<()> {
+    for case in cases {
+        writeln!(json::Escaping(&mut *out), "{}", json::case(case))?;
+    }
+    Ok(())
+}
+
+fn write_table(cases: &[&Case], out: &mut dyn Write) -> io::Result<()> {
+    let mut rows = Vec::new();
+    for case in cases {
+        let state = match Standing::of(case) {
+            Standing::Usable => "enabled",
+            other => other.name(),
+        };
         let status = case.original.as_ref().map_or("-".to_owned(), |original| original.status.to_string());
-        let [args, input, output] = report::case::summary(case);
-        vec![case.name(), state.to_owned(), args, input, output, status, case.label.clone()]
-    };
+        let [args, input, output] = sievert_report::case::summary(case);
+        rows.push(vec![case.name(), state.to_owned(), args, input, output, status, case.label.clone()]);
+    }
     let headings = ["Case", "State", "Arguments", "Input", "Output", "Status", "Label"];
-    tables::write_rows(&headings, cases.iter().map(row).collect(), |column| column == 0 || column == 5, out)
+    tables::write_rows(&headings, rows, |column| matches!(headings[column], "Case" | "Status"), out)
 }
 
-pub fn add(open: &mut OpenSession, input: CaseInput, label: String) -> Result<ExitCode> {
-    let (options, draft) = (open.options()?, Draft { label, ..Draft::new("the command line", input) });
-    let mut added = open.campaign(&options, |mut campaign, session| {
-        let original = campaign.original(session)?;
-        campaign.add_cases(&original, session, &[draft])
-    })?;
-    let number = added.remove(0).map_err(|reason| original::refused(&reason))?;
-    say(&format!("Added case {number}"))
+/// Adds one case. It is an error if the case is refused.
+pub fn add(open: &mut OpenSession, input: CaseInput, label: String) -> Result<()> {
+    let draft = Draft { label, ..Draft::new("the command line", input) };
+    let added = open.add_cases(&[draft])?.remove(0);
+    let number = added.map_err(|reason| original::refused(&reason))?;
+    say(&format!("Added case {number}"))?;
+    Ok(())
 }
 
-fn record(context: &Context, mut input: CaseInput, label: String, asks: bool, keep: bool) -> Result<ExitCode> {
-    if !io::stdin().is_terminal() {
-        let failure = Failure::usage("`case record` needs a terminal on standard input");
-        return Err(failure.help("in a script, use `sievert case add --stdin FILE -- ARG...`").into());
+/// Adds many cases. It returns the numbers of those that were added, and warns of the others.
+pub fn admit(open: &mut OpenSession, drafts: &[Draft]) -> Result<Vec<u32>> {
+    let mut numbers = Vec::new();
+    for (draft, added) in drafts.iter().zip(open.add_cases(drafts)?) {
+        match added {
+            Ok(number) => numbers.push(number),
+            Err(reason) => diagnostic::warn(&format!("{}: the case is refused: {reason}", draft.origin)),
+        }
     }
-    let mut open = OpenSession::with_program(context)?;
-    if asks {
-        input.args = cases_file::words(&terminal::ask("Arguments: ")?.ok_or_else(Failure::interrupted)?)?;
-    }
-    let options = open.options()?;
-    let stage = open.campaign(&options, |campaign, session| campaign.original(session)?.stage(&input))?;
-    anstream::eprintln!("{}", terminal::RECORDING);
-    let conversation = terminal::converse(&stage)?;
-    if conversation.was_cut_short {
-        anstream::eprintln!();
-        diagnostic::warn("the program was cut short; in the case, its input ends here instead");
-    }
-    input.stdin = conversation.typed;
-    if input.stdin.len() as u64 > MOST_INPUT {
-        return Err(original::refused(&format!("its input is over {} MiB", MOST_INPUT >> 20)).into());
-    }
-    if keep || confirm(terminal::KEEP_QUESTION)? == Some(true) {
-        add(&mut open, input, label)?;
-        note_partial_score(&open);
-        Ok(ExitCode::SUCCESS)
-    } else {
-        say("Discarded")
+    Ok(numbers)
+}
+
+/// The numbers of new cases, which follow each other, as a command would take them. `None` if there are none.
+fn as_range(numbers: &[u32]) -> Option<String> {
+    match numbers {
+        [] => None,
+        [only] => Some(only.to_string()),
+        [first, .., last] => Some(format!("{first}-{last}")),
     }
 }
 
-/// `None` for Ctrl-C or Ctrl-D.
-pub fn confirm(question: &str) -> Result<Option<bool>> {
+#[derive(PartialEq, Eq)]
+enum Reply {
+    Yes,
+    No,
+    /// Ctrl-C or Ctrl-D.
+    Stop,
+}
+
+fn ask_yes_or_no(question: &str) -> Result<Reply> {
     while let Some(answer) = terminal::ask(question)? {
         match answer.trim().to_lowercase().as_str() {
-            "" | "y" | "yes" => return Ok(Some(true)),
-            "n" | "no" => return Ok(Some(false)),
+            "" | "y" | "yes" => return Ok(Reply::Yes),
+            "n" | "no" => return Ok(Reply::No),
             _ => {}
         }
     }
-    Ok(None)
+    Ok(Reply::Stop)
 }

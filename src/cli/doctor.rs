@@ -1,88 +1,136 @@
 //! `sievert doctor`: what this machine lacks, and the command that gets it.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-
-use super::{Context, stdout};
 use sievert_lang_c::parse::Library;
 use sievert_model::options::Isolation;
 use sievert_project::shims::{self, Compilers};
 use sievert_project::workspace;
 use sievert_sys::sandbox::{self, Config};
 
-/// A program, what it is for, the Debian packages that bring it, and the files that show that a project needs it.
-const TOOLS: [(&str, &str, &str, &[&str]); 7] = [
-    ("make", "Make, Autotools and CMake projects", "make", &["Makefile", "configure", "CMakeLists.txt"]),
-    ("cmake", "CMake projects", "cmake", &["CMakeLists.txt"]),
-    ("meson", "Meson projects", "meson", &["meson.build"]),
-    ("ninja", "Meson projects", "ninja-build", &["meson.build"]),
-    ("autoreconf", "Autotools projects without a configure script", "autoconf automake libtool", &["configure.ac"]),
-    (
-        "java",
-        "selecting JVM tests",
-        "default-jdk-headless",
-        &["pom.xml", "build.gradle", "build.gradle.kts", "build.xml"],
-    ),
-    (
-        "mvn",
-        "building Sievert's JVM agent, once",
-        "maven",
-        &["pom.xml", "build.gradle", "build.gradle.kts", "build.xml"],
-    ),
+use super::{Context, stdout};
+
+/// A program that only some projects need.
+struct Tool {
+    program: &'static str,
+    purpose: &'static str,
+    /// The Debian packages that bring it.
+    packages: &'static str,
+    /// A project with one of these files needs it.
+    markers: &'static [&'static str],
+}
+
+const JVM_BUILD_FILES: &[&str] = &["pom.xml", "build.gradle", "build.gradle.kts", "build.xml"];
+
+const TOOLS: &[Tool] = &[
+    Tool {
+        program: "make",
+        purpose: "Make, Autotools and CMake projects",
+        packages: "make",
+        markers: &["Makefile", "configure", "CMakeLists.txt"],
+    },
+    Tool { program: "cmake", purpose: "CMake projects", packages: "cmake", markers: &["CMakeLists.txt"] },
+    Tool { program: "meson", purpose: "Meson projects", packages: "meson", markers: &["meson.build"] },
+    Tool { program: "ninja", purpose: "Meson projects", packages: "ninja-build", markers: &["meson.build"] },
+    Tool {
+        program: "autoreconf",
+        purpose: "Autotools projects without a configure script",
+        packages: "autoconf automake libtool",
+        markers: &["configure.ac"],
+    },
+    Tool {
+        program: "java",
+        purpose: "selecting JVM tests",
+        packages: "default-jdk-headless",
+        markers: JVM_BUILD_FILES,
+    },
+    Tool { program: "mvn", purpose: "building Sievert's JVM agent, once", packages: "maven", markers: JVM_BUILD_FILES },
 ];
 
+struct Check {
+    name: &'static str,
+    /// What was found, or how to get it.
+    found: Result<String, String>,
+    is_required: bool,
+}
+
 pub fn run(context: &Context) -> Result<ExitCode> {
-    let (mut out, mut is_sound) = (stdout(), true);
-    let mut line = |found: Result<String, String>, name: &str, is_required: bool| {
-        is_sound &= found.is_ok() || !is_required;
+    let mut checks = check_libclang();
+    checks.push(check_compiler());
+    checks.extend(TOOLS.iter().map(|tool| check_tool(tool, &context.root)));
+    checks.push(check_namespaces()?);
+
+    let mut out = stdout();
+    let mut status = ExitCode::SUCCESS;
+    for Check { name, found, is_required } in checks {
         match found {
-            Ok(found) => writeln!(out, "ok       {name}: {found}"),
-            Err(remedy) => writeln!(out, "{:8} {name}: {remedy}", if is_required { "MISSING" } else { "optional" }),
+            Ok(found) => writeln!(out, "ok       {name}: {found}")?,
+            Err(remedy) if is_required => {
+                writeln!(out, "MISSING  {name}: {remedy}")?;
+                status = ExitCode::from(2);
+            }
+            Err(remedy) => writeln!(out, "optional {name}: {remedy}")?,
+        }
+    }
+    out.flush()?;
+    Ok(status)
+}
+
+fn check_libclang() -> Vec<Check> {
+    let library = match Library::get() {
+        Ok(library) => library,
+        Err(failure) => {
+            let remedy = format!("{}; {}", failure.message, failure.help.unwrap_or_default());
+            return vec![Check { name: "libclang", found: Err(remedy), is_required: true }];
         }
     };
-    let install = |packages: &str| format!("install it with `sudo apt-get install {packages}`");
+    let version = format!("version {}, {}", library.version, library.path().display());
+    let headers = match &library.resource_dir {
+        Some(folder) => Ok(folder.display().to_string()),
+        None => Err(install(&format!("libclang-common-{}-dev", library.version))),
+    };
+    vec![
+        Check { name: "libclang", found: Ok(version), is_required: true },
+        Check { name: "libclang's headers", found: headers, is_required: true },
+    ]
+}
 
-    let library =
-        Library::get().map_err(|failure| format!("{}; {}", failure.message, failure.help.unwrap_or_default()));
-    line(
-        library.clone().map(|library| format!("version {}, {}", library.version, library.path().display())),
-        "libclang",
-        true,
-    )?;
-    if let Ok(library) = library {
-        let headers = library.resource_dir.as_ref().map(|folder| folder.display().to_string());
-        line(headers.ok_or(install(&format!("libclang-common-{}-dev", library.version))), "libclang's headers", true)?;
-    }
-    line(
-        Compilers::on_path().c_compiler().map(|path| path.display().to_string()).ok_or(install("build-essential")),
-        "C compiler",
-        true,
-    )?;
-    for (program, purpose, packages, markers) in TOOLS {
-        let found = shims::find_program(program).map(|path| path.display().to_string());
-        line(
-            found.ok_or(format!("for {purpose}; {}", install(packages))),
-            program,
-            markers.iter().any(|name| context.root.join(name).exists()),
-        )?;
-    }
+fn check_compiler() -> Check {
+    let found = match Compilers::on_path().c_compiler() {
+        Some(path) => Ok(path.display().to_string()),
+        None => Err(install("build-essential")),
+    };
+    Check { name: "C compiler", found, is_required: true }
+}
 
+fn check_tool(tool: &Tool, root: &Path) -> Check {
+    let found = match shims::find_program(tool.program) {
+        Some(path) => Ok(path.display().to_string()),
+        None => Err(format!("for {}; {}", tool.purpose, install(tool.packages))),
+    };
+    let is_required = tool.markers.iter().any(|name| root.join(name).exists());
+    Check { name: tool.program, found, is_required }
+}
+
+fn check_namespaces() -> Result<Check> {
     let folder = tempfile::tempdir()?;
     let home = folder.path().canonicalize()?.join("base");
-    let probed = workspace::probe_namespaces(&Config::new(home.clone(), Isolation::Namespaces));
-    let fallback = |error| {
-        let gaps = sandbox::gaps(Isolation::Copies).join(", or ");
-        format!(
-            "{error:#}; each worker gets a copy instead, and a mutant could {gaps}. On Ubuntu, `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0` allows them"
-        )
+    let found = match workspace::probe_namespaces(&Config::new(home, Isolation::Namespaces)) {
+        Ok(()) => Ok("mutants cannot write, signal or connect outside their sandbox".to_owned()),
+        Err(error) => {
+            let gaps = sandbox::gaps(Isolation::Copies).join(", or ");
+            Err(format!(
+                "{error:#}; each worker gets a copy instead, and a mutant could {gaps}. \
+                 On Ubuntu, `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0` allows them"
+            ))
+        }
     };
-    line(
-        probed.map(|()| "mutants cannot write, signal or connect outside their sandbox".to_owned()).map_err(fallback),
-        "namespaces",
-        false,
-    )?;
-    out.flush()?;
-    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::from(2) })
+    Ok(Check { name: "namespaces", found, is_required: false })
+}
+
+fn install(packages: &str) -> String {
+    format!("install it with `sudo apt-get install {packages}`")
 }

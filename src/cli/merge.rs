@@ -1,13 +1,10 @@
 //! `sievert merge`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-
-use super::open_session::OpenSession;
-use super::{Context, diagnostic, mutate, report, session};
 use sievert_cluster::{merge, shards};
 use sievert_model::failure::Failure;
 use sievert_model::session::Session;
@@ -15,6 +12,11 @@ use sievert_model::shard::Parts;
 use sievert_project::scope;
 use sievert_project::snapshot::{self, Snapshot};
 use sievert_report::{Report, some_of};
+
+use super::open_session::{OpenSession, UNDO};
+use super::{Context, diagnostic, mutate, report};
+
+const MOST_NAMED_PARTS: usize = 50;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -28,61 +30,83 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let mut open = OpenSession::or_new(context)?;
-    let mut run: Option<(Session, Parts)> = None;
-    for path in &args.files {
-        let (part, parts) = shards::read(path)?;
-        let refuse = |why: String| {
-            let failure = Failure::usage(format!("{} is not a part of this run", path.display())).detail(why);
-            failure.help("nothing was merged; to start on another run, add --session NAME")
-        };
-        let (session, held) = match &mut run {
-            Some(run) => run,
-            None => run.insert(start(&open, &part, &parts)?.map_err(refuse)?),
-        };
-        merge::difference((session, held), (&part, &parts)).map_or(Ok(()), |why| Err(refuse(why)))?;
-        merge::adopt(session, &part);
-        held.held.extend(parts.held);
-    }
-    let (mut merged, parts) = run.expect("clap requires a file");
-    if open.exists && open.session.state.parts.is_none() {
-        open.checkpoint(session::UNDO)?;
-    }
+    let (mut merged, parts) = merge_files(&open, &args.files)?;
     let missing: Vec<String> = parts.missing().iter().map(ToString::to_string).collect();
     merged.state.parts = Some(parts);
-    let sources = |session: &Session| -> BTreeMap<_, _> {
-        let code = session.basis.files.iter().filter(|(path, _)| snapshot::is_code(path.as_ref()));
-        code.map(|(path, checksum)| (path.clone(), *checksum)).collect()
-    };
-    if sources(&merged) == sources(&open.session) && merged.basis.functions == open.session.basis.functions {
-        merged.state.proofs.append(&mut open.session.state.proofs);
-    }
-    merged.state.marks.append(&mut open.session.state.marks);
-    open.session =
-        Session { name: open.session.name.clone(), shared_marks: open.session.shared_marks.clone(), ..merged };
-    open.save(true)?;
+    replace_session(&mut open, merged)?;
+
     mutate::print_summary(&open.session, None)?;
     if !missing.is_empty() {
-        let names = some_of(&missing.iter().map(String::as_str).collect::<Vec<_>>(), 50);
+        let names: Vec<&str> = missing.iter().map(String::as_str).collect();
+        let names = some_of(&names, MOST_NAMED_PARTS);
         diagnostic::warn(&format!("these parts are missing, so their mutants are pending: {names}"));
     }
-    let least = args.min_score.or(context.settings.mutate(&[])?.execution.min_score);
-    Ok(report::gate(&Report::new(&open.session).total(), least))
+    let min_score = args.min_score.or(context.settings.mutate(&[])?.execution.min_score);
+    Ok(report::gate(&Report::new(&open.session).total(), min_score))
 }
 
-/// What the first part is merged into: the parts that are there already, or else itself. Or why it does not belong here.
-fn start(open: &OpenSession, part: &Session, parts: &Parts) -> Result<Result<(Session, Parts), String>> {
-    let ignored: Vec<String> =
-        parts.settings.get("ignore").and_then(|it| serde_json::from_value(it.clone()).ok()).unwrap_or_default();
-    let files = Snapshot::take(&open.context.root, &open.context.store_dir, &scope::globs(&ignored, "--ignore")?)?
-        .checksums(&[])?;
-    let ours = &open.session;
-    let held = ours.state.parts.as_ref().filter(|held| merge::has_same_files(&held.files, &parts.files));
-    Ok(match (merge::differing_file(&files, &parts.files), held) {
-        (Some(path), _) => Err(format!("it was made from another {path} than this checkout's")),
-        (None, Some(held)) => Ok((ours.clone(), held.clone())),
-        _ if ours.cases.iter().any(|case| !case.from_file) && !merge::has_same_cases(ours, part) => {
-            Err(format!("the test session `{}` has other cases", ours.name))
+/// The test session that the files add up to, with the parts of their run that it holds.
+fn merge_files(open: &OpenSession, files: &[PathBuf]) -> Result<(Session, Parts)> {
+    let mut so_far = None;
+    for path in files {
+        let (part, parts) = shards::read(path)?;
+        let (merged, held) = match &mut so_far {
+            Some(so_far) => so_far,
+            None => so_far.insert(starting_point(open, path, &part, &parts)?),
+        };
+        if let Some(difference) = merge::difference((merged, held), (&part, &parts)) {
+            return Err(foreign_part(path, difference).into());
         }
-        (None, None) => Ok((part.clone(), parts.clone())),
-    })
+        merge::adopt(merged, &part);
+        held.held.extend(parts.held);
+    }
+    Ok(so_far.expect("clap requires a file"))
+}
+
+/// What the first part is merged into: the parts that were merged here before, or else that part itself.
+fn starting_point(open: &OpenSession, path: &Path, part: &Session, parts: &Parts) -> Result<(Session, Parts)> {
+    let ignored: Vec<String> = match parts.settings.get("ignore") {
+        Some(globs) => serde_json::from_value(globs.clone()).unwrap_or_default(),
+        None => Vec::new(),
+    };
+    let snapshot = Snapshot::take(&open.context.root, &open.context.store_dir, &scope::globs(&ignored, "--ignore")?)?;
+    if let Some(file) = merge::differing_file(&snapshot.checksums(&[])?, &parts.files) {
+        return Err(foreign_part(path, format!("it was made from another {file} than this checkout's")).into());
+    }
+
+    let ours = &open.session;
+    if let Some(held) = &ours.state.parts
+        && merge::has_same_files(&held.files, &parts.files)
+    {
+        return Ok((ours.clone(), held.clone()));
+    }
+    let has_own_cases = ours.cases.iter().any(|case| !case.from_file);
+    if has_own_cases && !merge::has_same_cases(ours, part) {
+        return Err(foreign_part(path, format!("the test session `{}` has other cases", ours.name)).into());
+    }
+    Ok((part.clone(), parts.clone()))
+}
+
+fn foreign_part(path: &Path, difference: String) -> Failure {
+    Failure::usage(format!("{} is not a part of this run", path.display()))
+        .detail(difference)
+        .help("nothing was merged; to start on another run, add --session NAME")
+}
+
+/// Saves `merged` in place of the open test session. It takes over that one's marks, and its proofs if they still hold.
+fn replace_session(open: &mut OpenSession, mut merged: Session) -> Result<()> {
+    if open.exists && open.session.state.parts.is_none() {
+        open.checkpoint(UNDO)?;
+    }
+    let earlier = std::mem::take(&mut open.session);
+    if code_checksums(&merged) == code_checksums(&earlier) && merged.basis.functions == earlier.basis.functions {
+        merged.state.proofs.extend(earlier.state.proofs);
+    }
+    merged.state.marks.extend(earlier.state.marks);
+    open.session = Session { name: earlier.name, shared_marks: earlier.shared_marks, ..merged };
+    open.save_with_mutants()
+}
+
+fn code_checksums(session: &Session) -> BTreeMap<&String, &u64> {
+    session.basis.files.iter().filter(|(path, _)| snapshot::is_code(path.as_ref())).collect()
 }

@@ -1,12 +1,9 @@
-//! The command line. Each command has one file, which parses, calls and prints.
+//! The command line. Each command has a file of its own, which parses, calls and prints.
 
 mod case;
-mod case_import;
-mod case_suggest;
-mod checkpoint;
+mod context;
 mod diagnostic;
 mod doctor;
-mod equivalent;
 mod init;
 mod internal;
 mod log;
@@ -22,12 +19,9 @@ mod proteum;
 mod report;
 mod selection;
 mod session;
-mod session_edit;
-mod session_transfer;
 mod slurm;
 mod ui;
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -35,42 +29,18 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Parser;
 
+pub use self::context::Context;
+use self::context::GlobalFlags;
 use self::output::{say, stdout};
-use sievert_model::failure::Failure;
-use sievert_project::settings::Settings;
-use sievert_store::place;
 
 /// Runs only the tests that a change affects, and finds the faults that tests miss.
 #[derive(Debug, Parser)]
 #[command(name = "sievert", version, max_term_width = 110)]
 struct Cli {
     #[command(flatten)]
-    global: Global,
+    global: GlobalFlags,
     #[command(subcommand)]
     command: Command,
-}
-
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Global options")]
-struct Global {
-    /// Work in this project folder
-    #[arg(short = 'C', value_name = "DIR", global = true)]
-    directory: Option<PathBuf>,
-    /// Keep results here [default: .sievert]
-    #[arg(long, value_name = "DIR", global = true)]
-    store: Option<PathBuf>,
-    /// Use this test session instead of the current one
-    #[arg(long, value_name = "NAME", global = true)]
-    session: Option<String>,
-    /// Run this many jobs at once [default: one per core]
-    #[arg(short, long, value_name = "N", global = true)]
-    jobs: Option<NonZeroUsize>,
-    /// Show the commands that are run, decisions and times; twice, show the decision on each test and file
-    #[arg(short, long, action = clap::ArgAction::Count, global = true)]
-    verbose: u8,
-    /// Show progress as JSON, for the UI
-    #[arg(long, hide = true)]
-    events: bool,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -108,47 +78,6 @@ enum Command {
     Man { folder: PathBuf },
     #[command(hide = true)]
     SlurmTask(slurm::Task),
-}
-
-/// The global flags, merged with `sievert.toml`.
-#[derive(Clone)]
-pub struct Context {
-    /// The project's root, absolute and free of links. It is also the working folder.
-    pub root: PathBuf,
-    /// The store's own folder. It is absolute, and may not exist yet.
-    pub store_dir: PathBuf,
-    pub session: Option<String>,
-    pub jobs: usize,
-    has_explicit_jobs: bool,
-    wants_events: bool,
-    pub settings: Settings,
-}
-
-impl Context {
-    fn new(global: Global) -> Result<Self> {
-        if let Some(directory) = &global.directory {
-            std::env::set_current_dir(directory).map_err(|error| {
-                Failure::usage(format!("cannot enter {}: {error}", directory.display()))
-                    .help("give -C the project's folder")
-            })?;
-        }
-        let root = std::env::current_dir()?;
-        let settings = Settings::load(&root)?;
-        let chosen_store = global.store.or(settings.store.clone()).unwrap_or(place::DEFAULT_FOLDER.into());
-        let store_dir = place::own_folder(&root.join(chosen_store));
-        log::keep_in(&store_dir);
-        let chosen_jobs = global.jobs.or(settings.jobs);
-        let jobs = chosen_jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        Ok(Self {
-            root,
-            store_dir,
-            session: global.session.or(settings.session.clone()),
-            jobs,
-            has_explicit_jobs: chosen_jobs.is_some(),
-            wants_events: global.events,
-            settings,
-        })
-    }
 }
 
 pub fn main() -> ExitCode {

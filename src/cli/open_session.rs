@@ -3,9 +3,8 @@
 use std::io::IsTerminal;
 
 use anyhow::Result;
-
-use super::progress::Progress;
-use super::{Context, diagnostic};
+use sievert_model::case::Draft;
+use sievert_model::event::Event;
 use sievert_model::failure::Failure;
 use sievert_model::options::Options;
 use sievert_model::session::Session;
@@ -14,6 +13,14 @@ use sievert_mutate::equivalents::Equivalents;
 use sievert_report::warnings;
 use sievert_store::{self as store, Lock, Store};
 use sievert_sys::interrupt;
+
+use super::progress::Progress;
+use super::{Context, diagnostic};
+
+/// The checkpoint that holds what a command last overwrote.
+pub const UNDO: &str = "undo";
+pub const DEFAULT_NAME: &str = "default";
+const LONGEST_NAME: usize = 100;
 
 /// A test session that no other Sievert can change meanwhile.
 pub struct OpenSession<'a> {
@@ -26,52 +33,31 @@ pub struct OpenSession<'a> {
 }
 
 impl Context {
-    /// `None` if there is none, for reading creates nothing.
-    pub(super) fn store(&self) -> Result<Option<Store>> {
-        Store::open_existing(&self.store_dir)
-    }
-
-    pub(super) fn session_name(&self, store: &Store) -> Result<String> {
-        let name = self.session.clone().or(store.current_session()?).unwrap_or("default".to_owned());
+    /// The name of the test session that the command is about, which need not exist.
+    pub fn session_name(&self, store: &Store) -> Result<String> {
+        let name = self.session.clone().or(store.current_session()?).unwrap_or(DEFAULT_NAME.to_owned());
         check_name(&name)?;
         Ok(name)
     }
 
-    /// The same, but about the test session called `name`.
-    pub(super) fn about(&self, name: &str) -> Self {
-        Self { session: Some(name.to_owned()), ..self.clone() }
-    }
-
-    fn load(&self, store: &Store) -> Result<Option<Session>> {
-        let shared_marks = Equivalents::load(&self.root)?.marks();
-        Ok(store.load(&self.session_name(store)?)?.map(|session| Session { shared_marks, ..session }))
-    }
-
-    fn missing(&self, store: Option<&Store>) -> Result<Failure> {
-        let names = store.map(Store::session_names).transpose()?.unwrap_or_default();
-        let Some(store) = store.filter(|_| !names.is_empty()) else {
-            return Ok(Failure::usage("this project has no mutation results yet")
-                .help("run `sievert mutate` first, or start a test session with `sievert session new`"));
-        };
-        Ok(match &self.session {
-            Some(_) => Failure::unknown("test session", &self.session_name(store)?, names.iter().map(String::as_str)),
-            None => Failure::usage("no test session is current")
-                .detail(format!("this project has: {}", names.join(", ")))
-                .help("choose one with `sievert session use NAME`"),
-        })
-    }
-
-    /// The test session as it was last saved.
-    pub(super) fn saved_session(&self) -> Result<Session> {
-        let store = self.store()?;
-        match store.as_ref().map(|store| self.load(store)).transpose()?.flatten() {
-            Some(session) => Ok(session),
-            None => Err(self.missing(store.as_ref())?.into()),
+    pub fn session_names(&self) -> Result<Vec<String>> {
+        match self.store()? {
+            Some(store) => store.session_names(),
+            None => Ok(Vec::new()),
         }
     }
 
-    /// The same, with a warning wherever its verdicts are not to be trusted.
-    pub(super) fn results(&self) -> Result<Session> {
+    /// The test session as it was last saved.
+    pub fn saved_session(&self) -> Result<Session> {
+        let Some(store) = self.store()? else { return Err(no_results().into()) };
+        match self.load(&store)? {
+            Some(session) => Ok(session),
+            None => Err(self.why_missing(&store)?.into()),
+        }
+    }
+
+    /// The saved test session, with a warning wherever its verdicts are not to be trusted.
+    pub fn results(&self) -> Result<Session> {
         let session = self.saved_session()?;
         for warning in warnings::changed_sources(&session) {
             diagnostic::warn(&warning);
@@ -82,6 +68,30 @@ impl Context {
         warn_of_wrong_marks(&session);
         Ok(session)
     }
+
+    fn load(&self, store: &Store) -> Result<Option<Session>> {
+        let shared_marks = Equivalents::load(&self.root)?.marks();
+        let session = store.load(&self.session_name(store)?)?;
+        Ok(session.map(|session| Session { shared_marks, ..session }))
+    }
+
+    fn why_missing(&self, store: &Store) -> Result<Failure> {
+        let names = store.session_names()?;
+        if names.is_empty() {
+            return Ok(no_results());
+        }
+        if self.session.is_some() {
+            return Ok(Failure::unknown("test session", &self.session_name(store)?, names.iter().map(String::as_str)));
+        }
+        Ok(Failure::usage("no test session is current")
+            .detail(format!("this project has: {}", names.join(", ")))
+            .help("choose one with `sievert session use NAME`"))
+    }
+}
+
+fn no_results() -> Failure {
+    Failure::usage("this project has no mutation results yet")
+        .help("run `sievert mutate` first, or start a test session with `sievert session new`")
 }
 
 pub fn warn_of_wrong_marks(session: &Session) {
@@ -90,49 +100,80 @@ pub fn warn_of_wrong_marks(session: &Session) {
     }
 }
 
-/// For test sessions and checkpoints.
+/// Checks the name of a test session or a checkpoint.
 pub fn check_name(name: &str) -> Result<(), Failure> {
     let is_plain = |character: char| character.is_alphanumeric() || "-_.+ ".contains(character);
-    match (1..=100).contains(&name.chars().count()) && name.chars().all(is_plain) {
-        true => Ok(()),
-        false => {
-            Err(Failure::usage(format!("`{name}` cannot be a name")).help("use up to 100 letters, digits and - _ . +"))
-        }
+    if name.is_empty() || name.chars().count() > LONGEST_NAME || !name.chars().all(is_plain) {
+        return Err(Failure::usage(format!("`{name}` cannot be a name"))
+            .help(format!("use up to {LONGEST_NAME} letters, digits and - _ . +")));
     }
+    Ok(())
 }
 
 impl<'a> OpenSession<'a> {
     pub fn existing(context: &'a Context) -> Result<Self> {
         if context.store()?.is_none() {
-            return Err(context.missing(None)?.into());
+            return Err(no_results().into());
         }
         let open = Self::or_new(context)?;
-        if open.exists { Ok(open) } else { Err(context.missing(Some(&open.store))?.into()) }
+        if !open.exists {
+            return Err(context.why_missing(&open.store)?.into());
+        }
+        Ok(open)
     }
 
     pub fn or_new(context: &'a Context) -> Result<Self> {
         let store = Store::open(&context.store_dir)?;
-        let _lock = store.lock("mutate")?;
-        let (name, loaded) = (context.session_name(&store)?, context.load(&store)?);
-        let exists = loaded.is_some();
-        let shared_marks = Equivalents::load(&context.root)?.marks();
-        let session = loaded.unwrap_or(Session { name, shared_marks, ..Session::default() });
-        Ok(Self { context, store, session, exists, _lock })
+        let lock = store.lock("mutate")?;
+        let name = context.session_name(&store)?;
+        let saved = context.load(&store)?;
+        let exists = saved.is_some();
+        let session = match saved {
+            Some(session) => session,
+            None => Session { name, shared_marks: Equivalents::load(&context.root)?.marks(), ..Session::default() },
+        };
+        Ok(Self { context, store, session, exists, _lock: lock })
+    }
+
+    /// An empty test session, under a name that none has yet.
+    pub fn vacant(context: &'a Context) -> Result<Self> {
+        let open = Self::or_new(context)?;
+        if open.exists {
+            let name = &open.session.name;
+            return Err(Failure::usage(format!("the test session `{name}` exists already"))
+                .help(format!("choose another name, or run `sievert session delete {name}` first"))
+                .into());
+        }
+        Ok(open)
+    }
+
+    /// An empty test session. If one has its name, that one becomes its checkpoint `undo`.
+    pub fn afresh(context: &'a Context) -> Result<Self> {
+        let mut open = Self::or_new(context)?;
+        if open.exists {
+            open.checkpoint(UNDO)?;
+            open.session = Session { name: open.session.name.clone(), ..Session::default() };
+        }
+        Ok(open)
     }
 
     /// One that cases can be added to. If `sievert.toml` names the program, it need not exist yet.
     pub fn with_program(context: &'a Context) -> Result<Self> {
         let is_set_up = context.settings.mutate(&[])?.subject.program.is_some();
         let open = if is_set_up { Self::or_new(context)? } else { Self::existing(context)? };
-        open.options()?.subject.program.ok_or_else(sievert_mutate::original::no_program)?;
+        if open.options()?.subject.program.is_none() {
+            return Err(sievert_mutate::original::no_program().into());
+        }
         Ok(open)
     }
 
-    /// For a command that runs no mutant. It judges as the latest run did, so that no outcome goes stale.
+    /// The settings for a command that runs no mutant. It judges as the latest run did, so that no outcome goes stale.
     pub fn options(&self) -> Result<Options> {
-        let state = &self.session.state;
-        let options = self.context.settings.mutate(&[&state.defaults, &state.latest])?;
-        Ok(Options { execution: state.judged_by.clone().unwrap_or(options.execution), ..options })
+        let mut options = self.context.options_of(&self.session)?;
+        if let Some(execution) = &self.session.state.judged_by {
+            options.execution = execution.clone();
+        }
+        Ok(options)
     }
 
     /// Does long work, showing its progress and stopping at Ctrl-C.
@@ -145,18 +186,44 @@ impl<'a> OpenSession<'a> {
         let context = self.context;
         // Workers that share a writable path would see each other's files there.
         let jobs = if options.subject.writable.is_empty() || context.has_explicit_jobs { context.jobs } else { 1 };
+
         let progress = Progress::default();
         // On a terminal the UI shows standard error as it is.
         let as_json = context.wants_events && !std::io::stderr().is_terminal();
-        let events = &|event| if as_json { eprintln!("{}", serde_json::json!(event)) } else { progress.show(event) };
-        let result =
-            work(Campaign { root: &context.root, store: &mut self.store, options, jobs, events }, &mut self.session);
-        // Ctrl-C also reaches the tools that Sievert itself runs, whose failure is then no news.
-        result.or_else(|error| interrupt::check().map_err(Into::into).and(Err(error)))
+        let events = &|event: Event| {
+            if as_json {
+                eprintln!("{}", serde_json::json!(event));
+            } else {
+                progress.show(event);
+            }
+        };
+
+        let campaign = Campaign { root: &context.root, store: &mut self.store, options, jobs, events };
+        let result = work(campaign, &mut self.session);
+        if result.is_err() {
+            // Ctrl-C also reaches the tools that Sievert itself runs, whose failure is then no news.
+            interrupt::check()?;
+        }
+        result
     }
 
-    pub fn save(&mut self, with_mutants: bool) -> Result<()> {
-        self.store.save(&self.session, with_mutants)
+    /// Runs the original on each draft, and saves those that can be cases. Returns the number of each new case, or the
+    /// reason why the draft is refused.
+    pub fn add_cases(&mut self, drafts: &[Draft]) -> Result<Vec<Result<u32, String>>> {
+        let options = self.options()?;
+        self.campaign(&options, |mut campaign, session| {
+            let original = campaign.original(session)?;
+            campaign.add_cases(&original, session, drafts)
+        })
+    }
+
+    /// Saves all but the mutants, which may be many.
+    pub fn save(&mut self) -> Result<()> {
+        self.store.save(&self.session, false)
+    }
+
+    pub fn save_with_mutants(&mut self) -> Result<()> {
+        self.store.save(&self.session, true)
     }
 
     /// Keeps a copy of the test session as it is now, with the marks that hold for it.
@@ -164,5 +231,16 @@ impl<'a> OpenSession<'a> {
         let mut copy = Session { name: store::checkpoint_name(&self.session.name, name), ..self.session.clone() };
         copy.state.marks = self.session.marks();
         self.store.save(&copy, true)
+    }
+
+    /// Makes it the test session that commands are about when they name none.
+    pub fn make_current(&mut self) -> Result<()> {
+        if let Some(fixed) = &self.context.settings.session
+            && *fixed != self.session.name
+        {
+            let file = sievert_project::settings::FILE_NAME;
+            diagnostic::warn(&format!("commands go on using `{fixed}` while {file} names it"));
+        }
+        self.store.make_current(&self.session.name)
     }
 }

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
+use sievert_lang_c::operators::choice::{self, DEFAULT};
 
 use super::stdout;
-use sievert_lang_c::operators::choice::{self, DEFAULT};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -24,21 +24,24 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let operators: Vec<_> = choice::parse(&args.list)?.into_iter().map(|choice| choice.operator).collect();
     let width = operators.iter().map(|operator| operator.name.len()).max().unwrap_or(0);
     for operator in operators {
-        let (name, class, summary, (original, replacement)) =
-            (operator.name, operator.class.name(), operator.summary(), operator.example);
+        let name = operator.name;
+        let class = operator.class.name();
+        let summary = operator.summary();
+        let (original, replacement) = operator.example;
         let is_default = DEFAULT.contains(&name);
         if args.json {
-            writeln!(
-                out,
-                "{}",
-                json!({ "name": name, "class": class, "default": is_default, "summary": summary, "original": original, "replacement": replacement })
-            )?;
+            let object = json!({
+                "name": name,
+                "class": class,
+                "default": is_default,
+                "summary": summary,
+                "original": original,
+                "replacement": replacement,
+            });
+            writeln!(out, "{object}")?;
         } else {
-            writeln!(
-                out,
-                "{name:width$}  {class:9}  {:7}  {summary}: `{original}` -> `{replacement}`",
-                if is_default { "default" } else { "" }
-            )?;
+            let set = if is_default { "default" } else { "" };
+            writeln!(out, "{name:width$}  {class:9}  {set:7}  {summary}: `{original}` -> `{replacement}`")?;
         }
     }
     out.flush()?;

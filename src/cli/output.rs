@@ -4,7 +4,6 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-
 use sievert_report::printable;
 
 /// Drops what nobody is left to read.

@@ -7,12 +7,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use clap::Parser;
-
-use super::output::raw_stdout;
-use super::{Cli, Context, Global};
 use sievert_model::failure::Failure;
 use sievert_proteum::commands::{self, Action, Call, OTHERS, PROGRAMS, Setting};
 use sievert_report::{Report, printable, text};
+
+use super::output::raw_stdout;
+use super::{Cli, Context, diagnostic, dispatch};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -31,51 +31,41 @@ pub fn through_link() -> Vec<OsString> {
     words
 }
 
-pub fn run(args: Args, mut context: Context) -> Result<ExitCode> {
+pub fn run(args: Args, context: Context) -> Result<ExitCode> {
     let (program, words) = args.words.split_first().expect("clap requires the program");
-    if let Some((_, way)) = OTHERS.iter().find(|(other, _)| other == program) {
-        return Err(Failure::usage(format!("`{program}` is not supported")).help(*way).into());
-    } else if !PROGRAMS.contains(&program.as_str()) {
+    if let Some((_, other_way)) = OTHERS.iter().find(|(other, _)| other == program) {
+        return Err(Failure::usage(format!("`{program}` is not supported")).help(*other_way).into());
+    }
+    if !PROGRAMS.contains(&program.as_str()) {
         return Err(Failure::unknown("Proteum program", program, PROGRAMS).into());
     }
-    let (mut call, folder) = (Call::parse(program, words)?, context.root.clone());
-    if let Some(directory) = call.value("-D") {
-        let jobs = std::num::NonZeroUsize::new(context.jobs).filter(|_| context.has_explicit_jobs);
-        let store = Some(context.store_dir).filter(|store| !store.starts_with(&folder));
-        context = Context::new(Global {
-            directory: Some(directory.into()),
-            store,
-            session: None,
-            jobs,
-            verbose: 0,
-            events: false,
-        })?;
-    }
+    let mut call = Call::parse(program, words)?;
+    let callers_folder = context.root.clone();
+    let context = match call.value("-D") {
+        Some(directory) => context.enter(Path::new(&directory))?,
+        None => context,
+    };
     let context = context.about(&call.session);
+
     let actions = if program == "test-new" {
         commands::test_new(call)?
     } else {
         let session = context.results()?;
-        let options = context.settings.mutate(&[&session.state.defaults, &session.state.latest])?;
+        let options = context.options_of(&session)?;
         // Proteum's formats have no place to say that a score is partial.
         let gives_score = program == "report" || words.iter().any(|word| word == "-ms");
         if gives_score && let Some(caveat) = text::caveat(&Report::new(&session).total()) {
-            super::diagnostic::warn(&format!("{caveat}; they count as alive here"));
+            diagnostic::warn(&format!("{caveat}; they count as alive here"));
         }
         let is_on_terminal = std::io::stdin().is_terminal();
-        commands::translate(call, &Setting { session: &session, options: &options, folder: &folder, is_on_terminal })?
+        let setting = Setting { session: &session, options: &options, folder: &callers_folder, is_on_terminal };
+        commands::translate(call, &setting)?
     };
+
     let mut status = ExitCode::SUCCESS;
     for action in actions {
         match action {
-            Action::Run(words) => {
-                let cli = Cli::try_parse_from(["sievert".to_owned()].into_iter().chain(words)).map_err(|error| {
-                    let text = error.to_string();
-                    Failure::usage(text.lines().next().unwrap_or("").trim_start_matches("error: "))
-                        .help(format!("check the values given to {program}"))
-                })?;
-                status = super::dispatch(cli.command, context.clone())?;
-            }
+            Action::Run(words) => status = dispatch(parse(program, words)?.command, context.clone())?,
             Action::Print(text) => write!(raw_stdout(), "{}", printable(&text))?,
             Action::Write(path, bytes) => {
                 std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
@@ -83,4 +73,14 @@ pub fn run(args: Args, mut context: Context) -> Result<ExitCode> {
         }
     }
     Ok(status)
+}
+
+/// Parses the command of Sievert's that stands for a call of `program`.
+fn parse(program: &str, words: Vec<String>) -> Result<Cli, Failure> {
+    Cli::try_parse_from(["sievert".to_owned()].into_iter().chain(words)).map_err(|error| {
+        // The rest of clap's message is the usage of a command that the user never typed.
+        let message = error.to_string();
+        let cause = message.lines().next().unwrap_or("").trim_start_matches("error: ");
+        Failure::usage(cause).help(format!("check the values given to {program}"))
+    })
 }

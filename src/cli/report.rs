@@ -7,11 +7,11 @@ use std::process::ExitCode;
 
 use anstream::{StripStream, eprintln};
 use anyhow::{Context as _, Result};
-
-use super::{Context, diagnostic, stdout};
 use sievert_model::score::Tally;
 use sievert_report::tables::{self, Breakdown};
 use sievert_report::{Format, Report, counted, printable, text, unjudged};
+
+use super::{Context, diagnostic, stdout};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -36,9 +36,10 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let session = context.results()?;
     let report = Report::new(&session);
     let mut out: Box<dyn Write> = match &args.output {
-        Some(path) => Box::new(BufWriter::new(StripStream::new(
-            File::create(path).with_context(|| format!("cannot write {}", path.display()))?,
-        ))),
+        Some(path) => {
+            let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+            Box::new(BufWriter::new(StripStream::new(file)))
+        }
         None => Box::new(stdout()),
     };
     match args.by {
@@ -66,19 +67,19 @@ fn edited_source<'a>(report: &Report<'a>) -> Option<&'a str> {
     Some(&edited.path)
 }
 
+/// The exit status that `min_score` calls for. If it is a failure, the reason is printed.
 pub fn gate(total: &Tally, min_score: Option<f64>) -> ExitCode {
+    let Some(least) = min_score else { return ExitCode::SUCCESS };
+    if total.is_under(least) {
+        eprintln!("the score of {} is under the required {least}%", text::percentage(total));
+        return ExitCode::FAILURE;
+    }
     // A new case makes every survivor pending, which leaves a perfect score until the next run.
     let at_worst = Tally { survived: total.survived + total.pending, ..*total };
-    if let Some(least) = min_score.filter(|least| at_worst.is_under(*least) && !total.is_under(*least)) {
+    if at_worst.is_under(least) {
         let pending = counted(total.pending, "pending mutant");
         eprintln!("with {pending}, the score may be under the required {least}%; `sievert mutant run` settles it");
         return ExitCode::FAILURE;
     }
-    match min_score.filter(|least| total.is_under(*least)) {
-        Some(least) => {
-            eprintln!("the score of {} is under the required {least}%", text::percentage(total));
-            ExitCode::FAILURE
-        }
-        None => ExitCode::SUCCESS,
-    }
+    ExitCode::SUCCESS
 }

@@ -1,24 +1,21 @@
 //! `sievert session`: named test sessions, and their checkpoints.
 
-use std::io::Write;
+mod checkpoint;
+mod edit;
+mod list;
+mod transfer;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use serde_json::json;
-
-use super::open_session::OpenSession;
-use super::{Context, checkpoint, diagnostic, session_edit, session_transfer, stdout};
 use sievert_model::failure::Failure;
 use sievert_model::options::Options;
 use sievert_model::session::Session;
-use sievert_mutate::proposal;
-use sievert_project::settings;
-use sievert_report::{Report, tables, text};
-use sievert_store as store;
+use sievert_store::Store;
 
-/// The checkpoint that holds what `restore` or `--replace` last overwrote.
-pub const UNDO: &str = "undo";
+use super::open_session::OpenSession;
+use super::{Context, say};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -32,9 +29,9 @@ pub enum Command {
         options: Box<Options>,
     },
     /// Change the test session's settings; it keeps its cases, mutants and marks
-    Edit(Box<session_edit::Args>),
+    Edit(Box<edit::Args>),
     #[command(hide = true)]
-    Propose(Box<session_edit::Args>),
+    Propose(Box<edit::Args>),
     /// List the test sessions
     List {
         /// Print one JSON object a line
@@ -80,111 +77,54 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
     let done = match command {
         Command::New { name, replace, options } => {
             let context = context.about(&name);
-            let mut open = vacant(&context, replace)?;
-            open.session.state.defaults = *options;
-            session_edit::check_and_save(&mut open)?;
-            make_current(&mut open)?;
-            format!("Created the test session `{name}`")
+            let open = if replace { OpenSession::afresh(&context)? } else { OpenSession::vacant(&context)? };
+            create(open, *options)?
         }
-        Command::List { json } => return list(context, json),
+        Command::Edit(args) => edit::run(OpenSession::existing(context)?, &args)?,
+        Command::Propose(args) => edit::propose(OpenSession::or_new(context)?, &args)?,
+        Command::List { json: true } => return list::as_json(context),
+        Command::List { json: false } => return list::as_table(context),
         Command::Use { name } => {
-            make_current(&mut OpenSession::existing(&context.about(&name))?)?;
+            OpenSession::existing(&context.about(&name))?.make_current()?;
             format!("The current test session is `{name}`")
         }
-        Command::Edit(args) => session_edit::run(OpenSession::existing(context)?, &args)?,
-        Command::Propose(args) => propose(context, &args)?,
         Command::Save { checkpoint } => checkpoint::save(OpenSession::existing(context)?, &checkpoint)?,
         Command::Restore { checkpoint } => checkpoint::restore(OpenSession::existing(context)?, &checkpoint)?,
-        Command::Copy { mut names } => {
-            let to = context.about(&names.pop().expect("clap requires a name"));
-            let from = names.pop().map_or(context.clone(), |name| context.about(&name)).saved_session()?;
-            let mut open = vacant(&to, false)?;
-            let done = format!("Copied `{}` to `{}`", from.name, open.session.name);
-            open.session = Session { name: open.session.name.clone(), ..from };
-            open.save(true)?;
-            done
-        }
-        Command::Delete { name } => {
-            let mut store = context.store()?;
-            let names = store.as_ref().map(store::Store::session_names).transpose()?.unwrap_or_default();
-            let Some(store) = store.as_mut().filter(|_| names.contains(&name)) else {
-                return Err(Failure::unknown("test session", &name, names.iter().map(String::as_str)).into());
-            };
-            let _lock = store.lock("mutate")?;
-            store.delete_session(&name)?;
-            format!("Deleted the test session `{name}`")
-        }
-        Command::Export { file, with } => session_transfer::export(context, &file, &with)?,
-        Command::Import { file, name } => session_transfer::import(context, &file, name)?,
+        Command::Copy { names } => match &names[..] {
+            [to] => copy(context, &context.about(to))?,
+            [from, to] => copy(&context.about(from), &context.about(to))?,
+            _ => unreachable!("clap takes one name or two"),
+        },
+        Command::Delete { name } => delete(context, &name)?,
+        Command::Export { file, with } => transfer::export(context, &file, &with)?,
+        Command::Import { file, name } => transfer::import(context, &file, name)?,
     };
-    super::say(&done)
+    say(&done)
 }
 
-/// An empty test session under the name that `context` gives.
-pub fn vacant(context: &Context, replace: bool) -> Result<OpenSession<'_>> {
-    let mut open = OpenSession::or_new(context)?;
-    let name = open.session.name.clone();
-    if open.exists && !replace {
-        let failure = Failure::usage(format!("the test session `{name}` exists already"));
-        return Err(failure.help(format!("choose another name, or run `sievert session delete {name}` first")).into());
-    } else if open.exists {
-        open.checkpoint(UNDO)?;
-        open.session = Session { name, ..Session::default() };
-    }
-    Ok(open)
+fn create(mut open: OpenSession, options: Options) -> Result<String> {
+    open.session.state.defaults = options;
+    edit::check_and_save(&mut open)?;
+    open.make_current()?;
+    Ok(format!("Created the test session `{}`", open.session.name))
 }
 
-pub fn make_current(open: &mut OpenSession) -> Result<()> {
-    if let Some(fixed) = open.context.settings.session.as_ref().filter(|fixed| **fixed != open.session.name) {
-        diagnostic::warn(&format!("commands go on using `{fixed}` while {} names it", settings::FILE_NAME));
-    }
-    open.store.make_current(&open.session.name)
+fn copy(from: &Context, to: &Context) -> Result<String> {
+    let original = from.saved_session()?;
+    let mut open = OpenSession::vacant(to)?;
+    let done = format!("Copied `{}` to `{}`", original.name, open.session.name);
+    open.session = Session { name: open.session.name.clone(), ..original };
+    open.save_with_mutants()?;
+    Ok(done)
 }
 
-/// For the UI: prints what the settings would lack after this edit, as JSON, or `null`.
-fn propose(context: &Context, args: &session_edit::Args) -> Result<String> {
-    let mut open = OpenSession::or_new(context)?;
-    session_edit::apply(&mut open, args)?;
-    let options = open.options()?;
-    let proposal = open.campaign(&options, |campaign, _| proposal::of(&campaign))?;
-    Ok(serde_json::to_string(&proposal)?)
-}
-
-fn list(context: &Context, as_json: bool) -> Result<ExitCode> {
-    let Some(store) = context.store()? else { return Ok(ExitCode::SUCCESS) };
-    let (current, mut out, mut rows) = (context.session_name(&store)?, stdout(), Vec::new());
-    for name in store.session_names()? {
-        let session = context.about(&name).saved_session()?;
-        let options = context.settings.mutate(&[&session.state.defaults, &session.state.latest])?;
-        let (total, checkpoints) = (Report::new(&session).total(), store.checkpoint_names(&name)?);
-        if as_json {
-            let object = json!({
-                "name": name,
-                "current": name == current,
-                "cases": session.cases.len(),
-                "mutants": total.mutants,
-                "score": total.score(),
-                "partial": total.is_partial(),
-                "checkpoints": checkpoints,
-                "settings": options,
-            });
-            writeln!(out, "{object}")?;
-            continue;
-        }
-        rows.push(vec![
-            format!("{} {name}", if name == current { '*' } else { ' ' }),
-            if options.execution.research { "research" } else { "normal" }.to_owned(),
-            session.tests.len().to_string(),
-            total.mutants.to_string(),
-            text::percentage(&total),
-            options.subject.sources.join(" "),
-            checkpoints.join(" "),
-        ]);
+fn delete(context: &Context, name: &str) -> Result<String> {
+    let names = context.session_names()?;
+    if !names.iter().any(|known| known == name) {
+        return Err(Failure::unknown("test session", name, names.iter().map(String::as_str)).into());
     }
-    if !rows.is_empty() {
-        let headings = ["  Name", "Mode", "Tests", "Mutants", "Score", "Sources", "Checkpoints"];
-        tables::write_rows(&headings, rows, |column| (2..5).contains(&column), &mut out)?;
-    }
-    out.flush()?;
-    Ok(ExitCode::SUCCESS)
+    let mut store = Store::open(&context.store_dir)?;
+    let _lock = store.lock("mutate")?;
+    store.delete_session(name)?;
+    Ok(format!("Deleted the test session `{name}`"))
 }

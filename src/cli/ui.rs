@@ -5,10 +5,10 @@ mod state;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use sievert_sys::interrupt;
 
 use super::{Context, say};
 use crate::web::{Project, Server};
-use sievert_sys::interrupt;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

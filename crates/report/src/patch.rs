@@ -3,6 +3,8 @@
 use sievert_model::mutant::{self, Edit, Mutant};
 use sievert_model::source::Source;
 
+use crate::printable;
+
 const CONTEXT: u32 = 3;
 
 /// One line of the source, before and after the mutation. An edit keeps the number of lines, so they pair up.
@@ -15,6 +17,11 @@ impl LinePair<'_> {
     fn is_changed(&self) -> bool {
         self.old != self.new
     }
+}
+
+/// The diff as text to show, rather than to apply.
+pub fn for_reading(mutant: &Mutant) -> String {
+    printable(&String::from_utf8_lossy(&of(mutant)).replace("\r\n", "\n"))
 }
 
 pub fn of(mutant: &Mutant) -> Vec<u8> {

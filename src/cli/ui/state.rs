@@ -6,8 +6,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Serialize;
-
-use crate::cli::{Context, stdout};
 use sievert_lang_c::operators::choice::{self, DEFAULT};
 use sievert_model::case::{Case, CaseInput};
 use sievert_model::options::Options;
@@ -15,6 +13,9 @@ use sievert_model::session::{Session, Standing};
 use sievert_mutate::cases;
 use sievert_report::html::{CaseSummary, PageData};
 use sievert_report::{Report, json, text};
+
+use crate::cli::open_session::DEFAULT_NAME;
+use crate::cli::{Context, stdout};
 
 #[derive(Serialize)]
 struct State<'a> {
@@ -61,7 +62,7 @@ struct OperatorRow {
 }
 
 pub fn print(context: &Context) -> Result<ExitCode> {
-    let mut shown = Session { name: context.session.clone().unwrap_or("default".to_owned()), ..Session::default() };
+    let mut shown = Session { name: context.session.clone().unwrap_or(DEFAULT_NAME.to_owned()), ..Session::default() };
     let mut sessions = Vec::new();
     if let Some(store) = context.store()? {
         shown.name = context.session_name(&store)?;
@@ -73,7 +74,7 @@ pub fn print(context: &Context) -> Result<ExitCode> {
             }
         }
     }
-    let settings = settings_of(context, &shown)?;
+    let settings = context.options_of(&shown)?;
     let state = State {
         session: &shown.name,
         sessions,
@@ -91,12 +92,8 @@ pub fn print(context: &Context) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn settings_of(context: &Context, session: &Session) -> Result<Options> {
-    context.settings.mutate(&[&session.state.defaults, &session.state.latest])
-}
-
 fn session_row(context: &Context, session: &Session, checkpoints: Vec<String>) -> Result<SessionRow> {
-    let settings = settings_of(context, session)?;
+    let settings = context.options_of(session)?;
     let total = Report::new(session).total();
     Ok(SessionRow {
         name: session.name.clone(),

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use serde_json::Value;
-
-use super::open_session::OpenSession;
 use sievert_model::failure::Failure;
 use sievert_model::options::{Options, Recipe};
+use sievert_mutate::proposal;
 use sievert_project::settings::Settings;
+
+use crate::cli::open_session::OpenSession;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -24,15 +25,28 @@ pub fn run(mut open: OpenSession, args: &Args) -> Result<String> {
     Ok(format!("Changed the settings of `{}`", open.session.name))
 }
 
+/// For the UI: what the settings would lack after this edit, as JSON, or `null`. Nothing is saved.
+pub fn propose(mut open: OpenSession, args: &Args) -> Result<String> {
+    apply(&mut open, args)?;
+    let options = open.options()?;
+    let proposal = open.campaign(&options, |campaign, _| proposal::of(&campaign))?;
+    Ok(serde_json::to_string(&proposal)?)
+}
+
 /// Changes the settings in memory only.
-pub fn apply(open: &mut OpenSession, args: &Args) -> Result<()> {
+fn apply(open: &mut OpenSession, args: &Args) -> Result<()> {
     let state = &mut open.session.state;
     let no_file = Settings::default();
     let before = no_file.mutate(&[&state.defaults, &state.latest])?;
-    state.defaults = no_file.mutate(&[&without(&state.defaults, &args.unset)?, &args.options])?;
+
+    let kept_defaults = without(&state.defaults, &args.unset)?;
+    state.defaults = no_file.mutate(&[&kept_defaults, &args.options])?;
     // The flags of the latest `mutate` would hide the new settings.
-    state.latest = without(&without(&state.latest, &args.unset)?, &names_of_given(&args.options)?)?;
-    if no_file.mutate(&[&state.defaults, &state.latest])?.execution != before.execution {
+    state.latest = without(&state.latest, &args.unset)?;
+    state.latest = without(&state.latest, &names_of_given(&args.options)?)?;
+
+    let after = no_file.mutate(&[&state.defaults, &state.latest])?;
+    if after.execution != before.execution {
         state.judged_by = None;
     }
     if args.options.recipe != Recipe::default() {
@@ -43,12 +57,9 @@ pub fn apply(open: &mut OpenSession, args: &Args) -> Result<()> {
 
 /// Saves nothing unless the project builds with the test session's settings.
 pub fn check_and_save(open: &mut OpenSession) -> Result<()> {
-    let options = open.options()?;
-    open.campaign(&options, |mut campaign, session| {
-        let original = campaign.original(session)?;
-        campaign.add_cases(&original, session, &[])
-    })?;
-    open.save(true)
+    // This builds the project, and brings the cases that it has up to date.
+    open.add_cases(&[])?;
+    open.save_with_mutants()
 }
 
 fn by_name(options: &Options) -> Result<serde_json::Map<String, Value>> {

@@ -3,16 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
-
-use super::open_session::{OpenSession, check_name};
-use super::session::UNDO;
 use sievert_model::case::Case;
 use sievert_model::failure::Failure;
 use sievert_model::mutant::MutantId;
 use sievert_model::session::{Entry, Marks, Session, TestResults};
 use sievert_mutate::equivalents::{self, Equivalents};
 use sievert_report::counted;
-use sievert_store as store;
+use sievert_store::checkpoint_name;
+
+use crate::cli::open_session::{OpenSession, UNDO, check_name};
 
 pub fn save(mut open: OpenSession, checkpoint: &str) -> Result<String> {
     check_name(checkpoint)?;
@@ -25,10 +24,13 @@ pub fn save(mut open: OpenSession, checkpoint: &str) -> Result<String> {
 
 pub fn restore(mut open: OpenSession, checkpoint: &str) -> Result<String> {
     let name = open.session.name.clone();
-    let Some(mut saved) = open.store.load(&store::checkpoint_name(&name, checkpoint))? else {
+    let Some(mut saved) = open.store.load(&checkpoint_name(&name, checkpoint))? else {
         let known = open.store.checkpoint_names(&name)?;
-        let failure = Failure::unknown("checkpoint", checkpoint, known.iter().map(String::as_str));
-        return Err(if known.is_empty() { failure.help("`sievert session save` makes one") } else { failure }.into());
+        let mut failure = Failure::unknown("checkpoint", checkpoint, known.iter().map(String::as_str));
+        if known.is_empty() {
+            failure = failure.help("`sievert session save` makes one");
+        }
+        return Err(failure.into());
     };
     // A second restore must not replace the work that the first one put aside.
     if holds_same_work(&open.session, &saved) {
@@ -38,7 +40,7 @@ pub fn restore(mut open: OpenSession, checkpoint: &str) -> Result<String> {
     let remark = restore_marks(&open, &mut saved)?;
     saved.name.clone_from(&name);
     open.session = saved;
-    open.save(true)?;
+    open.save_with_mutants()?;
     Ok(format!("Restored `{name}` to its checkpoint `{checkpoint}`{remark}"))
 }
 
