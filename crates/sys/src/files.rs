@@ -11,6 +11,9 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use regex::bytes::{NoExpand, Regex};
 
+/// The bits of a mode that hold the file's type.
+pub const TYPE_BITS: u32 = libc::S_IFMT;
+
 /// Enough of a file's state to tell that it was changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
@@ -113,6 +116,11 @@ pub fn remove(path: &Path) -> Result<()> {
 
 fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// Whether an error says that a path runs through too many links. The standard library has no stable name for that.
+pub fn is_link_loop(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(libc::ELOOP)
 }
 
 /// Makes `path` a file that holds `bytes`. A link there is replaced, since it may lead to a file of the user's.

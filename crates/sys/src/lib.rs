@@ -1,6 +1,7 @@
 //! Child processes and their containment. The only module that makes raw system calls.
 
 pub mod content;
+pub mod command;
 pub mod control;
 mod copy_view;
 pub mod family;

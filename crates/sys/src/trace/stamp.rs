@@ -52,6 +52,22 @@ impl Stamp {
         self.mode & libc::S_IFMT == kind
     }
 
+    pub fn is_file(self) -> bool {
+        self.is(libc::S_IFREG)
+    }
+
+    pub fn is_folder(self) -> bool {
+        self.is(libc::S_IFDIR)
+    }
+
+    pub fn is_link(self) -> bool {
+        self.is(libc::S_IFLNK)
+    }
+
+    pub fn is_socket(self) -> bool {
+        self.is(libc::S_IFSOCK)
+    }
+
     /// Whether it is just what this user would get by writing to a path where nothing is, but for its bytes.
     pub fn is_usual_file(self) -> bool {
         let own = Identity::own();
