@@ -37,30 +37,40 @@ enum {
     STATE_SIZE = 2 * PAGE,
     /* How much of the stack below its pointer is put back too, so that stale values do not pass from run to run. */
     STACK_MARGIN = 12 << 10,
+    /* A replay that needs a larger heap, more output or a higher descriptor than these is made in a fork instead. */
     HEAP = 4 << 20,
     LONGEST_OUTPUT = 256 << 10,
+    MOST_DESCRIPTORS = 64,
+    /* The kernel's PR_SET_SYSCALL_USER_DISPATCH and SA_RESTORER, which libc's headers may lack. */
     SET_SYSCALL_DISPATCH = 59,
     HAS_RESTORER = 0x04000000
 };
 
+/* The handler's state, which lies just above its stack. */
 struct replay {
     const struct plan *plan;
     struct notes *notes;
+    /* The memory that is put back after each run, and the copy from which that is done. */
     struct region regions[MOST_REGIONS];
     char *saved;
     greg_t registers[NGREG];
     /* The x87 and SSE control words and stack. */
     char float_state[160];
+    /* The heap's start, its end as the program sees it, and that end at the start of each run. */
     char *heap, *heap_end, *first_heap_end;
     /* The rest of the heap starts out as zeros. */
     char first_page[PAGE];
+    /* By stream: where the next output goes. */
     char *output[2];
     /* The descriptors that this run has opened, by bit. */
     unsigned long opened;
-    int has_read, has_begun;
+    /* This run may have moved the offset of standard input. */
+    int has_read;
+    int has_begun;
 };
+_Static_assert(sizeof(struct replay) <= STATE_SIZE, "the state must fit between the stack and its guard");
 
-/* The only code from which system calls reach the kernel. */
+/* The only code from which system calls reach the kernel: any call, and the return from a signal (call 15). */
 long __sievert_call(long a, long b, long c, long d, long e, long number);
 void __sievert_return(void);
 extern const char __sievert_calls_end[];
@@ -71,6 +81,8 @@ __asm__(".pushsection .text\n"
         ".popsection");
 
 #define CALL(number, a, b, c, d, e) __sievert_call((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), number)
+/* The runs that have not ended by then count as not made. */
+#define EXIT() CALL(SYS_exit_group, 0, 0, 0, 0, 0)
 #define RESULTS(replay) ((struct result *)((char *)(replay)->notes + RESULTS_AT))
 #define OUTPUT(replay, stream) ((char *)(replay)->notes + OUTPUT_AT + (long)(stream) * OUTPUT_SIZE)
 
@@ -85,14 +97,19 @@ static void clear(char *from, const char *to)
     __asm__ volatile("rep stosb" : "+D"(from), "+c"(size) : "a"(0) : "memory");
 }
 
+enum direction { SAVE, RESTORE };
+
 /* Copies every region to its saved place, or back. */
-static void transfer(struct replay *replay, int restores)
+static void transfer(struct replay *replay, enum direction direction)
 {
     char *saved = replay->saved;
     for (uint32_t i = 0; i < replay->plan->regions; i++) {
         char *start = (char *)replay->regions[i].start;
         unsigned long size = replay->regions[i].end - replay->regions[i].start;
-        copy(restores ? start : saved, restores ? saved : start, size);
+        if (direction == SAVE)
+            copy(saved, start, size);
+        else
+            copy(start, saved, size);
         saved += size;
     }
 }
@@ -103,24 +120,27 @@ static void save(struct replay *replay, mcontext_t *context)
     for (uint32_t i = 0; i < replay->plan->regions; i++) {
         struct region *region = &replay->regions[i];
         *region = replay->plan->region[i];
+        /* Of the stack, only the part in use and a margin below it are saved. */
         if (region->start + STACK_MARGIN < stack && stack < region->end)
             region->start = stack - STACK_MARGIN;
     }
-    transfer(replay, 0);
+    transfer(replay, SAVE);
     copy(replay->first_page, replay->heap, PAGE);
     CALL(SYS_mprotect, replay->saved, MOST_SAVED, PROT_READ, 0, 0);
     copy(replay->registers, context->gregs, sizeof replay->registers);
     copy(replay->float_state, context->fpregs, sizeof replay->float_state);
 }
 
+/* When the handler returns after this, the program is back where `save` found it. */
 static void restore(struct replay *replay, mcontext_t *context)
 {
-    transfer(replay, 1);
+    transfer(replay, RESTORE);
     copy(replay->heap, replay->first_page, PAGE);
     clear(replay->heap + PAGE, replay->heap_end);
     replay->heap_end = replay->first_heap_end;
     copy(context->gregs, replay->registers, sizeof replay->registers);
     copy(context->fpregs, replay->float_state, sizeof replay->float_state);
+    /* Each round closes the descriptor of the lowest bit, and clears that bit. */
     for (; replay->opened; replay->opened &= replay->opened - 1)
         CALL(SYS_close, __builtin_ctzl(replay->opened), 0, 0, 0, 0);
     if (replay->has_read)
@@ -133,15 +153,21 @@ static void begin(struct replay *replay)
 {
     struct notes *notes = replay->notes;
     const struct watch *next = (const struct watch *)((const char *)replay->plan + REPLAYS_AT) + 2L * notes->replayed;
+    struct result *result = &RESULTS(replay)[notes->replayed];
+    if (notes->replayed >= replay->plan->replays)
+        EXIT();
     for (int stream = 0; stream < 2; stream++)
-        if (notes->replayed >= replay->plan->replays ||
-            replay->output[stream] + LONGEST_OUTPUT > OUTPUT(replay, stream + 1))
-            CALL(SYS_exit_group, 0, 0, 0, 0, 0);
+        if (replay->output[stream] + LONGEST_OUTPUT > OUTPUT(replay, stream) + OUTPUT_SIZE)
+            EXIT();
     copy(notes->replaying, next, sizeof notes->replaying);
-    RESULTS(replay)[notes->replayed].written[0] = RESULTS(replay)[notes->replayed].written[1] = 0;
-    notes->steps = notes->overrun = notes->depth = 0;
+    result->written[0] = 0;
+    result->written[1] = 0;
+    notes->steps = 0;
+    notes->overrun = 0;
+    notes->depth = 0;
 }
 
+/* Ends this run with `status`, and starts the next. */
 static void finish(struct replay *replay, mcontext_t *context, int status)
 {
     RESULTS(replay)[replay->notes->replayed++].status = status;
@@ -149,6 +175,7 @@ static void finish(struct replay *replay, mcontext_t *context, int status)
     begin(replay);
 }
 
+/* Imitates writev. Returns 0 if the descriptor is no output stream, or the output is too long. */
 static int write_out(struct replay *replay, long descriptor, const struct iovec *pieces, long count, long *total)
 {
     int stream = descriptor == 2 && replay->plan->separate_stderr;
@@ -164,10 +191,27 @@ static int write_out(struct replay *replay, long descriptor, const struct iovec 
     return 1;
 }
 
+/* Imitates brk, within the heap that was reserved at the start. Returns 0 if `end` lies outside it. */
+static int move_heap_end(struct replay *replay, char *end, long *result)
+{
+    /* A null pointer only asks where the end is. */
+    if (end) {
+        if (end < replay->heap || end > replay->heap + HEAP)
+            return 0;
+        /* Memory that is given back must be zeros when it is taken again. */
+        clear(end, replay->heap_end);
+        replay->heap_end = end;
+    }
+    *result = (long)replay->heap_end;
+    return 1;
+}
+
 /* Makes or imitates one system call. Returns 0 if its effect could not be undone. */
 static int answer(struct replay *replay, const greg_t *registers, long *result)
 {
-    long number = registers[REG_RAX], a = registers[REG_RDI], b = registers[REG_RSI], c = registers[REG_RDX];
+    long number = registers[REG_RAX];
+    /* The call's first three arguments. */
+    long a = registers[REG_RDI], b = registers[REG_RSI], c = registers[REG_RDX];
     struct iovec piece = {(void *)b, (size_t)c};
     switch (number) {
     case SYS_write:
@@ -175,14 +219,7 @@ static int answer(struct replay *replay, const greg_t *registers, long *result)
     case SYS_writev:
         return write_out(replay, (int)a, (const struct iovec *)b, c, result);
     case SYS_brk:
-        if ((char *)a > replay->heap + HEAP)
-            return 0;
-        if ((char *)a >= replay->heap) {
-            clear((char *)a, replay->heap_end);
-            replay->heap_end = (char *)a;
-        }
-        *result = (long)replay->heap_end;
-        return a == 0 || (char *)a >= replay->heap;
+        return move_heap_end(replay, (char *)a, result);
     case SYS_getpgid:
         *result = (long)replay->plan;
         return (int)a == ASK_FOR_PLAN;
@@ -191,13 +228,18 @@ static int answer(struct replay *replay, const greg_t *registers, long *result)
             return 0;
         break;
     case SYS_close:
-        if ((unsigned)a >= 64 || !(replay->opened >> (unsigned)a & 1))
+        if ((unsigned)a >= MOST_DESCRIPTORS || !(replay->opened >> (unsigned)a & 1))
             return 0;
         replay->opened &= ~(1UL << (unsigned)a);
         break;
     case SYS_ioctl:
+        /* That is how libc asks whether a stream is a terminal. */
+        if ((int)b != TCGETS)
+            return 0;
+        break;
     case SYS_futex:
-        if ((int)b != (number == SYS_ioctl ? TCGETS : FUTEX_WAKE_PRIVATE))
+        /* There is no other thread to wake. */
+        if ((int)b != FUTEX_WAKE_PRIVATE)
             return 0;
         break;
     case SYS_read:
@@ -214,8 +256,8 @@ static int answer(struct replay *replay, const greg_t *registers, long *result)
         return 0;
     }
     *result = CALL(number, a, b, c, registers[REG_R10], registers[REG_R8]);
-    if (number == SYS_openat && *result >= 64)
-        CALL(SYS_exit_group, 0, 0, 0, 0, 0);
+    if (number == SYS_openat && *result >= MOST_DESCRIPTORS)
+        EXIT();
     else if (number == SYS_openat && *result >= 0)
         replay->opened |= 1UL << *result;
     return 1;
@@ -236,9 +278,13 @@ static void handle(int signal, siginfo_t *information, void *pointer)
     } else if (signal == SIGSEGV && replay->notes->depth >= DEEP) {
         /* It may have overflowed the stack, which Sievert looks into after a run in a fork. */
         finish(replay, &context->uc_mcontext, NEEDS_FORK);
-    } else if (signal != SIGSYS || replay->notes->overrun) {
-        finish(replay, &context->uc_mcontext, signal != SIGSYS ? signal : OVERRAN);
+    } else if (signal != SIGSYS) {
+        /* A crash. Every system call arrives as SIGSYS. */
+        finish(replay, &context->uc_mcontext, signal);
+    } else if (replay->notes->overrun) {
+        finish(replay, &context->uc_mcontext, OVERRAN);
     } else if (registers[REG_RAX] == SYS_exit_group) {
+        /* That is where wait would put an exit status. */
         finish(replay, &context->uc_mcontext, (int)(registers[REG_RDI] & 0xff) << 8);
     } else if (answer(replay, registers, &result)) {
         registers[REG_RAX] = result;
@@ -254,41 +300,61 @@ static void start_heap(struct replay *replay)
     replay->heap = (char *)CALL(SYS_brk, 0, 0, 0, 0, 0);
     if (__libc_malloc && __libc_free)
         __libc_free(__libc_malloc(PAGE / 2));
-    replay->heap_end = replay->first_heap_end = (char *)CALL(SYS_brk, 0, 0, 0, 0, 0);
+    replay->first_heap_end = (char *)CALL(SYS_brk, 0, 0, 0, 0, 0);
+    replay->heap_end = replay->first_heap_end;
+    /* The real heap now grows to its full size, so that brk need only be imitated. */
+    if (CALL(SYS_brk, replay->heap + HEAP, 0, 0, 0, 0) != (long)(replay->heap + HEAP))
+        EXIT();
 }
 
-/* Returns once for each mutant. */
-void __sievert_replay(const struct plan *plan, struct notes *notes)
+/* Maps a guard, the handler's stack and state, another guard, and room for the saved memory. */
+static struct replay *map_state(void)
+{
+    long size = GUARD_SIZE + HANDLER_STACK + STATE_SIZE + GUARD_SIZE + MOST_SAVED;
+    char *stack = (char *)CALL(SYS_mmap, 0, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1) + GUARD_SIZE;
+    struct replay *replay = (struct replay *)(stack + HANDLER_STACK);
+    /* This also fails if the mapping has. */
+    if (CALL(SYS_mprotect, stack, HANDLER_STACK + STATE_SIZE, PROT_READ | PROT_WRITE, 0, 0))
+        EXIT();
+    replay->saved = (char *)replay + STATE_SIZE + GUARD_SIZE;
+    if (CALL(SYS_mprotect, replay->saved, MOST_SAVED, PROT_READ | PROT_WRITE, 0, 0))
+        EXIT();
+    return replay;
+}
+
+/* From now on, every crash and every system call of the program goes to `handle`. */
+static void install_handler(struct replay *replay)
 {
     static const int signals[] = {SIGSYS, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    /* The kernel's struct sigaction, which differs from libc's. */
     struct {
         void (*handler)(int, siginfo_t *, void *);
         unsigned long flags;
         void (*restorer)(void);
         unsigned long mask;
     } action = {handle, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER, __sievert_return, ~0UL};
-    /* A guard, the handler's stack and state, another guard, and the saved memory. */
-    long size = GUARD_SIZE + HANDLER_STACK + STATE_SIZE + GUARD_SIZE + MOST_SAVED, number = SYS_getpid;
-    char *area = (char *)CALL(SYS_mmap, 0, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1) + GUARD_SIZE;
-    struct replay *replay = (struct replay *)(area + HANDLER_STACK);
-    stack_t stack = {area, 0, HANDLER_STACK};
-    long failed = CALL(SYS_mprotect, area, HANDLER_STACK + STATE_SIZE, PROT_READ | PROT_WRITE, 0, 0);
-    if (!failed) {
-        replay->plan = plan;
-        replay->notes = notes;
-        replay->saved = (char *)replay + STATE_SIZE + GUARD_SIZE;
-        start_heap(replay);
-        replay->output[0] = OUTPUT(replay, 0);
-        replay->output[1] = OUTPUT(replay, 1);
-        failed = CALL(SYS_brk, replay->heap + HEAP, 0, 0, 0, 0) != (long)(replay->heap + HEAP);
-        failed |= CALL(SYS_mprotect, replay->saved, MOST_SAVED, PROT_READ | PROT_WRITE, 0, 0);
-    }
-    failed |= CALL(SYS_sigaltstack, &stack, 0, 0, 0, 0);
+    stack_t stack = {(char *)replay - HANDLER_STACK, 0, HANDLER_STACK};
+    long exempt_size = __sievert_calls_end - (const char *)__sievert_call;
+    if (CALL(SYS_sigaltstack, &stack, 0, 0, 0, 0))
+        EXIT();
     for (unsigned i = 0; i < sizeof signals / sizeof *signals; i++)
-        failed |= CALL(SYS_rt_sigaction, signals[i], &action, 0, sizeof action.mask, 0);
-    if (failed ||
-        CALL(SYS_prctl, SET_SYSCALL_DISPATCH, 1, __sievert_call, __sievert_calls_end - (const char *)__sievert_call, 0))
-        CALL(SYS_exit_group, 0, 0, 0, 0, 0);
+        if (CALL(SYS_rt_sigaction, signals[i], &action, 0, sizeof action.mask, 0))
+            EXIT();
+    if (CALL(SYS_prctl, SET_SYSCALL_DISPATCH, 1, __sievert_call, exempt_size, 0))
+        EXIT();
+}
+
+/* Returns once for each mutant. */
+void __sievert_replay(const struct plan *plan, struct notes *notes)
+{
+    long number = SYS_getpid;
+    struct replay *replay = map_state();
+    replay->plan = plan;
+    replay->notes = notes;
+    replay->output[0] = OUTPUT(replay, 0);
+    replay->output[1] = OUTPUT(replay, 1);
+    start_heap(replay);
+    install_handler(replay);
     /* The handler takes this first call as its cue to save everything. */
     __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11", "memory", "xmm0", "xmm1", "xmm2", "xmm3");
 }

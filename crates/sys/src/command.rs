@@ -55,3 +55,13 @@ pub fn log_invocation(invocation: &Invocation, outcome: impl Display, took: Dura
         invocation.folder.display()
     );
 }
+
+/// Applies changes to the environment of `command`, in order. `None` unsets.
+pub(crate) fn change_environment(command: &mut Command, changes: &[(String, Option<String>)]) {
+    for (name, value) in changes {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+}

@@ -1,16 +1,20 @@
 //! Lists, copies and removes folder trees, keeping the times that build tools go by.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata, Permissions};
-use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::ffi::OsString;
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use regex::bytes::{NoExpand, Regex};
 
+/// How a program, library or object file starts.
+pub const ELF: &[u8] = b"\x7fELF";
 /// The bits of a mode that hold the file's type.
 pub const TYPE_BITS: u32 = libc::S_IFMT;
 
@@ -19,18 +23,23 @@ pub const TYPE_BITS: u32 = libc::S_IFMT;
 pub struct Stamp {
     mode: u32,
     size: u64,
+    /// Seconds and nanoseconds.
     modified: (i64, i64),
 }
 
 impl Stamp {
+    /// The size and time of anything but a file are left out: those of a folder change with its entries.
     pub fn of(metadata: &Metadata) -> Self {
-        let (size, modified) =
-            if metadata.is_file() { (metadata.len(), (metadata.mtime(), metadata.mtime_nsec())) } else { (0, (0, 0)) };
-        Self { mode: metadata.mode(), size, modified }
+        let mode = metadata.mode();
+        if metadata.is_file() {
+            Self { mode, size: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }
+        } else {
+            Self { mode, size: 0, modified: (0, 0) }
+        }
     }
 
     pub fn is_folder(self) -> bool {
-        self.mode & libc::S_IFMT == libc::S_IFDIR
+        self.mode & TYPE_BITS == libc::S_IFDIR
     }
 }
 
@@ -39,7 +48,8 @@ pub fn list(root: &Path) -> Result<BTreeMap<PathBuf, Stamp>> {
     let mut stamps = BTreeMap::new();
     for entry in walkdir::WalkDir::new(root).min_depth(1) {
         let entry = entry?;
-        stamps.insert(entry.path().strip_prefix(root)?.to_owned(), Stamp::of(&fs::symlink_metadata(entry.path())?));
+        let stamp = Stamp::of(&fs::symlink_metadata(entry.path())?);
+        stamps.insert(entry.path().strip_prefix(root)?.to_owned(), stamp);
     }
     Ok(stamps)
 }
@@ -69,49 +79,68 @@ impl Relocation {
 
 /// Copies one file, link or empty folder. Sockets and the like are left out.
 pub fn copy_entry(from: &Path, to: &Path, relocation: Option<&Relocation>) -> Result<()> {
-    let copy = || -> io::Result<()> {
-        let metadata = fs::symlink_metadata(from)?;
+    let copied = fs::symlink_metadata(from).and_then(|metadata| {
         if metadata.is_dir() {
             fs::create_dir_all(to)?;
+            // The copy is Sievert's to edit, even if the original is read-only.
             fs::set_permissions(to, Permissions::from_mode(metadata.mode() | 0o700))
         } else if metadata.is_symlink() {
-            let target = fs::read_link(from)?.into_os_string();
-            let moved = relocation.map(|relocation| relocation.apply(target.as_bytes()));
-            symlink(moved.as_deref().map_or(&*target, std::ffi::OsStr::from_bytes), to)
+            copy_link(from, to, relocation)
         } else if metadata.is_file() {
-            let mut file = File::create(to)?;
-            match relocation {
-                Some(relocation) => io::Write::write_all(&mut file, &relocation.apply(&fs::read(from)?))?,
-                None => drop(io::copy(&mut File::open(from)?, &mut file)?),
-            }
-            // The copy is Sievert's to edit, even if the original is read-only.
-            file.set_permissions(Permissions::from_mode(metadata.mode() | 0o600))?;
-            file.set_modified(metadata.modified()?)
+            copy_file(from, &metadata, to, relocation)
         } else {
             Ok(())
         }
-    };
-    copy().with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+    });
+    copied.with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+}
+
+fn copy_link(from: &Path, to: &Path, relocation: Option<&Relocation>) -> io::Result<()> {
+    let mut target = fs::read_link(from)?.into_os_string();
+    if let Some(relocation) = relocation {
+        target = OsString::from_vec(relocation.apply(target.as_bytes()));
+    }
+    symlink(target, to)
+}
+
+fn copy_file(from: &Path, metadata: &Metadata, to: &Path, relocation: Option<&Relocation>) -> io::Result<()> {
+    let mut copy = File::create(to)?;
+    if let Some(relocation) = relocation {
+        copy.write_all(&relocation.apply(&fs::read(from)?))?;
+    } else {
+        io::copy(&mut File::open(from)?, &mut copy)?;
+    }
+    copy.set_permissions(Permissions::from_mode(metadata.mode() | 0o600))?;
+    copy.set_modified(metadata.modified()?)
 }
 
 /// Replaces `to` by a copy of `from`.
 pub fn copy_tree(from: &Path, to: &Path, relocation: Option<&Relocation>) -> Result<()> {
     remove(to)?;
     fs::create_dir_all(to)?;
-    list(from)?.keys().try_for_each(|path| copy_entry(&from.join(path), &to.join(path), relocation))
+    for path in list(from)?.keys() {
+        copy_entry(&from.join(path), &to.join(path), relocation)?;
+    }
+    Ok(())
 }
 
 /// Removes whatever is at `path`, if anything, even folders that a test made read-only.
 pub fn remove(path: &Path) -> Result<()> {
-    let remove = || match fs::symlink_metadata(path) {
-        Ok(metadata) if metadata.is_dir() => {
-            fs::remove_dir_all(path).or_else(|_| unlock(path).and_then(|()| fs::remove_dir_all(path)))
-        }
+    let removed = match fs::symlink_metadata(path) {
+        Ok(metadata) if metadata.is_dir() => remove_folder(path),
         Ok(_) => fs::remove_file(path),
         Err(error) if is_absent(&error) => Ok(()),
         Err(error) => Err(error),
     };
-    remove().with_context(|| format!("cannot remove {}", path.display()))
+    removed.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+fn remove_folder(folder: &Path) -> io::Result<()> {
+    if fs::remove_dir_all(folder).is_ok() {
+        return Ok(());
+    }
+    unlock(folder)?;
+    fs::remove_dir_all(folder)
 }
 
 fn is_absent(error: &io::Error) -> bool {
@@ -121,6 +150,11 @@ fn is_absent(error: &io::Error) -> bool {
 /// Whether an error says that a path runs through too many links. The standard library has no stable name for that.
 pub fn is_link_loop(error: &io::Error) -> bool {
     error.raw_os_error() == Some(libc::ELOOP)
+}
+
+/// The error that the kernel gives when a disk is full, for when only a tool's output says so.
+pub fn disk_full() -> io::Error {
+    io::Error::from_raw_os_error(libc::ENOSPC)
 }
 
 /// Makes `path` a file that holds `bytes`. A link there is replaced, since it may lead to a file of the user's.
@@ -157,7 +191,7 @@ pub fn touch(path: &Path) -> Result<()> {
 /// Whether a file starts with one of `magics`.
 pub fn starts_with(path: &Path, magics: &[&[u8]]) -> bool {
     let mut start = [0; 8];
-    let read = File::open(path).and_then(|mut file| io::Read::read_exact(&mut file, &mut start));
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
     read.is_ok() && magics.iter().any(|magic| start.starts_with(magic))
 }
 
@@ -167,7 +201,15 @@ pub fn mentions(file: &Path, path: &Path) -> bool {
     fs::read(file).is_ok_and(|bytes| pattern.is_match(&bytes))
 }
 
-pub const ELF: &[u8] = b"\x7fELF";
+/// A handle on whatever is at `path`. It needs no right to that, and cannot be read or written.
+pub(crate) fn hold(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).custom_flags(libc::O_PATH).open(path)
+}
+
+/// A path that leads to an open file or folder, even if a mount has hidden it.
+pub(crate) fn path_of(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
 
 #[cfg(test)]
 mod tests {
@@ -176,10 +218,12 @@ mod tests {
     #[test]
     fn a_file_is_never_put_through_a_link() {
         let folder = tempfile::tempdir().unwrap();
-        let [link, target] = ["link", "target"].map(|name| folder.path().join(name));
+        let link = folder.path().join("link");
+        let target = folder.path().join("target");
         fs::write(&target, "the user's").unwrap();
         symlink(&target, &link).unwrap();
         put(&link, b"a case's").unwrap();
-        assert_eq!([link, target].map(|path| fs::read_to_string(path).unwrap()), ["a case's", "the user's"]);
+        assert_eq!(fs::read_to_string(link).unwrap(), "a case's");
+        assert_eq!(fs::read_to_string(target).unwrap(), "the user's");
     }
 }

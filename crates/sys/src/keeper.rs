@@ -1,29 +1,33 @@
-//! Runs a command under a second Sievert process, which ends all that the command leaves behind.
+//! Runs a command under a second Sievert process, the keeper, which ends all that the command leaves behind.
 //!
-//! That process ends them when its standard input closes too, so even `kill -9` of Sievert leaves nothing running.
+//! The keeper also ends them when its standard input closes, so even `kill -9` of Sievert leaves nothing running.
 
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, PipeReader};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-
-use super::family::{self, Pid};
-use super::run::End;
-use super::sys::sys;
+use rustix::process::WaitOptions;
 use sievert_model::test::Invocation;
 
+use crate::command::{change_environment, log_invocation};
+use crate::family::{self, Pid};
+use crate::run::End;
+
+/// A command that runs under a keeper. Dropping this ends it.
 pub struct Kept {
     keeper: Child,
     /// Closing it stops the command.
     lifeline: Option<ChildStdin>,
     lines: Receiver<io::Result<Line>>,
+    invocation: Invocation,
+    started: Instant,
 }
 
-/// Of either output stream, with its line end.
+/// A line of either output stream, with its line end.
 pub struct Line {
     pub bytes: Vec<u8>,
     pub came_at: Instant,
@@ -41,63 +45,82 @@ impl Kept {
         let (reader, writer) = io::pipe()?;
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("__keeper").args(&invocation.argv).current_dir(&invocation.folder);
-        for (name, value) in &invocation.env {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
+        change_environment(&mut command, &invocation.env);
+        command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
         // In a group of its own, Ctrl-C does not reach it: a test that it cut short would look failed.
-        command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
+        command.process_group(0);
+
+        let started = Instant::now();
         let mut keeper = command.spawn().with_context(|| format!("cannot start `{}`", invocation.display()))?;
         let (sender, lines) = mpsc::channel();
-        thread::spawn(move || {
-            let mut reader = BufReader::new(reader);
-            loop {
-                let mut bytes = Vec::new();
-                let line = match reader.read_until(b'\n', &mut bytes) {
-                    Ok(0) => break,
-                    Ok(_) => Ok(Line { bytes, came_at: Instant::now() }),
-                    Err(error) => Err(error),
-                };
-                if sender.send(line).is_err() {
-                    break;
-                }
-            }
-        });
-        Ok(Self { lifeline: keeper.stdin.take(), keeper, lines })
+        thread::spawn(move || send_lines(reader, &sender));
+        Ok(Self { lifeline: keeper.stdin.take(), keeper, lines, invocation: invocation.clone(), started })
     }
 
+    /// Waits for the next line or the end, for at most `patience`.
     pub fn listen(&mut self, patience: Duration) -> Result<Heard> {
         Ok(match self.lines.recv_timeout(patience) {
             Ok(line) => Heard::Line(line?),
             Err(RecvTimeoutError::Timeout) => Heard::Nothing,
-            Err(RecvTimeoutError::Disconnected) => Heard::End(End::from_status(self.keeper.wait()?.into_raw())),
+            Err(RecvTimeoutError::Disconnected) => Heard::End(self.wait()?),
         })
+    }
+
+    fn wait(&mut self) -> io::Result<End> {
+        Ok(End::from_status(self.keeper.wait()?.into_raw()))
     }
 }
 
 impl Drop for Kept {
     fn drop(&mut self) {
         drop(self.lifeline.take());
-        // Only the wait matters: afterwards, nothing that the command started is left.
-        let _ = self.keeper.wait();
+        // After the wait, nothing that the command started is left.
+        if let Ok(end) = self.wait() {
+            log_invocation(&self.invocation, end, self.started.elapsed());
+        }
     }
 }
 
-/// The keeper's side. Returns the command's exit status.
+/// Sends each line of `output` as it comes, until its end or until nobody listens.
+fn send_lines(output: PipeReader, sender: &Sender<io::Result<Line>>) {
+    let mut output = BufReader::new(output);
+    loop {
+        let mut bytes = Vec::new();
+        let line = match output.read_until(b'\n', &mut bytes) {
+            Ok(0) => return,
+            Ok(_) => Ok(Line { bytes, came_at: Instant::now() }),
+            Err(error) => Err(error),
+        };
+        if sender.send(line).is_err() {
+            return;
+        }
+    }
+}
+
+/// The keeper's side. Returns the command's exit status, as a shell would give it.
 pub fn keep(command: &mut Command) -> Result<u8> {
     family::adopt_orphans()?;
-    let child = command.stdin(Stdio::null()).spawn();
-    let child = child.with_context(|| format!("cannot run {}", command.get_program().display()))?.id() as Pid;
+    let spawned = command.stdin(Stdio::null()).spawn();
+    let child = spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
     thread::spawn(|| {
         // Nothing is ever written, and an error means as much as the end.
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         family::kill_all();
     });
-    // Orphans are reaped as they end, or a long suite would fill the process table.
-    let mut status = 0;
-    while sys!(libc::waitpid(-1, &mut status, 0))? != child {}
+    let status = reap_until(family::pid_of(&child))?;
     family::end_all();
-    Ok(if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { 128 + libc::WTERMSIG(status) } as u8)
+    let code = if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { 128 + libc::WTERMSIG(status) };
+    Ok(code as u8)
+}
+
+/// Waits for `child` and returns its status. Orphans are reaped as they end, or a long suite would fill the process
+/// table.
+fn reap_until(child: Pid) -> io::Result<i32> {
+    loop {
+        if let Some((reaped, status)) = rustix::process::wait(WaitOptions::empty())?
+            && reaped.as_raw_pid() == child.as_raw()
+        {
+            return Ok(status.as_raw());
+        }
+    }
 }

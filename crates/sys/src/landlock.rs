@@ -1,60 +1,95 @@
 //! Landlock, which limits writes and signals without namespaces or privileges.
 
-use std::fs::OpenOptions;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::sys::{owned, sys};
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+    RulesetError, RulesetStatus, Scope,
+};
 
-const WRITE_FILE: u64 = 1 << 1;
-/// Removing and creating entries of every kind.
-const CHANGE_FOLDER: u64 = 0b1_1111_1111 << 4;
-const REFER: u64 = 1 << 13;
-const TRUNCATE: u64 = 1 << 14;
-const SCOPE_SIGNAL: u64 = 1 << 1;
-/// The first version that can keep signals inside the sandbox.
-pub const SIGNAL_VERSION: i64 = 6;
+use crate::files;
+
+/// The version that has every right to change a file. Later ones add rights to use devices and sockets, which tests
+/// keep.
+const VERSION_OF_WRITES: ABI = ABI::V3;
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
-#[repr(C, packed)]
-struct PathBeneath {
-    allowed: u64,
-    parent: RawFd,
+/// A ruleset that fails where the kernel lacks a feature, instead of going without.
+fn strict_ruleset() -> Ruleset {
+    Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
 }
 
-/// 0 if the kernel has no Landlock.
-pub fn version() -> i64 {
-    sys!(libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1u32)).unwrap_or(0)
+pub fn can_limit_writes() -> bool {
+    strict_ruleset().handle_access(AccessFs::WriteFile).is_ok()
 }
 
-/// Rules that allow writes only under `writable`. `None` if the kernel has no Landlock.
-pub fn ruleset(writable: &[PathBuf]) -> io::Result<Option<OwnedFd>> {
-    let version = version();
-    if version == 0 {
-        return Ok(None);
+pub fn can_limit_signals() -> bool {
+    strict_ruleset().scope(Scope::Signal).is_ok()
+}
+
+/// Rules that allow writes only under some paths, and signals only inside the sandbox, as far as the kernel can.
+pub struct Rules(RulesetCreated);
+
+impl Rules {
+    /// `None` if the kernel has no Landlock.
+    pub fn allowing_writes_to(writable: &[PathBuf]) -> io::Result<Option<Self>> {
+        if !can_limit_writes() {
+            return Ok(None);
+        }
+        let on_files = AccessFs::WriteFile | AccessFs::Truncate;
+        let on_folders = AccessFs::from_write(VERSION_OF_WRITES);
+        let mut rules = Ruleset::default()
+            .handle_access(on_folders)
+            .and_then(|ruleset| ruleset.scope(Scope::Signal))
+            .and_then(Ruleset::create)
+            .map_err(os_error)?;
+        for path in writable {
+            let rights = if path.is_dir() { on_folders } else { on_files };
+            rules = rules.add_rule(PathBeneath::new(files::hold(path)?, rights)).map_err(os_error)?;
+        }
+        for device in DEVICES.iter().map(Path::new).filter(|device| device.exists()) {
+            rules = rules.add_rule(PathBeneath::new(files::hold(device)?, on_files)).map_err(os_error)?;
+        }
+        Ok(Some(Self(rules)))
     }
-    let since = |first, rights| if version >= first { rights } else { 0 };
-    let on_files = WRITE_FILE | since(3, TRUNCATE);
-    let on_folders = on_files | CHANGE_FOLDER | since(2, REFER);
-    let attributes = [on_folders, 0, since(SIGNAL_VERSION, SCOPE_SIGNAL)];
-    let ruleset =
-        owned(sys!(libc::syscall(libc::SYS_landlock_create_ruleset, &attributes, size_of_val(&attributes), 0u32))?
-            as RawFd);
-    let devices = DEVICES.iter().map(PathBuf::from).filter(|device| device.exists()).map(|device| (device, on_files));
-    for (path, allowed) in
-        writable.iter().map(|path| (path.clone(), if path.is_dir() { on_folders } else { on_files })).chain(devices)
-    {
-        let file = OpenOptions::new().read(true).custom_flags(libc::O_PATH).open(path)?;
-        let rule = PathBeneath { allowed, parent: file.as_raw_fd() };
-        sys!(libc::syscall(libc::SYS_landlock_add_rule, ruleset.as_raw_fd(), 1u32, &rule, 0u32))?;
+
+    pub fn try_clone(&self) -> io::Result<Self> {
+        self.0.try_clone().map(Self)
     }
-    Ok(Some(ruleset))
+
+    /// Puts the calling process under the rules. It allocates nothing, so it may be called between fork and exec.
+    pub fn enforce(self) -> io::Result<()> {
+        match self.0.restrict_self().map_err(os_error)?.ruleset {
+            RulesetStatus::NotEnforced => Err(rustix::io::Errno::NOTSUP.into()),
+            RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced => Ok(()),
+        }
+    }
 }
 
-/// Puts the calling process under `ruleset`. It is safe to call between fork and exec.
-pub fn restrict(ruleset: RawFd) -> io::Result<()> {
-    sys!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1u64, 0u64, 0u64, 0u64))?;
-    sys!(libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0u32)).map(drop)
+fn os_error(error: RulesetError) -> io::Error {
+    io::Error::from_raw_os_error(*landlock::Errno::from(error))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, thread};
+
+    use super::*;
+
+    #[test]
+    fn only_the_named_folder_stays_writable() {
+        let open = tempfile::tempdir().unwrap();
+        let closed = tempfile::tempdir().unwrap();
+        let Some(rules) = Rules::allowing_writes_to(&[open.path().to_owned()]).unwrap() else { return };
+        // The rules bind only the thread that enforces them.
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                rules.enforce().unwrap();
+                fs::write(open.path().join("file"), "text").unwrap();
+                let refusal = fs::write(closed.path().join("file"), "text").unwrap_err();
+                assert_eq!(refusal.kind(), io::ErrorKind::PermissionDenied);
+            });
+        });
+    }
 }

@@ -1,15 +1,20 @@
 //! A worker's view in its own mount namespace: an overlay whose upper layer shows what a run changed.
 
-use std::fs::{self, File};
-use std::os::fd::AsRawFd;
+use std::ffi::CStr;
+use std::fs::{self, File, Metadata};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rustix::mount::{MountFlags, UnmountFlags};
+use walkdir::WalkDir;
 
-use super::files;
-use super::namespaces::mount;
-use super::sys::{c_path, sys};
+use crate::files::{self, path_of};
+use crate::namespaces;
+
+/// A folder of the upper layer with one of these attributes hides all that the folder below it holds.
+const OPAQUE_MARKS: [&CStr; 2] = [c"user.overlay.opaque", c"trusted.overlay.opaque"];
 
 pub struct OverlayView {
     /// Named by descriptor in the mount's options, which cannot hold a path with a comma or colon.
@@ -18,21 +23,22 @@ pub struct OverlayView {
     live: PathBuf,
     /// Whether a layer made by `keep` lies between the pristine tree and the upper layer.
     has_kept: bool,
-    /// Without user attributes on tmpfs (before Linux 6.6) the mount must go without them.
-    options: &'static str,
-}
-
-fn path_of(folder: &File) -> PathBuf {
-    format!("/proc/self/fd/{}", folder.as_raw_fd()).into()
+    /// Whether the overlay keeps its marks in user attributes. Before Linux 6.6, tmpfs has none.
+    has_user_attributes: bool,
 }
 
 impl OverlayView {
     /// `layers` is an empty folder on a tmpfs.
     pub fn new(pristine: &Path, live: &Path, layers: &Path) -> Result<Self> {
-        let (pristine, layers) = (File::open(pristine)?, File::open(layers)?);
-        let mut view = Self { pristine, layers, live: live.to_owned(), has_kept: false, options: ",userxattr" };
+        let mut view = Self {
+            pristine: File::open(pristine)?,
+            layers: File::open(layers)?,
+            live: live.to_owned(),
+            has_kept: false,
+            has_user_attributes: true,
+        };
         if view.mount().is_err() {
-            view.options = "";
+            view.has_user_attributes = false;
             view.mount()?;
         }
         Ok(view)
@@ -42,26 +48,27 @@ impl OverlayView {
         path_of(&self.layers).join(name)
     }
 
+    /// Mounts the overlay with an empty upper layer.
     fn mount(&self) -> Result<()> {
         for name in ["upper", "work"] {
             files::remove(&self.layer(name))?;
             fs::create_dir(self.layer(name))?;
         }
-        let kept = if self.has_kept { format!("{}:", self.layer("kept").display()) } else { String::new() };
-        let (pristine, upper, work) = (path_of(&self.pristine), self.layer("upper"), self.layer("work"));
-        let options = format!(
-            "lowerdir={kept}{},upperdir={},workdir={}{}",
-            pristine.display(),
-            upper.display(),
-            work.display(),
-            self.options
-        );
-        mount("overlay", &self.live, "overlay", 0, &options)
+        let mut options = String::from("lowerdir=");
+        if self.has_kept {
+            options += &format!("{}:", self.layer("kept").display());
+        }
+        options += &format!("{}", path_of(&self.pristine).display());
+        options += &format!(",upperdir={},workdir={}", self.layer("upper").display(), self.layer("work").display());
+        if self.has_user_attributes {
+            options += ",userxattr";
+        }
+        namespaces::mount("overlay", &self.live, MountFlags::empty(), &options)
     }
 
     fn unmount(&self) -> Result<()> {
-        let live = c_path(&self.live)?;
-        sys!(libc::umount2(live.as_ptr(), libc::MNT_DETACH)).context("cannot unmount the overlay").map(drop)
+        let unmounted = rustix::mount::unmount(&self.live, UnmountFlags::DETACH);
+        unmounted.map_err(io::Error::from).context("cannot unmount the overlay")
     }
 
     /// Undoes a run's changes. Returns whether that took a new mount, which running processes do not see.
@@ -70,30 +77,34 @@ impl OverlayView {
             return Ok(false);
         }
         self.unmount()?;
-        self.mount().map(|()| true)
+        self.mount()?;
+        Ok(true)
     }
 
     /// Whether a run changed anything.
     pub fn is_dirty(&self) -> bool {
-        let mut entries = walkdir::WalkDir::new(self.layer("upper")).into_iter();
-        entries.any(|entry| !entry.is_ok_and(|entry| entry.file_type().is_dir() && self.is_mere_parent(entry.path())))
+        let is_no_change = |entry: walkdir::DirEntry| entry.file_type().is_dir() && self.is_mere_parent(entry.path());
+        !WalkDir::new(self.layer("upper")).into_iter().all(|entry| entry.is_ok_and(is_no_change))
     }
 
-    fn lower(&self, path: &Path) -> Option<fs::Metadata> {
-        let kept = self.has_kept.then(|| fs::symlink_metadata(self.layer("kept").join(path)).ok()).flatten();
-        kept.or_else(|| fs::symlink_metadata(path_of(&self.pristine).join(path)).ok())
+    /// What was at a relative path before the run.
+    fn lower(&self, path: &Path) -> Option<Metadata> {
+        if self.has_kept
+            && let Ok(kept) = fs::symlink_metadata(self.layer("kept").join(path))
+        {
+            return Some(kept);
+        }
+        fs::symlink_metadata(path_of(&self.pristine).join(path)).ok()
     }
 
     /// Whether a folder of the upper layer is there only because something was once written in it.
     fn is_mere_parent(&self, upper: &Path) -> bool {
         let Ok(path) = upper.strip_prefix(self.layer("upper")) else { return false };
-        let is_opaque = |name: &std::ffi::CStr| {
-            c_path(upper)
-                .is_ok_and(|upper| sys!(libc::getxattr(upper.as_ptr(), name.as_ptr(), std::ptr::null_mut(), 0)).is_ok())
-        };
-        let mode = fs::metadata(upper).map(|metadata| metadata.mode()).ok();
-        let is_same = path.as_os_str().is_empty() || self.lower(path).map(|lower| lower.mode()) == mode;
-        is_same && !is_opaque(c"user.overlay.opaque") && !is_opaque(c"trusted.overlay.opaque")
+        let is_top = path.as_os_str().is_empty();
+        let mode = |metadata: Option<Metadata>| metadata.map(|metadata| metadata.mode());
+        let has_same_mode = is_top || mode(self.lower(path)) == mode(fs::metadata(upper).ok());
+        let has_mark = |mark: &&CStr| rustix::fs::getxattr_query(upper, *mark).is_ok();
+        has_same_mode && !OPAQUE_MARKS.iter().any(has_mark)
     }
 
     /// Most runs write nothing or only add files, which is cheaper to undo than by mounting again.
@@ -104,10 +115,10 @@ impl OverlayView {
             let path = folder.join(entry.file_name());
             if self.lower(&path).is_none() {
                 files::remove(&self.live.join(&path))?;
-            } else if !(entry.file_type()?.is_dir()
-                && self.is_mere_parent(&entry.path())
-                && self.remove_new_files(&path)?)
-            {
+                continue;
+            }
+            let is_mere_parent = entry.file_type()?.is_dir() && self.is_mere_parent(&entry.path());
+            if !is_mere_parent || !self.remove_new_files(&path)? {
                 return Ok(false);
             }
         }
@@ -123,6 +134,7 @@ impl OverlayView {
         self.mount()
     }
 
+    /// Returns to the pristine tree.
     pub fn discard(&mut self) -> Result<()> {
         self.unmount()?;
         self.has_kept = false;

@@ -2,20 +2,21 @@
 
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::fd::OwnedFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-
-use super::copy_view::CopyView;
-use super::files::{self, Relocation};
-use super::overlay_view::OverlayView;
-use super::{family, landlock, namespaces};
 use sievert_model::options::Isolation;
 
-/// That of `/tmp`.
+use crate::copy_view::CopyView;
+use crate::family;
+use crate::files::{self, Relocation};
+use crate::landlock::{self, Rules};
+use crate::namespaces::{self, Network};
+use crate::overlay_view::OverlayView;
+
+/// The permissions of `/tmp`.
 const TEMPORARY_MODE: u32 = 0o1777;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,7 +28,9 @@ pub struct Config {
     pub pristine: Option<PathBuf>,
     /// A folder of the user's that stays at its own path, under an overlay that takes all writes. It needs namespaces.
     pub covered: Option<PathBuf>,
+    /// The number of the worker, which keeps its copy apart from those of the others.
     pub worker: usize,
+    /// Paths outside the copy that commands may write.
     pub writable: Vec<PathBuf>,
     /// Paths that must stay readable even if they lie in a temporary folder.
     pub visible: Vec<PathBuf>,
@@ -42,9 +45,8 @@ pub fn scratch_of(home: &Path) -> PathBuf {
 }
 
 impl Config {
-    /// With nothing opened up.
+    /// A sandbox around `home`, with nothing opened up.
     pub fn new(home: PathBuf, isolation: Isolation) -> Self {
-        let (writable, env) = Default::default();
         Self {
             isolation,
             visible: vec![home.clone()],
@@ -52,13 +54,13 @@ impl Config {
             pristine: None,
             covered: None,
             worker: 0,
-            writable,
+            writable: Vec::new(),
             share_network: false,
-            env,
+            env: Vec::new(),
         }
     }
 
-    /// Where this worker finds the copy.
+    /// Where this worker finds the copy. The path is as long as `home`, so it can replace that even in binary files.
     fn live(&self) -> PathBuf {
         match (&self.pristine, self.isolation) {
             (Some(pristine), Isolation::Copies) => {
@@ -73,26 +75,51 @@ impl Config {
     /// How paths change on their way to this worker, and back; `None` if they do not. Only their last two names are
     /// matched, because build tools escape any special characters in the rest.
     pub fn relocations(&self) -> Option<(Relocation, Relocation)> {
-        let tail = |path: &Path| {
-            path.iter().skip(path.iter().count().saturating_sub(2)).collect::<PathBuf>().display().to_string()
-        };
-        let (home, live) = (tail(&self.home), tail(&self.live()));
-        (home != live).then(|| (Relocation::new(&home, &live), Relocation::new(&live, &home)))
+        let home = last_two_names(&self.home);
+        let live = last_two_names(&self.live());
+        if home == live {
+            return None;
+        }
+        Some((Relocation::new(&home, &live), Relocation::new(&live, &home)))
     }
+
+    /// `env`, with the paths in it as this worker has them.
+    fn relocated_env(&self) -> Vec<(String, Option<String>)> {
+        let mut env = self.env.clone();
+        if let Some((inward, _)) = self.relocations() {
+            for value in env.iter_mut().filter_map(|(_, value)| value.as_mut()) {
+                *value = inward.apply_to_text(value);
+            }
+        }
+        env
+    }
+}
+
+fn last_two_names(path: &Path) -> String {
+    let before = path.iter().count().saturating_sub(2);
+    let tail: PathBuf = path.iter().skip(before).collect();
+    tail.display().to_string()
 }
 
 /// What mutants could still do under `isolation` on this kernel.
 pub fn gaps(isolation: Isolation) -> Vec<&'static str> {
-    let version = landlock::version();
-    let gaps = [
-        (version == 0, "write any file that you can (the kernel has no Landlock)"),
-        (version < landlock::SIGNAL_VERSION, "signal your other processes (Landlock stops that from Linux 6.12)"),
-        (true, "use the network"),
-    ];
-    gaps.into_iter().filter(|(is_open, _)| *is_open && isolation == Isolation::Copies).map(|(_, gap)| gap).collect()
+    let mut gaps = Vec::new();
+    if isolation == Isolation::Namespaces {
+        return gaps;
+    }
+    if !landlock::can_limit_writes() {
+        gaps.push("write any file that you can (the kernel has no Landlock)");
+    }
+    if !landlock::can_limit_signals() {
+        gaps.push("signal your other processes (Landlock stops that from Linux 6.12)");
+    }
+    gaps.push("use the network");
+    gaps
 }
 
+/// What runs see at the path of the copy.
 enum View {
+    /// The copy itself, where what they write stays.
     Direct,
     Overlay(OverlayView),
     Copy(Box<CopyView>),
@@ -100,75 +127,74 @@ enum View {
 
 pub struct Sandbox {
     view: View,
+    /// See [`scratch_of`].
     pub scratch: PathBuf,
-    /// The first is the one that `TMPDIR` names.
+    /// The worker's own temporary folders. The first is the one that `TMPDIR` names.
     temporary: Vec<PathBuf>,
-    /// The entries of the temporary folders that are no run's litter.
+    /// The entries of the temporary folders that the sandbox itself has put there.
     mounted: Vec<PathBuf>,
-    pub(super) ruleset: Option<OwnedFd>,
-    pub(super) env: Vec<(String, Option<String>)>,
+    /// What each command must put itself under, where there are no namespaces.
+    pub(crate) rules: Option<Rules>,
+    pub(crate) env: Vec<(String, Option<String>)>,
 }
 
 impl Sandbox {
     /// Confines the calling process, which must have only one thread. It may return in a child of it.
-    pub fn enter(config: &Config) -> Result<Self> {
+    pub(crate) fn enter(config: &Config) -> Result<Self> {
         let live = config.live();
         let scratch = scratch_of(&live);
         fs::create_dir_all(&live)?;
         fs::create_dir_all(&scratch)?;
-        let mut writable = config.writable.clone();
-        let relocation = config.relocations().map(|(there, _)| there);
-        let moved =
-            |value: &String| relocation.as_ref().map_or(value.clone(), |relocation| relocation.apply_to_text(value));
-        let env = config.env.iter().map(|(name, value)| (name.clone(), value.as_ref().map(moved))).collect();
         let sandbox = match config.isolation {
-            Isolation::Namespaces => {
-                namespaces::enter(config.share_network)?;
-                writable.extend(config.pristine.is_none().then(|| live.clone()));
-                let mounted =
-                    namespaces::confine(&writable, &[config.visible.as_slice(), std::slice::from_ref(&live)].concat())?;
-                namespaces::mount_memory(&scratch)?;
-                let view = match (&config.covered, &config.pristine) {
-                    (Some(folder), _) => View::Overlay(OverlayView::new(folder, folder, &scratch)?),
-                    (None, Some(pristine)) => View::Overlay(OverlayView::new(pristine, &live, &scratch)?),
-                    (None, None) => View::Direct,
-                };
-                let is_private =
-                    |folder: &PathBuf| folder.is_dir() && !config.writable.iter().any(|path| folder.starts_with(path));
-                let temporary = namespaces::TEMPORARY.iter().map(PathBuf::from).filter(is_private).collect();
-                Self { view, scratch, temporary, mounted, ruleset: None, env }
-            }
-            Isolation::Copies => {
-                anyhow::ensure!(config.covered.is_none(), "covering a folder needs namespaces");
-                files::remove(&scratch)?;
-                let temporary = scratch.join("tmp");
-                fs::create_dir_all(&temporary)?;
-                let copy = |(pristine, relocation): (&PathBuf, _)| {
-                    CopyView::new(pristine, &live, scratch.join("stash"), relocation)
-                };
-                let view = config
-                    .pristine
-                    .as_ref()
-                    .zip(relocation)
-                    .map(copy)
-                    .transpose()?
-                    .map_or(View::Direct, |view| View::Copy(Box::new(view)));
-                writable.extend([live, scratch.clone()]);
-                Self {
-                    view,
-                    scratch,
-                    temporary: vec![temporary],
-                    mounted: Vec::new(),
-                    ruleset: landlock::ruleset(&writable)?,
-                    env,
-                }
-            }
+            Isolation::Namespaces => Self::in_namespaces(config, live, scratch)?,
+            Isolation::Copies => Self::with_own_copy(config, live, scratch)?,
         };
         family::adopt_orphans()?;
         Ok(sandbox)
     }
 
-    pub(super) fn temporary_folder(&self) -> &Path {
+    fn in_namespaces(config: &Config, live: PathBuf, scratch: PathBuf) -> Result<Self> {
+        namespaces::enter(if config.share_network { Network::Shared } else { Network::Private })?;
+        let mut writable = config.writable.clone();
+        if config.pristine.is_none() {
+            writable.push(live.clone());
+        }
+        let mut visible = config.visible.clone();
+        visible.push(live.clone());
+        let mounted = namespaces::confine(&writable, &visible)?;
+        namespaces::mount_memory(&scratch)?;
+
+        let view = match (&config.covered, &config.pristine) {
+            (Some(folder), _) => View::Overlay(OverlayView::new(folder, folder, &scratch)?),
+            (None, Some(pristine)) => View::Overlay(OverlayView::new(pristine, &live, &scratch)?),
+            (None, None) => View::Direct,
+        };
+        // A temporary folder that the user has opened up is the machine's, and must never be emptied.
+        let is_opened_up = |folder: &Path| config.writable.iter().any(|path| folder.starts_with(path));
+        let mut temporary = Vec::from(namespaces::TEMPORARY.map(PathBuf::from));
+        temporary.retain(|folder| folder.is_dir() && !is_opened_up(folder));
+        Ok(Self { view, scratch, temporary, mounted, rules: None, env: config.relocated_env() })
+    }
+
+    fn with_own_copy(config: &Config, live: PathBuf, scratch: PathBuf) -> Result<Self> {
+        ensure!(config.covered.is_none(), "covering a folder needs namespaces");
+        files::remove(&scratch)?;
+        let temporary = scratch.join("tmp");
+        fs::create_dir_all(&temporary)?;
+
+        let view = match (&config.pristine, config.relocations()) {
+            (Some(pristine), Some((inward, _))) => {
+                View::Copy(Box::new(CopyView::new(pristine, &live, scratch.join("stash"), inward)?))
+            }
+            _ => View::Direct,
+        };
+        let mut writable = config.writable.clone();
+        writable.extend([live, scratch.clone()]);
+        let rules = Rules::allowing_writes_to(&writable)?;
+        Ok(Self { view, scratch, temporary: vec![temporary], mounted: Vec::new(), rules, env: config.relocated_env() })
+    }
+
+    pub(crate) fn temporary_folder(&self) -> &Path {
         self.temporary.first().map_or(Path::new("/tmp"), PathBuf::as_path)
     }
 
@@ -187,7 +213,7 @@ impl Sandbox {
     /// A run may remove or lock a temporary folder itself, and every later run would fail for it.
     fn restore_temporary_folders(&self) -> Result<()> {
         for folder in &self.temporary {
-            if fs::metadata(folder).is_ok_and(|it| it.is_dir() && it.mode() & 0o7777 == TEMPORARY_MODE) {
+            if fs::metadata(folder).is_ok_and(|found| found.is_dir() && found.mode() & 0o7777 == TEMPORARY_MODE) {
                 continue;
             }
             if !folder.is_dir() {
@@ -202,7 +228,9 @@ impl Sandbox {
     /// Undoes what the last run wrote. Returns whether a fork server must start again to see the result.
     pub fn reset(&mut self) -> Result<bool> {
         self.restore_temporary_folders()?;
-        self.litter()?.iter().try_for_each(|path| files::remove(path))?;
+        for path in self.litter()? {
+            files::remove(&path)?;
+        }
         match &mut self.view {
             View::Direct => Ok(false),
             View::Overlay(view) => view.reset(),
@@ -210,14 +238,16 @@ impl Sandbox {
         }
     }
 
-    /// Whether `reset` has anything to undo.
-    pub fn is_dirty(&mut self) -> bool {
-        !self.litter().is_ok_and(|litter| litter.is_empty())
-            || match &mut self.view {
-                View::Direct => true,
-                View::Overlay(view) => view.is_dirty(),
-                View::Copy(view) => view.is_dirty(),
-            }
+    /// Whether a run may have written anything since `reset`.
+    pub(crate) fn is_dirty(&mut self) -> bool {
+        if !self.litter().is_ok_and(|litter| litter.is_empty()) {
+            return true;
+        }
+        match &mut self.view {
+            View::Direct => true,
+            View::Overlay(view) => view.is_dirty(),
+            View::Copy(view) => view.is_dirty(),
+        }
     }
 
     /// Keeps the tree as it is now, through every `reset`, until `discard`.
@@ -236,5 +266,22 @@ impl Sandbox {
             View::Overlay(view) => view.discard(),
             View::Copy(view) => view.discard(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_worker_with_a_copy_of_its_own_has_other_paths() {
+        let config = |isolation| Config {
+            pristine: Some("/cache/schema".into()),
+            worker: 26,
+            env: vec![("PATH".into(), Some("/cache/home/bin:/home/bin".into()))],
+            ..Config::new("/cache/home".into(), isolation)
+        };
+        assert!(config(Isolation::Namespaces).relocations().is_none());
+        assert_eq!(config(Isolation::Copies).relocated_env()[0].1.as_deref(), Some("/cache/s01a/bin:/home/bin"));
     }
 }

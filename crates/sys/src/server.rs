@@ -6,40 +6,41 @@
 use std::cell::OnceCell;
 use std::fs;
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
+use std::mem::offset_of;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use super::control::{self, Control, MOST_OFFSETS};
-use super::family::{self, Usage};
-use super::replay;
-use super::run::{Child, End, Finished, Launch, Output, Runner, supervise};
 use sievert_model::switch::Switch;
 
-const FINISHED: i32 = 2;
-
-/// `struct message` of `runtime/control.h`.
-#[derive(Clone, Copy)]
-struct Message {
-    kind: i32,
-    status: i32,
-    has_leftovers: bool,
-    has_timer: bool,
-    usage: Usage,
-}
+use crate::control::Control;
+use crate::control::layout::{FINISHED, FORK, FileOffset, Message, RESUME, Region, VERSION};
+use crate::family::{self, Usage};
+use crate::run::{End, Ending, Finished, Launch, Output, Runner, Started, Supervisor};
+use crate::{paused, procfs, replay};
 
 pub struct Server {
-    child: Child,
+    process: Started,
     socket: UnixStream,
     /// What the program wrote before the present pause.
     output: Output,
-    /// Each open file's descriptor and position at the present pause.
-    offsets: Vec<[i64; 2]>,
-    regions: OnceCell<Option<Vec<[u64; 2]>>>,
+    /// Each open file's position at the present pause.
+    offsets: Vec<FileOffset>,
+    /// The memory that a replay must put back. It holds `None` if the program cannot be replayed.
+    regions: OnceCell<Option<Vec<Region>>>,
     /// The step before which it is paused; 0 at the start.
     pub step: u64,
     /// Whether it can serve another request.
     pub is_alive: bool,
+}
+
+/// What came of waiting for the server.
+enum Reply {
+    Message(Finished, Message),
+    /// The run passed a limit, and was ended together with the server.
+    Stopped(Finished),
+    /// The server ended without a word.
+    Lost,
 }
 
 impl Server {
@@ -47,33 +48,36 @@ impl Server {
     /// once, before it started the program. `None` if it does not serve after all.
     pub fn start(runner: &Runner, control: &mut Control, launch: Launch) -> io::Result<Option<Self>> {
         let (socket, theirs) = UnixStream::pair()?;
-        control.offer_server(Some(theirs.as_raw_fd()));
-        let child = runner.spawn(launch, Some(theirs.as_raw_fd()))?;
-        drop(theirs);
+        control.offer_server(theirs.as_raw_fd());
+        let process = runner.spawn(launch, Some(theirs.into()))?;
         let mut server = Self {
-            child,
+            process,
             socket,
             output: Output::default(),
-            offsets: vec![[0, 0]],
+            offsets: vec![FileOffset { descriptor: 0, position: 0 }],
             regions: OnceCell::new(),
             step: 0,
             is_alive: true,
         };
-        let hello = server.wait(launch)?;
-        control.offer_server(None);
-        Ok(hello
-            .is_some_and(|(_, message)| message.is_some_and(|hello| hello.status == control::VERSION as i32))
-            .then_some(server))
+        let greeting = server.wait(launch)?;
+        control.withdraw_offer();
+        match greeting {
+            Reply::Message(_, greeting) if greeting.status == VERSION as i32 => Ok(Some(server)),
+            _ => Ok(None),
+        }
     }
 
     /// One run, from the present pause. `None` if the server was lost, so that the run proves nothing.
     pub fn fork(&mut self, control: &mut Control, launch: Launch) -> io::Result<Option<Finished>> {
         control.direct_server(0, &self.offsets);
-        self.request(b'f');
-        Ok(self.wait(launch)?.map(|(finished, _)| finished))
+        match self.ask(FORK, launch)? {
+            Reply::Message(finished, _) | Reply::Stopped(finished) => Ok(Some(finished)),
+            Reply::Lost => Ok(None),
+        }
     }
 
-    /// Makes `runs` in one child. The result is shorter if that child ended early, and empty if the program is too large.
+    /// Makes `runs` in one child. The result is shorter if that child ended early, and empty if the program is too
+    /// large.
     pub fn replay(
         &mut self,
         control: &mut Control,
@@ -81,11 +85,11 @@ impl Server {
         runs: &[[Option<Switch>; 2]],
         step_limit: u64,
     ) -> io::Result<Vec<Option<Finished>>> {
-        let maps = self.proc("maps");
-        let Some(regions) = self.regions.get_or_init(|| replay::writable_regions(&fs::read_to_string(maps).ok()?))
-        else {
-            return Ok(Vec::new());
-        };
+        let regions = self.regions.get_or_init(|| {
+            let maps = fs::read_to_string(procfs::path(self.process.pid, "maps")).ok()?;
+            replay::writable_regions(&maps)
+        });
+        let Some(regions) = regions else { return Ok(Vec::new()) };
         control.prepare_replays(runs, regions, step_limit, launch.separate_stderr);
         self.fork(control, launch)?;
         Ok(replay::results(control))
@@ -100,105 +104,68 @@ impl Server {
         step: u64,
     ) -> io::Result<bool> {
         control.direct_server(step, &self.offsets);
-        self.request(b'r');
-        let Some((finished, Some(message))) = self.wait(launch)? else { return Ok(false) };
-        (self.output, self.step) = (finished.output, step);
-        let offsets = self.read_only_files().filter(|offsets| offsets.len() <= MOST_OFFSETS);
-        let is_faithful =
-            offsets.is_some() && !message.has_timer && self.is_self_contained() && !runner.sandbox.is_dirty();
-        self.offsets = offsets.unwrap_or_default();
-        Ok(is_faithful)
-    }
-
-    fn request(&mut self, byte: u8) {
-        // A lost server shows when its answer is awaited.
-        let _ = self.socket.write(&[byte]);
-    }
-
-    /// Waits for the next message, which is absent if the run had to be stopped.
-    fn wait(&mut self, launch: Launch) -> io::Result<Option<(Finished, Option<Message>)>> {
-        let mut received = None;
-        let ended = || {
-            received = receive(&self.socket);
-            Some(received.map_or((End::Exited(0), Usage::default()), |message| match message.kind {
-                FINISHED => (End::from_status(message.status), message.usage),
-                _ => (End::Exited(0), message.usage),
-            }))
+        let Reply::Message(finished, message) = self.ask(RESUME, launch)? else { return Ok(false) };
+        self.output = finished.output;
+        self.step = step;
+        let Some(offsets) = paused::file_offsets(&self.process) else {
+            self.offsets.clear();
+            return Ok(false);
         };
-        let finished =
-            supervise(&self.child, launch, self.output.clone(), self.socket.as_raw_fd(), Some(self.child.pid), ended)?;
+        self.offsets = offsets;
+        Ok(message.has_timer == 0 && paused::is_self_contained(self.process.pid) && !runner.sandbox.is_dirty())
+    }
+
+    fn ask(&mut self, request: u8, launch: Launch) -> io::Result<Reply> {
+        // A lost server shows when its answer is awaited.
+        let _ = self.socket.write(&[request]);
+        self.wait(launch)
+    }
+
+    /// Waits for the next message, and meanwhile holds the run to its limits.
+    fn wait(&mut self, launch: Launch) -> io::Result<Reply> {
+        let mut received = None;
+        let supervisor = Supervisor::of_server(&self.process, launch, self.output.clone());
+        let finished = supervisor.wait(self.socket.as_fd(), || {
+            received = receive(&self.socket);
+            Some(ending_of(received))
+        })?;
+
         let was_stopped = matches!(finished.end, End::Stopped(_));
-        self.is_alive = !was_stopped && received.is_some_and(|message| !message.has_leftovers);
+        self.is_alive = !was_stopped && received.is_some_and(|message| message.has_leftovers == 0);
         if !self.is_alive {
             family::end_all();
         }
-        Ok((was_stopped || received.is_some()).then_some((finished, received)))
-    }
-
-    fn proc(&self, name: &str) -> String {
-        format!("/proc/{}/{name}", self.child.pid)
-    }
-
-    /// Whether it has one thread, no children, no timers or locks, and no shared memory but the control file.
-    fn is_self_contained(&self) -> bool {
-        let read = |name| fs::read(self.proc(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let (Ok(status), Ok(timers), Ok(maps)) = (read("status"), read("timers"), read("maps")) else { return false };
-        let is_shared = |line: &str| {
-            line.split(' ').nth(1).is_some_and(|rights| rights.ends_with('s')) && !line.ends_with("/control")
-        };
-        let has = |field: &str, value: &str| {
-            status.lines().any(|line| line.strip_prefix(field).is_some_and(|rest| rest.trim() == value))
-        };
-        let no_signal = "0000000000000000";
-        has("Threads:", "1")
-            && has("SigPnd:", no_signal)
-            && has("ShdPnd:", no_signal)
-            && !status
-                .lines()
-                .any(|line| (line.starts_with("SigCgt:") || line.starts_with("SigIgn:")) && handles_children(line))
-            && family::size() == 1
-            && timers.is_empty()
-            && !maps.lines().any(is_shared)
-    }
-
-    /// The position of every open file, provided that all but the output streams are files open only for reading.
-    fn read_only_files(&self) -> Option<Vec<[i64; 2]>> {
-        let mut offsets = Vec::new();
-        let mut sockets = 0;
-        for entry in fs::read_dir(self.proc("fd")).ok()? {
-            let entry = entry.ok()?;
-            let descriptor: i64 = entry.file_name().to_str()?.parse().ok()?;
-            let target = fs::read_link(entry.path()).ok()?.into_os_string().into_string().ok()?;
-            let info = fs::read_to_string(self.proc(&format!("fdinfo/{descriptor}"))).ok()?;
-            let field = |name| info.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
-            let is_read_only = i32::from_str_radix(field("flags:")?, 8).ok()? & libc::O_ACCMODE == libc::O_RDONLY;
-            match descriptor {
-                1 | 2 if self.child.streams.is_output(&entry.path()) => {}
-                _ if target.starts_with("socket:") => sockets += 1,
-                _ if field("lock:").is_none()
-                    && (is_read_only || target.starts_with("/memfd:stdin"))
-                    && entry.path().is_file() =>
-                {
-                    offsets.push([descriptor, field("pos:")?.parse().ok()?]);
-                }
-                _ => return None,
-            }
-        }
-        // The one socket is the server's own.
-        (sockets == 1).then_some(offsets)
+        Ok(match received {
+            Some(message) => Reply::Message(finished, message),
+            None if was_stopped => Reply::Stopped(finished),
+            None => Reply::Lost,
+        })
     }
 }
 
-/// Whether a mask of `/proc/PID/status` may hold SIGCHLD: the server's children would then disturb the program.
-fn handles_children(line: &str) -> bool {
-    !u64::from_str_radix(line[7..].trim(), 16).is_ok_and(|mask| mask >> (libc::SIGCHLD - 1) & 1 == 0)
+/// The end of the run that a message reports. A pause, or the loss of the server, ends the wait as a success would.
+fn ending_of(message: Option<Message>) -> Ending {
+    let Some(message) = message else { return Ending { end: End::Exited(0), usage: Usage::default() } };
+    let end = if message.kind == FINISHED { End::from_status(message.status) } else { End::Exited(0) };
+    let usage = Usage {
+        cpu: Duration::from_micros(message.cpu_microseconds as u64),
+        memory: (message.peak_kilobytes as u64).saturating_mul(1024),
+        is_busy: false,
+    };
+    Ending { end, usage }
 }
 
 fn receive(mut socket: &UnixStream) -> Option<Message> {
-    let mut bytes = [0; 32];
+    let mut bytes = [0; size_of::<Message>()];
     socket.read_exact(&mut bytes).ok()?;
-    let word = |at: usize| i32::from_ne_bytes(std::array::from_fn(|index| bytes[at + index]));
-    let long = |at: usize| u64::from_ne_bytes(std::array::from_fn(|index| bytes[at + index]));
-    let usage = Usage { cpu: Duration::from_micros(long(16)), memory: long(24).saturating_mul(1024), is_busy: false };
-    Some(Message { kind: word(0), status: word(4), has_leftovers: word(8) != 0, has_timer: word(12) != 0, usage })
+    let int = |at: usize| bytes[at..].first_chunk().copied().map(i32::from_ne_bytes);
+    let long = |at: usize| bytes[at..].first_chunk().copied().map(i64::from_ne_bytes);
+    Some(Message {
+        kind: int(offset_of!(Message, kind))?,
+        status: int(offset_of!(Message, status))?,
+        has_leftovers: int(offset_of!(Message, has_leftovers))?,
+        has_timer: int(offset_of!(Message, has_timer))?,
+        cpu_microseconds: long(offset_of!(Message, cpu_microseconds))?,
+        peak_kilobytes: long(offset_of!(Message, peak_kilobytes))?,
+    })
 }

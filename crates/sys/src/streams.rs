@@ -4,43 +4,53 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::process::Command;
 
-use super::sys::{blank, owned, sys};
+use rustix::fs::{MemfdFlags, OFlags, SealFlags};
+use rustix::pty::OpenptFlags;
+use rustix::termios::{InputModes, LocalModes, OptionalActions, OutputModes, tcgetattr, tcsetattr};
+
+use crate::files;
 
 /// Ctrl-D. A few follow the input, so that a program which reads on finds its end instead of waiting.
-const END_OF_INPUT: [u8; 4] = [4; 4];
+pub const END_OF_INPUT: [u8; 4] = [4; 4];
 
-pub(super) struct Streams {
+/// The worker holds the run's ends too, so that no reader ever reports an end of file: a run ends with its first
+/// process.
+pub struct Streams {
     /// The worker's ends of standard output and standard error. They never block.
     pub readers: [File; 2],
-    /// The run's standard input, output and error. The worker holds them too, so that no reader ever reports an end of
-    /// file: a run ends with its first process.
-    pub theirs: [File; 3],
+    stdin: File,
+    stdout: File,
+    stderr: File,
     /// What has yet to be typed on a terminal, through the first reader.
     untyped: RefCell<VecDeque<u8>>,
-    _unused_writer: Option<File>,
-}
-
-fn pipe() -> io::Result<(File, File)> {
-    let (reader, writer) = io::pipe()?;
-    sys!(libc::fcntl(reader.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK))?;
-    Ok((OwnedFd::from(reader).into(), OwnedFd::from(writer).into()))
+    /// Keeps the second reader quiet when all output goes to the first.
+    _idle_writer: Option<File>,
 }
 
 impl Streams {
-    pub fn piped(input: &[u8], separate_stderr: bool) -> io::Result<Self> {
-        let ((out_reader, out_writer), (err_reader, err_writer)) = (pipe()?, pipe()?);
-        let (stderr, unused) =
-            if separate_stderr { (err_writer, None) } else { (out_writer.try_clone()?, Some(err_writer)) };
+    /// Standard output and standard error have a pipe each.
+    pub fn two_pipes(input: &[u8]) -> io::Result<Self> {
+        let (stdout_reader, stdout) = pipe()?;
+        let (stderr_reader, stderr) = pipe()?;
         Ok(Self {
-            readers: [out_reader, err_reader],
-            theirs: [sealed(input)?, out_writer, stderr],
+            readers: [stdout_reader, stderr_reader],
+            stdin: sealed(input)?,
+            stdout,
+            stderr,
             untyped: RefCell::default(),
-            _unused_writer: unused,
+            _idle_writer: None,
         })
+    }
+
+    /// Standard error joins standard output.
+    pub fn one_pipe(input: &[u8]) -> io::Result<Self> {
+        let separate = Self::two_pipes(input)?;
+        Ok(Self { stderr: separate.stdout.try_clone()?, _idle_writer: Some(separate.stderr), ..separate })
     }
 
     /// The input is not echoed: where the echo fell among the output would depend on timing.
@@ -50,51 +60,70 @@ impl Streams {
             .write(true)
             .custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK)
             .open("/dev/ptmx")?;
-        sys!(libc::unlockpt(master.as_raw_fd()))?;
-        let flags = libc::O_RDWR | libc::O_NOCTTY | libc::O_CLOEXEC;
-        let terminal = File::from(owned(sys!(libc::ioctl(master.as_raw_fd(), libc::TIOCGPTPEER, flags))?));
-        let mut modes: libc::termios = blank();
-        sys!(libc::tcgetattr(terminal.as_raw_fd(), &mut modes))?;
-        modes.c_lflag &= !(libc::ECHO | libc::ISIG);
-        modes.c_iflag &= !libc::IXON;
-        modes.c_oflag &= !libc::OPOST;
-        sys!(libc::tcsetattr(terminal.as_raw_fd(), libc::TCSANOW, &modes))?;
+        rustix::pty::unlockpt(&master)?;
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        let terminal = File::from(rustix::pty::ioctl_tiocgptpeer(&master, flags)?);
+
+        let mut modes = tcgetattr(&terminal)?;
+        modes.local_modes.remove(LocalModes::ECHO | LocalModes::ISIG);
+        modes.input_modes.remove(InputModes::IXON);
+        modes.output_modes.remove(OutputModes::OPOST);
+        tcsetattr(&terminal, OptionalActions::Now, &modes)?;
+
         let (idle_reader, idle_writer) = pipe()?;
-        let untyped = RefCell::new([input, &END_OF_INPUT].concat().into());
         Ok(Self {
             readers: [master, idle_reader],
-            theirs: [terminal.try_clone()?, terminal.try_clone()?, terminal],
-            untyped,
-            _unused_writer: Some(idle_writer),
+            stdin: terminal.try_clone()?,
+            stdout: terminal.try_clone()?,
+            stderr: terminal,
+            untyped: RefCell::new([input, &END_OF_INPUT].concat().into()),
+            _idle_writer: Some(idle_writer),
         })
+    }
+
+    /// Makes these the standard streams of `command`.
+    pub fn connect(&self, command: &mut Command) -> io::Result<()> {
+        command.stdin(self.stdin.try_clone()?).stdout(self.stdout.try_clone()?).stderr(self.stderr.try_clone()?);
+        Ok(())
     }
 
     /// Types as much as the terminal takes. Returns whether any is left.
     pub fn type_more(&self) -> bool {
+        let mut keyboard = &self.readers[0];
         let mut untyped = self.untyped.borrow_mut();
-        while let Some(Ok(count)) = (!untyped.is_empty()).then(|| (&self.readers[0]).write(untyped.as_slices().0)) {
+        while !untyped.is_empty() {
+            let (next, _) = untyped.as_slices();
+            let Ok(count) = keyboard.write(next) else { return true };
             untyped.drain(..count);
         }
-        !untyped.is_empty()
+        false
     }
 
-    /// Whether `path`, a link under `/proc`, names one of the output pipes.
-    pub fn is_output(&self, path: &Path) -> bool {
-        let ours = |reader: &File| fs::read_link(format!("/proc/self/fd/{}", reader.as_raw_fd())).ok();
-        self.readers.iter().any(|reader| ours(reader) == fs::read_link(path).ok())
+    /// Whether `link`, a descriptor's link under `/proc`, names one of the output pipes.
+    pub fn is_output(&self, link: &Path) -> bool {
+        let target = fs::read_link(link).ok();
+        self.readers.iter().any(|reader| fs::read_link(files::path_of(reader)).ok() == target)
     }
+}
+
+/// Makes standard input the controlling terminal of this process, which has just started a session. It allocates
+/// nothing, so it may be called between fork and exec.
+pub fn take_terminal() -> io::Result<()> {
+    Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
+}
+
+/// A reader that never blocks, and its writer.
+pub fn pipe() -> io::Result<(File, File)> {
+    let (reader, writer) = io::pipe()?;
+    rustix::fs::fcntl_setfl(&reader, OFlags::NONBLOCK)?;
+    Ok((OwnedFd::from(reader).into(), OwnedFd::from(writer).into()))
 }
 
 /// A file in memory that no run can change.
 fn sealed(bytes: &[u8]) -> io::Result<File> {
-    let mut file =
-        File::from(owned(sys!(libc::memfd_create(c"stdin".as_ptr(), libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING))?));
+    let mut file = File::from(rustix::fs::memfd_create(c"stdin", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
     file.write_all(bytes)?;
     file.rewind()?;
-    sys!(libc::fcntl(
-        file.as_raw_fd(),
-        libc::F_ADD_SEALS,
-        libc::F_SEAL_WRITE | libc::F_SEAL_GROW | libc::F_SEAL_SHRINK
-    ))?;
+    rustix::fs::fcntl_add_seals(&file, SealFlags::WRITE | SealFlags::GROW | SealFlags::SHRINK)?;
     Ok(file)
 }

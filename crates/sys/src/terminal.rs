@@ -5,20 +5,34 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
+use std::time::{Duration, Instant};
 
-use super::streams::Streams;
-use super::sys::{blank, sys};
+use nix::sys::signal::{Signal, killpg};
+use rustix::event::PollFlags;
+use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr};
 use sievert_model::test::Invocation;
+
+use crate::command::log_invocation;
+use crate::family;
+use crate::readiness::{self, is_ready, readable};
+use crate::streams::{self, END_OF_INPUT, Streams};
 
 /// What `case record` prints before and after the conversation. The UI tells the stages of a recording by them.
 pub const RECORDING: &str = "Recording. Ctrl-D ends the input, and Ctrl-C the program.";
 pub const KEEP_QUESTION: &str = "Keep this case? [Y/n] ";
 
 const CTRL_C: u8 = 3;
-const CTRL_D: u8 = 4;
+/// The most that a terminal gives in one read, and so the longest line.
+const CHUNK: usize = 4096;
+/// A program that prints without end must not keep the keyboard waiting, so only this much is shown at a time.
+const CHUNKS_IN_A_TURN: usize = 16;
+/// Even after the program's end, a process that it has left behind may print on.
+const CHUNKS_AT_THE_END: usize = 1024;
+/// How often to look whether the program has ended.
+const PATIENCE: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Conversation {
@@ -30,61 +44,84 @@ pub struct Conversation {
 /// While this lives, Ctrl-C signals nobody: it ends the line, like Enter.
 struct Keyboard {
     file: File,
-    saved: libc::termios,
+    saved: Termios,
 }
 
 impl Keyboard {
     fn take() -> io::Result<Self> {
-        let (file, mut saved) = (File::from(io::stdin().as_fd().try_clone_to_owned()?), blank::<libc::termios>());
-        sys!(libc::tcgetattr(file.as_raw_fd(), &mut saved))?;
-        let mut modes = saved;
-        modes.c_lflag &= !libc::ISIG;
-        modes.c_cc[libc::VEOL] = CTRL_C;
-        sys!(libc::tcsetattr(file.as_raw_fd(), libc::TCSANOW, &modes))?;
+        let file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let saved = tcgetattr(&file)?;
+        let mut modes = saved.clone();
+        modes.local_modes.remove(LocalModes::ISIG);
+        modes.special_codes[SpecialCodeIndex::VEOL] = CTRL_C;
+        tcsetattr(&file, OptionalActions::Now, &modes)?;
         Ok(Self { file, saved })
+    }
+
+    /// The next line, with the key that ended it. It is empty for Ctrl-D.
+    fn read_line(&mut self) -> io::Result<Vec<u8>> {
+        let mut buffer = [0; CHUNK];
+        let count = self.file.read(&mut buffer)?;
+        Ok(buffer[..count].to_vec())
     }
 }
 
 impl Drop for Keyboard {
     fn drop(&mut self) {
-        let _ = sys!(libc::tcsetattr(self.file.as_raw_fd(), libc::TCSANOW, &self.saved));
+        let _ = tcsetattr(&self.file, OptionalActions::Now, &self.saved);
     }
 }
 
 /// Asks for one line. `None` if the answer is Ctrl-C or Ctrl-D.
 pub fn ask(question: &str) -> io::Result<Option<String>> {
-    let (mut keyboard, mut buffer) = (Keyboard::take()?, [0; 4096]);
+    let mut keyboard = Keyboard::take()?;
     io::stderr().write_all(question.as_bytes())?;
-    let count = keyboard.file.read(&mut buffer)?;
-    let answer = buffer[..count].strip_suffix(b"\n").map(|line| String::from_utf8_lossy(line).into_owned());
-    if answer.is_none() {
+    let line = keyboard.read_line()?;
+    let Some(answer) = line.strip_suffix(b"\n") else {
         io::stderr().write_all(b"\n")?;
-    }
-    Ok(answer)
+        return Ok(None);
+    };
+    Ok(Some(String::from_utf8_lossy(answer).into_owned()))
 }
 
 /// The program and all that it starts end with this.
-struct Program(Child);
+struct Program<'a> {
+    child: Child,
+    invocation: &'a Invocation,
+    started: Instant,
+}
 
-impl Drop for Program {
-    fn drop(&mut self) {
-        let _ = sys!(libc::kill(-(self.0.id() as libc::pid_t), libc::SIGKILL));
-        let _ = self.0.wait();
+impl<'a> Program<'a> {
+    fn start(invocation: &'a Invocation, streams: &Streams) -> io::Result<Self> {
+        let mut command = Command::new(invocation.folder.join(&invocation.argv[0]));
+        command.arg0(&invocation.argv[0]).args(&invocation.argv[1..]).current_dir(&invocation.folder);
+        Ok(Self { child: spawn_on(streams, &mut command)?, invocation, started: Instant::now() })
+    }
+
+    fn has_ended(&mut self) -> io::Result<bool> {
+        Ok(self.child.try_wait()?.is_some())
     }
 }
 
-fn start(invocation: &Invocation, streams: &Streams) -> io::Result<Program> {
-    let mut command = Command::new(invocation.folder.join(&invocation.argv[0]));
-    command.arg0(&invocation.argv[0]).args(&invocation.argv[1..]).current_dir(&invocation.folder);
-    spawn_on(streams, &mut command).map(Program)
+impl Drop for Program<'_> {
+    fn drop(&mut self) {
+        let _ = killpg(family::pid_of(&self.child), Signal::SIGKILL);
+        if let Ok(status) = self.child.wait() {
+            log_invocation(self.invocation, status, self.started.elapsed());
+        }
+    }
 }
 
+/// Starts `command` in a session of its own, with the terminal of `streams`.
 fn spawn_on(streams: &Streams, command: &mut Command) -> io::Result<Child> {
-    let [input, output, errors] = &streams.theirs;
-    command.stdin(input.try_clone()?).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-    let take_terminal = || sys!(libc::setsid()).and_then(|_| sys!(libc::ioctl(0, libc::TIOCSCTTY, 0))).map(drop);
-    // SAFETY: between fork and exec the closure makes two system calls and allocates nothing.
-    unsafe { command.pre_exec(take_terminal) }.spawn()
+    streams.connect(command)?;
+    let start_session = || {
+        rustix::process::setsid()?;
+        streams::take_terminal()
+    };
+    // SAFETY: between fork and exec the closure makes two system calls. It allocates nothing and takes no lock.
+    unsafe { command.pre_exec(start_session) };
+    command.spawn()
 }
 
 /// The far side of a command's terminal, for a tester who is somewhere else. Dropping it hangs up.
@@ -93,7 +130,8 @@ pub struct Console(File);
 impl Console {
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         let streams = Streams::terminal(&[])?;
-        Ok((spawn_on(&streams, command.env("TERM", "dumb"))?, Self(streams.readers[0].try_clone()?)))
+        let child = spawn_on(&streams, command.env("TERM", "dumb"))?;
+        Ok((child, Self(streams.readers[0].try_clone()?)))
     }
 
     /// Appends what has been printed since the last call. It never waits.
@@ -109,47 +147,53 @@ impl Console {
 
 /// Runs the program until it ends or the tester types Ctrl-C. Standard input must be a terminal.
 pub fn converse(invocation: &Invocation) -> io::Result<Conversation> {
-    let (streams, mut keyboard) = (Streams::terminal(&[])?, Keyboard::take()?);
-    let mut program = start(invocation, &streams)?;
-    let (mut screen, mut conversation) = (&streams.readers[0], Conversation::default());
-    let (mut buffer, mut unsent, mut is_typing) = ([0; 4096], Vec::new(), true);
-    loop {
-        let has_ended = program.0.try_wait()?.is_some();
-        // A program that prints without end must not keep the keyboard waiting.
-        for _ in 0..if has_ended { 1024 } else { 16 } {
-            let Ok(count @ 1..) = screen.read(&mut buffer) else { break };
-            io::stdout().write_all(&buffer[..count])?;
-        }
-        io::stdout().flush()?;
-        if has_ended {
-            return Ok(conversation);
-        }
-        let sent = screen.write(&unsent).unwrap_or(0);
+    let streams = Streams::terminal(&[])?;
+    let mut keyboard = Keyboard::take()?;
+    let mut program = Program::start(invocation, &streams)?;
+    let mut terminal = &streams.readers[0];
+
+    let mut typed = Vec::new();
+    // What has been typed, and the program's terminal has not yet taken.
+    let mut unsent = Vec::new();
+    let mut has_input_ended = false;
+    while !program.has_ended()? {
+        show(terminal, CHUNKS_IN_A_TURN)?;
+        let sent = terminal.write(&unsent).unwrap_or(0);
         unsent.drain(..sent);
 
-        let watch = |file: &File| libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-        let mut ready = [watch(&keyboard.file), watch(screen)];
-        if sys!(libc::poll(ready.as_mut_ptr(), 2, 20)).is_err() || ready[0].revents == 0 {
-            continue;
-        } else if program.0.try_wait()?.is_some() {
-            // That line is the answer to the next question.
+        let mut descriptors = [readable(&keyboard.file), readable(terminal)];
+        readiness::wait(&mut descriptors, PATIENCE);
+        let [keys, _] = &descriptors;
+        // A line that comes after the program's end is the answer to the next question.
+        if !is_ready(keys) || program.has_ended()? {
             continue;
         }
-        let count = keyboard.file.read(&mut buffer)?;
-        match &buffer[..count] {
-            line if line.contains(&CTRL_C) || ready[0].revents & libc::POLLHUP != 0 => {
-                return Ok(Conversation { was_cut_short: true, ..conversation });
-            }
-            _ if !is_typing => {}
-            // As in a replay, a program that reads on finds the end again.
-            [] => {
-                is_typing = false;
-                unsent.extend([CTRL_D; 4]);
-            }
-            line => {
-                conversation.typed.extend(line);
-                unsent.extend(line);
-            }
+        let has_hung_up = keys.revents().contains(PollFlags::HUP);
+        let line = keyboard.read_line()?;
+        if has_hung_up || line.contains(&CTRL_C) {
+            return Ok(Conversation { typed, was_cut_short: true });
+        }
+        if has_input_ended {
+            continue;
+        }
+        if line.is_empty() {
+            has_input_ended = true;
+            unsent.extend(END_OF_INPUT);
+        } else {
+            typed.extend(&line);
+            unsent.extend(&line);
         }
     }
+    show(terminal, CHUNKS_AT_THE_END)?;
+    Ok(Conversation { typed, was_cut_short: false })
+}
+
+/// Passes on to the tester what the program has printed so far.
+fn show(mut terminal: &File, most_chunks: usize) -> io::Result<()> {
+    let mut buffer = [0; CHUNK];
+    for _ in 0..most_chunks {
+        let Ok(count @ 1..) = terminal.read(&mut buffer) else { break };
+        io::stdout().write_all(&buffer[..count])?;
+    }
+    io::stdout().flush()
 }

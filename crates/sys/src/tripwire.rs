@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use super::sys::{c_path, owned, sys};
+use rustix::event::{Timespec, poll};
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
+use crate::readiness::readable;
 
 pub struct Tripwire {
     events: File,
@@ -17,13 +19,14 @@ pub struct Tripwire {
 impl Tripwire {
     /// Fails if the user's quota of watches is used up, or the file system reports nothing.
     pub fn on<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> io::Result<Self> {
-        let events = owned(sys!(libc::inotify_init1(libc::IN_NONBLOCK | libc::IN_CLOEXEC))?).into();
-        let mut tripwire = Self { events, paths: HashMap::new() };
+        let events = File::from(inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC)?);
+        let mut paths = HashMap::new();
         for path in files {
-            let name = c_path(path)?;
-            let watch = sys!(libc::inotify_add_watch(tripwire.events.as_raw_fd(), name.as_ptr(), libc::IN_OPEN))?;
-            tripwire.paths.insert(watch, path.clone());
+            let watch = inotify::add_watch(&events, path, WatchFlags::OPEN)?;
+            paths.insert(watch, path.clone());
         }
+        let tripwire = Self { events, paths };
+        // Silence proves nothing until the tripwire has been seen to work.
         if let Some(path) = tripwire.paths.values().next() {
             File::open(path)?;
             if tripwire.take()?.is_none() {
@@ -35,8 +38,8 @@ impl Tripwire {
 
     /// Whether anything has happened to the files since `take`. An error counts as something.
     pub fn has_fired(&self) -> bool {
-        let mut readable = libc::pollfd { fd: self.events.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-        !matches!(sys!(libc::poll(&mut readable, 1, 0)), Ok(0))
+        let no_wait = Timespec::default();
+        poll(&mut [readable(&self.events)], Some(&no_wait)) != Ok(0)
     }
 
     /// The first file to which anything has happened since the last call.
@@ -47,6 +50,7 @@ impl Tripwire {
         loop {
             match (&self.events).read(&mut event) {
                 Ok(_) => {
+                    // An event starts with its watch descriptor.
                     let watch = i32::from_ne_bytes([event[0], event[1], event[2], event[3]]);
                     first = first.or(self.paths.get(&watch));
                 }

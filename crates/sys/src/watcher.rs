@@ -2,13 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::AsRawFd;
 use std::path::Path;
 
-use super::sys::{c_path, owned, sys};
-
-const CHANGES: u32 =
-    libc::IN_MODIFY | libc::IN_ATTRIB | libc::IN_CLOSE_WRITE | libc::IN_CREATE | libc::IN_DELETE | libc::IN_MOVE;
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
 pub struct Watcher {
     events: File,
@@ -17,17 +13,19 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn new() -> io::Result<Self> {
-        let events = owned(sys!(libc::inotify_init1(libc::IN_NONBLOCK | libc::IN_CLOEXEC))?).into();
+        let events = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC)?.into();
         Ok(Self { events, changed: false })
     }
 
     /// Fails when the user's quota of watches is used up.
     pub fn watch(&self, folder: &Path) -> io::Result<()> {
-        let folder = c_path(folder)?;
-        sys!(libc::inotify_add_watch(self.events.as_raw_fd(), folder.as_ptr(), CHANGES)).map(drop)
+        let of_files = WatchFlags::MODIFY | WatchFlags::ATTRIB | WatchFlags::CLOSE_WRITE;
+        let of_names = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
+        inotify::add_watch(&self.events, folder, of_files | of_names)?;
+        Ok(())
     }
 
-    /// Whether anything happened since `forget`.
+    /// Whether anything happened since `forget`. An error counts as something.
     pub fn has_changes(&mut self) -> bool {
         loop {
             match self.events.read(&mut [0; 4096]) {
@@ -39,6 +37,7 @@ impl Watcher {
     }
 
     pub fn forget(&mut self) {
+        // This empties the kernel's queue of events.
         self.has_changes();
         self.changed = false;
     }

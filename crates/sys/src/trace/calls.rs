@@ -5,11 +5,11 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::history::{Change, Use};
+use super::history::{Change, Sight, Use};
 use super::identity::Identity;
 use super::ledger::Ledger;
 use super::network::Servers;
-use super::resolve::{self, Lookup, Reach, Resolved, Resolver, former_name, is_virtual};
+use super::resolve::{self, LastLink, Lookup, Reach, Resolved, Resolver, former_name, is_virtual};
 use super::table::{Action, CHANGES_VIEW, Call, Links, OTHER_VIEW, Place};
 use super::tracee::Tracee;
 use super::{Stamp, interpreter, open};
@@ -17,7 +17,7 @@ use super::{Stamp, interpreter, open};
 /// The kernel follows four scripts, then a program and its loader.
 const MOST_INTERPRETERS: usize = 6;
 
-/// With AT_EACCESS, which is also AT_REMOVEDIR.
+/// AT_REMOVEDIR is among them too, since it has the value of AT_EACCESS.
 const KNOWN_AT_FLAGS: i32 = libc::AT_SYMLINK_NOFOLLOW
     | libc::AT_EACCESS
     | libc::AT_SYMLINK_FOLLOW
@@ -26,6 +26,7 @@ const KNOWN_AT_FLAGS: i32 = libc::AT_SYMLINK_NOFOLLOW
     | libc::AT_STATX_FORCE_SYNC
     | libc::AT_STATX_DONT_SYNC;
 
+/// A reported call, and the thread that makes it.
 #[derive(Clone, Copy)]
 pub struct Caller {
     pub tracee: Tracee,
@@ -46,6 +47,7 @@ pub struct Named {
 }
 
 impl Caller {
+    /// Reads the path that the arguments at this place name.
     pub fn named(self, Place(folder, path): Place) -> io::Result<Named> {
         let folder = folder.map_or(libc::AT_FDCWD, |position| self.arguments[position] as i32);
         let path = match self.arguments[path] {
@@ -55,19 +57,34 @@ impl Caller {
         Ok(Named { folder, path })
     }
 
+    /// The flags in the argument at `position`; none if the call has no such argument.
     fn flags(self, position: Option<usize>) -> u32 {
         position.map_or(0, |position| self.arguments[position] as u32)
     }
 
+    /// As [`Self::flags`], for `AT_` flags. An unknown one is an error.
     fn at_flags(self, position: Option<usize>) -> io::Result<i32> {
         let flags = self.flags(position) as i32;
         if flags & !KNOWN_AT_FLAGS == 0 { Ok(flags) } else { Err(unknown_flags(flags as u64)) }
+    }
+
+    fn last_link(self, links: Links) -> io::Result<LastLink> {
+        let follows = match links {
+            Links::Follow => true,
+            Links::Keep => false,
+            Links::ByFlags(position) => self.at_flags(Some(position))? & libc::AT_SYMLINK_NOFOLLOW == 0,
+        };
+        Ok(if follows { LastLink::Follow } else { LastLink::Keep })
     }
 }
 
 impl Named {
     pub fn from_working_folder(path: PathBuf) -> Self {
         Self { folder: libc::AT_FDCWD, path }
+    }
+
+    fn descriptor(descriptor: i32) -> Self {
+        Self { folder: descriptor, path: PathBuf::new() }
     }
 
     fn is_descriptor(&self) -> bool {
@@ -79,6 +96,16 @@ pub fn unknown_flags(flags: u64) -> io::Error {
     io::Error::other(format!("the flags {flags:#x} are unknown"))
 }
 
+/// A use of a path that changes nothing.
+#[derive(PartialEq, Eq, Hash)]
+struct Question {
+    /// Absolute, and spelt as the call spelt it.
+    path: OsString,
+    last_link: LastLink,
+    how: Use,
+}
+
+/// Turns reported calls into entries of the ledger. `open`, `names` and `sockets` hold more of its methods.
 #[derive(Default)]
 pub struct Observer {
     pub ledger: Ledger,
@@ -86,7 +113,7 @@ pub struct Observer {
     pub servers: Servers,
     /// The questions about a path that have been noted since the processes last changed a name. Interpreters ask the
     /// same ones thousands of times.
-    asked: HashSet<(OsString, bool, Use)>,
+    asked: HashSet<Question>,
     /// The programs whose interpreters have been noted since then.
     started: HashSet<(Stamp, Use)>,
 }
@@ -115,7 +142,7 @@ impl Observer {
     pub fn mapped(&mut self, tracee: Tracee, path: &Path) {
         // What it was run by has been noted, so a file that has lost its name since needs nothing more.
         if former_name(path).is_none()
-            && let Err(error) = self.ask(tracee, &Named::from_working_folder(path.into()), true, Use::Load)
+            && let Err(error) = self.ask(tracee, &Named::from_working_folder(path.into()), LastLink::Follow, Use::Load)
         {
             self.failed("starting a program", &error);
         }
@@ -123,61 +150,63 @@ impl Observer {
 
     /// Notes the file that a process has as its standard input from the start, if it is one.
     pub fn inherited_input(&mut self, tracee: Tracee) {
-        let noted = self.find(tracee, &Named { folder: 0, path: PathBuf::new() }, false).map(|found| {
-            let is_file = found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFREG));
-            self.ledger.used(&found, if is_file { Use::Read } else { Use::Look });
-        });
-        if let Err(error) = noted {
-            self.failed("its standard input", &error);
+        match self.find(tracee, &Named::descriptor(libc::STDIN_FILENO), LastLink::Keep) {
+            Ok(found) if found.stamp.is_some_and(Stamp::is_file) => self.ledger.used(&found, Use::Read),
+            Ok(found) => self.ledger.used(&found, Use::Look),
+            Err(error) => self.failed("its standard input", &error),
         }
     }
 
-    pub fn find(&mut self, tracee: Tracee, named: &Named, follow: bool) -> io::Result<Resolved> {
-        let root = Path::new("/");
+    /// Works out what the kernel will find for `named`.
+    pub fn find(&mut self, tracee: Tracee, named: &Named, last_link: LastLink) -> io::Result<Resolved> {
         if named.is_descriptor() {
-            let path = tracee.file(&match named.folder {
-                libc::AT_FDCWD => "cwd".to_owned(),
-                descriptor => format!("fd/{descriptor}"),
-            });
-            // Following the descriptor's link would go too far if it is open on a link.
-            let target = tracee.target(named.folder)?;
-            let is_named = target.is_absolute() && former_name(&target).is_none();
-            let path = if is_named { &target } else { &path };
-            return self.resolver.resolve(tracee, Lookup { path, start: path, root, follow: !is_named });
+            return self.find_open_file(tracee, named.folder);
         }
+        let root = Path::new("/");
         if named.path.is_absolute() {
-            return self.resolver.resolve(tracee, Lookup { path: &named.path, start: root, root, follow });
+            return self.resolver.resolve(tracee, Lookup { path: &named.path, start: root, root, last_link });
         }
         let start = start_of(tracee, named)?;
-        self.resolver.resolve(tracee, Lookup { path: &start.join(&named.path), start: &start, root, follow })
+        self.resolver.resolve(tracee, Lookup { path: &start.join(&named.path), start: &start, root, last_link })
+    }
+
+    fn find_open_file(&mut self, tracee: Tracee, descriptor: i32) -> io::Result<Resolved> {
+        let target = tracee.target(descriptor)?;
+        let has_name = target.is_absolute() && former_name(&target).is_none();
+        // Following the descriptor's link would go too far if it is open on a link.
+        let (path, last_link) =
+            if has_name { (target, LastLink::Keep) } else { (tracee.link_of(descriptor), LastLink::Follow) };
+        self.resolver.resolve(tracee, Lookup { path: &path, start: &path, root: Path::new("/"), last_link })
     }
 
     /// As [`Self::find`], where the call's folder stands for `/`.
-    pub fn find_in_root(&mut self, tracee: Tracee, named: &Named, follow: bool) -> io::Result<Resolved> {
+    pub fn find_in_root(&mut self, tracee: Tracee, named: &Named, last_link: LastLink) -> io::Result<Resolved> {
         let root = start_of(tracee, named)?;
         let mut path = root.clone().into_os_string();
         path.push("/");
         path.push(&named.path);
-        self.resolver.resolve(tracee, Lookup { path: path.as_ref(), start: &root, root: &root, follow })
+        self.resolver.resolve(tracee, Lookup { path: path.as_ref(), start: &root, root: &root, last_link })
     }
 
     /// Notes a use that changes nothing.
-    fn ask(&mut self, tracee: Tracee, named: &Named, follow: bool, how: Use) -> io::Result<()> {
+    fn ask(&mut self, tracee: Tracee, named: &Named, last_link: LastLink, how: Use) -> io::Result<()> {
         if named.is_descriptor() {
-            let found = self.find(tracee, named, follow)?;
+            let found = self.find(tracee, named, last_link)?;
             self.ledger.used(&found, how);
             return Ok(());
         }
         let root = Path::new("/");
         let start = if named.path.is_absolute() { root.into() } else { start_of(tracee, named)? };
-        let question = (start.join(&named.path).into_os_string(), follow, how);
+        let path = start.join(&named.path);
+        let question = Question { path: path.into_os_string(), last_link, how };
         if self.asked.contains(&question) {
             return Ok(());
         }
-        let found = self.resolver.resolve(tracee, Lookup { path: question.0.as_ref(), start: &start, root, follow })?;
+        let path = Path::new(&question.path);
+        let found = self.resolver.resolve(tracee, Lookup { path, start: &start, root, last_link })?;
         self.ledger.used(&found, how);
         // What is absent may be about to appear, and a path through `/proc` leads elsewhere for each process.
-        let is_virtual = is_virtual(question.0.as_ref()) || found.passed.iter().any(|(link, _)| is_virtual(link));
+        let is_virtual = is_virtual(path) || found.passed.iter().any(|(link, _)| is_virtual(link));
         if found.stamp.is_some() && found.reach == Reach::Whole && !is_virtual {
             self.asked.insert(question);
         }
@@ -185,16 +214,17 @@ impl Observer {
     }
 
     /// Notes an attempt to make, remove or replace what is at a path.
-    pub fn replace(&mut self, found: &Resolved, is_blind: bool) {
-        self.ledger.attempted(found, Change::Replace, is_blind);
+    pub fn replace(&mut self, found: &Resolved, sight: Sight) {
+        self.ledger.attempted(found, Change::Replace, sight);
         // Paths through it may come to lead elsewhere.
-        if found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
+        if found.stamp.is_some_and(Stamp::is_folder) {
             self.resolver.forget();
         }
         self.asked.clear();
         self.started.clear();
     }
 
+    /// Returns whether the call may wait for long.
     fn interpret(&mut self, call: Call, caller: Caller) -> io::Result<bool> {
         let Caller { tracee, arguments, .. } = caller;
         match call {
@@ -208,21 +238,17 @@ impl Observer {
                 return self.open(caller, Place(None, 0), how);
             }
             Call::Path(action, place, links) => {
-                let follow = match links {
-                    Links::Follow => true,
-                    Links::Keep => false,
-                    Links::ByFlags(position) => caller.at_flags(Some(position))? & libc::AT_SYMLINK_NOFOLLOW == 0,
-                };
-                self.act(caller, action, &caller.named(place)?, follow)?;
+                let last_link = caller.last_link(links)?;
+                self.act(caller, action, &caller.named(place)?, last_link)?;
             }
             Call::Descriptor(action) => {
-                self.act(caller, action, &Named { folder: arguments[0] as i32, path: PathBuf::new() }, false)?;
+                self.act(caller, action, &Named::descriptor(arguments[0] as i32), LastLink::Keep)?;
             }
             Call::Measure => self.measure(tracee, arguments[0] as i32)?,
             Call::UnlinkAt => {
                 let is_folder = caller.at_flags(Some(2))? & libc::AT_REMOVEDIR != 0;
                 let action = if is_folder { Action::RemoveFolder } else { Action::Remove };
-                self.act(caller, action, &caller.named(Place(Some(0), 1))?, false)?;
+                self.act(caller, action, &caller.named(Place(Some(0), 1))?, LastLink::Keep)?;
             }
             Call::Rename { from, to, flags } => self.rename(caller, from, to, caller.flags(flags))?,
             Call::Link { from, to, flags } => self.link(caller, from, to, caller.at_flags(flags)?)?,
@@ -263,34 +289,35 @@ impl Observer {
         true
     }
 
-    fn act(&mut self, caller: Caller, action: Action, named: &Named, follow: bool) -> io::Result<()> {
+    /// Notes a call that does `action` to one path.
+    fn act(&mut self, caller: Caller, action: Action, named: &Named, last_link: LastLink) -> io::Result<()> {
         let tracee = caller.tracee;
         match action {
             // That is how libc does `fstat`.
             Action::Stat if named.is_descriptor() && named.folder != libc::AT_FDCWD => {
                 return self.measure(tracee, named.folder);
             }
-            Action::Stat => return self.ask(tracee, named, follow, Use::Stat),
-            Action::Look => return self.ask(tracee, named, follow, Use::Look),
-            Action::ReadAttributes => return self.ask(tracee, named, follow, Use::Attributes),
-            Action::Exec => return self.exec(caller, named, follow),
+            Action::Stat => return self.ask(tracee, named, last_link, Use::Stat),
+            Action::Look => return self.ask(tracee, named, last_link, Use::Look),
+            Action::ReadAttributes => return self.ask(tracee, named, last_link, Use::Attributes),
+            Action::Exec => return self.exec(caller, named, last_link),
             _ => {}
         }
-        let found = self.find(tracee, named, follow)?;
+        let found = self.find(tracee, named, last_link)?;
         match action {
-            Action::Resize => self.ledger.attempted(&found, Change::Amend, false),
+            Action::Resize => self.ledger.attempted(&found, Change::Amend, Sight::Seeing),
             Action::Adjust | Action::WriteAttributes => {
                 if action == Action::WriteAttributes {
                     self.ledger.used(&found, Use::Attributes);
                 }
-                self.ledger.attempted(&found, Change::Adjust, false);
+                self.ledger.attempted(&found, Change::Adjust, Sight::Seeing);
                 self.ledger.writes_in_place(&found);
             }
             Action::RemoveFolder => {
                 self.ledger.needs_empty(&found);
-                self.replace(&found, false);
+                self.replace(&found, Sight::Seeing);
             }
-            _ => self.replace(&found, false),
+            _ => self.replace(&found, Sight::Seeing),
         }
         Ok(())
     }
@@ -304,13 +331,20 @@ impl Observer {
         Ok(())
     }
 
-    fn exec(&mut self, caller: Caller, named: &Named, follow: bool) -> io::Result<()> {
+    /// Notes a program that is about to be run, and the interpreters that the kernel opens for it.
+    fn exec(&mut self, caller: Caller, named: &Named, last_link: LastLink) -> io::Result<()> {
+        // Without ptrace there are no probes, so the whole file counts.
         let how = if caller.is_held { Use::Load } else { Use::Read };
-        let mut program = self.find(caller.tracee, named, follow)?;
+        let mut program = self.find(caller.tracee, named, last_link)?;
         for _ in 0..MOST_INTERPRETERS {
-            let file = program.stamp.filter(|stamp| stamp.is(libc::S_IFREG) && program.reach == Reach::Whole);
-            self.ledger.used(&program, if file.is_some() { how } else { Use::Look });
-            let Some(stamp) = file else { break };
+            let stamp = match program.stamp {
+                Some(stamp) if stamp.is_file() && program.reach == Reach::Whole => stamp,
+                _ => {
+                    self.ledger.used(&program, Use::Look);
+                    break;
+                }
+            };
+            self.ledger.used(&program, how);
             if self.started.contains(&(stamp, how)) {
                 break;
             }
@@ -321,7 +355,7 @@ impl Observer {
                 self.started.insert((stamp, how));
             }
             let Some(path) = next else { break };
-            program = self.find(caller.tracee, &Named::from_working_folder(path), true)?;
+            program = self.find(caller.tracee, &Named::from_working_folder(path), LastLink::Follow)?;
         }
         Ok(())
     }

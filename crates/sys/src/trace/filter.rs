@@ -1,23 +1,21 @@
-//! The seccomp filter: which system calls are reported, and how a process comes under it.
+//! The seccomp filter: a small BPF program, made from the `table`, which the kernel runs to choose the calls to report.
 
-use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::os::unix::net::UnixStream;
+use std::mem::offset_of;
 
 use libc::{
     BPF_ABS, BPF_ALU, BPF_AND, BPF_JA, BPF_JEQ, BPF_JGE, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter,
 };
 
-use super::table::{self, Call, Condition, HANDOVER, RULES, Rule};
-use crate::sys::{blank, owned, sys};
+use super::table::{self, Call, Condition, RULES, Rule};
 
+/// How the kernel names the architecture.
 const X86_64: u32 = 0xc000_003e;
 
-/// Offsets into `seccomp_data`.
-const NUMBER: usize = 0;
-const ARCHITECTURE: usize = 4;
-const ARGUMENTS: usize = 16;
+const NUMBER: usize = offset_of!(libc::seccomp_data, nr);
+const ARCHITECTURE: usize = offset_of!(libc::seccomp_data, arch);
+const ARGUMENTS: usize = offset_of!(libc::seccomp_data, args);
 
+/// What a call that the filter has reported means.
 pub fn reported(data: &libc::seccomp_data) -> Call {
     if data.arch != X86_64 {
         return Call::Escape("runs a 32-bit program");
@@ -25,11 +23,12 @@ pub fn reported(data: &libc::seccomp_data) -> Call {
     table::rule(data.nr.into()).call().unwrap_or(Call::Unknown)
 }
 
+/// An instruction that makes no test. `k` is its operand.
 const fn plain(code: u32, k: u32) -> sock_filter {
     sock_filter { code: code as u16, jt: 0, jf: 0, k }
 }
 
-/// Skips `if_true` or `if_false` instructions.
+/// Compares the loaded value with `k`, and skips `if_true` or `if_false` instructions.
 fn jump(test: u32, k: u32, if_true: u8, if_false: u8) -> sock_filter {
     sock_filter { code: (BPF_JMP | test) as u16, jt: if_true, jf: if_false, k }
 }
@@ -41,7 +40,7 @@ fn load(offset: usize) -> sock_filter {
 const ALLOW: sock_filter = plain(BPF_RET, libc::SECCOMP_RET_ALLOW);
 const REPORT: sock_filter = plain(BPF_RET, libc::SECCOMP_RET_USER_NOTIF);
 
-fn program() -> Vec<sock_filter> {
+pub fn program() -> Vec<sock_filter> {
     // Neighbouring calls with the same treatment form a run, which is known by its first number.
     let mut runs: Vec<(u32, Treatment)> = Vec::new();
     for (number, rule) in (0..).zip(RULES.iter().chain([&table::UNKNOWN])) {
@@ -71,17 +70,19 @@ fn search(runs: &[(u32, Treatment)]) -> Vec<sock_filter> {
         return treat(*treatment);
     }
     let (lower, upper) = runs.split_at(runs.len() / 2);
+    let (first_of_upper, _) = upper[0];
     let below = search(lower);
     let mut code = match u8::try_from(below.len()) {
-        Ok(length) => vec![jump(BPF_JGE, upper[0].0, length, 0)],
+        Ok(length) => vec![jump(BPF_JGE, first_of_upper, length, 0)],
         // Only an unconditional jump can go that far.
-        Err(_) => vec![jump(BPF_JGE, upper[0].0, 0, 1), plain(BPF_JMP | BPF_JA, below.len() as u32)],
+        Err(_) => vec![jump(BPF_JGE, first_of_upper, 0, 1), plain(BPF_JMP | BPF_JA, below.len() as u32)],
     };
     code.extend(below);
     code.extend(search(upper));
     code
 }
 
+/// The instructions that decide on one call.
 fn treat(treatment: Treatment) -> Vec<sock_filter> {
     let Treatment::ReportUnless(conditions) = treatment else { return vec![ALLOW] };
     let mut code = Vec::new();
@@ -89,6 +90,7 @@ fn treat(treatment: Treatment) -> Vec<sock_filter> {
         code.push(load(ARGUMENTS + 8 * condition.argument));
         code.push(plain(BPF_ALU | BPF_AND, condition.mask));
         for values in condition.values {
+            // A value outside this range skips the ALLOW.
             code.extend([jump(BPF_JGE, *values.start(), 0, 2), jump(BPF_JGT, *values.end(), 1, 0), ALLOW]);
         }
     }
@@ -99,73 +101,11 @@ fn treat(treatment: Treatment) -> Vec<sock_filter> {
 /// Kernels from 5.0 accept the filter. But before 5.5 they cannot let a reported call go ahead, and before 5.8 they do
 /// not say when its last process has ended.
 pub fn is_too_old(release: &str) -> bool {
-    let mut numbers = release.split(|it: char| !it.is_ascii_digit()).map_while(|it| it.parse::<u32>().ok());
-    numbers.next().zip(numbers.next()).is_some_and(|version| version < (5, 8))
-}
-
-fn install() -> io::Result<OwnedFd> {
-    let mut program = program();
-    let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr() };
-    // Without the second flag, some kernels slow the process down to guard it against Spectre.
-    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    sys!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1u64, 0u64, 0u64, 0u64))?;
-    Ok(owned(sys!(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program))? as RawFd))
-}
-
-/// A control message with room for one descriptor.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Rights {
-    header: libc::cmsghdr,
-    descriptor: RawFd,
-}
-
-/// Lets `transfer` send or receive one byte, with `rights`.
-fn with_message(rights: &mut Rights, transfer: impl FnOnce(&mut libc::msghdr) -> io::Result<isize>) -> io::Result<()> {
-    let mut byte = 0u8;
-    let mut part = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
-    let mut message: libc::msghdr = blank();
-    (message.msg_iov, message.msg_iovlen) = (&raw mut part, 1);
-    (message.msg_control, message.msg_controllen) = ((&raw mut *rights).cast(), size_of::<Rights>() as _);
-    transfer(&mut message).map(drop)
-}
-
-/// The side of the process to be traced, which has one thread. It goes on untraced if the tracer closes the socket, or
-/// if the kernel refuses.
-pub fn submit(mut tracer: UnixStream) {
-    if tracer.read_exact(&mut [0]).is_ok()
-        && let Ok(listener) = install()
-    {
-        let mut rights = Rights { header: blank(), descriptor: listener.as_raw_fd() };
-        (rights.header.cmsg_level, rights.header.cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
-        rights.header.cmsg_len = (size_of::<libc::cmsghdr>() + size_of::<RawFd>()) as _;
-        let _ = with_message(&mut rights, |message| sys!(libc::sendmsg(tracer.as_raw_fd(), message, HANDOVER)));
+    let mut numbers = release.split(|letter: char| !letter.is_ascii_digit()).map(str::parse::<u32>);
+    match (numbers.next(), numbers.next()) {
+        (Some(Ok(major)), Some(Ok(minor))) => (major, minor) < (5, 8),
+        _ => false,
     }
-}
-
-/// The tracer's side. Returns the descriptor on which the calls are reported.
-pub fn impose(mut process: UnixStream) -> Option<OwnedFd> {
-    process.write_all(&[1]).ok()?;
-    let mut rights: Rights = blank();
-    with_message(&mut rights, |message| sys!(libc::recvmsg(process.as_raw_fd(), message, libc::MSG_CMSG_CLOEXEC)))
-        .ok()?;
-    let listener = (rights.header.cmsg_type == libc::SCM_RIGHTS).then(|| owned(rights.descriptor))?;
-    // From Linux 6.6, the caller and the tracer then take turns on one core, which is several times as fast.
-    let _ = sys!(libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, 1u64));
-    Some(listener)
-}
-
-/// `None` if a signal has taken the call back.
-pub fn receive(listener: RawFd) -> Option<libc::seccomp_notif> {
-    let mut notice: libc::seccomp_notif = blank();
-    sys!(libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice)).ok().map(|_| notice)
-}
-
-/// Lets the call go ahead. Returns whether it was still waiting.
-pub fn release(listener: RawFd, id: u64) -> bool {
-    let mut answer =
-        libc::seccomp_notif_resp { id, val: 0, error: 0, flags: libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 };
-    sys!(libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer)).is_ok()
 }
 
 #[cfg(test)]

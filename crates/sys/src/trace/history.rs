@@ -3,24 +3,28 @@
 //! The tracer hears of a call before the kernel makes it, and never of its result. So a change is only an attempt,
 //! until a later look at the path shows that it took place.
 
-use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+
+use sievert_model::record::Checksum;
 
 use super::attributes::attributes_of;
 use super::listing::Listing;
 use super::{Access, Input, Stamp};
-use sievert_model::record::Checksum;
+use crate::content::{file_checksum, link_checksum};
 
 /// What a call learns of a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Use {
     /// It is a folder on the way to another path.
     Pass,
+    /// Whether it exists, what it is, and what the user may do with it.
     Look,
+    /// Its mode, size and times.
     Stat,
+    /// The kernel or the dynamic loader reads it as code.
     Load,
-    /// Of a folder, its listing.
+    /// Its bytes, or a folder's listing.
     Read,
     Attributes,
 }
@@ -36,6 +40,14 @@ pub enum Change {
     Empty,
     /// It is made, removed, or replaced by something else.
     Replace,
+}
+
+/// Whether an attempt to change a path can tell what was there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    /// The call goes the same way whether nothing or a usual file is there. See [`Stamp::is_usual_file`].
+    Blind,
+    Seeing,
 }
 
 /// How much of what was first at the path is left.
@@ -66,6 +78,7 @@ struct Taken {
 }
 
 pub struct History {
+    /// What was at the path when the processes first came to it.
     first: Option<Stamp>,
     /// The text of the original link, or the bytes of the original file if they were needed and about to change.
     content: Option<Checksum>,
@@ -83,16 +96,6 @@ pub struct History {
 
 pub const CHANGED_DURING_THE_RUN: &str = "changed during the run";
 
-/// The checksum of the bytes of a regular file.
-pub fn bytes_of(path: &Path) -> io::Result<Checksum> {
-    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().into())
-}
-
-/// The checksum of the text of a link.
-pub fn text_of(link: &Path) -> io::Result<Checksum> {
-    Ok(Checksum::of(fs::read_link(link)?.as_os_str().as_encoded_bytes()))
-}
-
 impl History {
     pub fn new(path: &Path, first: Option<Stamp>) -> Self {
         let mut history = Self {
@@ -106,8 +109,8 @@ impl History {
             is_blind: false,
             doubt: None,
         };
-        if history.was(libc::S_IFLNK) {
-            history.content = history.checked(text_of(path));
+        if history.was_link() {
+            history.content = history.checked(link_checksum(path));
         }
         history
     }
@@ -135,18 +138,28 @@ impl History {
         self.first.is_none() && self.is_blind && !self.taken.existence && !self.needs_bytes()
     }
 
+    /// Only the first reason is kept.
     pub fn doubt(&mut self, reason: impl Into<String>) {
         self.doubt.get_or_insert(reason.into());
     }
 
-    fn was(&self, kind: libc::mode_t) -> bool {
-        self.first.is_some_and(|stamp| stamp.is(kind))
+    fn was_file(&self) -> bool {
+        self.first.is_some_and(Stamp::is_file)
+    }
+
+    fn was_folder(&self) -> bool {
+        self.first.is_some_and(Stamp::is_folder)
+    }
+
+    fn was_link(&self) -> bool {
+        self.first.is_some_and(Stamp::is_link)
     }
 
     fn needs_bytes(&self) -> bool {
         self.taken.status || self.taken.code || self.taken.bytes
     }
 
+    /// What the tracer fails to read makes the path doubtful.
     fn checked<T>(&mut self, read: io::Result<T>) -> Option<T> {
         read.inspect_err(|error| self.doubt(format!("cannot be read ({error})"))).ok()
     }
@@ -172,6 +185,7 @@ impl History {
         }
     }
 
+    /// Notes what a call takes from the path, at which `now` is found.
     pub fn used(&mut self, path: &Path, now: Option<Stamp>, how: Use) {
         if self.state == State::Replaced {
             return;
@@ -206,23 +220,23 @@ impl History {
 
     /// Takes the checksum of the original's bytes, if they matter, while it still has them.
     fn keep_bytes(&mut self, path: &Path, now: Option<Stamp>) {
-        if !self.needs_bytes() || !self.was(libc::S_IFREG) || self.content.is_some() {
+        if !self.needs_bytes() || !self.was_file() || self.content.is_some() {
             return;
         }
         let is_only_adjusted = self.was_attempted && self.state == State::Original && now.is_some();
         if now == self.first || is_only_adjusted {
-            self.content = self.checked(bytes_of(path));
+            self.content = self.checked(file_checksum(path));
         } else {
             self.doubt(CHANGED_DURING_THE_RUN);
         }
     }
 
-    /// `is_blind` says that the call goes the same way whether nothing or a usual file is there.
-    pub fn attempted(&mut self, path: &Path, now: Option<Stamp>, change: Change, is_blind: bool) {
+    /// Notes a call that is about to try `change`.
+    pub fn attempted(&mut self, path: &Path, now: Option<Stamp>, change: Change, sight: Sight) {
         if self.state == State::Replaced {
             return;
         }
-        let is_blind = is_blind && now.is_none_or(Stamp::is_usual_file);
+        let is_blind = sight == Sight::Blind && now.is_none_or(Stamp::is_usual_file);
         if is_blind && !self.was_attempted {
             self.is_blind = true;
         }
@@ -231,8 +245,8 @@ impl History {
         }
         self.keep_bytes(path, now);
         self.was_attempted = true;
-        let is_file = self.first.is_none() || self.was(libc::S_IFREG);
-        self.taken.output |= is_blind || is_file && change != Change::Replace;
+        let is_file = self.first.is_none() || self.was_file();
+        self.taken.output |= is_blind || (is_file && change != Change::Replace);
         match (change, self.state) {
             (Change::Replace, _) => self.may_be_replaced = true,
             (Change::Amend, State::Original) if is_file => {
@@ -246,7 +260,7 @@ impl History {
 
     /// Whether it is the original folder, and its entries are yet to be noted.
     pub fn lacks_entries(&self) -> bool {
-        self.state != State::Replaced && self.was(libc::S_IFDIR) && self.taken.entries.is_none()
+        self.state != State::Replaced && self.was_folder() && self.taken.entries.is_none()
     }
 
     pub fn listed(&mut self, entries: io::Result<Listing>) {
@@ -267,13 +281,13 @@ impl History {
         let mut accesses = Vec::new();
         if let Some(doubt) = &self.doubt {
             accesses.push(Access::Unknown(doubt.clone()));
-        } else if self.was(libc::S_IFREG) && self.needs_bytes() {
+        } else if self.was_file() && self.needs_bytes() {
             let is_only_loaded = taken.code && !taken.bytes;
             accesses.push(if is_only_loaded { Access::Load } else { Access::Read });
             if is_only_loaded && taken.status {
                 accesses.push(Access::Mode);
             }
-        } else if self.first.is_some() && !self.was(libc::S_IFLNK) && self.needs_bytes() {
+        } else if self.first.is_some() && !self.was_link() && self.needs_bytes() {
             accesses.push(Access::Mode);
         } else if taken.existence || self.needs_bytes() {
             accesses.push(Access::Look);

@@ -1,9 +1,10 @@
 //! Whose rights this process has and which modes its new files get, and so those of the tests that it starts.
 
-use std::fs;
 use std::io;
 use std::path::Path;
 use std::sync::LazyLock;
+
+use crate::procfs;
 
 #[derive(Clone, Copy)]
 pub struct Identity {
@@ -16,8 +17,8 @@ pub struct Identity {
 impl Identity {
     pub fn own() -> Self {
         static OWN: LazyLock<Identity> = LazyLock::new(|| {
-            // SAFETY: these calls take no arguments, and cannot fail.
-            let (user, group) = unsafe { (libc::geteuid(), libc::getegid()) };
+            let user = rustix::process::geteuid().as_raw();
+            let group = rustix::process::getegid().as_raw();
             // The system call cannot read it without changing it, which other threads would notice.
             let umask = umask_in(Path::new("/proc/self/status")).ok();
             Identity { user, group, umask }
@@ -32,9 +33,8 @@ impl Identity {
 }
 
 /// `status` is a process's file of that name under `/proc`.
-pub fn umask_in(status: &Path) -> io::Result<u32> {
-    let bytes = fs::read(status)?;
-    let text = String::from_utf8_lossy(&bytes);
-    let digits = text.lines().find_map(|line| line.strip_prefix("Umask:")).ok_or(io::ErrorKind::NotFound)?;
-    u32::from_str_radix(digits.trim(), 8).map_err(io::Error::other)
+pub(super) fn umask_in(status: &Path) -> io::Result<u32> {
+    let text = procfs::read(status)?;
+    let digits = procfs::field(&text, "Umask").ok_or(io::ErrorKind::NotFound)?;
+    u32::from_str_radix(digits, 8).map_err(io::Error::other)
 }

@@ -2,96 +2,113 @@
 //! signals and exit status are what they would have been.
 
 use std::convert::Infallible;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use nix::unistd::{ForkResult, fork};
+use rustix::process::PTracer;
 
 use super::session::Session;
 use super::tracee::Tracee;
-use super::{Entries, filter};
-use crate::run::End;
-use crate::sys::{blank, sys};
+use super::{Entries, Trace, listener};
+use crate::family::{self, Pid};
 
-/// Becomes `command`. Its [`super::Trace`] is in `file`, as JSON, before its parent learns that it has ended.
+/// Becomes `command`. Its [`Trace`] is in `file`, as JSON, before its parent learns that it has ended.
+/// It must be all that this process does, from before it starts any thread.
 pub fn exec_traced(file: &Path, command: &mut Command) -> Result<Infallible> {
     exec_with_probes(file, command, &mut |_| None)
 }
 
 /// As [`exec_traced`], and also learns which of the functions at `entries` are entered.
 pub fn exec_with_probes(file: &Path, command: &mut Command, entries: Entries) -> Result<Infallible> {
-    let (root, (mut ours, theirs)) = (Tracee(std::process::id() as _), UnixStream::pair()?);
-    let middle = sys!(libc::fork())?;
-    if middle == 0 {
-        // The tracer is a grandchild, so that the command finds no child that it did not start.
-        if sys!(libc::fork()).is_ok_and(|tracer| tracer == 0) {
-            drop(ours);
-            // If this fails, there is no trace, and so no record.
-            let _ = follow(root, theirs, file, entries);
+    let mut tracer = start_tracer(file, entries)?;
+    let mut id = [0; 4];
+    // If the tracer has failed to start, the command runs all the same. There is then no trace, and so no record.
+    if tracer.read_exact(&mut id).is_ok() {
+        if let Some(pid) = rustix::process::Pid::from_raw(i32::from_ne_bytes(id)) {
+            // Yama lets only an ancestor trace unasked. Without Yama this fails, and is not needed.
+            let _ = rustix::process::set_ptracer(PTracer::ProcessID(pid));
         }
-        // SAFETY: it ends the child without running what the parent has registered.
-        unsafe { libc::_exit(0) };
-    }
-    drop(theirs);
-    sys!(libc::waitpid(middle, std::ptr::null_mut(), 0))?;
-    let mut tracer = [0; 4];
-    if ours.read_exact(&mut tracer).is_ok() {
-        // Yama lets only an ancestor trace unasked. Without Yama this fails, and is not needed.
-        let _ = sys!(libc::prctl(libc::PR_SET_PTRACER, u64::from(u32::from_ne_bytes(tracer)), 0u64, 0u64, 0u64));
-        ours.write_all(&[1])?;
-        filter::submit(ours);
+        tracer.write_all(&[1])?;
+        listener::submit(tracer);
     }
     Err(command.exec()).with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
-fn follow(root: Tracee, mut socket: UnixStream, file: &Path, entries: Entries) -> io::Result<()> {
-    sys!(libc::setsid())?;
-    // Whoever reads the command's output waits for every writer to close it.
-    let null = fs::File::options().read(true).write(true).open("/dev/null")?;
-    (0..3).try_for_each(|stream| sys!(libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&null), stream)).map(drop))?;
+/// Starts the process that is to trace this one, and returns a socket to it. It is a grandchild, so that the command
+/// finds no child that it did not start.
+fn start_tracer(file: &Path, entries: Entries) -> io::Result<UnixStream> {
+    let root = Tracee(Pid::this());
+    let (ours, theirs) = UnixStream::pair()?;
+    // SAFETY: this process has started no thread, so the child finds no lock held, and may allocate.
+    if let ForkResult::Parent { child } = unsafe { fork() }? {
+        family::wait_for(child)?;
+        return Ok(ours);
+    }
+    // SAFETY: the child of a fork has one thread.
+    if let Ok(ForkResult::Child) = unsafe { fork() } {
+        drop(ours);
+        let _ = be_tracer(root, theirs, file, entries);
+    }
+    signal_hook::low_level::exit(0)
+}
+
+fn be_tracer(root: Tracee, mut socket: UnixStream, file: &Path, entries: Entries) -> io::Result<()> {
+    rustix::process::setsid()?;
+    let_go_of_streams()?;
     let mut session = Session::new(entries)?;
-    socket.write_all(&std::process::id().to_ne_bytes())?;
+    // The root must know this process's id before it can allow it to trace.
+    socket.write_all(&Pid::this().as_raw().to_ne_bytes())?;
     socket.read_exact(&mut [0])?;
     session.note_input(root);
     session.attach(root, socket);
-    let save = |trace: super::Trace| {
-        let part = file.with_extension("part");
-        fs::write(&part, serde_json::to_vec(&trace)?).and_then(|()| fs::rename(part, file))
-    };
-    let mut is_saved = false;
-    let mut end = None;
-    while !session.is_over() {
-        if session.step(Some(root), &mut [], -1) {
-            let mut trace = session.trace();
-            is_saved = session.thread_count() == 1;
-            if !is_saved {
-                trace.gaps.insert("leaves a process running".to_owned());
-            }
-            end = end_of(root);
-            trace.end = end;
-            // The processes need their tracer, whether or not this works. A missing file means that all is unknown.
-            let _ = save(trace);
-            session.collect(root);
-            session.drain(None);
-        }
-    }
-    if is_saved { Ok(()) } else { save(super::Trace { end, ..session.trace() }) }
+    follow(session, root, file)
 }
 
-/// How a process has ended, which is left for its parent to hear.
-fn end_of(process: Tracee) -> Option<End> {
-    let mut event: libc::siginfo_t = blank();
-    let peek = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT | libc::__WALL;
-    sys!(libc::waitid(libc::P_PID, process.0 as libc::id_t, &mut event, peek)).ok()?;
-    // SAFETY: `waitid` has filled in the fields of a child's signal, or left them all zero.
-    let status = unsafe { event.si_status() };
-    match event.si_code {
-        libc::CLD_EXITED => Some(End::Exited(status)),
-        libc::CLD_KILLED | libc::CLD_DUMPED => Some(End::from_status(status)),
-        _ => None,
+/// Whoever reads the command's output waits for every writer to close it.
+fn let_go_of_streams() -> io::Result<()> {
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    rustix::stdio::dup2_stdin(&null)?;
+    rustix::stdio::dup2_stdout(&null)?;
+    rustix::stdio::dup2_stderr(&null)?;
+    Ok(())
+}
+
+/// Saves the trace when `root` ends, and again at the very end if other processes have outlived it.
+fn follow(mut session: Session, root: Tracee, file: &Path) -> io::Result<()> {
+    let mut is_saved_whole = false;
+    let mut end = None;
+    while !session.is_over() {
+        if !session.step(Some(root), Vec::new(), Duration::MAX).has_root_ended {
+            continue;
+        }
+        end = root.peek_end();
+        let mut trace = Trace { end, ..session.trace() };
+        is_saved_whole = session.thread_count() == 1;
+        if !is_saved_whole {
+            trace.gaps.insert("leaves a process running".to_owned());
+        }
+        // The processes need their tracer, whether or not this works. A missing file means that all is unknown.
+        let _ = save(&trace, file);
+        // Only now does the root's parent hear of its end.
+        session.collect(root);
+        session.drain(None);
     }
+    if !is_saved_whole {
+        save(&Trace { end, ..session.trace() }, file)?;
+    }
+    Ok(())
+}
+
+/// A reader finds either a whole trace or none.
+fn save(trace: &Trace, file: &Path) -> io::Result<()> {
+    let part = file.with_extension("part");
+    fs::write(&part, serde_json::to_vec(trace)?)?;
+    fs::rename(part, file)
 }

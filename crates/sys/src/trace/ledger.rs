@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::history::{Change, History, Use};
+use super::history::{Change, History, Sight, Use};
 use super::listing::{EntryType, Listing, entries_of, entry_name};
 use super::resolve::{Reach, Resolved, is_virtual};
 use super::{Access, Input, Stamp, Trace};
@@ -25,6 +25,14 @@ pub struct Ledger {
     /// Whether a process has become another user, for whom other permissions decide.
     pub has_other_user: bool,
     pub gaps: BTreeSet<String>,
+}
+
+/// An entry of a folder that the processes have tried to change.
+struct AttemptedEntry<'a> {
+    path: &'a Path,
+    /// As a [`Listing`] has it.
+    name: String,
+    history: &'a History,
 }
 
 impl Ledger {
@@ -54,7 +62,7 @@ impl Ledger {
             History::new(path, now)
         });
         history.settle(now);
-        if history.is_replaced() && now.is_some_and(|stamp| stamp.is(libc::S_IFDIR)) {
+        if history.is_replaced() && now.is_some_and(Stamp::is_folder) {
             self.own_folders.insert(path.into());
         }
         Some(history)
@@ -72,7 +80,7 @@ impl Ledger {
     /// Notes the way to a path. Returns whether the call gets to the end of it.
     fn pass(&mut self, found: &Resolved) -> bool {
         for (path, stamp) in &found.passed {
-            self.note(path, Some(*stamp), if stamp.is(libc::S_IFDIR) { Use::Pass } else { Use::Look });
+            self.note(path, Some(*stamp), if stamp.is_folder() { Use::Pass } else { Use::Look });
         }
         match found.reach {
             Reach::Whole => {}
@@ -105,15 +113,16 @@ impl Ledger {
         }
     }
 
-    /// The call is yet to be made, and may fail. See [`History::attempted`] for `is_blind`.
-    pub fn attempted(&mut self, found: &Resolved, change: Change, is_blind: bool) {
+    /// Notes a call that is yet to be made, and may fail.
+    pub fn attempted(&mut self, found: &Resolved, change: Change, sight: Sight) {
         if !self.pass(found) {
             return;
         }
         if matches!(change, Change::Amend | Change::Empty) {
             self.writes_in_place(found);
         }
-        self.uses_umask |= is_blind || found.stamp.is_none() && !is_virtual(&found.path);
+        let may_make_a_file = found.stamp.is_none() && !is_virtual(&found.path);
+        self.uses_umask |= sight == Sight::Blind || may_make_a_file;
         if !self.may_be_input(&found.path) {
             return;
         }
@@ -124,8 +133,9 @@ impl Ledger {
         }
         let Some(history) = self.history(&found.path, found.stamp) else { return };
         let is_first = !history.was_attempted();
-        let is_blind = is_blind && folder_stamp.is_some_and(Stamp::takes_entries);
-        history.attempted(&found.path, found.stamp, change, is_blind);
+        // Where no entry can be added, the call succeeds only if a file is there already.
+        let sight = if folder_stamp.is_some_and(Stamp::takes_entries) { sight } else { Sight::Seeing };
+        history.attempted(&found.path, found.stamp, change, sight);
         self.has_amended |= change == Change::Amend;
         if is_first && folder != found.path {
             self.attempts.entry(folder.into()).or_default().push(found.path.clone());
@@ -135,6 +145,7 @@ impl Ledger {
     /// A change to a file shows under each of its names, and nothing says what those are.
     pub fn writes_in_place(&mut self, found: &Resolved) {
         let Some(stamp) = found.stamp.filter(|stamp| stamp.has_other_names) else { return };
+        // If the path is new to the ledger, this finds out whether the file is among the shared ones.
         self.history(&found.path, found.stamp);
         if self.shared.contains(&stamp.inode) {
             self.gaps.insert(format!("changes {}, which has several hard links", found.path.display()));
@@ -143,7 +154,7 @@ impl Ledger {
 
     /// Notes a call that succeeds only if the folder is empty.
     pub fn needs_empty(&mut self, found: &Resolved) {
-        if !self.pass(found) || !self.history(&found.path, found.stamp).is_some_and(|it| it.lacks_entries()) {
+        if !self.pass(found) || !self.history(&found.path, found.stamp).is_some_and(|history| history.lacks_entries()) {
             return;
         }
         if self.attempts.contains_key(found.path.as_os_str()) {
@@ -154,19 +165,24 @@ impl Ledger {
         }
     }
 
-    fn attempts_in(&self, folder: &Path) -> impl Iterator<Item = (&PathBuf, String, &History)> {
+    fn attempts_in(&self, folder: &Path) -> impl Iterator<Item = AttemptedEntry<'_>> {
         let paths = self.attempts.get(folder.as_os_str()).into_iter().flatten();
-        paths.map(|path| (path, entry_name(path.file_name().unwrap_or_default()), &self.paths[path.as_os_str()]))
+        paths.map(|path| AttemptedEntry {
+            path,
+            name: entry_name(path.file_name().unwrap_or_default()),
+            history: &self.paths[path.as_os_str()],
+        })
     }
 
     /// The entries of a folder with the processes' own changes undone, but for the files that they made blindly.
     fn original_entries(&self, folder: &Path) -> io::Result<Listing> {
         let mut entries = entries_of(folder)?;
-        for (_, name, history) in self.attempts_in(folder) {
-            match history.first() {
-                Some(stamp) => _ = entries.insert(name, EntryType::of(stamp)),
-                None if history.was_made_blindly() && entries.get(&name) == Some(&EntryType::File) => {}
-                None => _ = entries.remove(&name),
+        for AttemptedEntry { name, history, .. } in self.attempts_in(folder) {
+            let is_made_blindly = history.was_made_blindly() && entries.get(&name) == Some(&EntryType::File);
+            if let Some(stamp) = history.first() {
+                entries.insert(name, EntryType::of(stamp));
+            } else if !is_made_blindly {
+                entries.remove(&name);
             }
         }
         Ok(entries)
@@ -175,7 +191,7 @@ impl Ledger {
     /// A file that was made blindly before the listing would be listed whether or not it had been there at the start.
     /// So it counts as it is left, which is how the next run will find it.
     fn final_entries(&self, folder: &Path, mut entries: Listing) -> Listing {
-        for (path, name, history) in self.attempts_in(folder) {
+        for AttemptedEntry { path, name, history } in self.attempts_in(folder) {
             let stays = history.was_made_blindly() && Stamp::at(path).is_some_and(Stamp::is_usual_file);
             if history.first().is_none() && !stays {
                 entries.remove(&name);
@@ -187,6 +203,18 @@ impl Ledger {
     /// A trace with all that concerns paths, and the gaps.
     pub fn trace(&mut self) -> Trace {
         let mut trace = Trace { gaps: self.gaps.clone(), uses_umask: self.uses_umask, ..Trace::default() };
+        self.add_outputs(&mut trace);
+        trace.inputs = self.inputs();
+        if self.has_other_user {
+            for input in &mut trace.inputs {
+                count_all_permissions(input);
+            }
+        }
+        trace
+    }
+
+    /// Takes a last look at each path that the processes have tried to change.
+    fn add_outputs(&mut self, trace: &mut Trace) {
         for (path, history) in self.paths.iter_mut().filter(|(_, history)| history.was_attempted()) {
             let now = Stamp::at(path.as_ref());
             history.settle(now);
@@ -197,24 +225,28 @@ impl Ledger {
                 }
             }
         }
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        let mut inputs = Vec::new();
         for (path, history) in &self.paths {
             let path = Path::new(path);
             if path.to_str().is_none() {
-                trace.inputs.push(unnameable(path));
+                inputs.push(unnameable(path));
                 continue;
             }
             let entries = history.entries().map(|entries| self.final_entries(path, entries.clone()));
-            trace.inputs.extend(history.inputs(path, entries));
+            inputs.extend(history.inputs(path, entries));
         }
-        if self.has_other_user {
-            let is_of_rights = |input: &&mut Input| matches!(input.access, Access::Look | Access::Pass);
-            for input in trace.inputs.iter_mut().filter(is_of_rights) {
-                if input.stamp.is_some_and(|stamp| !stamp.is(libc::S_IFLNK)) {
-                    input.access = Access::Mode;
-                }
-            }
-        }
-        trace
+        inputs
+    }
+}
+
+/// A mere look records only what this user may do with a path. Another user's rights depend on its whole mode.
+fn count_all_permissions(input: &mut Input) {
+    let has_permissions = input.stamp.is_some_and(|stamp| !stamp.is_link());
+    if has_permissions && matches!(input.access, Access::Look | Access::Pass) {
+        input.access = Access::Mode;
     }
 }
 

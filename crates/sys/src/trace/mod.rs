@@ -16,6 +16,7 @@ mod identity;
 mod in_place;
 mod interpreter;
 mod ledger;
+mod listener;
 mod listing;
 mod names;
 mod network;
@@ -35,17 +36,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use sievert_model::record::Checksum;
 
 pub use self::attributes::attributes_of;
-pub use self::history::{CHANGED_DURING_THE_RUN, bytes_of, text_of};
+pub use self::history::CHANGED_DURING_THE_RUN;
 pub use self::identity::Identity;
 pub use self::in_place::{exec_traced, exec_with_probes};
 pub use self::listing::{Listing, entries_of};
 pub use self::probes::Entries;
 pub use self::stamp::Stamp;
 pub use self::tracer::{Tracer, serve};
+use crate::content::file_checksum;
+pub use crate::content::{file_checksum as bytes_of, link_checksum as text_of};
 use crate::run::End;
-use sievert_model::record::Checksum;
 
 /// Every path is absolute, UTF-8, and free of links but for its last name.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -109,17 +112,25 @@ impl Input {
     /// count must also be the same again, since their checksums are taken from the file.
     pub fn is_unchanged(&self) -> bool {
         let now = Stamp::at(&self.path);
+        if now == self.stamp {
+            return true;
+        }
         let needs_bytes = matches!(self.access, Access::Read | Access::Load);
+        if needs_bytes {
+            // The processes may have changed it and put it back.
+            return self.is_touched && now.is_some_and(Stamp::is_file) && self.has_same_bytes();
+        }
+        if self.is_touched {
+            return true;
+        }
         match (self.stamp, now) {
-            (then, now) if then == now => true,
-            (_, Some(now)) if self.is_touched && needs_bytes => {
-                let is_same = |then| bytes_of(&self.path).is_ok_and(|now| now == then);
-                now.is(libc::S_IFREG) && self.content.is_some_and(is_same)
-            }
-            _ if needs_bytes => false,
-            _ if self.is_touched => true,
-            (Some(then), Some(now)) => !then.is(libc::S_IFLNK) && then.mode == now.mode,
+            // A link that has changed may lead elsewhere. Of anything else, only the mode counts.
+            (Some(then), Some(now)) => !then.is_link() && then.mode == now.mode,
             _ => false,
         }
+    }
+
+    fn has_same_bytes(&self) -> bool {
+        self.content.is_some_and(|then| file_checksum(&self.path).is_ok_and(|now| now == then))
     }
 }

@@ -3,10 +3,11 @@
 use std::io;
 use std::path::Path;
 
+use super::Stamp;
 use super::calls::{Caller, Observer, unknown_flags};
-use super::history::{Change, Use};
+use super::history::{Change, Sight, Use};
 use super::identity::Identity;
-use super::resolve::{Reach, Resolved, is_virtual, names_a_folder};
+use super::resolve::{LastLink, Reach, Resolved, is_virtual, names_a_folder};
 use super::table::Place;
 use super::tracee::Tracee;
 
@@ -16,7 +17,10 @@ pub const IS_SPECIAL: &str = "is a pipe or a device";
 /// The kernel's own value. In libc it is 0 on this processor.
 const O_LARGEFILE: i32 = 0o100000;
 
-/// These change only how the descriptor behaves. The last is what `execve` opens with.
+/// What `execve` opens with. The kernel ignores it in other calls.
+const FMODE_EXEC: i32 = 0x20;
+
+/// These change only how the descriptor behaves.
 const HARMLESS_FLAGS: i32 = libc::O_APPEND
     | libc::O_ASYNC
     | libc::O_CLOEXEC
@@ -26,7 +30,7 @@ const HARMLESS_FLAGS: i32 = libc::O_APPEND
     | libc::O_NONBLOCK
     | libc::O_SYNC
     | O_LARGEFILE
-    | 0x20;
+    | FMODE_EXEC;
 const RECORDED_FLAGS: i32 = libc::O_ACCMODE
     | libc::O_CREAT
     | libc::O_EXCL
@@ -97,28 +101,30 @@ impl Observer {
         if named.path.as_os_str().is_empty() {
             return Ok(false);
         }
-        let follow = !how.has(libc::O_NOFOLLOW) && !how.is_exclusive();
+        let last_link = if how.has(libc::O_NOFOLLOW) || how.is_exclusive() { LastLink::Keep } else { LastLink::Follow };
         let found = if how.resolve & libc::RESOLVE_IN_ROOT == 0 {
-            self.find(caller.tracee, &named, follow)?
+            self.find(caller.tracee, &named, last_link)?
         } else {
-            self.find_in_root(caller.tracee, &named, follow)?
+            self.find_in_root(caller.tracee, &named, last_link)?
         };
-        let is = |kind| found.stamp.is_some_and(|stamp| stamp.is(kind));
+        let is = |kind: fn(Stamp) -> bool| found.stamp.is_some_and(kind);
 
         if how.has(libc::O_PATH) {
             self.ledger.used(&found, Use::Stat);
         } else if how.has(libc::O_TMPFILE) {
             self.ledger.uses_umask = true;
             self.ledger.used(&found, Use::Look);
-        } else if found.reach != Reach::Whole || is(libc::S_IFLNK) || is(libc::S_IFSOCK) {
+        } else if found.reach != Reach::Whole || is(Stamp::is_link) || is(Stamp::is_socket) {
+            // The call fails.
             self.ledger.used(&found, Use::Look);
         } else if how.is_exclusive() {
-            self.ledger.attempted(&found, Change::Replace, false);
-        } else if is(libc::S_IFDIR) {
+            self.ledger.attempted(&found, Change::Replace, Sight::Seeing);
+        } else if is(Stamp::is_folder) {
             self.ledger.used(&found, if how.writes() { Use::Look } else { Use::Read });
-        } else if how.has(libc::O_DIRECTORY) || found.stamp.is_none() && !how.has(libc::O_CREAT) {
+        } else if how.has(libc::O_DIRECTORY) || (found.stamp.is_none() && !how.has(libc::O_CREAT)) {
+            // The call fails.
             self.ledger.used(&found, Use::Look);
-        } else if found.stamp.is_none() || is(libc::S_IFREG) {
+        } else if found.stamp.is_none() || is(Stamp::is_file) {
             self.open_file(caller, &found, how, &named.path)?;
         } else {
             self.open_special(&found);
@@ -137,13 +143,15 @@ impl Observer {
             return Ok(());
         }
         // A slash at the end of the path, or of a link's text, has the call fail in either case.
-        let is_direct = !names_a_folder(given) && found.passed.iter().all(|(_, stamp)| stamp.is(libc::S_IFDIR));
+        let is_direct = !names_a_folder(given) && found.passed.iter().all(|(_, stamp)| stamp.is_folder());
         let may_be_blind = how.has(libc::O_CREAT) && how.resolve == 0 && is_direct;
         let is_blind = may_be_blind && self.ledger.may_be_input(&found.path) && makes_usual_file(caller, how)?;
-        self.ledger.attempted(found, if empties { Change::Empty } else { Change::Amend }, is_blind);
+        let change = if empties { Change::Empty } else { Change::Amend };
+        self.ledger.attempted(found, change, if is_blind { Sight::Blind } else { Sight::Seeing });
         Ok(())
     }
 
+    /// For a pipe or a device.
     fn open_special(&mut self, found: &Resolved) {
         if !is_virtual(&found.path) {
             self.ledger.doubt(found, IS_SPECIAL);

@@ -23,8 +23,14 @@ pub struct Lookup<'a> {
     pub start: &'a Path,
     /// What `/` stands for.
     pub root: &'a Path,
-    /// Whether to follow a link that is the last name.
-    pub follow: bool,
+    pub last_link: LastLink,
+}
+
+/// What a call does with a link that is the last name of its path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LastLink {
+    Follow,
+    Keep,
 }
 
 pub struct Resolved {
@@ -46,6 +52,23 @@ pub enum Reach {
     Deleted,
 }
 
+/// Where a walk along a path has ended. The fields are those of [`Resolved`].
+struct Arrival {
+    path: PathBuf,
+    stamp: Option<Stamp>,
+    reach: Reach,
+}
+
+impl Arrival {
+    fn whole(path: PathBuf, stamp: Option<Stamp>) -> Self {
+        Self { path, stamp, reach: Reach::Whole }
+    }
+
+    fn blocked(path: PathBuf, stamp: Option<Stamp>) -> Self {
+        Self { path, stamp, reach: Reach::Blocked }
+    }
+}
+
 #[derive(Default)]
 pub struct Resolver {
     /// Paths that are folders, with no link in them.
@@ -54,9 +77,8 @@ pub struct Resolver {
 
 /// Whether the kernel makes up what is at `path`.
 pub fn is_virtual(path: &Path) -> bool {
-    let under =
-        |top: &[u8]| path.as_os_str().as_bytes().strip_prefix(top).is_some_and(|it| matches!(it, [] | [b'/', ..]));
-    under(b"/proc") || under(b"/sys") || under(b"/dev") && !under(b"/dev/shm")
+    let is_under = |top: &[u8]| matches!(path.as_os_str().as_bytes().strip_prefix(top), Some([] | [b'/', ..]));
+    is_under(b"/proc") || is_under(b"/sys") || (is_under(b"/dev") && !is_under(b"/dev/shm"))
 }
 
 /// The name that an open file had, if `target`, which `/proc` gives for it, says that it has lost that.
@@ -66,6 +88,7 @@ pub fn former_name(target: &Path) -> Option<PathBuf> {
     Stamp::at(target).is_none().then(|| OsStr::from_bytes(name).into())
 }
 
+/// Whether the spelling of a path allows only a folder there.
 pub fn names_a_folder(path: &Path) -> bool {
     let text = path.as_os_str().as_bytes();
     text.ends_with(b"/") || text.ends_with(b"/.")
@@ -87,23 +110,15 @@ impl Resolver {
     pub fn resolve(&mut self, tracee: Tracee, lookup: Lookup) -> io::Result<Resolved> {
         let mut passed = Vec::new();
         let walked = self.walk(tracee, lookup, &mut passed);
-        let (path, stamp, reach) = walked.inspect_err(|_| self.forget())?;
+        // Otherwise folders would count as known that nobody has been told of.
+        let Arrival { path, stamp, reach } = walked.inspect_err(|_| self.forget())?;
         Ok(Resolved { path, stamp, reach, passed })
     }
 
-    fn walk(
-        &mut self,
-        tracee: Tracee,
-        lookup: Lookup,
-        passed: &mut Vec<(PathBuf, Stamp)>,
-    ) -> io::Result<(PathBuf, Option<Stamp>, Reach)> {
-        let follow = lookup.follow || names_a_folder(lookup.path);
-        let (mut at, mut ahead): (PathBuf, Vec<OsString>) = match (lookup.path.parent(), lookup.path.file_name()) {
-            (Some(folder), Some(name)) if self.folders.contains(folder.as_os_str()) => {
-                (folder.into(), vec![name.into()])
-            }
-            _ => ("/".into(), names(lookup.path).collect()),
-        };
+    /// Adds to `passed` the links on the way, and the folders that are new.
+    fn walk(&mut self, tracee: Tracee, lookup: Lookup, passed: &mut Vec<(PathBuf, Stamp)>) -> io::Result<Arrival> {
+        let follows_last_link = lookup.last_link == LastLink::Follow || names_a_folder(lookup.path);
+        let (mut at, mut ahead) = self.starting_point(lookup.path);
         let mut links = 0;
         while let Some(name) = ahead.pop() {
             if name == ".." {
@@ -112,6 +127,7 @@ impl Resolver {
                 }
                 continue;
             }
+            // To the tracer, these names would mean the tracer.
             let is_itself = at.as_os_str() == "/proc" && (name == "self" || name == "thread-self");
             at.push(if is_itself { tracee.0.to_string().into() } else { name });
             let is_last = ahead.is_empty();
@@ -120,21 +136,23 @@ impl Resolver {
             }
             let stamp = match Stamp::read(&at) {
                 Ok(stamp) => stamp,
-                Err(error) => return stopped(at, is_last, lookup.start, error),
+                Err(error) if is_last => return stopped_at_the_end(at, lookup.start, error),
+                Err(error) => return stopped_on_the_way(at, lookup.start, error),
             };
-            if stamp.is(libc::S_IFLNK) && (follow || !is_last) {
+            if stamp.is_link() && (follows_last_link || !is_last) {
                 links += 1;
                 if links > MOST_LINKS {
-                    return Ok((at, Some(stamp), Reach::Blocked));
+                    return Ok(Arrival::blocked(at, Some(stamp)));
                 }
                 let target = match fs::read_link(&at) {
                     Ok(target) => target,
-                    Err(error) => return stopped(at, false, lookup.start, error),
+                    Err(error) => return stopped_on_the_way(at, lookup.start, error),
                 };
                 if is_virtual(&at)
                     && let Some(former) = former_name(&target)
                 {
-                    return if is_last { Ok((former, None, Reach::Deleted)) } else { Err(deleted_folder()) };
+                    let deleted = Arrival { path: former, stamp: None, reach: Reach::Deleted };
+                    return if is_last { Ok(deleted) } else { Err(deleted_folder()) };
                 }
                 passed.push((at.clone(), stamp));
                 at.pop();
@@ -143,17 +161,28 @@ impl Resolver {
                 }
                 ahead.extend(names(&target));
             } else if is_last {
-                return Ok((at, Some(stamp), Reach::Whole));
-            } else if stamp.is(libc::S_IFDIR) {
+                return Ok(Arrival::whole(at, Some(stamp)));
+            } else if stamp.is_folder() {
                 self.folders.insert(at.clone().into());
                 passed.push((at.clone(), stamp));
             } else {
-                return Ok((at, Some(stamp), Reach::Blocked));
+                return Ok(Arrival::blocked(at, Some(stamp)));
             }
         }
+        // The path ends with `..`, or with a link to `/` or `.`, or has no name at all.
         match Stamp::read(&at) {
-            Ok(stamp) => Ok((at, Some(stamp), Reach::Whole)),
-            Err(error) => stopped(at, true, lookup.start, error),
+            Ok(stamp) => Ok(Arrival::whole(at, Some(stamp))),
+            Err(error) => stopped_at_the_end(at, lookup.start, error),
+        }
+    }
+
+    /// The folder from which to walk, and the names that lie ahead, last first. A known parent saves most of the way.
+    fn starting_point(&self, path: &Path) -> (PathBuf, Vec<OsString>) {
+        match (path.parent(), path.file_name()) {
+            (Some(folder), Some(name)) if self.folders.contains(folder.as_os_str()) => {
+                (folder.into(), vec![name.into()])
+            }
+            _ => ("/".into(), names(path).collect()),
         }
     }
 }
@@ -162,16 +191,20 @@ pub fn deleted_folder() -> io::Error {
     io::Error::other("it leads through a folder that has been deleted")
 }
 
-/// Where a walk ends when looking at `at` fails.
-fn stopped(
-    mut at: PathBuf,
-    is_last: bool,
-    start: &Path,
-    error: io::Error,
-) -> io::Result<(PathBuf, Option<Stamp>, Reach)> {
+/// Where a walk ends when looking at its last name fails. That may be absent, since the call may make it.
+fn stopped_at_the_end(at: PathBuf, start: &Path, error: io::Error) -> io::Result<Arrival> {
+    if error.raw_os_error() == Some(libc::ENOENT) {
+        return Ok(Arrival::whole(at, None));
+    }
+    stopped_on_the_way(at, start, error)
+}
+
+/// Where a walk ends when looking at `at` fails. It is an error unless the traced call will fail there too.
+fn stopped_on_the_way(mut at: PathBuf, start: &Path, error: io::Error) -> io::Result<Arrival> {
+    if error.raw_os_error() == Some(libc::ENOENT) || is_virtual(&at) {
+        return Ok(Arrival::blocked(at, None));
+    }
     let is_refused_to_caller = match error.raw_os_error() {
-        Some(libc::ENOENT) => return Ok((at, None, if is_last { Reach::Whole } else { Reach::Blocked })),
-        _ if is_virtual(&at) => return Ok((at, None, Reach::Blocked)),
         Some(libc::EACCES) => !start.starts_with(&at),
         // The last name is too long, and not merely the path that the tracer has put together.
         Some(libc::ENAMETOOLONG) => at.as_os_str().len() < libc::PATH_MAX as usize,
@@ -183,8 +216,8 @@ fn stopped(
     // The folder that is closed is the innermost that can still be looked at.
     at.pop();
     match Stamp::read(&at) {
-        Ok(stamp) => Ok((at, Some(stamp), Reach::Blocked)),
-        Err(error) => stopped(at, false, start, error),
+        Ok(stamp) => Ok(Arrival::blocked(at, Some(stamp))),
+        Err(error) => stopped_on_the_way(at, start, error),
     }
 }
 
@@ -195,8 +228,8 @@ mod tests {
     #[test]
     fn only_an_error_that_the_caller_gets_too_is_an_answer() {
         let stop = |start: &str, code| {
-            let stopped = stopped("/usr/name".into(), true, Path::new(start), io::Error::from_raw_os_error(code));
-            stopped.ok().map(|(path, _, reach)| (path, reach))
+            let stopped = stopped_at_the_end("/usr/name".into(), Path::new(start), io::Error::from_raw_os_error(code));
+            stopped.ok().map(|Arrival { path, reach, .. }| (path, reach))
         };
         assert_eq!(stop("/", libc::ENOENT), Some(("/usr/name".into(), Reach::Whole)));
         assert_eq!(stop("/", libc::EACCES), Some(("/usr".into(), Reach::Blocked)));

@@ -2,9 +2,11 @@
 
 use std::io;
 
+use super::Stamp;
 use super::calls::{Caller, Named, Observer};
-use super::history::Use;
+use super::history::{Sight, Use};
 use super::network::Address;
+use super::resolve::LastLink;
 use super::tracee::Tracee;
 
 /// The size of `sockaddr_storage`.
@@ -14,21 +16,26 @@ const MESSAGE_SIZE: u64 = 64;
 const MOST_MESSAGES: u64 = 1024;
 
 impl Observer {
+    /// Notes an address that the processes serve themselves.
     pub(super) fn bind(&mut self, Caller { tracee, arguments, .. }: Caller) -> io::Result<()> {
         match address(tracee, arguments[1], arguments[2])? {
             Some(Address::Path(path)) => {
-                let found = self.find(tracee, &Named::from_working_folder(path), false)?;
-                self.replace(&found, false);
+                let found = self.find(tracee, &Named::from_working_folder(path), LastLink::Keep)?;
+                self.replace(&found, Sight::Seeing);
             }
-            Some(Address::Abstract(name)) => _ = self.servers.names.insert(name),
+            Some(Address::Abstract(name)) => {
+                self.servers.names.insert(name);
+            }
             Some(Address::Internet(_)) => self.servers.bind(tracee, arguments[0] as i32)?,
-            Some(Address::Other(family)) => _ = self.ledger.gaps.insert(format!("uses a socket of family {family}")),
+            Some(Address::Other(family)) => {
+                self.ledger.gaps.insert(format!("uses a socket of family {family}"));
+            }
             None => {}
         }
         Ok(())
     }
 
-    /// Each message starts with its address and the length of that.
+    /// Each message starts with its address and the length of that. Returns that the call may wait for long.
     pub(super) fn send_messages(&mut self, tracee: Tracee, first: u64, count: u64) -> io::Result<bool> {
         for position in 0..count.min(MOST_MESSAGES) {
             let message = first.wrapping_add(position * MESSAGE_SIZE);
@@ -37,12 +44,13 @@ impl Observer {
         Ok(true)
     }
 
+    /// Notes a gap if the address at `pointer` is that of a server outside the processes.
     pub(super) fn send(&mut self, tracee: Tracee, pointer: u64, length: u64) -> io::Result<()> {
         let stranger = match address(tracee, pointer, length)? {
             Some(Address::Path(path)) => {
-                let found = self.find(tracee, &Named::from_working_folder(path), true)?;
+                let found = self.find(tracee, &Named::from_working_folder(path), LastLink::Follow)?;
                 self.ledger.used(&found, Use::Look);
-                let is_socket = found.stamp.is_some_and(|stamp| stamp.is(libc::S_IFSOCK));
+                let is_socket = found.stamp.is_some_and(Stamp::is_socket);
                 (is_socket && !self.ledger.is_own(&found.path)).then(|| found.path.display().to_string())
             }
             Some(Address::Abstract(name)) => (!self.servers.names.contains(&name)).then(|| format!("@{name}")),

@@ -20,7 +20,7 @@ pub struct Stamp {
     pub has_other_names: bool,
     pub(super) inode: u64,
     size: u64,
-    /// Of the inode, which no program can set back.
+    /// When the inode was last changed, which no program can set back. Seconds and nanoseconds.
     changed: (i64, i64),
 }
 
@@ -78,7 +78,8 @@ impl Stamp {
 
     /// Whether it is a folder to which this user can surely add an entry.
     pub(super) fn takes_entries(self) -> bool {
+        // The rights to write and to search: the owner's, or else both those of the group and those of all others.
         let needed = if self.user == Identity::own().user { 0o300 } else { 0o033 };
-        self.is(libc::S_IFDIR) && self.mode & needed == needed
+        self.is_folder() && self.mode & needed == needed
     }
 }

@@ -48,6 +48,7 @@ pub enum Call {
         place: Place,
         flags: usize,
     },
+    /// `openat2`.
     OpenHow,
     Create,
     UnlinkAt,
@@ -63,6 +64,7 @@ pub enum Call {
     },
     /// It shows the size of what the first argument is open on.
     Measure,
+    /// It maps a file as code.
     Map,
     Ptrace,
     Bind,
@@ -71,6 +73,7 @@ pub enum Call {
     },
     SendMessage,
     SendMessages,
+    /// `clone3`, whose flags lie in memory, where the filter cannot see them.
     CloneByStructure,
     Umask,
     /// Its arguments are this many user ids.
@@ -117,7 +120,9 @@ impl Rule {
         match self {
             Self::Harmless => false,
             Self::Reported(_) => true,
-            Self::ReportedUnless(conditions, _) => !conditions.iter().any(|it| it.holds(argument(it.argument))),
+            Self::ReportedUnless(conditions, _) => {
+                !conditions.iter().any(|condition| condition.holds(argument(condition.argument)))
+            }
         }
     }
 }

@@ -1,148 +1,215 @@
 //! One traced thread: its memory, its registers, its descriptors, and the requests that move it.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString};
 use std::fs;
-use std::io;
+use std::io::{self, IoSliceMut};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use nix::errno::Errno;
+use nix::sys::ptrace::{self, AddressType, Options};
+use nix::sys::uio::{RemoteIoVec, process_vm_readv};
+
+use super::identity::umask_in;
 use crate::family::Pid;
-use crate::sys::{blank, sys};
+use crate::procfs::{self, Signals};
+use crate::run::End;
 
 const PAGE: u64 = 4096;
+/// ptrace reads and writes memory in words of this size.
+const WORD: usize = size_of::<libc::c_long>();
+/// How much of a path is read at a time. Most are shorter.
+const PATH_CHUNK: usize = 256;
 
 /// Offsets into x86-64's `struct user`.
 #[derive(Clone, Copy)]
 pub enum Register {
+    /// What a system call returns.
     Result = 80,
+    /// The number of the system call, or a negative one outside any.
     Call = 120,
+    /// The address of the next instruction.
     Counter = 128,
 }
 
 /// The offsets of the registers that hold a system call's arguments: rdi, rsi, rdx, r10, r8 and r9.
 const ARGUMENTS: [usize; 6] = [112, 104, 96, 56, 72, 64];
 
+/// How a stopped thread goes on.
+#[derive(Clone, Copy)]
+pub enum Resume {
+    Freely,
+    /// It stops again as it enters or leaves a system call.
+    UntilCall,
+    /// It stays stopped, as job control has asked.
+    OnceContinued,
+    /// It is no longer traced.
+    Detached,
+}
+
+/// News of a thread, which has been looked at but not yet collected.
+#[derive(Clone, Copy)]
+pub struct Report {
+    pub tracee: Tracee,
+    /// One of the `CLD_` codes.
+    code: i32,
+    /// The exit status or the signal, depending on `code`.
+    status: i32,
+}
+
+impl Report {
+    /// The next report of any thread. `None` if none has anything to report.
+    pub fn peek() -> Option<Self> {
+        Self::peek_among(libc::P_ALL, 0)
+    }
+
+    /// `nix` cannot describe a real-time signal here, and `rustix` does not say which thread it is.
+    fn peek_among(kind: libc::idtype_t, id: libc::id_t) -> Option<Self> {
+        let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT | libc::__WALL;
+        // SAFETY: the structure holds only integers and raw pointers, for which zero is a valid value.
+        let mut event: libc::siginfo_t = unsafe { std::mem::zeroed() };
+        // SAFETY: the call writes one `siginfo_t`.
+        Errno::result(unsafe { libc::waitid(kind, id, &mut event, options) }).ok()?;
+        // SAFETY: `waitid` has filled in the fields of a child's signal, or left them all zero.
+        let (pid, status) = unsafe { (event.si_pid(), event.si_status()) };
+        (pid != 0).then_some(Self { tracee: Tracee(Pid::from_raw(pid)), code: event.si_code, status })
+    }
+
+    /// Whether the thread has only stopped for its tracer.
+    pub fn is_stop(self) -> bool {
+        self.code == libc::CLD_TRAPPED
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tracee(pub Pid);
 
 impl Tracee {
-    fn request(self, request: impl Into<i64>, address: usize, data: usize) -> io::Result<()> {
-        sys!(libc::syscall(libc::SYS_ptrace, request.into(), i64::from(self.0), address, data)).map(drop)
-    }
-
-    /// The kernel writes a `T`.
-    fn ask<T: Copy>(self, request: impl Into<i64>, address: usize) -> io::Result<T> {
-        let mut answer: T = blank();
-        self.request(request, address, &raw mut answer as usize).map(|()| answer)
-    }
-
     /// Its threads and children are traced too, and all end if the tracer does.
     pub fn seize(self) -> io::Result<()> {
-        let family = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
-        let options = family | libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_TRACESYSGOOD | libc::PTRACE_O_EXITKILL;
-        self.request(libc::PTRACE_SEIZE, 0, options as usize)
+        let offspring = Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
+        let stops = Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_TRACESYSGOOD;
+        Ok(ptrace::seize(self.0, offspring | stops | Options::PTRACE_O_EXITKILL)?)
+    }
+
+    /// How it has ended, if it has. That is left for its parent to hear.
+    pub fn peek_end(self) -> Option<End> {
+        let report = Report::peek_among(libc::P_PID, self.0.as_raw() as libc::id_t)?;
+        match report.code {
+            libc::CLD_EXITED => Some(End::Exited(report.status)),
+            libc::CLD_KILLED | libc::CLD_DUMPED => Some(End::from_status(report.status)),
+            _ => None,
+        }
     }
 
     // A thread can be killed at any moment, so the requests that move it may fail. Its end is then reported.
 
+    /// Makes it stop soon. A call that it is waiting in starts again afterwards.
     pub fn interrupt(self) {
-        let _ = self.request(libc::PTRACE_INTERRUPT, 0, 0);
+        let _ = ptrace::interrupt(self.0);
     }
 
-    pub fn resume(self, signal: i32, until_call: bool) {
-        let _ = self.request(if until_call { libc::PTRACE_SYSCALL } else { libc::PTRACE_CONT }, 0, signal as usize);
-    }
-
-    /// Leaves it stopped, as job control has asked.
-    pub fn listen(self) {
-        let _ = self.request(libc::PTRACE_LISTEN, 0, 0);
-    }
-
-    pub fn detach(self, signal: i32) {
-        let _ = self.request(libc::PTRACE_DETACH, 0, signal as usize);
+    /// `signal` is delivered to it, unless it is 0. `nix` could not pass a real-time signal on.
+    pub fn resume(self, how: Resume, signal: i32) {
+        let request = match how {
+            Resume::Freely => libc::PTRACE_CONT,
+            Resume::UntilCall => libc::PTRACE_SYSCALL,
+            Resume::OnceContinued => libc::PTRACE_LISTEN,
+            Resume::Detached => libc::PTRACE_DETACH,
+        };
+        // SAFETY: these requests ignore the address and take their data as a number, so they touch no memory here.
+        unsafe { libc::ptrace(request, self.0.as_raw(), 0usize, signal as usize) };
     }
 
     pub fn get(self, register: Register) -> Option<i64> {
-        self.ask(libc::PTRACE_PEEKUSER, register as usize).ok()
-    }
-
-    /// Of the system call in which it has stopped.
-    pub fn argument(self, position: usize) -> io::Result<u64> {
-        self.ask(libc::PTRACE_PEEKUSER, ARGUMENTS[position])
-    }
-
-    pub fn umask(self) -> io::Result<u32> {
-        super::identity::umask_in(&self.file("status"))
+        ptrace::read_user(self.0, register as usize as AddressType).ok()
     }
 
     pub fn set(self, register: Register, value: i64) {
-        let _ = self.request(libc::PTRACE_POKEUSER, register as usize, value as usize);
+        let _ = ptrace::write_user(self.0, register as usize as AddressType, value);
+    }
+
+    /// An argument of the system call in which it has stopped.
+    pub fn argument(self, position: usize) -> io::Result<u64> {
+        Ok(ptrace::read_user(self.0, ARGUMENTS[position] as AddressType)? as u64)
+    }
+
+    pub fn umask(self) -> io::Result<u32> {
+        umask_in(&self.file("status"))
     }
 
     /// The thread or process that it has just started; after `execve`, the thread that it was.
     pub fn offspring(self) -> Option<Self> {
-        self.ask::<u64>(libc::PTRACE_GETEVENTMSG, 0).ok().map(|id| Self(id as Pid))
+        let id = ptrace::getevent(self.0).ok()?;
+        Some(Self(Pid::from_raw(id as i32)))
     }
 
     /// Whether the signal that stopped it comes from a breakpoint instruction.
     pub fn is_at_breakpoint(self) -> bool {
-        self.ask::<libc::siginfo_t>(libc::PTRACE_GETSIGINFO, 0).is_ok_and(|signal| signal.si_code == libc::SI_KERNEL)
+        ptrace::getsiginfo(self.0).is_ok_and(|signal| signal.si_code == libc::SI_KERNEL)
     }
 
     pub fn has_pending_trap(self) -> bool {
-        let status = fs::read_to_string(self.file("status")).unwrap_or_default();
-        let pending =
-            status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigPnd:")?.trim(), 16).ok());
-        pending.is_some_and(|signals| signals >> (libc::SIGTRAP - 1) & 1 == 1)
+        let status = procfs::read(&self.file("status")).unwrap_or_default();
+        Signals::in_status(&status, "SigPnd").is_some_and(|pending| pending.contains(libc::SIGTRAP))
     }
 
     /// Writes even where the process itself may not.
     pub fn write_byte(self, address: u64, byte: u8) -> io::Result<()> {
-        let aligned = address as usize & !7;
-        let mut word: [u8; 8] = self.ask(libc::PTRACE_PEEKTEXT, aligned)?;
-        word[address as usize & 7] = byte;
-        self.request(libc::PTRACE_POKETEXT, aligned, usize::from_ne_bytes(word))
+        let position = address as usize % WORD;
+        let aligned = (address as usize - position) as AddressType;
+        let mut word = ptrace::read(self.0, aligned)?.to_ne_bytes();
+        word[position] = byte;
+        Ok(ptrace::write(self.0, aligned, libc::c_long::from_ne_bytes(word))?)
     }
 
+    /// Fills `buffer` from its memory.
     pub fn read(self, address: u64, buffer: &mut [u8]) -> io::Result<()> {
-        let ours = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
-        let theirs = libc::iovec { iov_base: address as *mut _, iov_len: buffer.len() };
-        let length = sys!(libc::process_vm_readv(self.0, &ours, 1, &theirs, 1, 0))?;
-        if length as usize == buffer.len() { Ok(()) } else { Err(io::Error::from_raw_os_error(libc::EFAULT)) }
+        let theirs = RemoteIoVec { base: address as usize, len: buffer.len() };
+        let length = process_vm_readv(self.0, &mut [IoSliceMut::new(buffer)], &[theirs])?;
+        if length == buffer.len() { Ok(()) } else { Err(Errno::EFAULT.into()) }
     }
 
     pub fn word(self, address: u64) -> io::Result<u64> {
         let mut word = [0; 8];
-        self.read(address, &mut word).map(|()| u64::from_ne_bytes(word))
+        self.read(address, &mut word)?;
+        Ok(u64::from_ne_bytes(word))
     }
 
+    /// Reads the C string at `address`.
     pub fn path(self, mut address: u64) -> io::Result<PathBuf> {
-        let (mut text, mut buffer) = (Vec::new(), [0; 256]);
+        let mut text = Vec::new();
+        let mut buffer = [0; PATH_CHUNK];
         while text.len() < libc::PATH_MAX as usize {
             // The next page may not be mapped.
-            let part = &mut buffer[..(PAGE - address % PAGE).min(256) as usize];
+            let rest_of_page = (PAGE - address % PAGE) as usize;
+            let part = &mut buffer[..rest_of_page.min(PATH_CHUNK)];
             self.read(address, part)?;
-            if let Ok(end) = std::ffi::CStr::from_bytes_until_nul(part) {
+            if let Ok(end) = CStr::from_bytes_until_nul(part) {
                 text.extend_from_slice(end.to_bytes());
                 return Ok(OsString::from_vec(text).into());
             }
             text.extend_from_slice(part);
             address += part.len() as u64;
         }
-        Err(io::Error::from_raw_os_error(libc::EFAULT))
+        Err(Errno::EFAULT.into())
     }
 
     /// One of its files under `/proc`.
     pub fn file(self, name: &str) -> PathBuf {
-        format!("/proc/{}/{name}", self.0).into()
+        procfs::path(self.0, name)
+    }
+
+    /// The link under `/proc` to what a descriptor, or `AT_FDCWD`, is open on.
+    pub fn link_of(self, descriptor: i32) -> PathBuf {
+        match descriptor {
+            libc::AT_FDCWD => self.file("cwd"),
+            _ => self.file(&format!("fd/{descriptor}")),
+        }
     }
 
     /// What a descriptor, or `AT_FDCWD`, is open on.
     pub fn target(self, descriptor: i32) -> io::Result<PathBuf> {
-        fs::read_link(if descriptor == libc::AT_FDCWD {
-            self.file("cwd")
-        } else {
-            self.file(&format!("fd/{descriptor}"))
-        })
+        fs::read_link(self.link_of(descriptor))
     }
 }

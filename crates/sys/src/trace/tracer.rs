@@ -1,26 +1,26 @@
 //! Runs commands in a second Sievert process, which traces them and ends all that they leave behind.
-//!
-//! That process ends when its standard input closes, so even `kill -9` of Sievert leaves nothing running.
 
-use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
-use std::os::fd::AsRawFd;
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
-use serde::de::DeserializeOwned;
+use anyhow::Result;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::{ForkResult, fork};
 use serde::{Deserialize, Serialize};
-
-use super::session::{Session, watch};
-use super::tracee::Tracee;
-use super::{Entries, Trace, filter};
-use crate::run::{End, Finished};
-use crate::sys::{blank, sys};
-use crate::{family, interrupt};
 use sievert_model::test::Invocation;
 use sievert_model::verdict::Cause;
+
+use super::session::{Session, Step};
+use super::tracee::Tracee;
+use super::{Entries, Trace, listener};
+use crate::command::{change_environment, log_invocation};
+use crate::requests::{Answer, Client, Requests, Role};
+use crate::run::{End, Finished};
+use crate::{family, readiness, streams};
 
 const MOST_OUTPUT: usize = 256 << 20;
 /// How long a command that has run out of time gets to clean up, between SIGTERM and SIGKILL.
@@ -32,155 +32,158 @@ enum Request {
     Finish,
 }
 
-/// The output follows its line.
+/// The answer to [`Request::Run`]. The output is its attachment.
 #[derive(Serialize, Deserialize)]
 struct Ended {
     end: End,
     wall: Duration,
-    output: usize,
+    output_length: usize,
 }
 
-pub struct Tracer {
-    child: Child,
-    answers: BufReader<ChildStdout>,
+/// Either answer is sent bare, since Sievert knows which it has asked for.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Reply {
+    Ended(Ended),
+    Trace(Trace),
 }
+
+pub struct Tracer(Client);
 
 impl Tracer {
     pub fn start() -> Result<Self> {
-        let mut command = Command::new(std::env::current_exe()?);
-        // In a group of its own, Ctrl-C does not reach it: a test that it cut short would look failed.
-        command.arg("__tracer").stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
-        let mut child = command.spawn().context("cannot start a tracer")?;
-        let answers = BufReader::new(child.stdout.take().expect("piped above"));
-        Ok(Self { child, answers })
+        let if_lost = "a tracer ended unexpectedly; the test may have killed it";
+        Ok(Self(Client::start(Role { subcommand: "__tracer", name: "a tracer", if_lost })?))
     }
 
     /// Both output streams come back as the first. What the command leaves running goes on until `finish`.
     pub fn run(&mut self, invocation: &Invocation, timeout: Duration, traced: bool) -> Result<Finished> {
-        let Ended { end, wall, output } =
-            self.ask(&Request::Run { invocation: invocation.clone(), timeout, traced })?;
-        let mut output = vec![0; output];
-        self.answers.read_exact(&mut output)?;
+        let request = Request::Run { invocation: invocation.clone(), timeout, traced };
+        let Ended { end, wall, output_length } = self.0.ask(&request)?;
+        let output = self.0.read_attachment(output_length)?;
+        log_invocation(invocation, end, wall);
         Ok(Finished { end, output: [output, Vec::new()], cpu: Duration::ZERO, wall, memory: 0 })
     }
 
     /// The trace of all the commands since the last call.
     pub fn finish(&mut self) -> Result<Trace> {
-        self.ask(&Request::Finish)
-    }
-
-    fn ask<A: DeserializeOwned>(&mut self, request: &Request) -> Result<A> {
-        let lost = || anyhow!("a tracer ended unexpectedly; the test may have killed it");
-        send(self.child.stdin.as_mut().expect("piped at the start"), request).map_err(|_| lost())?;
-        let mut answered = watch(self.answers.get_ref().as_raw_fd(), libc::POLLIN);
-        while sys!(libc::poll(&mut answered, 1, 50)).unwrap_or(0) == 0 {
-            interrupt::check()?;
-        }
-        let mut line = String::new();
-        self.answers.read_line(&mut line)?;
-        serde_json::from_str(&line).map_err(|_| lost())
+        self.0.ask(&Request::Finish)
     }
 }
 
-impl Drop for Tracer {
-    fn drop(&mut self) {
-        // This closes its standard input first. It may be writing an answer that nobody wants any more.
-        drop(self.child.stdin.take());
-        let _ = io::copy(&mut self.answers, &mut io::sink());
-        let _ = self.child.wait();
-    }
-}
-
-fn send(to: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    to.write_all(&[serde_json::to_vec(value)?, b"\n".into()].concat())?;
-    to.flush()
-}
-
-/// The tracer's side.
+/// The tracer's side. It must be all that this process does, and `entries` must start no thread.
 pub fn serve(entries: Entries) -> Result<()> {
     family::adopt_orphans()?;
-    let served = answer(entries);
-    family::end_all();
-    served
-}
-
-fn answer(entries: Entries) -> Result<()> {
-    let mut requests = io::stdin().lines();
-    loop {
-        let mut session = Session::new(&mut *entries)?;
-        // A server that one command has started may write on while the next runs.
-        let mut outputs = Vec::new();
-        loop {
-            let Some(request) = requests.next() else { return Ok(()) };
-            let Request::Run { invocation, timeout, traced } = serde_json::from_str(&request?)? else { break };
+    let mut session = Session::new(entries)?;
+    // The output of every command since the last trace. A server that one has started may write on while the next runs.
+    let mut pipes = Vec::new();
+    Requests::on_standard_streams().serve(|request| match request {
+        Request::Run { invocation, timeout, traced } => {
             let started = Instant::now();
-            let (root, reader) = spawn(&mut session, &invocation, traced)?;
-            outputs.push(reader);
-            let Some((end, output)) = supervise(&mut session, root, &outputs, timeout) else { return Ok(()) };
-            send(&mut io::stdout(), &Ended { end, wall: started.elapsed(), output: output.len() })?;
-            io::stdout().write_all(&output).and_then(|()| io::stdout().flush())?;
+            let (reader, writer) = streams::pipe()?;
+            pipes.push(reader);
+            let (root, socket) = spawn_waiting(&invocation, writer)?;
+            if traced {
+                session.attach(root, socket);
+            } else {
+                drop(socket);
+            }
+            let (end, output) = supervise(&mut session, root, &pipes, timeout)?;
+            let ended = Ended { end, wall: started.elapsed(), output_length: output.len() };
+            Ok(Answer { value: Reply::Ended(ended), attachment: output })
         }
-        family::end_all();
-        send(&mut io::stdout(), &session.trace())?;
-    }
+        Request::Finish => {
+            family::end_all();
+            pipes.clear();
+            let trace = session.trace();
+            session.start_afresh();
+            Ok(Answer::plain(Reply::Trace(trace)))
+        }
+    })
 }
 
-fn spawn(session: &mut Session, invocation: &Invocation, traced: bool) -> io::Result<(Tracee, PipeReader)> {
-    let ((reader, mut writer), (ours, theirs)) = (io::pipe()?, UnixStream::pair()?);
-    sys!(libc::fcntl(reader.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK))?;
+/// Starts a process that becomes the command once the returned socket has been closed or given to [`Session::attach`].
+fn spawn_waiting(invocation: &Invocation, mut output: File) -> io::Result<(Tracee, UnixStream)> {
+    let (ours, theirs) = UnixStream::pair()?;
     let mut command = Command::new(&invocation.argv[0]);
     command.args(&invocation.argv[1..]).current_dir(&invocation.folder).env("PWD", &invocation.folder);
-    for (name, value) in &invocation.env {
-        match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        };
-    }
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer.try_clone()?);
+    change_environment(&mut command, &invocation.env);
+    command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
+
     // `Command::spawn` would wait for the `execve`, which waits for this process.
-    let child = Tracee(sys!(libc::fork())?);
-    if child == Tracee(0) {
-        drop(ours);
-        let _ = sys!(libc::setsid());
-        let _ = sys!(libc::sigprocmask(libc::SIG_SETMASK, &blank(), std::ptr::null_mut()));
-        filter::submit(theirs);
-        let _ = writeln!(writer, "cannot run {}: {}", invocation.display(), command.exec());
-        // SAFETY: it ends the child without running what the parent has registered.
-        unsafe { libc::_exit(127) };
+    // SAFETY: the tracer has one thread, so the child finds no lock held, and may allocate.
+    if let ForkResult::Parent { child } = unsafe { fork() }? {
+        return Ok((Tracee(child), ours));
     }
-    drop(theirs);
-    if traced {
-        session.attach(child, ours);
-    }
-    Ok((child, reader))
+    drop(ours);
+    let _ = rustix::process::setsid();
+    let _ = readiness::unblock_signals();
+    listener::submit(theirs);
+    let error = command.exec();
+    let _ = writeln!(output, "cannot run {}: {error}", invocation.display());
+    signal_hook::low_level::exit(127)
 }
 
-/// `None` if Sievert has gone.
-fn supervise(session: &mut Session, root: Tracee, outputs: &[PipeReader], timeout: Duration) -> Option<(End, Vec<u8>)> {
-    let (mut output, mut stopped, mut since, mut allowed) = (Vec::new(), None, Instant::now(), timeout);
-    let readers = outputs.iter().map(|reader| watch(reader.as_raw_fd(), libc::POLLIN));
-    let mut watched: Vec<_> = readers.chain([watch(0, 0)]).collect();
+/// Follows the processes until `root` ends. Returns how it ended, and what came through `pipes` meanwhile.
+fn supervise(session: &mut Session, root: Tracee, pipes: &[File], timeout: Duration) -> io::Result<(End, Vec<u8>)> {
+    let mut open: Vec<&File> = pipes.iter().collect();
+    let mut output = Vec::new();
+    let mut deadline = Deadline::after(timeout);
+    let mut stopped = None;
+
     let mut has_ended = session.drain(Some(root));
-    loop {
-        for (reader, watched) in outputs.iter().zip(&mut watched).filter(|(_, it)| it.revents != 0 || has_ended) {
-            // The pipe does not block, so this ends with an error once it is empty.
-            if reader.take((MOST_OUTPUT - output.len()) as u64).read_to_end(&mut output).is_ok() {
-                watched.fd = -1;
-            }
+    while !has_ended {
+        let is_full = output.len() == MOST_OUTPUT;
+        if stopped.is_none() && (is_full || deadline.has_passed()) {
+            let _ = killpg(root.0, Signal::SIGTERM);
+            stopped = Some(if is_full { Cause::Limit } else { Cause::Timeout });
+            deadline = Deadline::after(GRACE);
+        } else if deadline.has_passed() {
+            let _ = killpg(root.0, Signal::SIGKILL);
+            deadline = Deadline::after(GRACE);
         }
-        if has_ended {
-            let end = End::from_status(session.collect(root));
-            return Some((stopped.map_or(end, End::Stopped), output));
+
+        let mut others = vec![readiness::closing_of_stdin()];
+        others.extend(open.iter().map(|pipe| readiness::readable(*pipe)));
+        let Step { has_root_ended, are_ready } = session.step(Some(root), others, deadline.remaining());
+        has_ended = has_root_ended;
+        let (has_lost_sievert, have_output) = are_ready.split_first().expect("standard input comes first");
+        if *has_lost_sievert && !has_ended {
+            return Err(io::ErrorKind::BrokenPipe.into());
         }
-        if watched[outputs.len()].revents != 0 {
-            return None;
-        }
-        if since.elapsed() >= allowed || stopped.is_none() && output.len() == MOST_OUTPUT {
-            let _ = sys!(libc::kill(-root.0, if stopped.is_none() { libc::SIGTERM } else { libc::SIGKILL }));
-            stopped = stopped.or(Some(if output.len() == MOST_OUTPUT { Cause::Limit } else { Cause::Timeout }));
-            (since, allowed) = (Instant::now(), GRACE);
-        }
-        let millis = allowed.saturating_sub(since.elapsed()).as_millis().min(60_000) as i32 + 1;
-        has_ended = session.step(Some(root), &mut watched, millis);
+        let mut have_output = have_output.iter();
+        open.retain(|pipe| have_output.next() != Some(&true) || read_available(pipe, &mut output));
+    }
+    for pipe in open {
+        read_available(pipe, &mut output);
+    }
+    let own_end = End::from_status(session.collect(root));
+    Ok((stopped.map_or(own_end, End::Stopped), output))
+}
+
+/// Appends what is in `pipe` now, up to the limit on output. Returns whether there may be more to read later.
+fn read_available(pipe: &File, output: &mut Vec<u8>) -> bool {
+    let room = MOST_OUTPUT - output.len();
+    // The pipe does not block, so this ends with an error if it is merely empty.
+    pipe.take(room as u64).read_to_end(output).is_err()
+}
+
+/// Unlike an `Instant`, it can lie any time ahead.
+struct Deadline {
+    since: Instant,
+    allowed: Duration,
+}
+
+impl Deadline {
+    fn after(allowed: Duration) -> Self {
+        Self { since: Instant::now(), allowed }
+    }
+
+    fn remaining(&self) -> Duration {
+        self.allowed.saturating_sub(self.since.elapsed())
+    }
+
+    fn has_passed(&self) -> bool {
+        self.remaining().is_zero()
     }
 }
