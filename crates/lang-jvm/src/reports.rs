@@ -66,7 +66,7 @@ impl Report {
         loop {
             match reader.read_event()? {
                 Event::Start(root) if depth == 0 => {
-                    ensure!(root.name().as_ref() == b"testsuite", "it is no <testsuite>");
+                    ensure!(root.name().as_ref() == "testsuite", "it is no <testsuite>");
                     let seconds = attribute(&root, "time")?.and_then(|time| time.parse::<f64>().ok());
                     self.millis = (seconds.unwrap_or_default() * 1000.0) as u64;
                     has_suite = true;
@@ -87,9 +87,9 @@ impl Report {
 
     fn read_element(&mut self, element: &BytesStart) -> Result<()> {
         match element.name().as_ref() {
-            b"testcase" => self.classes.extend(attribute(element, "classname")?),
-            b"failure" | b"error" => self.failed = true,
-            b"skipped" => self.has_skipped = true,
+            "testcase" => self.classes.extend(attribute(element, "classname")?),
+            "failure" | "error" => self.failed = true,
+            "skipped" => self.has_skipped = true,
             _ => {}
         }
         Ok(())
@@ -99,7 +99,7 @@ impl Report {
 /// The value as it is written. Those that are read here, a class's name and a number, need no escapes.
 fn attribute(element: &BytesStart, name: &str) -> Result<Option<String>> {
     let found = element.try_get_attribute(name)?;
-    Ok(found.map(|attribute| String::from_utf8_lossy(&attribute.value).into_owned()))
+    Ok(found.map(|attribute| attribute.value.into_owned()))
 }
 
 #[cfg(test)]
