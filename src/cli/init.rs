@@ -21,7 +21,8 @@ const OPENING: &str = "\
 ";
 
 pub fn run(context: &Context) -> Result<ExitCode> {
-    let found = survey::of(&context.root, &context.store_dir)?;
+    let profiles = sievert_lang_packs::profiles(&sievert_lang_packs::built_in());
+    let found = survey::of(&context.root, &context.store_dir, &profiles)?;
     let mut text = OPENING.to_owned();
     if !found.sources.is_empty() {
         text += &mutate_table(&found);

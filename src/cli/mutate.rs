@@ -112,7 +112,9 @@ fn adopt_flags(open: &mut OpenSession, flags: &Options) -> Result<Options> {
 }
 
 fn finds_how_to_build(open: &OpenSession, options: &Options) -> bool {
-    Workspace::open(&open.context.root, open.store.dir(), options, open.context.jobs).is_ok()
+    let Ok(packs) = sievert_lang_packs::load(&options.subject.pack) else { return false };
+    let profiles = sievert_lang_packs::profiles(&packs);
+    Workspace::open(&open.context.root, open.store.dir(), options, profiles, open.context.jobs).is_ok()
 }
 
 fn run_on_slurm(open: &mut OpenSession, options: &Options, tasks: u32) -> Result<ExitCode> {

@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 pub use self::operator::PackOperator;
 use sievert_model::failure::Failure;
+use sievert_project::profile::{self, LanguageProfile, ProjectRule};
 
 const BUILT_IN: [&str; 2] = [include_str!("go.toml"), include_str!("pascal.toml")];
 
@@ -32,19 +33,6 @@ pub struct Pack {
     pub project: Option<ProjectRule>,
     #[serde(rename = "operator")]
     pub operators: Vec<PackOperator>,
-}
-
-/// How a project in the language is recognised, built and tested.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ProjectRule {
-    /// A file that such a project has, such as `go.mod`.
-    pub marker: String,
-    pub build: String,
-    pub test: String,
-    /// Variables that name a folder which the tools write. Each is pointed into the private copy.
-    #[serde(default)]
-    pub caches: Vec<String>,
 }
 
 /// The built-in packs, then those of the files at `paths`.
@@ -83,9 +71,17 @@ fn add_file(packs: &mut Vec<Pack>, path: &Path) -> Result<(), String> {
 
 /// The last pack that claims the file.
 pub fn of<'a>(packs: &'a [Pack], path: &Path) -> Option<&'a Pack> {
-    let extension = path.extension()?;
-    let is_extension = |ending: &String| extension.eq_ignore_ascii_case(ending.trim_start_matches('.'));
-    packs.iter().rfind(|pack| pack.endings.iter().any(is_extension))
+    packs.iter().rfind(|pack| profile::has_ending(path, &pack.endings))
+}
+
+/// What a project needs to know of the packs.
+pub fn profiles(packs: &[Pack]) -> Vec<LanguageProfile> {
+    let profile = |pack: &Pack| LanguageProfile {
+        name: pack.name.clone(),
+        endings: pack.endings.clone(),
+        project: pack.project.clone(),
+    };
+    packs.iter().map(profile).collect()
 }
 
 impl Pack {

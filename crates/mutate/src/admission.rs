@@ -30,7 +30,7 @@ pub enum Admission {
 pub fn of(workspace: &Workspace, scope: &Scope, name: &str, copy: &Path) -> Result<Admission> {
     let cannot_read = || format!("cannot read {}", copy.display());
     let size = fs::metadata(copy).with_context(cannot_read)?.len();
-    let is_c = sievert_lang_packs::of(&workspace.packs, name.as_ref()).is_none();
+    let is_c = !sievert_project::profile::is_claimed(&workspace.packs, name.as_ref());
     let limit = if is_c { LARGEST_C_SOURCE } else { LARGEST_PACK_SOURCE };
     if !workspace.snapshot.has(name) {
         return Ok(Admission::LeftOut("generated"));

@@ -59,9 +59,11 @@ impl<'a> Campaign<'a> {
     pub fn original(&self, session: &mut Session) -> Result<Original<'a>> {
         let Self { root, options, jobs, events, .. } = *self;
         check(options, root)?;
-        let mut workspace = Workspace::open(root, self.store.dir(), options, jobs)?;
+        let packs = sievert_lang_packs::load(&options.subject.pack)?;
+        let mut workspace =
+            Workspace::open(root, self.store.dir(), options, sievert_lang_packs::profiles(&packs), jobs)?;
         for recipe in recipes(session, options).iter().chain([&options.recipe]) {
-            generate::choices(recipe, &workspace.packs)?;
+            generate::choices(recipe, &packs)?;
         }
         let scope = Scope::new(root, &options.subject, &workspace.snapshot)?;
         admission::check_sizes(&workspace, &scope)?;

@@ -46,7 +46,8 @@ pub fn generate(
     review: Option<&Review>,
     events: Events,
 ) -> Result<Vec<Option<Placement>>> {
-    let (choices, shares) = choices(recipe, &workspace.packs)?;
+    let packs = sievert_lang_packs::load(&workspace.subject.pack)?;
+    let (choices, shares) = choices(recipe, &packs)?;
     let mut skipped = Skipped::default();
     skipped
         .files

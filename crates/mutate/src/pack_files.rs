@@ -25,10 +25,11 @@ const GARBAGE: &[u8] = b"\n)]}\x01 ? !\n";
 /// Adds them to `analysis`. In a project that has C to mutate, only the files that are named count.
 pub fn add(analysis: &mut Analysis, original: &Original) -> Result<()> {
     let Original { workspace, scope, events, .. } = original;
+    let packs = packs::load(&workspace.subject.pack)?;
     let mut found: Vec<(&Pack, Source)> = Vec::new();
     for path in workspace.snapshot.entries.iter().filter(|path| scope.covers(path)) {
         let is_named = scope.named.contains(path);
-        let pack = packs::of(&workspace.packs, path).filter(|_| is_named || analysis.files.is_empty());
+        let pack = packs::of(&packs, path).filter(|_| is_named || analysis.files.is_empty());
         let (Some(pack), Some(name)) = (pack, path.to_str()) else { continue };
         let copy = workspace.kept_tree("plain").join(path);
         if !copy.is_file() || workspace.snapshot.links.contains_key(path) {

@@ -24,7 +24,11 @@ pub fn of(campaign: &Campaign) -> Result<Option<Proposal>> {
         return Ok(None);
     }
     if subject.build.is_none() && subject.configure.is_none() {
-        let survey = survey::of(campaign.root, campaign.store.dir())?;
+        let survey = survey::of(
+            campaign.root,
+            campaign.store.dir(),
+            &sievert_lang_packs::profiles(&sievert_lang_packs::built_in()),
+        )?;
         if survey.system.is_none() {
             return propose_build(campaign, survey.guess).map(Some);
         }

@@ -11,7 +11,6 @@ use rayon::prelude::*;
 use super::analysis::Analysis;
 use super::original::Original;
 use sievert_lang_c::unmutated::{Explainer, NO_OPERATOR};
-use sievert_lang_packs as packs;
 use sievert_model::mutant::{Mutant, focus};
 use sievert_model::options::Recipe;
 use sievert_model::session::Session;
@@ -56,7 +55,8 @@ impl<'a> Review<'a> {
                 found.push((source, None));
                 continue;
             }
-            let is_source = snapshot::is_code(path.as_ref()) || packs::of(&workspace.packs, path.as_ref()).is_some();
+            let is_source = snapshot::is_code(path.as_ref())
+                || sievert_project::profile::is_claimed(&workspace.packs, path.as_ref());
             let is_in_doubt = matches!(change, FileChange::Untracked | FileChange::MaybeSince(_));
             if is_in_doubt && !(is_source && workspace.snapshot.has(path)) {
                 continue;

@@ -9,6 +9,7 @@ pub mod incremental;
 mod outlining;
 pub mod own_tree;
 mod plain;
+pub mod profile;
 pub mod replica;
 pub mod scope;
 pub mod settings;

@@ -129,7 +129,7 @@ impl Workspace {
 
     /// A source that was saved between its checksum and its copy would later pass for one that the build wrote.
     fn check_copied<'a>(&self, paths: impl Iterator<Item = &'a String>) -> Result<()> {
-        let is_source = |path: &Path| snapshot::is_code(path) || sievert_lang_packs::of(&self.packs, path).is_some();
+        let is_source = |path: &Path| snapshot::is_code(path) || crate::profile::is_claimed(&self.packs, path);
         for path in paths.filter(|path| is_source(path.as_ref())) {
             let copy = self.tree().join(path);
             if copy.is_file() && !copy.is_symlink() && !self.is_users_text(path, &fs::read(copy)?) {

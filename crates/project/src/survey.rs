@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::Result;
 use regex::bytes::Regex;
 
+use super::profile::{self, LanguageProfile};
 use super::scope::Scope;
 use super::shims::Compilers;
 use super::snapshot::Snapshot;
 use super::systems::Project;
-use sievert_lang_packs as packs;
 use sievert_model::options::Subject;
 
 pub struct Survey {
@@ -22,13 +22,13 @@ pub struct Survey {
     pub guess: Option<[String; 2]>,
 }
 
-pub fn of(root: &Path, store: &Path) -> Result<Survey> {
-    let (subject, packs) = (Subject::default(), packs::load(&[])?);
+pub fn of(root: &Path, store: &Path, packs: &[LanguageProfile]) -> Result<Survey> {
+    let subject = Subject::default();
     let snapshot = Snapshot::take(root, store, &Default::default())?;
     let scope = Scope::new(root, &subject, &snapshot)?;
-    let project = Project { root, tree: root, snapshot: &snapshot, subject: &subject, packs: &packs };
+    let project = Project { root, tree: root, snapshot: &snapshot, subject: &subject, packs };
     let is_c = |path: &Path| path.extension().is_some_and(|end| end == "c");
-    let code = snapshot.entries.iter().filter(|path| is_c(path) || packs::of(&packs, path).is_some());
+    let code = snapshot.entries.iter().filter(|path| is_c(path) || profile::is_claimed(packs, path));
     let texts = code.filter_map(|path| Some((path, fs::read(root.join(path)).ok()?)));
     let (paths, texts): (Vec<_>, Vec<_>) =
         texts.filter(|(path, text)| scope.reason_to_skip(path, text).is_none()).unzip();

@@ -10,12 +10,12 @@ use anyhow::Result;
 
 use super::builder::Builder;
 pub use super::plain::{FIRST_RUN, Plain};
+use super::profile::LanguageProfile;
 use super::replica::Replica;
 use super::shims::{self, Compilers};
 use super::snapshot::{self, Snapshot};
 use super::systems::{self, Plan, Project};
 use super::{scope, settings, surroundings};
-use sievert_lang_packs::{self as packs, Pack};
 use sievert_model::event::{Event, Events};
 use sievert_model::failure::Failure;
 use sievert_model::options::{Isolation, Options, Subject};
@@ -32,7 +32,7 @@ pub struct Workspace {
     pub store: PathBuf,
     pub snapshot: Snapshot,
     pub subject: Subject,
-    pub packs: Vec<Pack>,
+    pub packs: Vec<LanguageProfile>,
     /// Names all that the builds depend on: files, commands, compilers and environment.
     pub key: String,
     /// The same without the files.
@@ -59,7 +59,13 @@ pub fn shown(path: &Path) -> String {
 
 impl Workspace {
     /// Looks at the project, and builds nothing yet.
-    pub fn open(root: &Path, store: &Path, options: &Options, jobs: usize) -> Result<Self> {
+    pub fn open(
+        root: &Path,
+        store: &Path,
+        options: &Options,
+        packs: Vec<LanguageProfile>,
+        jobs: usize,
+    ) -> Result<Self> {
         let (subject, store) = (options.subject.clone(), store.canonicalize()?);
         let home = store.join("private-copies/base");
         if store.to_str().is_none_or(|path| path.contains(':')) {
@@ -69,7 +75,6 @@ impl Workspace {
         }
         let snapshot = Snapshot::take(root, &store, &scope::globs(&subject.ignore, "--ignore")?)?;
         let mut compilers = Compilers::on_path();
-        let packs = packs::load(&subject.pack)?;
         let replica = Replica::plan(&snapshot);
         let project = Project {
             root,

@@ -19,9 +19,9 @@ use serde::{Deserialize, Serialize};
 pub use self::choices::Choices;
 use self::harness::Harness;
 use super::builder::Builder;
+use super::profile::LanguageProfile;
 use super::shims::Compilers;
 use super::snapshot::Snapshot;
-use sievert_lang_packs::Pack;
 use sievert_model::failure::Failure;
 use sievert_model::options::Subject;
 use sievert_model::test::{Invocation, Oracle, Rules, Test};
@@ -33,7 +33,7 @@ pub struct Project<'a> {
     pub tree: &'a Path,
     pub snapshot: &'a Snapshot,
     pub subject: &'a Subject,
-    pub packs: &'a [Pack],
+    pub packs: &'a [LanguageProfile],
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
