@@ -7,11 +7,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use diffy::{DiffOptions, Line, Patch};
-use walkdir::WalkDir;
-
 use sievert_model::failure::Failure;
 use sievert_model::options::Recipe;
 use sievert_model::source::{BYTE_ORDER_MARK, Source, Span};
+use walkdir::WalkDir;
 
 #[derive(Debug)]
 pub struct ChangedLines {
@@ -104,6 +103,7 @@ fn lines_of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.chunk_by(|byte, next| *byte != b'\n' && (*byte != b'\r' || *next == b'\n'))
 }
 
+/// Each run of added and removed lines in a patch.
 fn edits_of(patch: &Patch<[u8]>) -> Vec<LineEdit> {
     let mut edits = Vec::new();
     for hunk in patch.hunks() {
@@ -130,6 +130,7 @@ fn edits_of(patch: &Patch<[u8]>) -> Vec<LineEdit> {
     edits
 }
 
+/// Finds the bytes of each edit in the text that has these `lines`.
 fn place<'a>(edits: &[LineEdit], lines: impl Iterator<Item = &'a [u8]>) -> Vec<Replacement> {
     let mut starts = vec![0];
     let mut end = 0;

@@ -65,6 +65,7 @@ pub enum Language {
     Cpp,
 }
 
+/// What a call of the compiler makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Product {
     /// Preprocessed text, a dependency list, or an answer such as a version.
@@ -82,6 +83,7 @@ pub struct Compile {
     pub flags: Vec<String>,
     /// These paths are absolute.
     pub sources: Vec<(PathBuf, Language)>,
+    /// The inputs that are not sources, such as objects and archives.
     pub objects: Vec<PathBuf>,
     pub output: Option<PathBuf>,
     pub product: Product,
@@ -90,49 +92,68 @@ pub struct Compile {
 }
 
 impl Compile {
+    /// Reads the `arguments` with which `compiler` is called in `folder`, in this process's environment.
     pub fn parse(compiler: &Path, folder: &Path, arguments: impl IntoIterator<Item = String>) -> Self {
-        let absolute = |path: &str| folder.join(path).canonicalize().unwrap_or_else(|_| folder.join(path));
+        let mut compile = Self {
+            compiler: compiler.to_owned(),
+            folder: folder.to_owned(),
+            flags: Vec::new(),
+            sources: Vec::new(),
+            objects: Vec::new(),
+            output: None,
+            product: Product::Nothing,
+            variables: variables_that_are_set(),
+        };
+        // `-x` names the language of the inputs that follow it.
+        let mut forced_language = None;
         let mut arguments = arguments.into_iter().flat_map(|argument| expanded(argument, folder, 0));
-        let is_cpp_driver = compiler.file_name().is_some_and(|name| name.to_string_lossy().contains("++"));
-        let (mut flags, mut sources, mut objects, mut output, mut forced) =
-            (Vec::new(), Vec::new(), Vec::new(), None, None);
         while let Some(argument) = arguments.next() {
-            let mut value = |flag: &str| {
-                argument
-                    .strip_prefix(flag)
-                    .and_then(|rest| if rest.is_empty() { arguments.next() } else { Some(rest.to_owned()) })
-            };
-            if let Some(path) = value("-o") {
-                output = Some(folder.join(path));
-            } else if let Some(language) = value("-x") {
-                forced = Some(language).filter(|language| language != "none");
+            if let Some(path) = take_value("-o", &argument, &mut arguments) {
+                compile.output = Some(folder.join(path));
+            } else if let Some(language) = take_value("-x", &argument, &mut arguments) {
+                forced_language = if language == "none" { None } else { Some(language) };
             } else if WITH_VALUE.contains(&argument.as_str()) {
-                flags.extend([argument].into_iter().chain(arguments.next()));
+                compile.flags.push(argument);
+                compile.flags.extend(arguments.next());
             } else if argument.starts_with('-') {
-                flags.push(argument);
+                compile.flags.push(argument);
             } else {
-                match forced.as_deref().or(argument.rsplit('.').next()) {
-                    Some("c") if !is_cpp_driver || forced.is_some() => sources.push((absolute(&argument), Language::C)),
-                    Some("c" | "c++" | "cc" | "cpp" | "cxx" | "C") => {
-                        sources.push((absolute(&argument), Language::Cpp))
-                    }
-                    _ => objects.push(absolute(&argument)),
-                }
+                compile.add_input(&argument, forced_language.as_deref());
             }
         }
-        let has = |wanted: &[&str]| flags.iter().any(|flag| wanted.contains(&flag.as_str()));
-        let product = match () {
-            _ if has(&["-E", "-M", "-MM", "-fsyntax-only", "-###"]) || sources.is_empty() && objects.is_empty() => {
-                Product::Nothing
-            }
-            _ if has(&["-c", "-S", "-r"]) => Product::Object,
-            _ if has(&["-shared"]) => Product::Library,
-            _ => Product::Program,
-        };
-        let value_of = |name: &&str| Some((name.to_string(), std::env::var(name).ok()?));
-        let variables = VARIABLES.iter().filter_map(value_of).collect();
-        let compiler = compiler.to_owned();
-        Self { compiler, folder: folder.to_owned(), flags, sources, objects, output, product, variables }
+        compile.product = compile.product_by_arguments();
+        compile
+    }
+
+    fn add_input(&mut self, name: &str, forced_language: Option<&str>) {
+        let path = self.folder.join(name);
+        let path = path.canonicalize().unwrap_or(path);
+        // `g++` takes a `.c` file for C++, unless `-x c` says otherwise.
+        let is_cpp_driver = self.compiler.file_name().is_some_and(|name| name.to_string_lossy().contains("++"));
+        let extension = name.rsplit('.').next();
+        match forced_language.or(extension) {
+            Some("c") if !is_cpp_driver || forced_language.is_some() => self.sources.push((path, Language::C)),
+            Some("c" | "c++" | "cc" | "cpp" | "cxx" | "C") => self.sources.push((path, Language::Cpp)),
+            _ => self.objects.push(path),
+        }
+    }
+
+    fn product_by_arguments(&self) -> Product {
+        let has_any_of = |wanted: &[&str]| self.flags.iter().any(|flag| wanted.contains(&flag.as_str()));
+        let has_no_input = self.sources.is_empty() && self.objects.is_empty();
+        if has_no_input || has_any_of(&["-E", "-M", "-MM", "-fsyntax-only", "-###"]) {
+            Product::Nothing
+        } else if has_any_of(&["-c", "-S", "-r"]) {
+            Product::Object
+        } else if has_any_of(&["-shared"]) {
+            Product::Library
+        } else {
+            Product::Program
+        }
+    }
+
+    pub fn source_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.sources.iter().map(|(path, _)| path)
     }
 
     /// The compiler, in the folder and the environment that the build gave it, with no arguments yet.
@@ -180,6 +201,18 @@ impl Compile {
     }
 }
 
+fn variables_that_are_set() -> Vec<(String, String)> {
+    VARIABLES.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))).collect()
+}
+
+/// If `argument` is `flag`, its value: the rest of the argument, or else the next of the `following` ones.
+fn take_value(flag: &str, argument: &str, following: &mut impl Iterator<Item = String>) -> Option<String> {
+    match argument.strip_prefix(flag)? {
+        "" => following.next(),
+        joined => Some(joined.to_owned()),
+    }
+}
+
 /// `-Wp,` with those of the flags in `list` that write no dependency file, if there are any.
 fn plain_preprocessor_flags(list: &str) -> Option<String> {
     let mut kept = Vec::new();
@@ -215,12 +248,16 @@ fn response_words(text: &str) -> Vec<String> {
     let mut quote = None;
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
-        match character {
-            '\\' => word.get_or_insert_default().extend(characters.next()),
-            _ if quote == Some(character) => quote = None,
-            '"' | '\'' if quote.is_none() => quote = Some(character),
-            _ if quote.is_none() && character.is_ascii_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(character),
+        if character == '\\' {
+            word.get_or_insert_default().extend(characters.next());
+        } else if quote == Some(character) {
+            quote = None;
+        } else if quote.is_none() && matches!(character, '"' | '\'') {
+            quote = Some(character);
+        } else if quote.is_none() && character.is_ascii_whitespace() {
+            words.extend(word.take());
+        } else {
+            word.get_or_insert_default().push(character);
         }
     }
     words.extend(word);

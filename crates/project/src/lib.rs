@@ -1,4 +1,16 @@
 //! The user's project: its settings, its build system, its tests and the private copy.
+//!
+//! | To learn | Read |
+//! |---|---|
+//! | What is in the project, and what is to be mutated | [`snapshot`], [`scope`], [`changed_lines`] |
+//! | How it is built and its tests are listed, and how to add a build system or a test framework | [`systems`] |
+//! | How mutation gets its copies and builds them | [`workspace`], then `plain` and [`replica`] |
+//! | How Sievert hears of each compile | [`shims`], [`wrapper`], [`compile`] |
+//! | How selection keeps its build up to date | [`incremental`] |
+//!
+//! Invariant: the builds that Sievert plans write only under the store, never in the user's sources or build folder.
+
+#![forbid(unsafe_code)]
 
 pub mod attachments;
 pub mod builder;
@@ -6,6 +18,7 @@ pub mod cases_file;
 pub mod changed_lines;
 pub mod compile;
 pub mod incremental;
+mod keys;
 mod outlining;
 pub mod own_tree;
 mod plain;

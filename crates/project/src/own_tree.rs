@@ -7,16 +7,16 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use super::builder::Builder;
-use super::surroundings;
-use super::workspace::Workspace;
 use sievert_model::failure::{Failure, FailureKind};
 use sievert_model::options::Isolation;
 use sievert_model::test::Invocation;
 use sievert_sys::interrupt;
 use sievert_sys::run::Limits;
 use sievert_sys::sandbox::Config;
+
+use crate::builder::Builder;
+use crate::surroundings;
+use crate::workspace::Workspace;
 
 /// What a user must know to find out why something works only in their own tree.
 pub const DIFFERENCES: &str = "the copy has another path, and no file in it is read-only; it lacks the files beside the \
@@ -33,8 +33,9 @@ impl Workspace {
 
     /// `value` with the user's tree wherever it names the copy.
     pub fn in_own_tree<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<T> {
-        let as_json = |path: &Path| anyhow::Ok(serde_json::to_string(path)?.trim_matches('"').to_owned());
-        let json = serde_json::to_string(value)?.replace(&as_json(&self.tree())?, &as_json(&self.root)?);
+        let copy = as_in_json(&self.tree())?;
+        let own = as_in_json(&self.root)?;
+        let json = serde_json::to_string(value)?.replace(&copy, &own);
         Ok(serde_json::from_str(&json)?)
     }
 
@@ -44,7 +45,7 @@ impl Workspace {
     }
 
     /// Rewords the `error` of a build of the copy, if the same commands succeed in the user's own tree.
-    pub(super) fn explain_failed_build(&self, mut error: anyhow::Error) -> anyhow::Error {
+    pub(crate) fn explain_failed_build(&self, mut error: anyhow::Error) -> anyhow::Error {
         let Some(failure) = error.downcast_mut::<Failure>() else { return error };
         if failure.kind != FailureKind::Baseline {
             return error;
@@ -53,15 +54,23 @@ impl Workspace {
         if self.builds_in_own_tree().unwrap_or(false) {
             failure.message = "the project builds in your own tree, but not in Sievert's private copy".into();
             failure.details.push(DIFFERENCES.into());
-            failure.help =
-                Some("name the project's files by relative paths; for one such as `../include`, run Sievert in the folder above".into());
+            let remedy = "name the project's files by relative paths; for one such as `../include`, run Sievert in the \
+                          folder above";
+            failure.help = Some(remedy.into());
         }
-        interrupt::check().map_or_else(Into::into, |()| error)
+        match interrupt::check() {
+            Ok(()) => error,
+            Err(interrupted) => interrupted.into(),
+        }
     }
 
     fn builds_in_own_tree(&self) -> Result<bool> {
         // With only --configure given, the build command is not known until that has succeeded.
-        let Some(config) = self.own_tree_config().filter(|_| !self.plan.build.is_empty()) else { return Ok(false) };
+        if self.plan.build.is_empty() {
+            return Ok(false);
+        }
+        let Some(config) = self.own_tree_config() else { return Ok(false) };
+        tracing::info!("the private copy does not build, so its commands are tried on an overlay of the user's tree");
         let mut builder = Builder::start(&Config { share_network: true, ..config }, &self.logs())?;
         for step in self.steps_in_own_tree(&self.plan.build)? {
             if !builder.run(&step, Limits::NONE, false)?.succeeded() {
@@ -70,4 +79,9 @@ impl Workspace {
         }
         Ok(true)
     }
+}
+
+/// A path as it is spelt inside a string of JSON.
+fn as_in_json(path: &Path) -> Result<String> {
+    Ok(serde_json::to_string(path)?.trim_matches('"').to_owned())
 }

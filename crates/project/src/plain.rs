@@ -8,21 +8,24 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-
-use super::builder::Builder;
-use super::compile::Compile;
-use super::workspace::Workspace;
-use super::wrapper::Instructions;
-use super::{snapshot, systems};
 use sievert_model::event::{Event, Events};
 use sievert_model::test::{Invocation, Test};
 use sievert_sys::run::Limits;
 use sievert_sys::tripwire::Tripwire;
 use sievert_sys::{files, interrupt};
 
+use crate::builder::Builder;
+use crate::compile::Compile;
+use crate::workspace::{COPIES, PLAIN, Workspace};
+use crate::wrapper::Instructions;
+use crate::{keys, profile, snapshot, systems};
+
 /// How long a test may take before anything is known about it.
 pub const FIRST_RUN: Limits =
     Limits { cpu: Duration::from_secs(1500), idle: Duration::from_secs(1500), ..Limits::NONE };
+
+/// Beside the kept builds: the [`Plain`] record. It is there only while it is true of the build.
+const RECORD: &str = "plain.json";
 
 /// What the unmutated build showed. It is kept beside that build.
 #[derive(Serialize, Deserialize)]
@@ -32,8 +35,11 @@ pub struct Plain {
     checksums: BTreeMap<String, u64>,
     /// The files that have been edited since the copy was made.
     pub edited: BTreeSet<String>,
+    /// The commands that build it once it is configured.
     pub build: Vec<Invocation>,
+    /// Whether the build knows every dependency, as one of CMake or Meson does.
     pub is_exact: bool,
+    /// How long a build from nothing takes.
     pub duration: Duration,
     pub compiles: Vec<Compile>,
     pub tests: Vec<Test>,
@@ -46,90 +52,143 @@ pub struct Plain {
 }
 
 impl Workspace {
+    /// The instructions for the compilers' wrapper that every build of mutants starts from.
     pub fn instructions(&self, plain: &Plain) -> Instructions {
-        let relaxed =
-            plain.compiles.iter().flat_map(|compile| &compile.sources).map(|(path, _)| path.clone()).collect();
-        Instructions { root: self.root.clone(), store: self.store.clone(), relaxed, ..Instructions::default() }
+        let relaxed = plain.compiles.iter().flat_map(Compile::source_paths).cloned().collect();
+        Instructions { relaxed, ..self.instructions_to_only_log() }
+    }
+
+    /// The unmutated project is built with its own flags, warnings and all.
+    fn instructions_to_only_log(&self) -> Instructions {
+        Instructions { root: self.root.clone(), store: self.store.clone(), ..Instructions::default() }
     }
 
     /// The unmutated build, kept as "plain". It is made again only if the project has changed.
     pub fn plain(&mut self, events: Events) -> Result<Plain> {
         let plain = self.bring_plain_up_to_date(events)?;
         if plain.asks_git {
-            self.key = blake3::hash(format!("{}{}", self.key, self.git_state).as_bytes()).to_string();
+            self.key = keys::with_git_state(&self.key, &self.git_state);
         }
         Ok(plain)
     }
 
     fn bring_plain_up_to_date(&self, events: Events) -> Result<Plain> {
-        let record = self.kept("plain.json");
-        // Without a readable record, the project is built afresh.
-        let known = fs::read(&record).ok().and_then(|json| serde_json::from_slice::<Plain>(&json).ok());
-        let mut known = known.filter(|plain| plain.setup_key == self.setup_key && self.kept("plain").exists());
-        known.take_if(|plain| plain.asks_git && plain.git_state != self.git_state);
-        if let Some(plain) = &mut known {
-            self.refresh_shims("plain")?;
-            if plain.git_state != self.git_state {
-                files::remove(&record)?;
-                self.with_plain_at_home(|| self.refresh_repositories(events))?;
-                plain.git_state.clone_from(&self.git_state);
-                fs::write(&record, serde_json::to_vec(plain)?)?;
-            }
+        let mut earlier = self.earlier_build();
+        if let Some(plain) = &mut earlier {
+            self.refresh_surroundings(plain, events)?;
         }
-        if let Some(plain) = known.take_if(|plain| plain.checksums == self.checksums) {
+        if let Some(plain) = earlier.take_if(|plain| plain.checksums == self.checksums) {
+            tracing::info!("no file has changed, so the kept build is used");
             return Ok(plain);
         }
-        files::remove(&record)?;
+        files::remove(&self.kept(RECORD))?;
         files::remove(&self.logs())?;
-        let plain = match known.map(|plain| self.update(plain, events)).transpose()?.flatten() {
+        let updated = match earlier {
+            Some(earlier) => self.update(earlier, events)?,
+            None => None,
+        };
+        let plain = match updated {
             Some(plain) => plain,
             None => self.build_afresh(events).map_err(|error| self.explain_failed_build(error))?,
         };
         self.instructions(&plain).write(self.home())?;
-        fs::rename(self.home(), self.kept("plain"))?;
-        fs::write(record, serde_json::to_vec(&plain)?)?;
+        fs::rename(self.home(), self.kept(PLAIN))?;
+        self.write_record(&plain)?;
         Ok(plain)
+    }
+
+    /// The record of the kept build, if at most the project's files have changed since.
+    fn earlier_build(&self) -> Option<Plain> {
+        // Without a readable record, the project is built afresh.
+        let plain: Plain = serde_json::from_slice(&fs::read(self.kept(RECORD)).ok()?).ok()?;
+        if plain.setup_key != self.setup_key {
+            tracing::info!("building afresh: the commands, the compilers or the environment have changed");
+            return None;
+        }
+        if plain.asks_git && plain.git_state != self.git_state {
+            tracing::info!("building afresh: the build asks git, and the repository has changed");
+            return None;
+        }
+        self.kept(PLAIN).exists().then_some(plain)
+    }
+
+    fn write_record(&self, plain: &Plain) -> Result<()> {
+        Ok(fs::write(self.kept(RECORD), serde_json::to_vec(plain)?)?)
+    }
+
+    /// Brings up to date what the kept copy holds besides the project's files: its shims and its git folders.
+    fn refresh_surroundings(&self, plain: &mut Plain, events: Events) -> Result<()> {
+        self.refresh_shims(PLAIN)?;
+        if plain.git_state != self.git_state {
+            files::remove(&self.kept(RECORD))?;
+            self.with_plain_at_home(|| self.refresh_repositories(events))?;
+            plain.git_state.clone_from(&self.git_state);
+            self.write_record(plain)?;
+        }
+        Ok(())
     }
 
     /// Builds only what edits to code call for. `None` if that might not give what a fresh build would.
     fn update(&self, old: Plain, events: Events) -> Result<Option<Plain>> {
-        let pairs = old.checksums.iter().zip(&self.checksums);
-        let edited: BTreeSet<&String> = pairs.filter(|(old, new)| old != new).map(|(_, (path, _))| path).collect();
-        let is_source = |path: &&String| snapshot::is_code(path.as_ref()) && !self.root.join(path).is_symlink();
-        // An edit is written into the copy's file, which keeps its mode.
-        let has_same_mode = |path: &&String| {
-            let mode = |root: &Path| fs::metadata(root.join(path)).ok().map(|metadata| metadata.mode() | 0o600);
-            mode(&self.root) == mode(&self.kept_tree("plain"))
-        };
-        if !edited.iter().all(has_same_mode) {
+        let is_edited = |path: &&String| old.checksums.get(*path) != self.checksums.get(*path);
+        let edited: BTreeSet<String> = self.checksums.keys().filter(is_edited).cloned().collect();
+        if let Some(obstacle) = self.obstacle_to_update(&old, &edited) {
+            tracing::info!("building afresh: {obstacle}");
             return Ok(None);
         }
-        if !old.is_exact || !old.checksums.keys().eq(self.checksums.keys()) || !edited.iter().all(is_source) {
-            return Ok(None);
-        }
+        tracing::info!("updating the kept build for {} edited files", edited.len());
         files::remove(self.home())?;
-        fs::rename(self.kept("plain"), self.home())?;
+        fs::rename(self.kept(PLAIN), self.home())?;
         self.write_changed(edited.iter().map(|path| Ok((self.tree().join(path), fs::read(self.root.join(path))?))))?;
-        self.check_copied(edited.iter().copied())?;
-        Instructions { relaxed: BTreeSet::new(), ..self.instructions(&old) }.write(self.home())?;
+        self.check_copied(edited.iter())?;
+        self.instructions_to_only_log().write(self.home())?;
+
         let built = self.build(self.builder()?, self.watch_git(), events);
         interrupt::check()?;
-        let edited = edited.into_iter().chain(&old.edited).cloned().collect();
-        let built = built.ok().filter(|built| built.compiles.iter().all(|compile| old.compiles.contains(compile)));
-        let Plain { duration, compiles, tests_compile, asks_git, .. } = old;
-        Ok(built.map(|built| Plain {
-            edited,
-            duration,
-            compiles,
-            tests_compile,
-            asks_git: asks_git || built.asks_git,
+        let Ok(built) = built else {
+            tracing::info!("building afresh: the update has failed");
+            return Ok(None);
+        };
+        if !built.compiles.iter().all(|compile| old.compiles.contains(compile)) {
+            tracing::info!("building afresh: the update has called a compiler in a new way");
+            return Ok(None);
+        }
+        // An update shows only a part of the build, so what describes the whole comes from the old record.
+        Ok(Some(Plain {
+            edited: edited.into_iter().chain(old.edited).collect(),
+            duration: old.duration,
+            compiles: old.compiles,
+            tests_compile: old.tests_compile,
+            asks_git: old.asks_git || built.asks_git,
             ..built
         }))
     }
 
-    /// A source that was saved between its checksum and its copy would later pass for one that the build wrote.
+    /// Why the `old` build cannot be trusted to follow the `edited` files.
+    fn obstacle_to_update(&self, old: &Plain, edited: &BTreeSet<String>) -> Option<String> {
+        if !old.is_exact {
+            return Some("the build may not know all its dependencies".into());
+        }
+        if !old.checksums.keys().eq(self.checksums.keys()) {
+            return Some("files have come or gone".into());
+        }
+        for path in edited {
+            if !snapshot::is_code(path.as_ref()) || self.root.join(path).is_symlink() {
+                return Some(format!("{path} has changed, and is no plain source"));
+            }
+            // An edit is written into the copy's file, which keeps its mode. Its owner may always read and write it.
+            let mode_in = |root: &Path| fs::metadata(root.join(path)).ok().map(|metadata| metadata.mode() | 0o600);
+            if mode_in(&self.root) != mode_in(&self.kept_tree(PLAIN)) {
+                return Some(format!("the mode of {path} has changed"));
+            }
+        }
+        None
+    }
+
+    /// Refuses a source that was saved between its checksum and its copy. It would later pass for one that the build
+    /// wrote.
     fn check_copied<'a>(&self, paths: impl Iterator<Item = &'a String>) -> Result<()> {
-        let is_source = |path: &Path| snapshot::is_code(path) || crate::profile::is_claimed(&self.packs, path);
+        let is_source = |path: &Path| snapshot::is_code(path) || profile::is_claimed(&self.packs, path);
         for path in paths.filter(|path| is_source(path.as_ref())) {
             let copy = self.tree().join(path);
             if copy.is_file() && !copy.is_symlink() && !self.is_users_text(path, &fs::read(copy)?) {
@@ -145,74 +204,56 @@ impl Workspace {
     }
 
     fn build_afresh(&self, events: Events) -> Result<Plain> {
-        files::remove(&self.store.join("private-copies"))?;
+        files::remove(&self.store.join(COPIES))?;
         self.replica.write(&self.snapshot, &self.top(), events)?;
         self.check_copied(self.checksums.keys())?;
         self.compilers.write_shims(self.home(), self.home())?;
-        Instructions { root: self.root.clone(), store: self.store.clone(), ..Instructions::default() }
-            .write(self.home())?;
+        self.instructions_to_only_log().write(self.home())?;
         let git = self.watch_git();
         let mut builder = self.builder()?;
         if !self.plan.configure.is_empty() {
-            let from = self
-                .plan
-                .options_from
-                .as_ref()
-                .map(|folder| format!(", with the options of {}", folder.join("").display()));
-            events(Event::Stage(format!(
-                "Configuring a private copy ({}{})",
-                self.plan.system,
-                from.unwrap_or_default()
-            )));
+            events(Event::Stage(self.title_of_configuring()));
         }
         for step in &self.plan.configure {
             builder.require(step, "configure", "does not configure")?;
         }
+        // What has been compiled so far are the probes of `configure`.
         builder.compiles.clear();
         self.build(builder, git, events)
     }
 
+    fn title_of_configuring(&self) -> String {
+        let system = &self.plan.system;
+        let Some(folder) = &self.plan.options_from else { return format!("Configuring a private copy ({system})") };
+        let with_slash = folder.join("");
+        format!("Configuring a private copy ({system}, with the options of {})", with_slash.display())
+    }
+
+    /// Builds the configured copy at `home`, and lists its tests.
     fn build(&self, mut builder: Builder, git: Option<Tripwire>, events: Events) -> Result<Plain> {
         let tree = self.tree();
         events(Event::Stage("Building".into()));
         let started = Instant::now();
-        let is_open = self.subject.configure.is_some() && self.subject.build.is_none();
-        let build =
-            if is_open { systems::build_after_configure(&tree, &self.plan.choices) } else { self.plan.build.clone() };
-        for step in &build {
-            builder.require(&self.in_parallel(step, systems::is_exact(&tree)), "build", "does not build")?;
+        let steps = self.build_steps();
+        for step in &steps {
+            let step = if systems::is_exact(&tree) { self.in_parallel(step) } else { step.clone() };
+            builder.require(&step, "build", "does not build")?;
         }
         let duration = started.elapsed();
         let has_asked_git = git.is_none_or(|git| git.has_fired());
 
-        let is_listed = self.named_tests.is_empty() && self.subject.program.is_none();
-        if let (true, Some(note)) = (is_listed, &self.plan.choices.note) {
-            events(Event::Note(note.clone()));
-        }
-        let mut tests = if is_listed {
-            systems::list_tests(&tree, &self.plan.choices, &mut builder)?
-        } else {
-            self.named_tests.clone()
-        };
-        let mut names = HashSet::new();
-        for test in &mut tests {
-            let name = test.name.clone();
-            test.name = (1..)
-                .map(|count| if count == 1 { name.clone() } else { format!("{name}#{count}") })
-                .find(|name| names.insert(name.clone()))
-                .unwrap_or(name);
-        }
-        let before = builder.compiles.len();
+        let tests = self.find_tests(&mut builder, events)?;
+        let compiles_before_tests = builder.compiles.len();
         self.build_test_programs(&mut builder, &tests)?;
         let mut compiles = std::mem::take(&mut builder.compiles);
-        let tests_compile = compiles.len() > before;
+        let tests_compile = compiles.len() > compiles_before_tests;
         // A `configure` inside the build command leaves calls whose sources are gone.
-        compiles.retain(|compile| compile.sources.iter().all(|(path, _)| path.exists()));
+        compiles.retain(|compile| compile.source_paths().all(|path| path.exists()));
         Ok(Plain {
             setup_key: self.setup_key.clone(),
             checksums: self.checksums.clone(),
             edited: BTreeSet::new(),
-            build,
+            build: steps,
             is_exact: systems::is_exact(&tree),
             duration,
             compiles,
@@ -224,28 +265,56 @@ impl Workspace {
         })
     }
 
-    fn in_parallel(&self, step: &Invocation, is_safe: bool) -> Invocation {
+    fn build_steps(&self) -> Vec<Invocation> {
+        if self.subject.configure.is_some() && self.subject.build.is_none() {
+            return systems::build_after_configure(&self.tree(), &self.plan.choices);
+        }
+        self.plan.build.clone()
+    }
+
+    /// Only for a build that knows every dependency.
+    fn in_parallel(&self, step: &Invocation) -> Invocation {
         let mut step = step.clone();
-        step.env.extend(is_safe.then(|| ("MAKEFLAGS".to_owned(), Some(format!("-j{}", self.jobs)))));
+        step.env.push(("MAKEFLAGS".to_owned(), Some(format!("-j{}", self.jobs))));
         step
+    }
+
+    /// The tests that the user has named, or else those that the build system lists.
+    fn find_tests(&self, builder: &mut Builder, events: Events) -> Result<Vec<Test>> {
+        let mut tests = self.named_tests.clone();
+        if tests.is_empty() && self.subject.program.is_none() {
+            if let Some(note) = &self.plan.choices.note {
+                events(Event::Note(note.clone()));
+            }
+            tests = systems::list_tests(&self.tree(), &self.plan.choices, builder)?;
+        }
+        make_names_unique(&mut tests);
+        Ok(tests)
     }
 
     /// A command such as `make check` builds its programs when it runs. It is run once here, so that they are not built
     /// again for every mutant.
     fn build_test_programs(&self, builder: &mut Builder, tests: &[Test]) -> Result<()> {
-        let is_program = |test: &&Test| {
-            test.step.invocation.argv[0] != "/bin/sh"
-                && files::starts_with(&self.tree().join(&test.step.invocation.argv[0]), &[files::ELF])
-        };
-        let is_command =
-            |test: &&Test| !self.named_tests.is_empty() || test.step.invocation.display().starts_with("make ");
-        let commands: Vec<&Test> = tests.iter().filter(is_command).filter(|test| !is_program(test)).collect();
+        let mut commands: Vec<&Invocation> = tests.iter().map(|test| &test.step.invocation).collect();
+        commands.retain(|command| self.may_compile(command));
         if commands.is_empty() {
             return Ok(());
         }
         builder.trial(&self.top(), |builder| {
-            commands.iter().try_for_each(|test| builder.run(&test.step.invocation, FIRST_RUN, false).map(drop))
+            for command in commands {
+                builder.run(command, FIRST_RUN, false)?;
+            }
+            Ok(())
         })
+    }
+
+    /// Whether the command of a test is one of the user's or a call of make, and not simply a compiled program.
+    fn may_compile(&self, command: &Invocation) -> bool {
+        if self.named_tests.is_empty() && !command.display().starts_with("make ") {
+            return false;
+        }
+        let program = &command.argv[0];
+        program == "/bin/sh" || !files::starts_with(&self.tree().join(program), &[files::ELF])
     }
 
     /// Brings the copy at `home` up to date after its sources were edited. Returns the output of a step that failed.
@@ -256,7 +325,8 @@ impl Workspace {
         before_tests: impl FnOnce(&mut Builder) -> Result<()>,
     ) -> Result<Option<String>> {
         for step in &plain.build {
-            let built = builder.run(&self.in_parallel(step, plain.is_exact), Limits::NONE, false)?;
+            let step = if plain.is_exact { self.in_parallel(step) } else { step.clone() };
+            let built = builder.run(&step, Limits::NONE, false)?;
             if !built.succeeded() {
                 return Ok(Some(built.text()));
             }
@@ -266,5 +336,30 @@ impl Workspace {
             self.build_test_programs(builder, &plain.tests)?;
         }
         Ok(None)
+    }
+}
+
+/// The second test that is called `name` becomes `name#2`, and so on.
+fn make_names_unique(tests: &mut [Test]) {
+    let mut taken = HashSet::new();
+    for test in tests {
+        let given = test.name.clone();
+        let mut count = 1;
+        while !taken.insert(test.name.clone()) {
+            count += 1;
+            test.name = format!("{given}#{count}");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_that_share_a_name_are_numbered() {
+        let mut tests = ["a", "a#2", "a", "b", "a"].map(|name| systems::command_test(name, Invocation::default()));
+        make_names_unique(&mut tests);
+        assert_eq!(tests.map(|test| test.name), ["a", "a#2", "a#3", "b", "a#4"]);
     }
 }

@@ -1,16 +1,16 @@
 //! Which of the compiled files are mutated.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use globset::{Glob, GlobSet, GlobSetBuilder};
 use regex::bytes::Regex;
-
-use super::snapshot::Snapshot;
 use sievert_model::failure::Failure;
+use sievert_model::glob::{self, GlobSet};
 use sievert_model::options::Subject;
+
+use crate::snapshot::Snapshot;
 
 const TEST_FOLDERS: [&str; 19] = [
     "test",
@@ -47,8 +47,11 @@ const VENDORED_FOLDERS: [&str; 12] = [
     "contrib",
     "node_modules",
 ];
+/// The headers of test frameworks for C, as alternatives of a regular expression.
 const FRAMEWORKS: &str =
     "unity|cmocka|check|criterion|CUnit|greatest|munit|acutest|minunit|utest|ctest|cgreen|tap|clar";
+/// A generator announces itself within this many lines.
+const BANNER_LINES: usize = 5;
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a fixed pattern")
@@ -62,27 +65,18 @@ static USES_FRAMEWORK: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?m-u)^\s*#\s*include\s*(<({FRAMEWORKS})[./]|"([\w./]*/)?(unity|greatest|munit|acutest|minunit|utest)\.h)"#
     ))
 });
-static BANNER: LazyLock<Regex> = LazyLock::new(|| {
+static GENERATOR_BANNER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i-u)@generated|do not (edit|modify)|auto-?generated|(automatically|machine)[ -]generated|generated (automatically|by)|made by GNU Bison",
     )
 });
 
-/// As in `.gitignore`, a pattern also matches in any folder and covers what is under it.
+/// The old name of [`glob::in_any_folder`].
 pub fn globs(patterns: &[String], flag: &str) -> Result<GlobSet> {
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        let bare = pattern.trim_start_matches("./").trim_end_matches('/');
-        for form in [bare.to_owned(), format!("{bare}/**"), format!("**/{bare}"), format!("**/{bare}/**")] {
-            let wrong = |error: globset::Error| {
-                Failure::usage(format!("`{pattern}` is no valid glob for {flag}")).detail(error.kind().to_string())
-            };
-            set.add(Glob::new(&form).map_err(|error| wrong(error).help("write it as in 'src/legacy/*.c'"))?);
-        }
-    }
-    Ok(set.build()?)
+    Ok(glob::in_any_folder(patterns, flag)?)
 }
 
+/// The part of the project that the user wants mutated.
 pub struct Scope {
     /// Relative files and folders. With none named, this is the root.
     pub named: Vec<PathBuf>,
@@ -92,56 +86,105 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(root: &Path, subject: &Subject, snapshot: &Snapshot) -> Result<Self> {
-        let resolve = |name: &String| {
-            let path = root.join(name).canonicalize().map_err(|_| {
-                let sources = snapshot
-                    .entries
-                    .iter()
-                    .filter_map(|path| path.to_str())
-                    .filter(|path| path.ends_with(".c") || path.ends_with(".h"));
-                Failure::unknown("source", name, sources).detail(format!("there is no such file in {}", root.display()))
-            })?;
-            let outside = |_| {
-                Failure::usage(format!("`{name}` is outside the project"))
-                    .help("run Sievert in a folder that holds it, with -C DIR")
-            };
-            path.strip_prefix(root).map(Path::to_owned).map_err(outside)
-        };
-        let mut named: Vec<PathBuf> = subject.sources.iter().map(resolve).collect::<Result<_, _>>()?;
-        named.extend(named.is_empty().then(PathBuf::new));
-        let modules = fs::read_to_string(root.join(".gitmodules")).unwrap_or_default();
-        let submodules =
-            modules.lines().filter_map(|line| line.trim().strip_prefix("path = ")).map(PathBuf::from).collect();
-        Ok(Self { named, excluded: globs(&subject.exclude, "--exclude")?, submodules })
+        let mut named = Vec::new();
+        for name in &subject.sources {
+            named.push(path_from_root(name, root, snapshot)?);
+        }
+        if named.is_empty() {
+            named.push(PathBuf::new());
+        }
+        let excluded = glob::in_any_folder(&subject.exclude, "--exclude")?;
+        Ok(Self { named, excluded, submodules: submodules_of(root) })
     }
 
+    /// Whether `path` is one of the named files, or lies in one of the named folders.
     pub fn covers(&self, path: &Path) -> bool {
         self.named.iter().any(|named| path.starts_with(named))
     }
 
-    /// Why a file that `covers` is left alone. A file that is named itself is mutated, whatever it looks like.
+    /// Why a file that is covered is left alone. A file that is named itself is mutated, whatever it looks like.
     pub fn reason_to_skip(&self, path: &Path, text: &[u8]) -> Option<&'static str> {
-        let named = self.named.iter().filter(|named| path.starts_with(named)).max()?;
-        let below = path.strip_prefix(named).ok()?;
-        let folders = || below.parent().into_iter().flat_map(Path::components);
-        let is_one_of =
-            |names: &[&str], folder: Component| names.iter().any(|name| folder.as_os_str().eq_ignore_ascii_case(name));
-        let name = path.file_name()?.as_encoded_bytes();
-        match () {
-            _ if self.excluded.is_match(path) => Some("excluded"),
-            _ if below.as_os_str().is_empty() => None,
-            _ if folders().any(|folder| is_one_of(&TEST_FOLDERS, folder))
-                || TEST_NAME.is_match(name)
-                || USES_FRAMEWORK.is_match(text) =>
-            {
-                Some("test code")
-            }
-            _ if folders().any(|folder| is_one_of(&VENDORED_FOLDERS, folder)) => Some("vendored"),
-            _ if self.submodules.iter().any(|module| path.starts_with(module) && !named.starts_with(module)) => {
-                Some("vendored")
-            }
-            _ if text.split(|byte| *byte == b'\n').take(5).any(|line| BANNER.is_match(line)) => Some("generated"),
-            _ => None,
+        let nearest_named = self.named.iter().filter(|named| path.starts_with(named)).max()?;
+        // Someone who names `tests/` wants it mutated, so only the folders below the named one count.
+        let below = path.strip_prefix(nearest_named).ok()?;
+        let file_name = path.file_name()?.as_encoded_bytes();
+
+        if self.excluded.is_match(path) {
+            return Some("excluded");
         }
+        if below.as_os_str().is_empty() {
+            return None;
+        }
+        if lies_in_one_of(below, &TEST_FOLDERS) || TEST_NAME.is_match(file_name) || USES_FRAMEWORK.is_match(text) {
+            return Some("test code");
+        }
+        let is_in_other_submodule =
+            self.submodules.iter().any(|module| path.starts_with(module) && !nearest_named.starts_with(module));
+        if lies_in_one_of(below, &VENDORED_FOLDERS) || is_in_other_submodule {
+            return Some("vendored");
+        }
+        let mut first_lines = text.split(|byte| *byte == b'\n').take(BANNER_LINES);
+        if first_lines.any(|line| GENERATOR_BANNER.is_match(line)) {
+            return Some("generated");
+        }
+        None
+    }
+}
+
+/// Resolves a source that the user has named.
+fn path_from_root(name: &str, root: &Path, snapshot: &Snapshot) -> Result<PathBuf, Failure> {
+    let Ok(path) = root.join(name).canonicalize() else {
+        let names = snapshot.entries.iter().filter_map(|path| path.to_str());
+        let sources = names.filter(|name| name.ends_with(".c") || name.ends_with(".h"));
+        let failure = Failure::unknown("source", name, sources);
+        return Err(failure.detail(format!("there is no such file in {}", root.display())));
+    };
+    let Ok(inside) = path.strip_prefix(root) else {
+        let failure = Failure::usage(format!("`{name}` is outside the project"));
+        return Err(failure.help("run Sievert in a folder that holds it, with -C DIR"));
+    };
+    Ok(inside.to_owned())
+}
+
+fn submodules_of(root: &Path) -> Vec<PathBuf> {
+    let text = fs::read_to_string(root.join(".gitmodules")).unwrap_or_default();
+    text.lines().filter_map(|line| line.trim().strip_prefix("path = ")).map(PathBuf::from).collect()
+}
+
+/// Whether any folder on the way to `file` has one of `names`, in either case.
+fn lies_in_one_of(file: &Path, names: &[&str]) -> bool {
+    let Some(parent) = file.parent() else { return false };
+    parent.iter().any(|folder| names.iter().any(|name| folder.eq_ignore_ascii_case(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reason(named: &str, path: &str, text: &str) -> Option<&'static str> {
+        let excluded = glob::in_any_folder(&["old".into()], "").unwrap();
+        let scope = Scope { named: vec![named.into()], excluded, submodules: vec!["lib/zlib".into()] };
+        scope.reason_to_skip(path.as_ref(), text.as_bytes())
+    }
+
+    #[test]
+    fn code_that_is_not_the_projects_own_is_skipped() {
+        assert_eq!(reason("", "src/contest.c", ""), None);
+        assert_eq!(reason("", "src/old/a.c", ""), Some("excluded"));
+        assert_eq!(reason("", "Tests/a.c", ""), Some("test code"));
+        assert_eq!(reason("", "a_test.c", ""), Some("test code"));
+        assert_eq!(reason("", "a.c", "#include <cmocka.h>"), Some("test code"));
+        assert_eq!(reason("", "vendor/a.c", ""), Some("vendored"));
+        assert_eq!(reason("", "lib/zlib/a.c", ""), Some("vendored"));
+        assert_eq!(reason("", "a.c", "\n/* Do not edit. */"), Some("generated"));
+        assert_eq!(reason("", "a.c", "\n\n\n\n\n/* Do not edit. */"), None);
+    }
+
+    #[test]
+    fn what_is_named_is_mutated_unless_it_is_excluded() {
+        assert_eq!(reason("tests", "tests/a.c", ""), None);
+        assert_eq!(reason("lib/zlib", "lib/zlib/a.c", ""), None);
+        assert_eq!(reason("a_test.c", "a_test.c", "@generated"), None);
+        assert_eq!(reason("old/a.c", "old/a.c", ""), Some("excluded"));
     }
 }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sievert_model::failure::Failure;
@@ -34,7 +34,10 @@ impl Settings {
         match fs::read_to_string(root.join(FILE_NAME)) {
             Ok(text) => Ok(Self::parse(&text)?),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            Err(error) => Err(error).context(format!("cannot read {FILE_NAME}")),
+            Err(error) => {
+                let failure = Failure::usage(format!("cannot read {FILE_NAME}: {error}"));
+                Err(failure.help("make it a readable file, saved as UTF-8").into())
+            }
         }
     }
 

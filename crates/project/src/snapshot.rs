@@ -7,21 +7,25 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use globset::GlobSet;
 use rayon::prelude::*;
-
-use super::replica::Replica;
 use sievert_model::digest::{digest, shortened};
 use sievert_model::failure::Failure;
+use sievert_model::glob::GlobSet;
 use sievert_store::{archive, place};
+use sievert_sys::content;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::replica::Replica;
 
 const MOST_FILES: usize = 500_000;
 const MOST_BYTES: u64 = 8 << 30;
+/// The bit of a mode that lets the owner run a file.
 const EXECUTABLE: u32 = 0o100;
 const NEVER_COPIED: [&str; 8] =
     [".git", ".hg", ".svn", ".sievert", "CMakeCache.txt", "CMakeFiles", "autom4te.cache", "__pycache__"];
-const COMPILED: [&str; 5] = ["c", "cc", "cpp", "cxx", "C"];
 
+/// The extensions of C and C++ files.
+const COMPILED: [&str; 5] = ["c", "cc", "cpp", "cxx", "C"];
 const INCLUDED: [&str; 5] = ["h", "hh", "hpp", "inc", "def"];
 
 /// Whether a file's name says that it is C or C++.
@@ -34,8 +38,15 @@ pub fn is_compiled(path: &Path) -> bool {
     path.extension().is_some_and(|end| COMPILED.iter().any(|known| end == *known))
 }
 
+/// Whether a file's name says that it is C, and no header.
+pub(crate) fn is_c_source(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "c")
+}
+
+/// The names in a project, without version control, build folders and Sievert's own files.
+#[derive(Default)]
 pub struct Snapshot {
-    pub(super) root: PathBuf,
+    pub(crate) root: PathBuf,
     /// Relative paths of files, links and folders; a folder comes before its contents.
     pub entries: BTreeSet<PathBuf>,
     /// CMake and Meson build folders. They name the original sources, so they are configured afresh, not copied.
@@ -47,79 +58,57 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Walks the project at `root`, leaving out the `store` and what is `ignored`.
     pub fn take(root: &Path, store: &Path, ignored: &GlobSet) -> Result<Self> {
-        let mut entries = BTreeSet::new();
-        let mut build_folders = Vec::new();
-        let mut links = BTreeMap::new();
-        let mut nested_repositories = Vec::new();
+        let mut snapshot = Self { root: root.to_owned(), ..Self::default() };
         let mut bytes = 0;
-        let mut walk = walkdir::WalkDir::new(root).min_depth(1).into_iter();
+        let mut walk = WalkDir::new(root).min_depth(1).into_iter();
         while let Some(entry) = walk.next() {
             let entry = entry.map_err(|error| unreadable_entry(root, &error))?;
-            let (path, is_folder) = (entry.path().strip_prefix(root)?, entry.file_type().is_dir());
-            let has = |name: &str| is_folder && entry.path().join(name).exists();
-            let is_build_folder = has("CMakeCache.txt") && !has("CMakeLists.txt") || has("meson-private");
-            let is_export = || entry.metadata().is_ok_and(|it| it.len() % 512 == 0) && archive::is_export(entry.path());
-            let is_store = entry.path() == store || place::is_part_of_a_store(entry.path()) || is_export();
-            if is_build_folder {
-                build_folders.push(path.to_owned());
-            }
+            let path = entry.path().strip_prefix(root)?;
             if entry.file_name() == ".git" && entry.depth() > 1 {
-                nested_repositories.extend(path.parent().map(Path::to_owned));
+                snapshot.nested_repositories.extend(path.parent().map(Path::to_owned));
             }
-            if is_build_folder
-                || is_store
-                || ignored.is_match(path)
-                || NEVER_COPIED.iter().any(|name| entry.file_name() == *name)
-            {
-                if is_folder {
+            let is_build_folder = is_build_folder(&entry);
+            if is_build_folder {
+                snapshot.build_folders.push(path.to_owned());
+            }
+            if is_build_folder || is_never_copied(&entry, store) || ignored.is_match(path) {
+                if entry.file_type().is_dir() {
                     walk.skip_current_dir();
                 }
                 continue;
             }
+
             bytes += entry.metadata().map_err(|error| unreadable_entry(root, &error))?.len();
             if entry.path_is_symlink() {
                 let text = fs::read_link(entry.path()).map_err(|error| unreadable(path, &error))?;
-                links.insert(path.to_owned(), text);
+                snapshot.links.insert(path.to_owned(), text);
             }
-            entries.insert(path.to_owned());
-            if entries.len() > MOST_FILES || bytes > MOST_BYTES {
-                let failure = Failure::usage(format!("{} is too large to copy", root.display())).detail(format!(
-                    "Sievert works on a private copy of at most {MOST_FILES} files and {} GiB",
-                    MOST_BYTES >> 30
-                ));
-                return Err(failure
-                    .help("run it in the project's own folder, or leave files out with --ignore GLOB")
-                    .into());
+            snapshot.entries.insert(path.to_owned());
+            if snapshot.entries.len() > MOST_FILES || bytes > MOST_BYTES {
+                return Err(too_large(root).into());
             }
         }
-        Ok(Self { root: root.to_owned(), entries, build_folders, links, nested_repositories })
+        tracing::debug!("{} has {} entries, of {bytes} bytes", root.display(), snapshot.entries.len());
+        Ok(snapshot)
     }
 
     pub fn has(&self, path: impl AsRef<Path>) -> bool {
         self.entries.contains(path.as_ref())
     }
 
-    /// Leaves out `except`, and the files into which Sievert's own output is being redirected.
+    /// A checksum for each entry, by path. It leaves out the absolute paths of `except`, and the files into which
+    /// Sievert's own output is being redirected.
     pub fn checksums(&self, except: &[PathBuf]) -> Result<BTreeMap<String, u64>> {
-        let identity = |metadata: &fs::Metadata| (metadata.dev(), metadata.ino());
-        let own_output: Vec<_> =
-            ["/dev/stdout", "/dev/stderr"].iter().flat_map(fs::metadata).map(|metadata| identity(&metadata)).collect();
-        let hash_entry = |path: &PathBuf| -> Result<Option<(String, u64)>> {
-            let full = self.root.join(path);
-            let checksum = match fs::metadata(&full) {
-                Ok(metadata) if own_output.contains(&identity(&metadata)) => return Ok(None),
-                Ok(metadata) if metadata.is_file() => File::open(&full)
-                    .and_then(|file| self.checksum_of_file(path, metadata.mode(), file))
-                    .map_err(|error| unreadable(path, &error))?,
-                // A folder, or a link that leads to no file.
-                _ => shortened(self.hash_name(path).finalize()),
-            };
-            Ok(Some((path.to_string_lossy().into_owned(), checksum)))
-        };
-        let entries: Vec<&PathBuf> =
+        let own_output = OwnOutput::find();
+        let wanted: Vec<&PathBuf> =
             self.entries.iter().filter(|path| !except.contains(&self.root.join(path))).collect();
-        entries.into_par_iter().filter_map(|path| hash_entry(path).transpose()).collect()
+        let named_checksum = |path: &PathBuf| -> Result<Option<(String, u64)>> {
+            let checksum = self.checksum_of_entry(path, &own_output).map_err(|error| unreadable(path, &error))?;
+            Ok(checksum.map(|checksum| (path.to_string_lossy().into_owned(), checksum)))
+        };
+        wanted.into_par_iter().filter_map(|path| named_checksum(path).transpose()).collect()
     }
 
     /// Makes each of `checksums` depend on the permissions of its file or folder, which a test can see.
@@ -131,19 +120,33 @@ impl Snapshot {
         }
     }
 
-    fn hash_name(&self, path: &Path) -> blake3::Hasher {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(path.as_os_str().as_encoded_bytes());
-        if let Some(text) = self.links.get(path) {
-            hasher.update(text.as_os_str().as_encoded_bytes());
-        }
-        hasher
+    /// `None` for a file that takes Sievert's own output.
+    fn checksum_of_entry(&self, path: &Path, own_output: &OwnOutput) -> io::Result<Option<u64>> {
+        let absolute = self.root.join(path);
+        let checksum = match fs::metadata(&absolute) {
+            Ok(metadata) if own_output.goes_to(&metadata) => return Ok(None),
+            Ok(metadata) if metadata.is_file() => {
+                self.checksum_of_file(path, metadata.mode(), File::open(absolute)?)?
+            }
+            // A folder, or a link that leads to no file.
+            _ => shortened(blake3::hash(&self.label_of(path))),
+        };
+        Ok(Some(checksum))
     }
 
-    fn checksum_of_file(&self, path: &Path, mode: u32, content: impl Read) -> io::Result<u64> {
-        let mut hasher = self.hash_name(path);
-        hasher.update(&[(mode & EXECUTABLE) as u8]).update_reader(content)?;
-        Ok(shortened(hasher.finalize()))
+    /// An entry's path, followed by its text if it is a link.
+    fn label_of(&self, path: &Path) -> Vec<u8> {
+        let mut label = path.as_os_str().as_encoded_bytes().to_vec();
+        if let Some(text) = self.links.get(path) {
+            label.extend_from_slice(text.as_os_str().as_encoded_bytes());
+        }
+        label
+    }
+
+    fn checksum_of_file(&self, path: &Path, mode: u32, bytes: impl Read) -> io::Result<u64> {
+        let mut label = self.label_of(path);
+        label.push((mode & EXECUTABLE) as u8);
+        content::hash_labelled(&label, bytes).map(shortened)
     }
 
     /// Whether the file at `path` held `text` when it had `checksum`.
@@ -160,16 +163,62 @@ impl Snapshot {
     }
 
     /// The `error` of copying `path`, with a remedy if the user's file is the cause.
-    pub(super) fn explain(&self, path: &Path, error: anyhow::Error) -> anyhow::Error {
-        match error.root_cause().downcast_ref::<io::Error>() {
-            Some(cause) if cause.kind() == io::ErrorKind::PermissionDenied => unreadable(path, cause).into(),
-            _ if self.root.join(path).symlink_metadata().is_err() => changed_while_copied(path).into(),
-            _ => error,
+    pub(crate) fn explain(&self, path: &Path, error: anyhow::Error) -> anyhow::Error {
+        if let Some(cause) = error.root_cause().downcast_ref::<io::Error>()
+            && cause.kind() == io::ErrorKind::PermissionDenied
+        {
+            return unreadable(path, cause).into();
         }
+        if self.root.join(path).symlink_metadata().is_err() {
+            return changed_while_copied(path).into();
+        }
+        error
     }
 }
 
-pub fn changed_while_copied(path: &Path) -> Failure {
+/// The files to which Sievert's standard output and error go. They grow during a run, and are no part of the project.
+pub(crate) struct OwnOutput(Vec<fs::Metadata>);
+
+impl OwnOutput {
+    pub fn find() -> Self {
+        Self(["/dev/stdout", "/dev/stderr"].iter().flat_map(fs::metadata).collect())
+    }
+
+    pub fn goes_to(&self, file: &fs::Metadata) -> bool {
+        self.0.iter().any(|output| output.dev() == file.dev() && output.ino() == file.ino())
+    }
+}
+
+/// Whether CMake or Meson has generated this folder. One in which CMake has built among its sources is kept.
+fn is_build_folder(entry: &DirEntry) -> bool {
+    if !entry.file_type().is_dir() {
+        return false;
+    }
+    let has = |name: &str| entry.path().join(name).exists();
+    (has("CMakeCache.txt") && !has("CMakeLists.txt")) || has("meson-private")
+}
+
+fn is_never_copied(entry: &DirEntry, store: &Path) -> bool {
+    NEVER_COPIED.iter().any(|name| entry.file_name() == *name)
+        || entry.path() == store
+        || place::is_part_of_a_store(entry.path())
+        || is_export(entry)
+}
+
+/// An export is a database, whose size is a whole number of pages. Looking at that first spares opening most files.
+fn is_export(entry: &DirEntry) -> bool {
+    const SMALLEST_PAGE: u64 = 512;
+    entry.metadata().is_ok_and(|metadata| metadata.len() % SMALLEST_PAGE == 0) && archive::is_export(entry.path())
+}
+
+fn too_large(root: &Path) -> Failure {
+    let most_gibibytes = MOST_BYTES >> 30;
+    Failure::usage(format!("{} is too large to copy", root.display()))
+        .detail(format!("Sievert works on a private copy of at most {MOST_FILES} files and {most_gibibytes} GiB"))
+        .help("run it in the project's own folder, or leave files out with --ignore GLOB")
+}
+
+pub(crate) fn changed_while_copied(path: &Path) -> Failure {
     Failure::usage(format!("{} changed while Sievert was copying the project", path.display()))
         .help("run the command again")
 }
@@ -181,10 +230,47 @@ fn unreadable(path: &Path, error: &dyn std::fmt::Display) -> Failure {
 }
 
 fn unreadable_entry(root: &Path, error: &walkdir::Error) -> Failure {
-    let path = error.path().unwrap_or(root);
-    let path = path.strip_prefix(root).ok().filter(|inside| !inside.as_os_str().is_empty()).unwrap_or(path);
+    let absolute = error.path().unwrap_or(root);
+    let path = match absolute.strip_prefix(root) {
+        Ok(inside) if absolute != root => inside,
+        _ => absolute,
+    };
     match error.io_error() {
         Some(cause) => unreadable(path, cause),
         None => unreadable(path, error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn project_with(files: &[&str]) -> (tempfile::TempDir, Snapshot) {
+        let root = tempfile::tempdir().unwrap();
+        for name in files {
+            let path = root.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, "text").unwrap();
+        }
+        let snapshot = Snapshot::take(root.path(), &root.path().join("store"), &GlobSet::empty()).unwrap();
+        (root, snapshot)
+    }
+
+    #[test]
+    fn build_folders_repositories_and_the_store_are_noted_and_left_out() {
+        let (_root, snapshot) = project_with(&["a.c", "out/CMakeCache.txt", ".git/HEAD", "lib/.git", "store/x"]);
+        assert_eq!(Vec::from_iter(&snapshot.entries), [Path::new("a.c"), Path::new("lib")]);
+        assert_eq!(snapshot.build_folders, [Path::new("out")]);
+        assert_eq!(snapshot.nested_repositories, [Path::new("lib")]);
+    }
+
+    #[test]
+    fn stored_checksums_keep_their_values() {
+        let (_root, snapshot) = project_with(&["src/a.c"]);
+        let checksums = snapshot.checksums(&[]).unwrap();
+        assert_eq!(checksums["src"], shortened(blake3::hash(b"src")));
+        assert_eq!(checksums["src/a.c"], shortened(blake3::hash(b"src/a.c\0text")));
+        assert!(snapshot.held("src/a.c".as_ref(), checksums["src/a.c"], b"text"));
+        assert!(!snapshot.held("src/a.c".as_ref(), checksums["src/a.c"], b"edited"));
     }
 }

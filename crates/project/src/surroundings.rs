@@ -6,14 +6,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-use super::replica::GIT_PLACE_VARIABLES;
-use super::shims::{self, Compilers};
-use super::systems::Project;
 use sievert_model::failure::Failure;
 use sievert_model::options::Subject;
 
-/// Variables that differ between terminals and mean nothing to a build or a test.
+use crate::replica::GIT_PLACE_VARIABLES;
+use crate::shims::{self, Compilers};
+use crate::systems::Project;
+
+/// Variables that differ between terminals and mean nothing to a build or a test. Each name of three or more
+/// characters also stands for those that start with it.
 const INCIDENTAL: [&str; 26] = [
     "_",
     "PWD",
@@ -43,7 +44,8 @@ const INCIDENTAL: [&str; 26] = [
     "PYTEST_CURRENT_TEST",
 ];
 
-/// Variables that name one run of a CI service, a cluster job or a login. Builds and tests do not get them, so verdicts can outlast them.
+/// Variables that name one run of a CI service, a cluster job or a login. Builds and tests do not get them, so verdicts
+/// can outlast them. A name that ends in `_` stands for those that start with it.
 const WITHHELD: [&str; 18] = [
     "SLURM_",
     "SLURMD_",
@@ -65,14 +67,19 @@ const WITHHELD: [&str; 18] = [
     "SYSTEMD_EXEC_PID",
 ];
 
+/// These lead to the job server of a make that has started Sievert, which is out of the copy's reach.
+const OF_OUTER_MAKE: [&str; 3] = ["MAKEFLAGS", "MAKELEVEL", "MFLAGS"];
+
+fn is_incidental(name: &str) -> bool {
+    INCIDENTAL.iter().any(|known| name == *known || (known.len() > 2 && name.starts_with(known)))
+}
+
 fn is_withheld(name: &str) -> bool {
-    WITHHELD.iter().any(|known| name == *known || known.ends_with('_') && name.starts_with(known))
+    WITHHELD.iter().any(|known| name == *known || (known.ends_with('_') && name.starts_with(known)))
 }
 
 /// The variables on which a verdict may depend.
 pub fn variables() -> BTreeSet<(OsString, OsString)> {
-    let is_incidental =
-        |name: &str| INCIDENTAL.iter().any(|known| name == *known || known.len() > 2 && name.starts_with(known));
     let counts = |name: &str| !is_incidental(name) && !is_withheld(name);
     std::env::vars_os().filter(|(name, _)| counts(&name.to_string_lossy())).collect()
 }
@@ -81,18 +88,23 @@ pub fn variables() -> BTreeSet<(OsString, OsString)> {
 pub fn mentioned_paths(subject: &Subject) -> Vec<PathBuf> {
     let values = std::env::vars_os().map(|(_, value)| value.to_string_lossy().into_owned());
     let commands = subject.test.iter().chain(&subject.build).chain(&subject.configure).cloned();
-    let text = values.chain(commands).collect::<Vec<_>>().join(" ");
-    let words =
-        text.split([':', ' ', '=', '\'', '"']).map(|word| word.trim_start_matches("-I").trim_start_matches("-L"));
-    words.map(PathBuf::from).filter(|path| path.is_absolute()).collect()
+    let mut paths = Vec::new();
+    for text in values.chain(commands) {
+        for word in text.split([':', ' ', '=', '\'', '"']) {
+            let path = Path::new(word.trim_start_matches("-I").trim_start_matches("-L"));
+            if path.is_absolute() {
+                paths.push(path.to_owned());
+            }
+        }
+    }
+    paths
 }
 
-/// The variables that no command of the project gets, in the copy or not.
+/// The changes that unset what no command of the project gets, in the copy or not.
 pub fn withheld() -> Vec<(String, Option<String>)> {
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    // An outer make's job server is out of reach.
-    let of_make = ["MAKEFLAGS", "MAKELEVEL", "MFLAGS"].map(String::from);
-    names.filter(|name| is_withheld(name)).chain(of_make).map(|name| (name, None)).collect()
+    let unset = names.filter(|name| is_withheld(name)).chain(OF_OUTER_MAKE.map(String::from));
+    unset.map(|name| (name, None)).collect()
 }
 
 /// Whether the copy has all that `value` names in the project. It has not what is left out, nor the paths that are
@@ -118,9 +130,9 @@ pub fn environment(
 ) -> Vec<(String, Option<String>)> {
     let mut env: Vec<(String, Option<String>)> = Vec::new();
     let root = project.root.to_string_lossy();
-    for (name, value) in
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-    {
+    for (name, value) in std::env::vars_os() {
+        let Ok(name) = name.into_string() else { continue };
+        let Ok(value) = value.into_string() else { continue };
         let new = match name.as_str() {
             "CC" | "CXX" => compilers.intercept(&value),
             "PATH" => format!("{}:{}", shims::folder(home).display(), project.redirect(&value)),
@@ -138,21 +150,26 @@ pub fn environment(
     // Git must find the copy's repository or none, and never climb out of the store into the user's.
     env.extend(GIT_PLACE_VARIABLES.map(|name| (name.to_owned(), None)));
     env.push(("GIT_CEILING_DIRECTORIES".into(), Some(home.display().to_string())));
-    let rules = project.packs.iter().filter_map(|pack| pack.project.as_ref());
-    let caches = rules.flat_map(|rule| &rule.caches);
-    env.extend(caches.map(|name| (name.clone(), Some(home.join("caches").join(name).display().to_string()))));
+    for rule in project.packs.iter().filter_map(|pack| pack.project.as_ref()) {
+        for variable in &rule.caches {
+            let folder = home.join("caches").join(variable);
+            env.push((variable.clone(), Some(folder.display().to_string())));
+        }
+    }
     // A cache hit would hide a compile.
     env.push(("CCACHE_DISABLE".into(), Some("1".into())));
     env
 }
 
-/// A file that does not exist yet is created, since only what exists can be opened up.
+/// Resolves a path of `--writable`. A file that does not exist yet is created, since only what exists can be opened up.
 pub fn writable_path(root: &Path, path: &Path) -> Result<PathBuf> {
     let path = root.join(path);
-    let created = if path.exists() { Ok(()) } else { fs::File::create(&path).map(drop) };
     let wrong = |error| {
         Failure::usage(format!("cannot make {} writable: {error}", path.display()))
             .help("give --writable a file or a folder that exists")
     };
-    Ok(created.and_then(|()| path.canonicalize()).map_err(wrong)?)
+    if !path.exists() {
+        fs::File::create(&path).map_err(wrong)?;
+    }
+    Ok(path.canonicalize().map_err(wrong)?)
 }

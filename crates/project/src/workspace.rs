@@ -4,29 +4,38 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-use super::builder::Builder;
-pub use super::plain::{FIRST_RUN, Plain};
-use super::profile::LanguageProfile;
-use super::replica::Replica;
-use super::shims::{self, Compilers};
-use super::snapshot::{self, Snapshot};
-use super::systems::{self, Plan, Project};
-use super::{scope, settings, surroundings};
 use sievert_model::event::{Event, Events};
 use sievert_model::failure::Failure;
+use sievert_model::glob;
 use sievert_model::options::{Isolation, Options, Subject};
-use sievert_model::session::RULES;
 use sievert_model::test::Test;
 use sievert_sys::files;
 use sievert_sys::sandbox::{self, Config};
 
+use crate::builder::Builder;
+use crate::keys::{self, SetupFacts};
+pub use crate::plain::{FIRST_RUN, Plain};
+use crate::profile::LanguageProfile;
+use crate::replica::Replica;
+use crate::shims::{self, Compilers};
+use crate::snapshot::{self, Snapshot};
+use crate::systems::{self, BuildPlan, Project};
+use crate::{settings, surroundings};
+
 /// The folder of a copy that holds the project.
 const TOP: &str = "tree";
+/// The folder of the store that holds the copies.
+pub(crate) const COPIES: &str = "private-copies";
+/// The name under which the unmutated build is kept.
+pub(crate) const PLAIN: &str = "plain";
+/// In the project's root: the mutants that are marked as equivalent.
+const EQUIVALENTS_FILE: &str = "sievert-equivalents.toml";
 
+/// A project as it was when the run began, and all that is needed to build copies of it.
 pub struct Workspace {
     pub root: PathBuf,
     pub store: PathBuf,
@@ -39,16 +48,18 @@ pub struct Workspace {
     pub setup_key: String,
     /// By path: the files that `key` covers, with their modes.
     pub checksums: BTreeMap<String, u64>,
-    /// The same, as other machines have them too: without modes. It has the cases file, which no build depends on.
+    /// The same files as other machines have them too, without modes. This has the cases file as well, which no
+    /// build depends on.
     pub all_checksums: BTreeMap<String, u64>,
     /// Names the state of the project's git repositories. Empty if it has none.
     pub git_state: String,
     pub jobs: usize,
-    pub(super) replica: Replica,
-    pub(super) plan: Plan,
-    pub(super) named_tests: Vec<Test>,
-    pub(super) compilers: Compilers,
-    pub(super) sandbox: Config,
+    pub(crate) replica: Replica,
+    pub(crate) plan: BuildPlan,
+    /// The tests that are given as commands. If there are none, the build system lists the tests.
+    pub(crate) named_tests: Vec<Test>,
+    pub(crate) compilers: Compilers,
+    pub(crate) sandbox: Config,
 }
 
 /// A path as it is shown to the user.
@@ -66,74 +77,46 @@ impl Workspace {
         packs: Vec<LanguageProfile>,
         jobs: usize,
     ) -> Result<Self> {
-        let (subject, store) = (options.subject.clone(), store.canonicalize()?);
-        let home = store.join("private-copies/base");
-        if store.to_str().is_none_or(|path| path.contains(':')) {
-            let failure = Failure::usage(format!("cannot build under {}", store.display()))
-                .detail("a path on the PATH must be UTF-8, with no colon");
-            return Err(failure.help("put the store elsewhere with --store DIR").into());
-        }
-        let snapshot = Snapshot::take(root, &store, &scope::globs(&subject.ignore, "--ignore")?)?;
-        let mut compilers = Compilers::on_path();
+        let subject = options.subject.clone();
+        let store = store.canonicalize()?;
+        shims::check_fits_on_path(&store)?;
+        let home = store.join(COPIES).join("base");
+        let snapshot = Snapshot::take(root, &store, &glob::in_any_folder(&subject.ignore, "--ignore")?)?;
         let replica = Replica::plan(&snapshot);
-        let project = Project {
-            root,
-            tree: &replica.root_in(&home.join(TOP)),
-            snapshot: &snapshot,
-            subject: &subject,
-            packs: &packs,
-        };
+        let tree = replica.root_in(&home.join(TOP));
+        let project = Project { root, tree: &tree, snapshot: &snapshot, subject: &subject, packs: &packs };
+
+        let mut compilers = Compilers::on_path();
         let plan = project.plan(&mut compilers)?;
-        let named_tests: Vec<Test> = subject
-            .test
-            .iter()
-            .chain(plan.test.iter().filter(|_| subject.test.is_empty() && subject.program.is_none()))
-            .map(|text| systems::command_test(text, project.command(text, &mut compilers)))
-            .collect();
-        check_tools(&plan, &compilers, snapshot.entries.iter().any(|path| snapshot::is_code(path)))?;
+        let named_tests = named_tests(&project, &plan, &mut compilers);
+        check_c_compiler(&snapshot, &compilers)?;
+        plan.check_tools()?;
 
-        let writable: Vec<PathBuf> =
-            subject.writable.iter().map(|path| surroundings::writable_path(root, path)).collect::<Result<_>>()?;
-        let env = surroundings::environment(&project, &home, &writable, &mut compilers);
-        let needed = [root.to_owned(), store.clone(), std::env::current_exe()?];
-        let visible = needed
-            .into_iter()
-            .chain(compilers.paths().map(Path::to_owned))
-            .chain(surroundings::mentioned_paths(&subject))
-            .chain(replica.borrowed_paths())
-            .collect();
         let isolation = options.execution.isolation.unwrap_or(Isolation::Namespaces);
-        let sandbox =
-            Config { writable, visible, share_network: subject.share_network, env, ..Config::new(home, isolation) };
+        let mut sandbox = sandbox_for(&project, Config::new(home, isolation), &mut compilers)?;
+        sandbox.visible = visible_paths(&project, &store, &compilers, &replica)?;
 
-        let except = [root.join(settings::FILE_NAME), root.join("sievert-equivalents.toml")];
-        let tools: Vec<_> =
-            compilers.paths().map(|path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok()).collect();
-        let has_own_tests = subject.program.is_some();
-        let facts = (
-            (env!("CARGO_PKG_VERSION"), RULES),
-            &plan,
-            project.tree,
-            &named_tests,
-            has_own_tests,
-            tools,
-            surroundings::variables(),
-            &sandbox.writable,
-            subject.share_network,
-        );
-        let setup_key = blake3::hash(format!("{facts:?}").as_bytes()).to_string();
-        let all_checksums = snapshot.checksums(&except)?;
-        let mut checksums = all_checksums.clone();
-        checksums.retain(|path, _| subject.cases.as_ref().is_none_or(|cases| root.join(cases) != root.join(path)));
-        snapshot.add_modes(&mut checksums);
-        let key = blake3::hash(format!("{setup_key}{checksums:?}").as_bytes()).to_string();
+        let setup = SetupFacts {
+            version: env!("CARGO_PKG_VERSION"),
+            plan: &plan,
+            tree: &tree,
+            named_tests: &named_tests,
+            has_program: subject.program.is_some(),
+            compiler_times: compilers.paths().map(modification_time).collect(),
+            variables: surroundings::variables(),
+            writable: &sandbox.writable,
+            shares_network: subject.share_network,
+        };
+        let setup_key = setup.key();
+        let all_checksums = snapshot.checksums(&[root.join(settings::FILE_NAME), root.join(EQUIVALENTS_FILE)])?;
+        let checksums = checksums_for_builds(&project, all_checksums.clone());
         Ok(Self {
             root: root.to_owned(),
             store,
             snapshot,
             subject,
             packs,
-            key,
+            key: keys::with_files(&setup_key, &checksums),
             setup_key,
             checksums,
             all_checksums,
@@ -147,6 +130,7 @@ impl Workspace {
         })
     }
 
+    /// The folder in which every build happens.
     pub fn home(&self) -> &Path {
         &self.sandbox.home
     }
@@ -157,7 +141,7 @@ impl Workspace {
     }
 
     /// The root, or the folder above it at which the project's repository starts or to which its links lead.
-    pub(super) fn top(&self) -> PathBuf {
+    pub(crate) fn top(&self) -> PathBuf {
         self.home().join(TOP)
     }
 
@@ -192,20 +176,26 @@ impl Workspace {
 
     /// Falls back to copies where the kernel refuses namespaces, and says what that leaves open.
     pub fn settle_isolation(&mut self, chosen: Option<Isolation>, events: Events) -> Result<()> {
-        if chosen != Some(Isolation::Copies)
-            && let Err(error) = probe_namespaces(&self.sandbox)
-        {
-            if chosen.is_some() {
-                let failure = Failure::usage("this machine does not allow namespaces").detail(format!("{error:#}"));
-                return Err(failure.help("leave --isolation out, to use a copy per worker instead").into());
-            }
-            sievert_sys::interrupt::check()?;
-            self.sandbox.isolation = Isolation::Copies;
-            let gaps = sandbox::gaps(Isolation::Copies).join(", or ");
-            events(Event::Warning(format!(
-                "namespaces are not available ({error:#}), so each worker gets a copy of its own, and a mutant could {gaps}"
-            )));
+        if chosen == Some(Isolation::Copies) {
+            tracing::info!("isolation: a copy per worker, as asked for");
+            return Ok(());
         }
+        let Err(error) = probe_namespaces(&self.sandbox) else {
+            tracing::info!("isolation: namespaces");
+            return Ok(());
+        };
+        if chosen == Some(Isolation::Namespaces) {
+            let failure = Failure::usage("this machine does not allow namespaces").detail(format!("{error:#}"));
+            return Err(failure.help("leave --isolation out, to use a copy per worker instead").into());
+        }
+        // The probe also fails if it was interrupted.
+        sievert_sys::interrupt::check()?;
+        tracing::info!("isolation: a copy per worker, for want of namespaces");
+        self.sandbox.isolation = Isolation::Copies;
+        let gaps = sandbox::gaps(Isolation::Copies).join(", or ");
+        events(Event::Warning(format!(
+            "namespaces are not available ({error:#}), so each worker gets a copy of its own, and a mutant could {gaps}"
+        )));
         Ok(())
     }
 
@@ -214,7 +204,7 @@ impl Workspace {
         Builder::start(&Config { share_network: true, ..self.sandbox.clone() }, &self.logs())
     }
 
-    /// A kept build may be older than the place of Sievert's own binary.
+    /// Writes the shims of a kept build again, since it may be older than the place of Sievert's own binary.
     pub fn refresh_shims(&self, name: &str) -> Result<()> {
         self.compilers.write_shims(&self.kept(name), self.home())
     }
@@ -235,24 +225,63 @@ impl Workspace {
     /// Moves the unmutated build to `home` while `work` reads it there.
     pub fn with_plain_at_home<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         files::remove(self.home())?;
-        fs::rename(self.kept("plain"), self.home())?;
+        fs::rename(self.kept(PLAIN), self.home())?;
         let result = work();
-        fs::rename(self.home(), self.kept("plain"))?;
+        fs::rename(self.home(), self.kept(PLAIN))?;
         result
     }
 }
 
-fn check_tools(plan: &Plan, compilers: &Compilers, has_c: bool) -> Result<(), Failure> {
-    let missing = |what: &str, package: &str| {
-        Failure::usage(format!("cannot find {what}")).help(format!("install it with `sudo apt-get install {package}`"))
-    };
+/// The tests that the user gives as commands, or else the one command of a system that lists no tests.
+fn named_tests(project: &Project, plan: &BuildPlan, compilers: &mut Compilers) -> Vec<Test> {
+    let subject = project.subject;
+    let says_how_to_test = !subject.test.is_empty() || subject.program.is_some();
+    let commands = if says_how_to_test { subject.test.as_slice() } else { plan.test.as_slice() };
+    commands.iter().map(|text| systems::command_test(text, project.command(text, compilers))).collect()
+}
+
+fn check_c_compiler(snapshot: &Snapshot, compilers: &Compilers) -> Result<(), Failure> {
+    let has_c = snapshot.entries.iter().any(|path| snapshot::is_code(path));
     if has_c && compilers.c_compiler().is_none() {
-        return Err(missing("a C compiler: none of cc, gcc and clang is on the PATH", "build-essential"));
+        return Err(Failure::usage("cannot find a C compiler: none of cc, gcc and clang is on the PATH")
+            .help("install it with `sudo apt-get install build-essential`"));
     }
-    let absent = plan.tools.iter().find(|(program, _)| shims::find_program(program).is_none());
-    absent.map_or(Ok(()), |(program, package)| {
-        Err(missing(&format!("`{program}`, which a {} project needs", plan.system), package))
-    })
+    Ok(())
+}
+
+/// Gives `sandbox` the environment, the writable paths and the network that the project is to have.
+fn sandbox_for(project: &Project, mut sandbox: Config, compilers: &mut Compilers) -> Result<Config> {
+    for path in &project.subject.writable {
+        sandbox.writable.push(surroundings::writable_path(project.root, path)?);
+    }
+    sandbox.env = surroundings::environment(project, &sandbox.home, &sandbox.writable, compilers);
+    sandbox.share_network = project.subject.share_network;
+    Ok(sandbox)
+}
+
+/// What must stay visible in the sandbox, even if it lies in a folder that is hidden there, such as `/tmp`.
+fn visible_paths(project: &Project, store: &Path, compilers: &Compilers, replica: &Replica) -> Result<Vec<PathBuf>> {
+    let mut paths = vec![project.root.to_owned(), store.to_owned(), std::env::current_exe()?];
+    paths.extend(compilers.paths().map(Path::to_owned));
+    paths.extend(surroundings::mentioned_paths(project.subject));
+    paths.extend(replica.borrowed_paths());
+    Ok(paths)
+}
+
+/// In seconds and nanoseconds.
+fn modification_time(path: &Path) -> Option<(i64, i64)> {
+    let metadata = fs::metadata(path).ok()?;
+    Some((metadata.mtime(), metadata.mtime_nsec()))
+}
+
+/// Turns [`Workspace::all_checksums`] into [`Workspace::checksums`].
+fn checksums_for_builds(project: &Project, mut checksums: BTreeMap<String, u64>) -> BTreeMap<String, u64> {
+    if let Some(cases) = &project.subject.cases {
+        let cases = project.root.join(cases);
+        checksums.retain(|path, _| project.root.join(path) != cases);
+    }
+    project.snapshot.add_modes(&mut checksums);
+    checksums
 }
 
 /// Tries all that a worker will do, on an empty tree.

@@ -8,15 +8,21 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-
-use super::compile::{Compile, Product};
-use super::shims;
+use sievert_model::failure::Failure;
 use sievert_sys::sandbox::scratch_of;
 
+use crate::compile::{Compile, Product};
+use crate::shims;
+
+/// In the folder of a copy: its [`Instructions`].
+const INSTRUCTIONS_FILE: &str = "wrapper.json";
+
+/// What the wrapper is to do to the compiles of one build.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Instructions {
+    /// The root of the user's project, in which nothing may be compiled.
     pub root: PathBuf,
     pub store: PathBuf,
     /// The sources whose warnings are silenced. A `configure` script's probes are not among them, and keep their
@@ -24,10 +30,13 @@ pub struct Instructions {
     pub relaxed: BTreeSet<PathBuf>,
     /// By source: further flags for its compiles.
     pub flags: BTreeMap<PathBuf, Vec<String>>,
+    /// Objects for every program and shared library.
     pub link_everywhere: Vec<PathBuf>,
+    /// Further objects for programs only.
     pub link_in_programs: Vec<PathBuf>,
 }
 
+/// A call of a compiler that has ended.
 #[derive(Serialize, Deserialize)]
 pub struct Logged {
     pub compile: Compile,
@@ -74,9 +83,55 @@ impl Logged {
 }
 
 impl Instructions {
-    /// For the copy whose folder is `folder`.
+    /// Leaves them for the copy whose folder is `folder`.
     pub fn write(&self, folder: &Path) -> Result<()> {
-        Ok(fs::write(folder.join("wrapper.json"), serde_json::to_vec(self)?)?)
+        // JSON cannot hold a path that is not UTF-8.
+        let json = serde_json::to_vec(self).map_err(|error| {
+            Failure::usage(format!("cannot build {}: {error}", self.root.display()))
+                .help("give the project's folders and sources names that are UTF-8")
+        })?;
+        Ok(fs::write(folder.join(INSTRUCTIONS_FILE), json)?)
+    }
+
+    fn read(folder: &Path) -> Result<Self> {
+        Ok(serde_json::from_slice(&fs::read(folder.join(INSTRUCTIONS_FILE))?)?)
+    }
+
+    /// A build that reaches back into the user's tree would compile sources that hold no mutant.
+    fn check_stays_in_copy(&self, compile: &Compile) -> Result<(), Failure> {
+        let is_users = |path: &&PathBuf| path.starts_with(&self.root) && !path.starts_with(&self.store);
+        let Some(path) = compile.source_paths().find(is_users) else { return Ok(()) };
+        Err(Failure::usage(format!(
+            "the build compiles {} in the project itself, not in Sievert's copy; make it use relative paths",
+            path.display()
+        )))
+    }
+
+    fn relaxes(&self, compile: &Compile) -> bool {
+        compile.source_paths().any(|path| self.relaxed.contains(path))
+    }
+
+    /// Changes the `arguments` that `compile` was read from.
+    fn adjust(&self, compile: &Compile, arguments: &mut Vec<OsString>) {
+        for flags in compile.source_paths().filter_map(|path| self.flags.get(path)) {
+            arguments.extend(flags.iter().map(OsString::from));
+        }
+        if self.relaxes(compile) {
+            arguments.retain(|flag| !flag.to_string_lossy().starts_with("-Werror") && flag != "-pedantic-errors");
+            arguments.push("-w".into());
+            // No debugger will look at a mutant.
+            arguments.push("-g0".into());
+        }
+        if compile.links() && !self.link_everywhere.is_empty() {
+            // After an earlier `-x c`, the objects would be taken for sources.
+            arguments.extend(["-x".into(), "none".into()]);
+            arguments.extend(self.link_everywhere.iter().map(OsString::from));
+            if compile.product == Product::Program {
+                arguments.extend(self.link_in_programs.iter().map(OsString::from));
+                // Symbols are then bound once, in the fork server, and not again in every child.
+                arguments.push("-Wl,-z,now".into());
+            }
+        }
     }
 }
 
@@ -109,55 +164,42 @@ pub fn take_log(scratch: &Path) -> Result<Log> {
 fn append(home: &Path, line: &Line) -> Result<()> {
     let mut text = serde_json::to_vec(line)?;
     text.push(b'\n');
+    let mut log = OpenOptions::new().create(true).append(true).open(log_path(&scratch_of(home)))?;
     // One write, so that the lines of parallel compiles do not mix.
-    Ok(OpenOptions::new().create(true).append(true).open(log_path(&scratch_of(home)))?.write_all(&text)?)
+    Ok(log.write_all(&text)?)
 }
 
 /// Runs `compiler` for a build of the copy at `home`. Returns its exit status.
 pub fn run(home: &Path, compiler: &Path, mut arguments: Vec<OsString>) -> Result<u8> {
-    let instructions: Instructions = serde_json::from_slice(&fs::read(home.join("wrapper.json"))?)?;
+    let instructions = Instructions::read(home)?;
     let words = arguments.iter().map(|argument| argument.to_string_lossy().into_owned());
     let compile = Compile::parse(compiler, &std::env::current_dir()?, words);
-    let mut sources = compile.sources.iter().map(|(path, _)| path);
-    if let Some(path) =
-        sources.clone().find(|path| path.starts_with(&instructions.root) && !path.starts_with(&instructions.store))
-    {
-        bail!(
-            "the build compiles {} in the project itself, not in Sievert's copy; make it use relative paths",
-            path.display()
-        );
-    }
-    arguments.extend(sources.clone().filter_map(|path| instructions.flags.get(path)).flatten().map(OsString::from));
-    let relaxed = sources.any(|path| instructions.relaxed.contains(path));
-    if relaxed {
-        arguments
-            .retain(|argument| !argument.to_string_lossy().starts_with("-Werror") && argument != "-pedantic-errors");
-        // No debugger will look at a mutant.
-        arguments.extend(["-w", "-g0"].map(OsString::from));
-    }
-    if compile.links() && !instructions.link_everywhere.is_empty() {
-        arguments.extend(["-x", "none"].map(OsString::from));
-        arguments.extend(instructions.link_everywhere.iter().map(OsString::from));
-        if compile.product == Product::Program {
-            // Symbols are then bound once, in the fork server, and not again in every child.
-            arguments.extend(instructions.link_in_programs.iter().map(OsString::from).chain(["-Wl,-z,now".into()]));
-        }
-    }
-    // A compiler that is itself a wrapper looks for the next one on the path, and must not find the shim again.
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let path = std::env::join_paths(std::env::split_paths(&path).filter(|folder| *folder != shims::folder(home)))?;
+    instructions.check_stays_in_copy(&compile)?;
+    instructions.adjust(&compile, &mut arguments);
+    let mut command = Command::new(compiler);
+    command.args(arguments).env("PATH", path_without_shims(home)?);
+
     let is_logged = compile.product != Product::Nothing;
     if is_logged {
         append(home, &Line::Began)?;
     }
     let started = Instant::now();
-    let status = Command::new(compiler).args(arguments).env("PATH", path).status();
-    let status = status.with_context(|| format!("cannot run {}", compiler.display()))?;
-    if is_logged && status.code().is_some() {
+    let status = command.status().with_context(|| format!("cannot run {}", compiler.display()))?;
+    // A compiler that was killed says nothing about its source, so its call is left without an end.
+    let Some(code) = status.code() else { return Ok(1) };
+    if is_logged {
+        let relaxed = instructions.relaxes(&compile);
         let logged = Logged { compile, succeeded: status.success(), relaxed, duration: started.elapsed() };
         append(home, &Line::Ended(Box::new(logged)))?;
     }
-    Ok(status.code().unwrap_or(1) as u8)
+    Ok(code as u8)
+}
+
+/// A compiler that is itself a wrapper looks for the next one on the path, and must not find the shim again.
+fn path_without_shims(home: &Path) -> Result<OsString> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let shims = shims::folder(home);
+    Ok(std::env::join_paths(std::env::split_paths(&path).filter(|folder| *folder != shims))?)
 }
 
 #[cfg(test)]
@@ -174,5 +216,35 @@ mod tests {
         assert!(take_log(scratch.path()).is_err());
         fs::create_dir(log_path(scratch.path())).unwrap();
         assert!(take_log(scratch.path()).is_err());
+    }
+
+    fn compile_in(folder: &str, line: &str) -> Compile {
+        Compile::parse(Path::new("cc"), Path::new(folder), line.split(' ').map(String::from))
+    }
+
+    #[test]
+    fn known_sources_are_relaxed_and_links_get_the_runtime() {
+        let instructions = Instructions {
+            relaxed: ["/copy/a.c".into()].into(),
+            link_everywhere: vec!["all.o".into()],
+            link_in_programs: vec!["main.o".into()],
+            ..Instructions::default()
+        };
+        let adjusted = |line: &str| {
+            let mut arguments: Vec<OsString> = line.split(' ').map(OsString::from).collect();
+            instructions.adjust(&compile_in("/copy", line), &mut arguments);
+            arguments.join(" ".as_ref())
+        };
+        assert_eq!(adjusted("-Werror=all -c a.c"), "-c a.c -w -g0");
+        assert_eq!(adjusted("-Werror -c probe.c"), "-Werror -c probe.c");
+        assert_eq!(adjusted("-shared a.o"), "-shared a.o -x none all.o");
+        assert_eq!(adjusted("a.o"), "a.o -x none all.o main.o -Wl,-z,now");
+    }
+
+    #[test]
+    fn a_source_of_the_users_own_tree_is_refused() {
+        let instructions = Instructions { root: "/own".into(), store: "/own/store".into(), ..Instructions::default() };
+        assert!(instructions.check_stays_in_copy(&compile_in("/own/store/copy", "a.c")).is_ok());
+        assert!(instructions.check_stays_in_copy(&compile_in("/own/store/copy", "/own/a.c")).is_err());
     }
 }

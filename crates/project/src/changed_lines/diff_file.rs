@@ -7,10 +7,10 @@ use std::path::Path;
 use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use diffy::{Line, Patch};
 use regex::bytes::Regex;
-
-use super::{FileChange, add_untracked, edits_of};
 use sievert_model::failure::Failure;
 use sievert_model::source::BYTE_ORDER_MARK;
+
+use super::{FileChange, add_untracked, edits_of};
 
 const LARGEST_DIFF: u64 = 256 << 20;
 const HOW_TO_WRITE: &str = "write one with `git diff --relative --output=FILE REV`, or with `diff -ruN`";

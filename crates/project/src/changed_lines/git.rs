@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{FileChange, add_untracked};
 use sievert_model::failure::Failure;
+
+use super::{FileChange, add_untracked};
 
 /// How the mode of every regular file starts.
 const REGULAR_FILE: &str = "100";
@@ -62,6 +63,7 @@ pub fn checked_out(blob: &str, path: &str, root: &Path) -> Result<Vec<u8>, Failu
 
 /// Its output, or else the first line of its complaint if it has one.
 fn git(arguments: &[&str], root: &Path) -> Result<Vec<u8>, Option<String>> {
+    tracing::info!("running `git {}`", arguments.join(" "));
     let output = Command::new("git").args(arguments).current_dir(root).stdin(Stdio::null()).output();
     let output = output.map_err(|error| format!("cannot run git: {error}"))?;
     if output.status.success() {

@@ -11,9 +11,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
-
-use sievert_sys::files;
+use anyhow::{Context, Result};
+use sievert_model::failure::Failure;
+use sievert_sys::{content, files};
 
 /// Variables that tell git where a repository is. A hook gets them, and they would lead back to the user's.
 pub const PLACE_VARIABLES: [&str; 7] = [
@@ -121,13 +121,14 @@ impl Repository {
         git(&folder, copy, &["update-index", "-q", "--unmerged", "--refresh"], &[]).map(drop)
     }
 
+    /// Feeds `hasher` the history, the settings and what is staged.
     pub fn hash_state(&self, hasher: &mut blake3::Hasher) -> Result<()> {
         let mut folders = vec![&self.own, &self.common];
         folders.dedup();
         for folder in folders {
             for path in files_of(folder, &HISTORY)? {
                 hasher.update(path.as_os_str().as_bytes());
-                hasher.update(blake3::hash(&fs::read(folder.join(path))?).as_bytes());
+                hasher.update(content::hash_file(&folder.join(path))?.as_bytes());
             }
         }
         // The index itself is written anew by every `git status`.
@@ -144,6 +145,7 @@ fn path_in(file: &Path, prefix: &str) -> Option<PathBuf> {
     Some(OsStr::from_bytes(text.strip_prefix(prefix.as_bytes())?.trim_ascii_end()).into())
 }
 
+/// The paths that `git ls-files -z` has printed.
 fn names(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
     listing.split(|byte| *byte == 0).filter(|name| !name.is_empty())
 }
@@ -163,6 +165,7 @@ fn files_of(folder: &Path, names: &[&str]) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
+/// Copies a git folder without its objects.
 fn copy_state(from: &Path, to: &Path) -> Result<()> {
     let mut paths = files_of(from, &[HISTORY, ALSO_COPIED].concat())?;
     for entry in fs::read_dir(from)? {
@@ -192,6 +195,7 @@ fn adjust_settings(config: &Path) -> Result<()> {
 
 /// What git prints. `None` if it is not installed, and then no build or test can ask it anything either.
 fn git(folder: &Path, work_tree: &Path, arguments: &[&str], input: &[u8]) -> Result<Option<Vec<u8>>> {
+    tracing::info!("running `git {}` in {}", arguments.join(" "), work_tree.display());
     let mut command = Command::new("git");
     for name in PLACE_VARIABLES {
         command.env_remove(name);
@@ -208,7 +212,10 @@ fn git(folder: &Path, work_tree: &Path, arguments: &[&str], input: &[u8]) -> Res
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         output => output.context("cannot run git")?,
     };
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "`git {}` fails: {}", arguments[0], complaint.trim_end());
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        let failure = Failure::usage(format!("`git {}` fails: {}", arguments[0], complaint.trim_end()));
+        return Err(failure.help("check the repository with `git status`").into());
+    }
     Ok(Some(output.stdout))
 }

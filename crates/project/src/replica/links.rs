@@ -21,7 +21,7 @@ pub enum Link {
 }
 
 /// How far the project's relative links reach above its root.
-pub struct Reach {
+pub struct LinkReach {
     root: PathBuf,
     /// The highest folder that they pass.
     pub top: PathBuf,
@@ -38,7 +38,7 @@ enum Arrival {
     AboveEverything,
 }
 
-impl Reach {
+impl LinkReach {
     pub fn new(root: &Path) -> Self {
         Self { root: root.to_owned(), top: root.to_owned(), neighbours: BTreeSet::new() }
     }
@@ -67,7 +67,7 @@ impl Reach {
             }
         }
         let never_climbs = !text.components().any(|component| component == Component::ParentDir);
-        if let (true, Ok(inside)) = (never_climbs, text.strip_prefix(&self.root)) {
+        if never_climbs && let Ok(inside) = text.strip_prefix(&self.root) {
             return Link::Inside(inside.to_owned());
         }
         let Some(target) = target else { return Link::Kept };
@@ -78,6 +78,7 @@ impl Reach {
         }
     }
 
+    /// Walks a link's `text` from its folder, and notes how far that reaches. `followed` counts the links so far.
     fn follow(&mut self, from: &Path, text: &Path, followed: &mut usize) -> Arrival {
         *followed += 1;
         if text.is_absolute() || *followed > MOST_FOLLOWED {
@@ -104,6 +105,7 @@ impl Reach {
         Arrival::At(at)
     }
 
+    /// Takes one step, from `folder` to its `entry`.
     fn enter(&mut self, folder: &Path, entry: PathBuf, followed: &mut usize) -> Arrival {
         if !entry.starts_with(&self.root) && !self.root.starts_with(&entry) {
             self.add_neighbour(entry);
@@ -147,8 +149,8 @@ mod tests {
         fs::create_dir_all(root.join("data")).unwrap();
         fs::create_dir(outside.join("shared")).unwrap();
         fs::write(outside.join("shared/a.c"), "").unwrap();
-        let mut reach = Reach::new(&root);
-        let classify = |reach: &mut Reach, name: &str, text: &Path| {
+        let mut reach = LinkReach::new(&root);
+        let classify = |reach: &mut LinkReach, name: &str, text: &Path| {
             symlink(text, root.join(name)).unwrap();
             reach.classify(name.as_ref(), text)
         };

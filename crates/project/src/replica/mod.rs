@@ -12,15 +12,17 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-
-use self::git::Repository;
-pub use self::git::{PLACE_VARIABLES as GIT_PLACE_VARIABLES, is_in_git_folder};
-use self::links::Link;
-use super::snapshot::{self, Snapshot};
 use sievert_model::event::{Event, Events};
 use sievert_sys::files;
 
-pub struct Replica {
+pub(crate) use self::git::PLACE_VARIABLES as GIT_PLACE_VARIABLES;
+use self::git::Repository;
+pub use self::git::is_in_git_folder;
+use self::links::Link;
+use super::snapshot::{self, Snapshot};
+
+/// What a copy must hold besides the entries of a [`Snapshot`], and where.
+pub(crate) struct Replica {
     root: PathBuf,
     /// The root, or the folder above it, for which the copy's top folder stands.
     top: PathBuf,
@@ -35,7 +37,7 @@ impl Replica {
     pub fn plan(snapshot: &Snapshot) -> Self {
         let root = snapshot.root.clone();
         let mut repositories = Vec::from_iter(Repository::around(&root));
-        let mut reach = links::Reach::new(&root);
+        let mut reach = links::LinkReach::new(&root);
         if let Some(repository) = repositories.first() {
             reach.top.clone_from(&repository.work_tree);
         }
@@ -68,6 +70,7 @@ impl Replica {
         paths
     }
 
+    /// Makes a copy in the empty folder `top`.
     pub fn write(&self, snapshot: &Snapshot, top: &Path, events: Events) -> Result<()> {
         let tree = self.root_in(top);
         fs::create_dir_all(&tree)?;

@@ -22,34 +22,53 @@ pub struct Choices {
 
 impl Choices {
     /// By the user's `commands`, and else by the build folder that they name or whose options are used.
-    pub fn of(root: &Path, users: Option<&Path>, commands: &[&str]) -> Result<Self> {
+    pub(crate) fn of(root: &Path, users_folder: Option<&Path>, commands: &[&str]) -> Result<Self> {
         let words: Vec<String> = commands.iter().flat_map(|command| words_of(command)).collect();
-        let mut choices = Self { configuration: value_of(&words, "--config").map(String::from), ..Self::default() };
         let paths = words.iter().map(|word| Path::new(word).strip_prefix(root).unwrap_or(word.as_ref()));
-        choices.folders = paths.filter(|path| path.is_relative()).map(Path::to_owned).collect();
-
+        let mut choices = Self {
+            folders: paths.filter(|path| path.is_relative()).map(Path::to_owned).collect(),
+            configuration: value_of(&words, "--config").map(String::from),
+            ..Self::default()
+        };
         let presets = match Presets::read(root) {
             Ok(presets) => presets,
             Err(error) => return Ok(Self { note: Some(format!("Using no preset: {error:#}")), ..choices }),
         };
-        let mut preset = None;
-        if let Some((configure, configuration)) = value_of(&words, "--preset").and_then(|it| presets.of_command(it)) {
-            preset = Some(configure);
-            choices.configuration = choices.configuration.or(configuration.map(String::from));
-            if let Some(Ok(folder)) = presets.folder(configure).as_ref().map(|folder| folder.strip_prefix(root)) {
-                choices.folders.insert(0, folder.to_owned());
+
+        let named = value_of(&words, "--preset").and_then(|name| presets.of_command(name));
+        if let Some((preset, configuration)) = named {
+            if let Some(folder) = presets.folder(preset)
+                && let Ok(relative) = folder.strip_prefix(root)
+            {
+                choices.folders.insert(0, relative.to_owned());
+            }
+            choices.default_to_configuration(configuration);
+            choices.use_preset(preset, &presets);
+        } else if let Some(folder) = choices.first_cmake_folder(root, users_folder) {
+            let cache = Cache::read(&folder)?;
+            if let Some(preset) = presets.of_folder(&folder, &|name| cache.value(name).map(String::from)) {
+                choices.use_preset(preset, &presets);
             }
         }
-        let mut folders = users.into_iter().chain(choices.folders.iter().map(PathBuf::as_path)).map(|it| root.join(it));
-        if let (None, Some(folder)) = (preset, folders.find(|folder| Cache::is_in(folder))) {
-            let cache = Cache::read(&folder)?;
-            preset = presets.of_folder(&folder, &|name| cache.value(name).map(String::from));
-        }
-        let Some(preset) = preset else { return Ok(choices) };
-        choices.configuration = choices.configuration.or(presets.tested_configuration(preset).map(String::from));
-        choices.note = presets.test_name(preset).map(|name| format!("Using the test preset `{name}`"));
-        choices.preset = Some(preset.to_owned());
         Ok(choices)
+    }
+
+    fn first_cmake_folder(&self, root: &Path, users_folder: Option<&Path>) -> Option<PathBuf> {
+        let candidates = users_folder.into_iter().chain(self.folders.iter().map(PathBuf::as_path));
+        candidates.map(|folder| root.join(folder)).find(|folder| Cache::is_in(folder))
+    }
+
+    fn default_to_configuration(&mut self, configuration: Option<&str>) {
+        if self.configuration.is_none() {
+            self.configuration = configuration.map(String::from);
+        }
+    }
+
+    fn use_preset(&mut self, preset: &str, presets: &Presets) {
+        tracing::info!("using the CMake preset `{preset}`");
+        self.default_to_configuration(presets.tested_configuration(preset));
+        self.note = presets.test_name(preset).map(|name| format!("Using the test preset `{name}`"));
+        self.preset = Some(preset.to_owned());
     }
 }
 

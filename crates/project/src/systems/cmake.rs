@@ -5,45 +5,63 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-
-use super::presets::Presets;
-use super::{Choices, Plan, Project};
 use sievert_model::test::Invocation;
 
-pub fn detect(project: &Project) -> Result<Option<Plan>> {
-    plan(project, None)
-}
+use super::presets::Presets;
+use super::{BuildPlan, BuildSystem, Choices, Generator, NeededProgram, Project, meson};
+
+pub const NAME: &str = "CMake";
+const PROJECT_FILE: &str = "CMakeLists.txt";
+const CACHE_FILE: &str = "CMakeCache.txt";
+
+pub const SYSTEM: BuildSystem = BuildSystem {
+    detect: |project| plan(project, None),
+    generator: Some(Generator {
+        project_file: PROJECT_FILE,
+        marker: CACHE_FILE,
+        plan_in: |project, folder| plan(project, Some(folder)),
+        build,
+    }),
+};
 
 /// `folder` is where to build, if not in the copy.
-pub fn plan(project: &Project, folder: Option<&Path>) -> Result<Option<Plan>> {
-    let users = project.build_folder("CMakeCache.txt");
-    // Someone who gives the build command, or has a Meson build folder, has chosen another of the project's systems.
-    let has_other_choice = project.subject.build.is_some() || project.build_folder("meson-private").is_some();
-    if !project.snapshot.has("CMakeLists.txt") || users.is_none() && has_other_choice {
+fn plan(project: &Project, folder: Option<&Path>) -> Result<Option<BuildPlan>> {
+    if !project.snapshot.has(PROJECT_FILE) {
         return Ok(None);
     }
-    let folder = folder.map_or_else(|| project.private_build_folder(users.as_deref()), Path::to_owned);
-    let relative = folder.strip_prefix(project.tree).unwrap_or(&folder);
-    let mut argv: Vec<String> = ["cmake", "-S", ".", "--no-warn-unused-cli", "-B"].map(String::from).into();
-    argv.push(relative.join(".").display().to_string());
-    if let Some(users) = &users {
-        argv.extend(Cache::read(&project.root.join(users))?.options(project.root, &project.root.join(relative)));
+    let users_folder = project.users_build_folder(CACHE_FILE);
+    // Someone who gives the build command, or has a Meson build folder, has chosen another of the project's systems.
+    let has_other_choice = project.subject.build.is_some() || project.users_build_folder(meson::MARKER).is_some();
+    if users_folder.is_none() && has_other_choice {
+        return Ok(None);
     }
-    let choices = Choices::of(project.root, users.as_deref(), &[])?;
+    let folder = folder.map_or_else(|| project.private_build_folder(users_folder.as_deref()), Path::to_owned);
+    let relative = folder.strip_prefix(project.tree).unwrap_or(&folder);
+    // Options are worded as if for the user's tree, and pointed at the copy later.
+    let folder_in_users_tree = project.root.join(relative);
+
+    let mut configure = Invocation::new(["cmake", "-S", ".", "--no-warn-unused-cli", "-B"], project.tree);
+    configure.argv.push(relative.join(".").display().to_string());
+    if let Some(users_folder) = &users_folder {
+        let cache = Cache::read(&project.root.join(users_folder))?;
+        configure.argv.extend(cache.options(project.root, &folder_in_users_tree));
+    }
+
+    let choices = Choices::of(project.root, users_folder.as_deref(), &[])?;
     let mut launcher = Vec::new();
     if let Some(preset) = &choices.preset {
-        let variables = Presets::read(project.root)?.variables(preset, &project.root.join(relative));
+        let variables = Presets::read(project.root)?.variables(preset, &folder_in_users_tree);
         launcher = with_variables(variables.into_iter().map(|(name, value)| (name, project.redirect(&value))));
     }
     let launched = |step: Invocation| Invocation { argv: [launcher.clone(), step.argv].concat(), ..step };
-    Ok(Some(Plan {
-        system: "CMake".into(),
-        options_from: users,
-        configure: vec![launched(Invocation::new(argv, project.tree))],
+    Ok(Some(BuildPlan {
+        system: NAME.into(),
+        options_from: users_folder,
+        configure: vec![launched(configure)],
         reconfigure: Some(launched(Invocation::new(["cmake", "."], &folder))),
         build: vec![launched(build(&folder, &choices))],
         choices,
-        tools: vec![("cmake", "cmake")],
+        tools: vec![NeededProgram { name: "cmake", packages: "cmake" }],
         test: None,
     }))
 }
@@ -62,7 +80,7 @@ fn with_variables(variables: impl Iterator<Item = (String, String)>) -> Vec<Stri
     words
 }
 
-pub fn build(folder: &Path, choices: &Choices) -> Invocation {
+fn build(folder: &Path, choices: &Choices) -> Invocation {
     let mut step = Invocation::new(["cmake", "--build", "."], folder);
     if let Some(configuration) = &choices.configuration {
         step.argv.extend(["--config".to_owned(), configuration.clone()]);
@@ -75,7 +93,9 @@ pub fn default_configuration(folder: &Path) -> Result<Option<String>> {
     if !folder.join("CMakeFiles/common.ninja").try_exists()? {
         return Ok(None);
     }
-    if let Some(chosen) = std::env::var("CMAKE_CONFIG_TYPE").ok().filter(|name| !name.is_empty()) {
+    if let Ok(chosen) = std::env::var("CMAKE_CONFIG_TYPE")
+        && !chosen.is_empty()
+    {
         return Ok(Some(chosen));
     }
     // The list of configurations need not be in the cache, but this file always includes the default one's.
@@ -96,23 +116,34 @@ struct Cached {
     value: String,
 }
 
-impl Cache {
-    const FILE: &str = "CMakeCache.txt";
+impl Cached {
+    /// Reads a line of the form `NAME:KIND=VALUE`.
+    fn parse(line: &str) -> Option<Self> {
+        let (key, value) = line.split_once('=')?;
+        let (name, kind) = key.rsplit_once(':')?;
+        Some(Self { name: name.trim_matches('"').into(), kind: kind.into(), value: value.into() })
+    }
 
+    /// Whether a user could have set it. A search that failed is left to be made again.
+    fn is_option(&self) -> bool {
+        !matches!(self.kind.as_str(), "INTERNAL" | "STATIC") && !self.value.ends_with("-NOTFOUND")
+    }
+}
+
+impl Cache {
     pub fn is_in(folder: &Path) -> bool {
-        folder.join(Self::FILE).is_file()
+        folder.join(CACHE_FILE).is_file()
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(Self::FILE);
+        let path = folder.join(CACHE_FILE);
         let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let entry = |line: &str| {
-            let (key, value) = line.split_once('=')?;
-            let (name, kind) = key.rsplit_once(':')?;
-            Some(Cached { name: name.trim_matches('"').into(), kind: kind.into(), value: value.into() })
-        };
-        let text = String::from_utf8_lossy(&bytes);
-        Ok(Self(text.lines().filter(|line| !line.starts_with(['#', '/'])).filter_map(entry).collect()))
+        Ok(Self::parse(&String::from_utf8_lossy(&bytes)))
+    }
+
+    fn parse(text: &str) -> Self {
+        let is_comment = |line: &str| line.starts_with(['#', '/']);
+        Self(text.lines().filter(|line| !is_comment(line)).filter_map(Cached::parse).collect())
     }
 
     pub fn value(&self, name: &str) -> Option<&str> {
@@ -121,18 +152,37 @@ impl Cache {
 
     /// Its options, with the folders that it was made for replaced by `root` and `build`.
     fn options(&self, root: &Path, build: &Path) -> Vec<String> {
-        let folders = [(self.value("CMAKE_CACHEFILE_DIR"), build), (self.value("CMAKE_HOME_DIRECTORY"), root)];
-        let moved = |text: &str| {
-            let known = folders.into_iter().find_map(|(old, new)| Some((old.filter(|old| text.contains(old))?, new)));
-            known.map_or(text.to_owned(), |(old, new)| text.replace(old, &new.to_string_lossy()))
-        };
         let mut options = Vec::new();
-        for Cached { name, kind, value } in &self.0 {
-            if !matches!(kind.as_str(), "INTERNAL" | "STATIC") && !value.ends_with("-NOTFOUND") {
-                options.push(format!("-D{name}:{kind}={}", moved(value)));
-            }
+        for Cached { name, kind, value } in self.0.iter().filter(|entry| entry.is_option()) {
+            // The build folder often lies in the root, so it is tried first.
+            let moved = self.with_folder_replaced(value, "CMAKE_CACHEFILE_DIR", build);
+            let moved = moved.or_else(|| self.with_folder_replaced(value, "CMAKE_HOME_DIRECTORY", root));
+            options.push(format!("-D{name}:{kind}={}", moved.as_ref().unwrap_or(value)));
         }
-        options.extend(self.value("CMAKE_GENERATOR").map(|generator| format!("-G{generator}")));
+        if let Some(generator) = self.value("CMAKE_GENERATOR") {
+            options.push(format!("-G{generator}"));
+        }
         options
+    }
+
+    /// `text` with `new` in place of the folder that the entry `variable` holds. `None` if it does not name that folder.
+    fn with_folder_replaced(&self, text: &str, variable: &str, new: &Path) -> Option<String> {
+        let old = self.value(variable)?;
+        text.contains(old).then(|| text.replace(old, &new.to_string_lossy()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cache_gives_its_options_with_its_folders_moved() {
+        let cache = Cache::parse(
+            "// A:B=a comment\nOUT:PATH=/old/build/lib\n\"DATA\":PATH=/old/data\nLIB:FILEPATH=LIB-NOTFOUND\n\
+             CMAKE_CACHEFILE_DIR:INTERNAL=/old/build\nCMAKE_HOME_DIRECTORY:INTERNAL=/old\nCMAKE_GENERATOR:INTERNAL=Ninja",
+        );
+        let options = cache.options("/new".as_ref(), "/elsewhere".as_ref());
+        assert_eq!(options, ["-DOUT:PATH=/elsewhere/lib", "-DDATA:PATH=/new/data", "-GNinja"]);
     }
 }

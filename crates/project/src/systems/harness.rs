@@ -1,41 +1,35 @@
 //! CTest or Meson as the one who runs and judges tests.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::ffi::OsString;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-
-use super::{Ask, ctest, meson};
-use sievert_model::test::Invocation;
 use sievert_model::verdict::Cause;
+use sievert_sys::interrupt;
 use sievert_sys::keeper::{Heard, Kept, Line};
 use sievert_sys::run::End;
-use sievert_sys::{files, interrupt};
+
+use super::frameworks::KnownFramework;
 
 /// The limit of a test for which neither its project nor the user has set one.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1500);
+/// How long to wait for the tool's next line before looking for an interrupt.
 const PATIENCE: Duration = Duration::from_millis(100);
 
 /// All that is needed to have the tool run some of a build folder's tests.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Harness {
-    pub tool: Tool,
+    pub(super) tool: KnownFramework,
     pub folder: PathBuf,
     /// A test's *position* is its index here.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<HarnessEntry>,
 }
 
+/// A test as the tool knows it.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Tool {
-    CTest(ctest::Settings),
-    Meson,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct HarnessEntry {
     pub name: String,
     /// How many tests before it have the same name.
     pub occurrence: usize,
@@ -44,18 +38,19 @@ pub struct Entry {
     /// `None` if the tool has found nothing to start.
     pub program: Option<String>,
     pub own_timeout: Option<Duration>,
-    pub links: Links,
+    pub links: TestLinks,
 }
 
 /// The positions of the tests to which one is tied directly.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Links {
+pub struct TestLinks {
     /// Those that end before it starts, if they run at all.
     pub after: Vec<usize>,
     /// Those of them without which it cannot run.
     pub needs: Vec<usize>,
     /// Those of them that must also pass.
     pub fixtures: Vec<usize>,
+    /// Those that must run after it, to clean up.
     pub cleanups: Vec<usize>,
 }
 
@@ -83,6 +78,7 @@ pub enum Verdict {
     Failed { cause: Cause, why: String },
 }
 
+/// What the tool has found of one test.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Judged {
     pub position: usize,
@@ -92,7 +88,8 @@ pub struct Judged {
 }
 
 /// Makes verdicts of what a tool prints.
-pub trait Transcript {
+pub(super) trait Transcript {
+    /// Reads one line, and returns a verdict if that line completes one.
     fn take(&mut self, line: Line) -> Result<Option<Judged>>;
     /// Returns the verdicts that were held back, and the tool's last words about itself.
     fn finish(self: Box<Self>) -> (Vec<Judged>, Vec<u8>);
@@ -112,47 +109,37 @@ impl Ending {
 
 impl Harness {
     pub fn name(&self) -> &'static str {
-        match self.tool {
-            Tool::CTest(_) => "CTest",
-            Tool::Meson => "Meson",
-        }
+        self.tool.runner().name()
     }
 
     pub fn is_parallel_by_default(&self) -> bool {
-        matches!(self.tool, Tool::Meson)
+        self.tool.runner().is_parallel_by_default()
     }
 
     /// What the tool does for every test that no launcher sees. It ends a sentence that starts with "it".
     pub fn unseen_work(&self) -> Option<&'static str> {
-        matches!(&self.tool, Tool::CTest(settings) if settings.has_custom_commands)
-            .then_some("runs between commands of CTestCustom.cmake")
+        self.tool.runner().unseen_work()
     }
 
     /// Why a launcher before a test's command could change how it ends. It ends a sentence that starts with "it".
     pub fn obstacle_to_launcher(&self, position: usize) -> Option<&'static str> {
-        let Some(program) = self.entries[position].program.as_ref().map(Path::new) else {
-            return Some("names no program that could be started when the tests were listed");
-        };
-        // Meson would fail to start such a file, and a launcher would give it to the shell.
-        let is_bare_script =
-            program.is_absolute() && program.is_file() && !files::starts_with(program, &[files::ELF, b"#!"]);
-        (is_bare_script && matches!(self.tool, Tool::Meson))
-            .then_some("names a file that is neither a program nor a script")
+        match &self.entries[position].program {
+            Some(program) => self.tool.runner().obstacle_to_launcher(Path::new(program)),
+            None => Some("names no program that could be started when the tests were listed"),
+        }
     }
 
     /// The time that a test gets, given the user's limit for those that have none of their own.
     pub fn timeout(&self, position: usize, users: Option<Duration>) -> Duration {
-        let projects = match &self.tool {
-            Tool::CTest(settings) => settings.timeout,
-            Tool::Meson => None,
-        };
+        let projects = self.tool.runner().default_timeout();
         self.entries[position].own_timeout.or(users).or(projects).unwrap_or(DEFAULT_TIMEOUT)
     }
 
     /// The tests that `links` leads to from `position`, each after those that it leads to itself.
-    pub fn chain(&self, position: usize, links: fn(&Links) -> &[usize]) -> Vec<usize> {
+    pub fn chain(&self, position: usize, links: fn(&TestLinks) -> &[usize]) -> Vec<usize> {
         let mut chain = Vec::new();
         let mut seen = HashSet::from([position]);
+        // A depth-first search. Each test on the path comes with the links that are still to be followed.
         let mut path = vec![(position, links(&self.entries[position].links).iter())];
         while let Some((current, rest)) = path.last_mut() {
             match rest.next() {
@@ -164,6 +151,7 @@ impl Harness {
                 }
             }
         }
+        // The last is the test at `position` itself.
         chain.pop();
         chain
     }
@@ -190,15 +178,13 @@ impl Harness {
 
     /// Calls `report` with each verdict, and with `None` now and then while there is none.
     pub fn run(&self, batch: &Batch, report: &mut dyn FnMut(Option<Judged>)) -> Result<Ending> {
-        let (mut invocation, mut transcript) = match &self.tool {
-            Tool::CTest(settings) => ctest::prepare(self, settings, batch)?,
-            Tool::Meson => meson::prepare(self, batch)?,
-        };
+        let (mut invocation, mut transcript) = self.tool.runner().prepare(self, batch)?;
         let setting = |name: &str, path: &Path| (name.to_owned(), Some(path.display().to_string()));
         invocation.env.push(setting("PWD", &self.folder));
         if let Some(temporary) = batch.temporary {
             invocation.env.insert(0, setting("TMPDIR", temporary));
         }
+        tracing::debug!("handing {} tests to {}", batch.tests.len(), self.name());
         let mut tool = Kept::start(&invocation)?;
         loop {
             interrupt::check()?;
@@ -223,9 +209,10 @@ impl Harness {
 
 /// Numbers the tests that share a name.
 #[derive(Default)]
-pub struct Occurrences(BTreeMap<String, usize>);
+pub(super) struct Occurrences(BTreeMap<String, usize>);
 
 impl Occurrences {
+    /// How many tests have had this name before.
     pub fn next(&mut self, name: &str) -> usize {
         let count = self.0.entry(name.to_owned()).or_default();
         *count += 1;
@@ -233,44 +220,39 @@ impl Occurrences {
     }
 }
 
-/// Variables by name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Environment(pub BTreeMap<String, String>);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Environment {
-    /// Shells set these as they go, whatever a project says.
-    const OF_SHELLS: [&str; 4] = ["_", "PWD", "OLDPWD", "SHLVL"];
-
-    pub fn of_sievert() -> Self {
-        let text = |text: OsString| text.to_string_lossy().into_owned();
-        Self(std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect())
-    }
-
-    /// What a command in `folder` gets, which in a private copy is not what Sievert has.
-    pub fn of_commands(folder: &Path, ask: Ask) -> Result<Self> {
-        Ok(Self::parse(&ask(&Invocation::new(["env", "-0"], folder))?))
-    }
-
-    /// Reads what `env -0` prints.
-    pub fn parse(printed: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(printed);
-        let settings = text.split('\0').filter_map(|setting| setting.split_once('='));
-        let kept = settings.filter(|(name, _)| !Self::OF_SHELLS.contains(name));
-        Self(kept.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
-    }
-
-    /// What turns `base` into this, in the form that an [`Invocation`] takes.
-    pub fn changes_from(&self, base: &Self) -> Vec<(String, Option<String>)> {
-        let names: BTreeSet<&String> = self.0.keys().chain(base.0.keys()).collect();
-        let counts = |name: &&String| !Self::OF_SHELLS.contains(&name.as_str());
-        let changed = names.into_iter().filter(counts).filter(|name| self.0.get(*name) != base.0.get(*name));
-        changed.map(|name| (name.clone(), self.0.get(name).cloned())).collect()
-    }
-
-    pub fn change(&mut self, name: &str, value: Option<String>) {
-        match value {
-            Some(value) => self.0.insert(name.to_owned(), value),
-            None => self.0.remove(name),
+    /// Test 0 sets up a fixture, 1 and 2 use it, and 3 cleans up.
+    fn with_a_fixture() -> Harness {
+        let user = || TestLinks { after: vec![0], needs: vec![0], fixtures: vec![0], cleanups: vec![3] };
+        let setup = TestLinks { cleanups: vec![3], ..TestLinks::default() };
+        let cleanup = TestLinks { after: vec![1, 2], ..TestLinks::default() };
+        let entry = |links| HarnessEntry {
+            name: "t".into(),
+            occurrence: 0,
+            number: 0,
+            program: None,
+            own_timeout: None,
+            links,
         };
+        Harness {
+            tool: KnownFramework::Meson,
+            folder: PathBuf::new(),
+            entries: [setup, user(), user(), cleanup].map(entry).into(),
+        }
+    }
+
+    #[test]
+    fn a_chain_has_each_test_once_and_after_those_that_it_follows() {
+        assert_eq!(with_a_fixture().chain(3, |links| &links.after), [0, 1, 2]);
+    }
+
+    #[test]
+    fn a_cleanup_brings_in_other_users_only_if_it_is_wanted_itself() {
+        let companions = |wanted| Vec::from_iter(with_a_fixture().companions(&[wanted]).into_keys());
+        assert_eq!(companions(1), [0, 3]);
+        assert_eq!(companions(3), [0, 1, 2]);
     }
 }

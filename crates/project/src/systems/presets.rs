@@ -10,9 +10,9 @@ use anyhow::Result;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-
-use super::harness::Environment;
 use sievert_model::failure::Failure;
+
+use super::environment::Environment;
 
 static MACRO: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$(env|penv|)\{([^}]*)\}").expect("a fixed pattern"));
 /// Presets that inherit from each other in a circle, or variables that do, are CMake's to complain of.
@@ -39,6 +39,25 @@ struct File {
     test_presets: Vec<Value>,
 }
 
+impl File {
+    /// Each preset is given the field `fileDir`, which holds `home`, for the macro of that name.
+    fn read(path: &Path, home: &Path) -> Result<Self, Failure> {
+        let text = fs::read_to_string(path).map_err(|error| unreadable(path, error))?;
+        let json = text.trim_start_matches('\u{feff}');
+        let mut file: Self = serde_json::from_str(json).map_err(|error| unreadable(path, error))?;
+        let lists = [&mut file.configure_presets, &mut file.build_presets, &mut file.test_presets];
+        for preset in lists.into_iter().flatten().filter_map(Value::as_object_mut) {
+            preset.insert("fileDir".into(), home.to_string_lossy().into());
+        }
+        Ok(file)
+    }
+}
+
+fn unreadable(path: &Path, error: impl std::fmt::Display) -> Failure {
+    Failure::usage(format!("cannot read the presets in {}: {error}", path.display()))
+        .help("`cmake --list-presets` checks them")
+}
+
 /// The presets of a project that are not hidden, with what they inherit filled in.
 pub struct Presets {
     source: PathBuf,
@@ -47,11 +66,13 @@ pub struct Presets {
     test: Vec<Value>,
 }
 
+/// What a test preset adds to CTest's command.
 #[derive(Default)]
 pub struct TestPreset {
     pub env: Vec<(String, Option<String>)>,
-    /// CTest's flags for choosing tests, and its other flags.
+    /// CTest's flags for choosing tests.
     pub filters: Vec<String>,
+    /// Its other flags.
     pub flags: Vec<String>,
     pub timeout: Option<Duration>,
     pub repeats: bool,
@@ -64,21 +85,12 @@ impl Presets {
         let mut pending = ["CMakePresets.json", "CMakeUserPresets.json"].map(|name| source.join(name)).to_vec();
         pending.retain(|path| path.is_symlink() || path.exists());
         while let Some(path) = pending.pop() {
-            let wrong = |error: &dyn std::fmt::Display| {
-                Failure::usage(format!("cannot read the presets in {}: {error}", path.display()))
-                    .help("`cmake --list-presets` checks them")
-            };
-            if !seen.insert(path.canonicalize().map_err(|error| wrong(&error))?) {
+            if !seen.insert(path.canonicalize().map_err(|error| unreadable(&path, error))?) {
                 continue;
             }
-            let text = fs::read_to_string(&path).map_err(|error| wrong(&error))?;
-            let mut file: File = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|it| wrong(&it))?;
             let home = path.parent().unwrap_or(source);
-            let lists = [&mut file.configure_presets, &mut file.build_presets, &mut file.test_presets];
-            for preset in lists.into_iter().flatten().filter_map(Value::as_object_mut) {
-                preset.insert("fileDir".into(), home.to_string_lossy().into());
-            }
-            let preset = serde_json::json!({ "fileDir": home });
+            let file = File::read(&path, home)?;
+            let preset = serde_json::json!({ "fileDir": home.to_string_lossy() });
             let macros = Macros { source, preset: &preset, base: &Environment::of_sievert() };
             pending.extend(file.include.iter().map(|name| home.join(macros.expand(name))));
             all.configure_presets.extend(file.configure_presets);
@@ -104,21 +116,11 @@ impl Presets {
     pub fn of_folder(&self, folder: &Path, cached: &dyn Fn(&str) -> Option<String>) -> Option<&str> {
         let is_there = |preset: &&Value| self.folder(name_of(preset)).is_some_and(|its| its == tidied(folder));
         // Several presets may share a folder, and the user may have set it up without any.
-        let agreement = |preset: &Value| {
-            let mut count = 0;
-            for (name, value) in preset["cacheVariables"].as_object().into_iter().flatten() {
-                let wanted = match value.get("value").unwrap_or(value) {
-                    Value::Bool(flag) => flag.to_string().to_uppercase(),
-                    Value::String(text) if !text.contains('$') => text.clone(),
-                    _ => continue,
-                };
-                // CMake completes a relative path, such as a compiler's name.
-                count += if cached(name)?.ends_with(&wanted) { 1 } else { -1 };
-            }
-            Some(count).filter(|count| *count >= 0)
-        };
-        let agreeing = self.configure.iter().filter(is_there).filter_map(|preset| Some((agreement(preset)?, preset)));
-        agreeing.rev().max_by_key(|(count, _)| *count).map(|(_, preset)| name_of(preset))
+        let candidates = self.configure.iter().filter(is_there);
+        let agreeing = candidates.filter_map(|preset| Some((agreement(preset, cached)?, preset)));
+        // Of equals, `max_by_key` gives the last, and the first is wanted.
+        let (_, best) = agreeing.rev().max_by_key(|(count, _)| *count)?;
+        Some(name_of(best))
     }
 
     /// For the name of a build preset or a configure preset: the configure preset, and the configuration that is built.
@@ -161,6 +163,22 @@ impl Presets {
         let pattern = Regex::new(&pattern).expect("an escaped pattern");
         pattern.replace_all(text, |found: &Captures| format!("{}{}", folder.display(), &found[1])).into_owned()
     }
+}
+
+/// How many more of a preset's variables agree with a cache than differ from it. `None` if most differ, or if the
+/// cache lacks one: the preset has then not set it up.
+fn agreement(preset: &Value, cached: &dyn Fn(&str) -> Option<String>) -> Option<u32> {
+    let mut balance = 0;
+    for (name, value) in preset["cacheVariables"].as_object().into_iter().flatten() {
+        let wanted = match value.get("value").unwrap_or(value) {
+            Value::Bool(flag) => flag.to_string().to_uppercase(),
+            Value::String(text) if !text.contains('$') => text.clone(),
+            _ => continue,
+        };
+        // CMake completes a relative path, such as a compiler's name.
+        balance += if cached(name)?.ends_with(&wanted) { 1 } else { -1 };
+    }
+    u32::try_from(balance).ok()
 }
 
 /// How the tests of a configure preset are run, when it has been built in `folder` and commands get `base`.
@@ -221,6 +239,7 @@ fn named<'a>(presets: &'a [Value], name: &str) -> Option<&'a Value> {
     presets.iter().find(|preset| name_of(preset) == name)
 }
 
+/// The presets that are not hidden, with what they inherit filled in.
 fn completed(presets: &[Value]) -> Vec<Value> {
     let visible = presets.iter().filter(|preset| preset.is_object() && preset["hidden"] != true);
     visible.map(|preset| with_inheritance(preset, presets, 0)).collect()
@@ -259,9 +278,11 @@ fn tidied(path: &Path) -> PathBuf {
     tidy
 }
 
+/// Expands macros such as `${sourceDir}` and `$env{HOME}` in the fields of one preset.
 struct Macros<'a> {
     source: &'a Path,
     preset: &'a Value,
+    /// The variables that the preset does not set itself.
     base: &'a Environment,
 }
 

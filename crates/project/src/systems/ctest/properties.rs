@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sievert_model::test::{CTestRules, Convention, Invocation, Oracle, Rules, Step};
 
 use super::pattern;
-use crate::systems::harness::Environment;
-use sievert_model::test::{CTestRules, Convention, Invocation, Oracle, Rules, Step};
+use crate::systems::environment::Environment;
 
 /// These only describe a test, or say when it may start.
 const NO_PART_IN_VERDICT: [&str; 9] = [
@@ -42,7 +42,7 @@ const UNDERSTOOD: [&str; 14] = [
 ];
 
 #[derive(Deserialize)]
-pub struct Declared {
+pub struct DeclaredTest {
     pub name: String,
     /// Empty if CTest has not found the program.
     #[serde(default)]
@@ -57,7 +57,7 @@ struct Property {
     value: Value,
 }
 
-impl Declared {
+impl DeclaredTest {
     fn value(&self, name: &str) -> &Value {
         self.properties.iter().find(|property| property.name == name).map_or(&Value::Null, |property| &property.value)
     }

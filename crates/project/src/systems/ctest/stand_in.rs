@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-
-use super::MARKER;
-use crate::systems::harness::{Batch, Environment, Harness};
+use sievert_model::failure::Failure;
 use sievert_model::record::Checksum;
 use sievert_model::test::Invocation;
+
+use super::MARKER;
+use crate::systems::environment::Environment;
+use crate::systems::harness::{Batch, Harness};
 
 /// CTest reads the first of each pair that it finds.
 const CONFIGURATION_FILES: [&str; 2] = ["CTestConfiguration.ini", "DartConfiguration.tcl"];
@@ -21,7 +23,7 @@ const CUSTOM_FILES: [&str; 2] = ["CTestCustom.cmake", "CTestCustom.ctest"];
 const NOISY_VARIABLE: &str = "CTEST_OUTPUT_ON_FAILURE";
 
 /// What CTest reads in a build folder before its tests.
-pub struct Configuration {
+pub struct CTestConfiguration {
     /// The build folder.
     pub folder: PathBuf,
     pub timeout: Option<Duration>,
@@ -30,10 +32,10 @@ pub struct Configuration {
     custom: Option<PathBuf>,
 }
 
-impl Configuration {
+impl CTestConfiguration {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut configuration = Self { folder: folder.to_owned(), timeout: None, text: Vec::new(), custom: None };
-        let whole = first_of(folder, CONFIGURATION_FILES)?.map(fs::read).transpose()?.unwrap_or_default();
+        let whole = read_if_any(first_of(folder, CONFIGURATION_FILES)?.as_deref())?;
         for line in whole.split_inclusive(|byte| *byte == b'\n') {
             let text = String::from_utf8_lossy(line);
             match text.trim().split_once(':').map(|(key, value)| (key, value.trim())) {
@@ -48,9 +50,15 @@ impl Configuration {
     }
 
     pub fn custom_checksum(&self) -> Result<String> {
-        let text = self.custom.as_ref().map(fs::read).transpose()?.unwrap_or_default();
+        let text = read_if_any(self.custom.as_deref())?;
         Ok(Checksum::of(text).to_string())
     }
+}
+
+/// The bytes of a file, or none if there is no file.
+fn read_if_any(path: Option<&Path>) -> Result<Vec<u8>> {
+    let Some(path) = path else { return Ok(Vec::new()) };
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// CTest reads only the digits at the start, and takes 0 for no limit.
@@ -69,7 +77,7 @@ fn first_of(folder: &Path, names: [&str; 2]) -> Result<Option<PathBuf>> {
 }
 
 /// What the scripts learn from inside CTest while it lists the tests.
-pub struct Notes {
+pub struct CTestNotes {
     pub version: String,
     pub environment: Environment,
     pub has_custom_commands: bool,
@@ -82,14 +90,14 @@ pub struct StandIn<'a> {
 }
 
 impl<'a> StandIn<'a> {
-    pub fn for_listing(place: &'a Path, configuration: &Configuration) -> Result<Self> {
+    pub fn for_listing(place: &'a Path, configuration: &CTestConfiguration) -> Result<Self> {
         Self::write(place, configuration, "set(sievert_is_listing TRUE)\n", include_str!("list.cmake"))
     }
 
     /// `hidden` is what [`hide_from_ctest`] has returned.
     pub fn for_batch(
         place: &'a Path,
-        configuration: &Configuration,
+        configuration: &CTestConfiguration,
         harness: &Harness,
         batch: &Batch,
         hidden: Option<&str>,
@@ -106,6 +114,7 @@ impl<'a> StandIn<'a> {
             let words: Vec<String> = words.iter().map(|word| quoted(word)).collect();
             let variable = quoted(&format!("sievert_chosen {} {}", entry.occurrence, entry.name));
             script += &format!("set({variable} {})\n", quoted(&words.join(" ")));
+            // CTest starts the test with the highest cost first.
             costs += &format!(
                 "set_tests_properties({} PROPERTIES COST {})\n",
                 quoted(&entry.name),
@@ -119,7 +128,7 @@ impl<'a> StandIn<'a> {
     }
 
     /// `start` comes before both scripts that CTest reads.
-    fn write(place: &'a Path, configuration: &Configuration, start: &str, tests_script: &str) -> Result<Self> {
+    fn write(place: &'a Path, configuration: &CTestConfiguration, start: &str, tests_script: &str) -> Result<Self> {
         let path = |path: &Path| quoted(&path.to_string_lossy());
         let start = format!(
             "set(sievert_folder {})\nset(sievert_place {})\nset(sievert_custom {})\n{start}{}",
@@ -142,14 +151,20 @@ impl<'a> StandIn<'a> {
         Ok(Self { place })
     }
 
-    pub fn notes(&self) -> Result<Notes> {
+    pub fn notes(&self) -> Result<CTestNotes> {
         let read = |name: &str| fs::read(self.place.join(name));
-        let noted = |name: &str| read(name).context("CTest has not read the project's tests to the end");
-        let has_custom_commands = match read("sievert-custom-commands") {
-            Err(error) if error.kind() == ErrorKind::NotFound => false,
-            found => found.map(|_| true)?,
+        let noted = |name: &str| {
+            read(name).map_err(|error| {
+                Failure::usage(format!("CTest has not read the project's tests to the end: {error}"))
+                    .help("`ctest -N` in the build folder shows what stops it")
+            })
         };
-        Ok(Notes {
+        let has_custom_commands = match read("sievert-custom-commands") {
+            Ok(_) => true,
+            Err(error) if error.kind() == ErrorKind::NotFound => false,
+            Err(error) => return Err(error.into()),
+        };
+        Ok(CTestNotes {
             version: String::from_utf8(noted("sievert-version")?)?,
             environment: Environment::parse(&noted("sievert-environment")?),
             resources: String::from_utf8_lossy(&noted("sievert-resources")?).into_owned(),

@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use regex::bytes::Regex;
-
-use crate::systems::harness::{Harness, Judged, Transcript, Verdict};
 use sievert_model::verdict::Cause;
 use sievert_sys::keeper::Line;
+
+use crate::systems::harness::{Harness, Judged, Transcript, Verdict};
 
 fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?s-u)^{text}")).expect("a fixed pattern")
@@ -30,6 +30,7 @@ struct Running {
     output: Vec<u8>,
 }
 
+/// The state of reading one run of CTest.
 pub struct Verbose {
     /// The names and positions of the batch's tests, in the order in which CTest numbers them.
     expected: Vec<(String, usize)>,
@@ -110,7 +111,9 @@ impl Transcript for Verbose {
             }
         } else if let Some((number, name)) = parts(&START, &bytes) {
             self.start(number, name);
-        } else if let Some(judged) = parts(&RESULT, &bytes).and_then(|(number, text)| self.end(number, text, came_at)) {
+        } else if let Some((number, text)) = parts(&RESULT, &bytes)
+            && let Some(judged) = self.end(number, text, came_at)
+        {
             let Some(held) = &mut self.held else { return Ok(Some(judged)) };
             held.insert(judged.position, judged);
         } else if bytes != b"\n" {
@@ -123,5 +126,25 @@ impl Transcript for Verbose {
         let is_unfinished = |position| self.running.values().any(|test| test.position == position);
         let held = self.held.into_iter().flat_map(BTreeMap::into_values);
         (held.filter(|judged| !is_unfinished(judged.position)).collect(), self.remarks)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_known_good_result_passes() {
+        let cause = |result| match verdict(result) {
+            Verdict::Failed { cause, .. } => cause,
+            other => panic!("`{result}` gives {other:?}"),
+        };
+        assert_eq!(verdict("Passed    0.01 sec\n"), Verdict::Passed);
+        assert_eq!(verdict("***Skipped   0.01 sec\n"), Verdict::Skipped);
+        assert_eq!(cause("***Failed    0.01 sec\n"), Cause::Exit);
+        assert_eq!(cause("***Failed  Required regular expression not found. Regex=[x\n"), Cause::Output);
+        assert_eq!(cause("***Timeout   9.00 sec\n"), Cause::Timeout);
+        assert_eq!(cause("***Exception: SegFault  0.01 sec\n"), Cause::Crash);
+        assert_eq!(cause("Something new  0.01 sec\n"), Cause::Exit);
     }
 }

@@ -7,28 +7,38 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-use super::MARKER;
-use crate::shims::find_program;
-use crate::systems::Ask;
-use crate::systems::harness::{
-    Batch, DEFAULT_TIMEOUT, Entry, Environment, Harness, Judged, Links, Occurrences, Tool, Transcript, Verdict,
-};
 use sievert_model::failure::{Failure, FailureKind};
 use sievert_model::record::Checksum;
 use sievert_model::test::{Convention, Invocation, MesonRules, Oracle, Protocol, Registration, Rules, Test, Version};
 use sievert_model::verdict::Cause;
+use sievert_sys::files;
 use sievert_sys::keeper::Line;
 use sievert_sys::run::End;
 
+use super::MARKER;
+use crate::shims::find_program;
+use crate::systems::Ask;
+use crate::systems::environment::Environment;
+use crate::systems::frameworks::{FrameworkRunner, KnownFramework, RegisteredTests, TestFramework};
+use crate::systems::harness::{
+    Batch, DEFAULT_TIMEOUT, Harness, HarnessEntry, Judged, Occurrences, TestLinks, Transcript, Verdict,
+};
+
+pub const FRAMEWORK: TestFramework = TestFramework { marker: MARKER, list: |_, folder, _, ask| list(folder, ask) };
+
 const DRIVER: &str = include_str!("driver.py");
+/// How a line starts that the driver prints for Sievert.
 const ANSWER: &[u8] = b"sievert: ";
 /// Stands for the value of `MALLOC_PERTURB_` that Meson draws for each run.
 const PERTURBATION: u8 = 165;
 /// The versions whose way of reading TAP Sievert's own judge knows.
 const KNOWN_TAP: std::ops::Range<Version> = Version(1, 0, 0)..Version(1, 14, 0);
+/// The driver relies on Meson's insides, which a later version may change.
+const WITHOUT_THE_DRIVER: &str =
+    "if `meson test` works for you, name it: --build 'meson compile -C DIR' --test 'meson test -C DIR'";
 
 /// The fields of a test that Sievert's own judge follows, that show in its command and environment, or that play no
 /// part in its verdict. A test that sets any other is left to Meson.
@@ -59,7 +69,7 @@ const KNOWN_FIELDS: [&str; 23] = [
 ];
 
 #[derive(Deserialize)]
-struct Listing {
+struct MesonList {
     version: String,
     /// The file that holds Meson's harness.
     source: PathBuf,
@@ -67,6 +77,7 @@ struct Listing {
     tests: Vec<Declared>,
 }
 
+/// A test as the driver lists it.
 #[derive(Deserialize)]
 struct Declared {
     /// `None` for a program of another machine, which Meson skips.
@@ -99,7 +110,7 @@ struct Remembered {
     tests: Vec<Test>,
 }
 
-pub fn list(folder: &Path, ask: Ask) -> Result<(Harness, Vec<Test>)> {
+fn list(folder: &Path, ask: Ask) -> Result<RegisteredTests> {
     let base = Environment::of_commands(folder, ask)?;
     let place = folder.join(MARKER).join("sievert");
     let memory = place.join("tests.json");
@@ -108,45 +119,64 @@ pub fn list(folder: &Path, ask: Ask) -> Result<(Harness, Vec<Test>)> {
         && let Ok(known) = serde_json::from_slice::<Remembered>(&bytes)
         && key(folder, &known.source, &base).is_ok_and(|key| key == known.key)
     {
+        tracing::info!("Meson's list of tests is still valid");
         return Ok((known.harness, known.tests));
     }
-    fs::create_dir_all(&place)?;
-    let printed =
-        ask(&driver(folder, &place, &json!({ "flags": [], "perturbation": PERTURBATION }))?).map_err(not_listed)?;
-    let answer = printed.split(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(ANSWER));
-    let answer = String::from_utf8_lossy(answer.context("Meson has not listed its tests")?);
-    let listing: Listing = serde_json::from_str(&answer).context("cannot read Meson's list of tests")?;
-
-    let mut harness = Harness { tool: Tool::Meson, folder: folder.to_owned(), entries: Vec::new() };
-    let mut tests = Vec::new();
-    let mut occurrences = Occurrences::default();
-    for (number, declared) in listing.tests.iter().enumerate() {
-        let name = &declared.fields.name;
-        let occurrence = occurrences.next(name);
-        tests.push(declared.test(folder, occurrence, &listing, &base));
-        harness.entries.push(Entry {
-            name: name.clone(),
-            occurrence,
-            number,
-            program: declared.command.as_ref().and_then(|command| command.first().cloned()),
-            own_timeout: declared.timeout(),
-            links: Links::default(),
-        });
-    }
+    let list = MesonList::ask_for(folder, &place, ask)?;
+    let (harness, tests) = list.tests(folder, &base);
     // A Meson that is packed into one file has no source to watch, and is asked every time.
-    let Ok(key) = key(folder, &listing.source, &base) else { return Ok((harness, tests)) };
-    let known = Remembered { key, source: listing.source, harness, tests };
+    let Ok(key) = key(folder, &list.source, &base) else { return Ok((harness, tests)) };
+    let known = Remembered { key, source: list.source, harness, tests };
     fs::write(memory, serde_json::to_vec(&known)?)?;
     Ok((known.harness, known.tests))
 }
 
-/// The driver relies on Meson's insides, which a later version may change.
+impl MesonList {
+    /// Runs the driver in the build `folder`, with its own files in `place`.
+    fn ask_for(folder: &Path, place: &Path, ask: Ask) -> Result<Self> {
+        fs::create_dir_all(place)?;
+        let question = driver(folder, place, &json!({ "flags": [], "perturbation": PERTURBATION }))?;
+        let printed = ask(&question).map_err(not_listed)?;
+        let Some(answer) = printed.split(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(ANSWER)) else {
+            return Err(Failure::usage("Meson has not listed its tests").help(WITHOUT_THE_DRIVER).into());
+        };
+        Ok(parse_answer(answer, "list of tests")?)
+    }
+
+    /// `base` is the environment that commands get.
+    fn tests(&self, folder: &Path, base: &Environment) -> RegisteredTests {
+        let mut harness = Harness { tool: KnownFramework::Meson, folder: folder.to_owned(), entries: Vec::new() };
+        let mut tests = Vec::new();
+        let mut occurrences = Occurrences::default();
+        for (number, declared) in self.tests.iter().enumerate() {
+            let name = &declared.fields.name;
+            let occurrence = occurrences.next(name);
+            tests.push(declared.test(folder, occurrence, self, base));
+            harness.entries.push(HarnessEntry {
+                name: name.clone(),
+                occurrence,
+                number,
+                program: declared.command.as_ref().and_then(|command| command.first().cloned()),
+                own_timeout: declared.timeout(),
+                links: TestLinks::default(),
+            });
+        }
+        (harness, tests)
+    }
+}
+
+fn parse_answer<T: DeserializeOwned>(json: &[u8], what: &str) -> Result<T, Failure> {
+    serde_json::from_str(&String::from_utf8_lossy(json))
+        .map_err(|error| Failure::usage(format!("cannot read Meson's {what}: {error}")).help(WITHOUT_THE_DRIVER))
+}
+
+/// Rewords the error of a driver that has failed, which says nothing about the project's build.
 fn not_listed(mut error: anyhow::Error) -> anyhow::Error {
-    if let Some(failure) = error.downcast_mut::<Failure>().filter(|failure| failure.kind == FailureKind::Baseline) {
+    if let Some(failure) = error.downcast_mut::<Failure>()
+        && failure.kind == FailureKind::Baseline
+    {
         failure.message = "Meson cannot list the project's tests".into();
-        let remedy =
-            "if `meson test` works for you, name it: --build 'meson compile -C DIR' --test 'meson test -C DIR'";
-        failure.help = Some(remedy.into());
+        failure.help = Some(WITHOUT_THE_DRIVER.into());
     }
     error
 }
@@ -169,9 +199,11 @@ impl Declared {
         Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
     }
 
-    fn test(&self, folder: &Path, occurrence: usize, listing: &Listing, base: &Environment) -> Test {
+    /// The test as Sievert's own judge would run it, with a doubt if only Meson can judge it.
+    fn test(&self, folder: &Path, occurrence: usize, listing: &MesonList, base: &Environment) -> Test {
         let Fields { name, workdir, should_fail, expected_exitcode, version, others } = &self.fields;
         let mut doubts = Vec::new();
+        // The terms are all that may decide its verdict, understood or not.
         let mut terms = vec![version.clone().unwrap_or(listing.version.clone()), self.protocol.clone()];
         for (field, value) in others.iter().filter(|(field, _)| !KNOWN_FIELDS.contains(&field.as_str())) {
             terms.push(format!("{field}={value}"));
@@ -226,21 +258,41 @@ fn driver(folder: &Path, place: &Path, request: &Value) -> Result<Invocation> {
     Ok(Invocation::new(["meson", "runpython", &script.to_string_lossy(), &request_file.to_string_lossy()], folder))
 }
 
-/// The command that runs a batch, and the reader of what it prints.
-pub fn prepare(harness: &Harness, batch: &Batch) -> Result<(Invocation, Box<dyn Transcript>)> {
-    let chosen = |&position: &usize| {
-        let Entry { name, number, .. } = &harness.entries[position];
-        json!({ "position": position, "number": number, "name": name, "launcher": (batch.launcher)(position) })
-    };
-    let request = json!({
-        "tests": batch.tests.iter().map(chosen).collect::<Vec<_>>(),
-        "flags": batch.jobs.map(|jobs| format!("--num-processes={jobs}")).as_slice(),
-        "timeout": batch.timeout.unwrap_or(DEFAULT_TIMEOUT).as_secs_f64(),
-        "fail_fast": batch.fail_fast,
-    });
-    Ok((driver(&harness.folder, batch.scratch, &request)?, Box::new(Answers::default())))
+/// Has Meson's own harness run tests, through the driver.
+pub struct MesonHarness;
+
+impl FrameworkRunner for MesonHarness {
+    fn name(&self) -> &'static str {
+        "Meson"
+    }
+
+    fn is_parallel_by_default(&self) -> bool {
+        true
+    }
+
+    fn obstacle_to_launcher(&self, program: &Path) -> Option<&'static str> {
+        // Meson would fail to start such a file, and a launcher would give it to the shell.
+        let is_bare_script =
+            program.is_absolute() && program.is_file() && !files::starts_with(program, &[files::ELF, b"#!"]);
+        is_bare_script.then_some("names a file that is neither a program nor a script")
+    }
+
+    fn prepare(&self, harness: &Harness, batch: &Batch) -> Result<(Invocation, Box<dyn Transcript>)> {
+        let chosen = |&position: &usize| {
+            let HarnessEntry { name, number, .. } = &harness.entries[position];
+            json!({ "position": position, "number": number, "name": name, "launcher": (batch.launcher)(position) })
+        };
+        let request = json!({
+            "tests": batch.tests.iter().map(chosen).collect::<Vec<_>>(),
+            "flags": batch.jobs.map(|jobs| format!("--num-processes={jobs}")).as_slice(),
+            "timeout": batch.timeout.unwrap_or(DEFAULT_TIMEOUT).as_secs_f64(),
+            "fail_fast": batch.fail_fast,
+        });
+        Ok((driver(&harness.folder, batch.scratch, &request)?, Box::new(Answers::default())))
+    }
 }
 
+/// What the driver says of a test that has ended.
 #[derive(Deserialize)]
 struct Answer {
     position: usize,
@@ -280,8 +332,7 @@ impl Transcript for Answers {
             return Ok(None);
         };
         self.remarks.clear();
-        let answer: Answer =
-            serde_json::from_str(&String::from_utf8_lossy(text)).context("cannot read Meson's verdict")?;
+        let answer: Answer = parse_answer(text, "verdict")?;
         // The clock may have been set back.
         let wall = Duration::from_secs_f64(answer.seconds.max(0.0));
         Ok(Some(Judged { position: answer.position, verdict: answer.verdict(), wall, output: answer.output.into() }))

@@ -6,34 +6,52 @@ mod options;
 use std::path::Path;
 
 use anyhow::Result;
-
-pub use self::driver::{list, prepare};
-use super::{Plan, Project};
 use sievert_model::test::Invocation;
 
-pub const MARKER: &str = "meson-private";
+pub use self::driver::{FRAMEWORK, MesonHarness};
+use super::{BuildPlan, BuildSystem, Generator, NeededProgram, Project};
 
-pub fn detect(project: &Project) -> Result<Option<Plan>> {
-    plan(project, None)
-}
+/// What each of Meson's build folders holds.
+pub const MARKER: &str = "meson-private";
+const PROJECT_FILE: &str = "meson.build";
+const PROGRAMS: [NeededProgram; 2] =
+    [NeededProgram { name: "meson", packages: "meson" }, NeededProgram { name: "ninja", packages: "ninja-build" }];
+
+pub const SYSTEM: BuildSystem = BuildSystem {
+    detect: |project| plan(project, None),
+    generator: Some(Generator {
+        project_file: PROJECT_FILE,
+        marker: MARKER,
+        plan_in: |project, folder| plan(project, Some(folder)),
+        build: |folder, _| build(folder),
+    }),
+};
 
 /// `folder` is where to build, if not in the copy.
-pub fn plan(project: &Project, folder: Option<&Path>) -> Result<Option<Plan>> {
-    let users = project.build_folder(MARKER);
-    if !project.snapshot.has("meson.build") || users.is_none() && project.subject.build.is_some() {
+fn plan(project: &Project, folder: Option<&Path>) -> Result<Option<BuildPlan>> {
+    if !project.snapshot.has(PROJECT_FILE) {
         return Ok(None);
     }
-    let folder = folder.map_or_else(|| project.private_build_folder(users.as_deref()), Path::to_owned);
+    let users_folder = project.users_build_folder(MARKER);
+    // Someone who gives the build command has chosen another of the project's systems.
+    if users_folder.is_none() && project.subject.build.is_some() {
+        return Ok(None);
+    }
+    let folder = folder.map_or_else(|| project.private_build_folder(users_folder.as_deref()), Path::to_owned);
     let relative = folder.strip_prefix(project.tree).unwrap_or(&folder).display().to_string();
-    let given = match &users {
-        Some(users) => options::read(&project.root.join(users))?,
+    let given = match &users_folder {
+        Some(users_folder) => options::read(&project.root.join(users_folder))?,
         None => options::Given::default(),
     };
 
-    let mut configure = Vec::new();
-    let mut argv = if given.compilers.is_empty() { Vec::new() } else { [vec!["env".into()], given.compilers].concat() };
+    let mut argv = Vec::new();
+    if !given.compilers.is_empty() {
+        argv.push("env".into());
+        argv.extend(given.compilers);
+    }
     argv.extend(["meson".into(), "setup".into(), relative.clone()]);
     argv.extend(given.options);
+    let mut configure = Vec::new();
     for (number, file) in given.machine_files.into_iter().enumerate() {
         // As an argument, the text is treated like any option: its compilers get shims, its paths lead to the copy,
         // and a change to it has the folder configured afresh.
@@ -43,16 +61,16 @@ pub fn plan(project: &Project, folder: Option<&Path>) -> Result<Option<Plan>> {
         argv.push(format!("{}={copy}", file.flag));
     }
     configure.push(Invocation::new(argv, project.tree));
-    Ok(Some(Plan {
+    Ok(Some(BuildPlan {
         system: "Meson".into(),
-        options_from: users,
+        options_from: users_folder,
         configure,
-        build: build(&folder),
-        tools: vec![("meson", "meson"), ("ninja", "ninja-build")],
-        ..Plan::default()
+        build: vec![build(&folder)],
+        tools: PROGRAMS.to_vec(),
+        ..BuildPlan::default()
     }))
 }
 
-pub fn build(folder: &Path) -> Vec<Invocation> {
-    vec![Invocation::new(["ninja", "all", "meson-test-prereq"], folder)]
+fn build(folder: &Path) -> Invocation {
+    Invocation::new(["ninja", "all", "meson-test-prereq"], folder)
 }

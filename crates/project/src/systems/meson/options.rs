@@ -4,17 +4,26 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-
 use sievert_model::failure::Failure;
 
 /// Meson takes these from variables such as `CFLAGS`, which it does not note among the options.
 const FROM_VARIABLES: [&str; 5] = ["c_args", "c_link_args", "cpp_args", "cpp_link_args", "pkg_config_path"];
-/// A language, its variable, and the compiler that Meson takes without it.
-const COMPILERS: [(&str, &str, &str); 2] = [("c", "CC", "cc"), ("cpp", "CXX", "c++")];
+
+/// How Meson chooses the compiler of a language.
+struct CompilerChoice {
+    language: &'static str,
+    variable: &'static str,
+    /// What it takes if the variable is not set.
+    usual: &'static str,
+}
+
+const COMPILERS: [CompilerChoice; 2] = [
+    CompilerChoice { language: "c", variable: "CC", usual: "cc" },
+    CompilerChoice { language: "cpp", variable: "CXX", usual: "c++" },
+];
 
 #[derive(Default)]
 pub struct Given {
@@ -42,24 +51,15 @@ struct Compiler {
     exelist: Vec<String>,
 }
 
-pub fn read(folder: &Path) -> Result<Given> {
+/// Reads them from the build `folder`.
+pub fn read(folder: &Path) -> Result<Given, Failure> {
     let recorded = text_of(&folder.join("meson-private/cmd_line.txt"))?;
     let options = section(&recorded, "options");
-    let mut given = Given::default();
-    for (name, value) in &options {
-        given.options.push(format!("-D{name}={value}"));
-    }
-    for (name, list) in section(&recorded, "properties") {
-        let flag = match name {
-            "native_file" => "--native-file",
-            "cross_file" => "--cross-file",
-            _ => continue,
-        };
-        for path in python_strings(&list).iter().map(|path| folder.join(path)) {
-            let home = path.parent().unwrap_or(folder).to_string_lossy();
-            given.machine_files.push(MachineFile { flag, text: text_of(&path)?.replace("@DIRNAME@", &home) });
-        }
-    }
+    let mut given = Given {
+        options: options.iter().map(|(name, value)| format!("-D{name}={value}")).collect(),
+        machine_files: machine_files(folder, &recorded)?,
+        compilers: Vec::new(),
+    };
     // What such a file sets cannot be told from what a variable did, and must follow the file when that is edited.
     if !given.machine_files.is_empty() {
         return Ok(given);
@@ -67,20 +67,47 @@ pub fn read(folder: &Path) -> Result<Given> {
 
     for BuildOption { name, value } in introspected::<Vec<_>>(folder, "buildoptions")? {
         let is_set = value.as_array().is_some_and(|words| !words.is_empty());
-        if is_set && FROM_VARIABLES.contains(&name.as_str()) && options.iter().all(|(known, _)| *known != name) {
+        let is_recorded = options.iter().any(|(known, _)| *known == name);
+        if is_set && !is_recorded && FROM_VARIABLES.contains(&name.as_str()) {
             given.options.push(format!("-D{name}={value}"));
         }
     }
-    let machines: BTreeMap<String, BTreeMap<String, Compiler>> = introspected(folder, "compilers")?;
-    for (language, variable, usual) in COMPILERS {
-        let Some(Compiler { exelist }) = machines.get("host").and_then(|compilers| compilers.get(language)) else {
-            continue;
+    given.compilers = unusual_compilers(folder)?;
+    Ok(given)
+}
+
+fn machine_files(folder: &Path, recorded: &str) -> Result<Vec<MachineFile>, Failure> {
+    let mut files = Vec::new();
+    for (name, list) in section(recorded, "properties") {
+        let flag = match name {
+            "native_file" => "--native-file",
+            "cross_file" => "--cross-file",
+            _ => continue,
         };
-        if exelist.last().is_some_and(|program| program != usual) && std::env::var_os(variable).is_none() {
-            given.compilers.push(format!("{variable}={}", shlex::try_join(exelist.iter().map(String::as_str))?));
+        for path in python_strings(&list).iter().map(|path| folder.join(path)) {
+            // The text will be used from another folder.
+            let home = path.parent().unwrap_or(folder).to_string_lossy();
+            files.push(MachineFile { flag, text: text_of(&path)?.replace("@DIRNAME@", &home) });
         }
     }
-    Ok(given)
+    Ok(files)
+}
+
+/// The compilers that `folder` was set up with and that Meson would not choose by itself, as `CC=command`.
+fn unusual_compilers(folder: &Path) -> Result<Vec<String>, Failure> {
+    let machines: BTreeMap<String, BTreeMap<String, Compiler>> = introspected(folder, "compilers")?;
+    let Some(of_host) = machines.get("host") else { return Ok(Vec::new()) };
+    let mut settings = Vec::new();
+    for CompilerChoice { language, variable, usual } in COMPILERS {
+        let Some(Compiler { exelist }) = of_host.get(language) else { continue };
+        let is_unusual = exelist.last().is_some_and(|program| program != usual);
+        if is_unusual && std::env::var_os(variable).is_none() {
+            let command =
+                shlex::try_join(exelist.iter().map(String::as_str)).map_err(|error| unusable(folder, error))?;
+            settings.push(format!("{variable}={command}"));
+        }
+    }
+    Ok(settings)
 }
 
 fn unusable(path: &Path, error: impl std::fmt::Display) -> Failure {
