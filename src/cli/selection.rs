@@ -6,22 +6,22 @@ mod commands;
 mod compare;
 mod deps;
 mod jvm;
+pub mod runners;
 mod test;
 mod why;
 
+use std::collections::BTreeSet;
+use std::io;
 use std::process::ExitCode;
 
 use anstream::eprintln;
 use anyhow::Result;
-
-use super::Context;
 use sievert_model::failure::Failure;
-use sievert_model::record::{Dependency, Kind, Records, Suite};
 use sievert_report::counted;
 use sievert_select::analysis::{Decision, Reason};
-use sievert_select::options::{Options, Setup};
-use sievert_select::{checksums, ekstazi};
-use sievert_store::{Store, place};
+use sievert_select::checksums;
+
+use super::Context;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -55,28 +55,11 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
     }
 }
 
-/// Joins `.ekstazirc`, `sievert.toml` and the flags.
-fn setup(context: &Context, flags: Options) -> Result<Setup> {
-    let mut setup = Setup {
-        root: context.root.clone(),
-        store_dir: context.store_dir.clone(),
-        options: context.settings.test::<Options>()?.with_flags(flags),
-        ekstazi: ekstazi::Rules::default(),
-        jars: None,
-        dry: false,
-    };
-    setup.options.patterns()?;
-    let has_default_store = place::chosen_folder(&context.store_dir) == context.root.join(place::DEFAULT_FOLDER);
-    ekstazi::configure(&mut setup, has_default_store)?;
-    setup.store_dir = setup.store_dir.components().collect();
-    Ok(setup)
-}
-
 /// Explains a full run that no change to the project calls for.
 fn note_other_rules<'a>(decisions: impl Iterator<Item = &'a Decision>) {
-    let rules = Dependency::new(Kind::Toolchain, checksums::RULES);
+    let rules = checksums::rules();
     let has_other_rules = |decision: &&Decision| match &decision.reason {
-        Reason::Changed { changes, .. } => decision.is_test && changes.iter().any(|it| it.dependency == rules),
+        Reason::Changed { changes, .. } => decision.is_test && changes.iter().any(|change| change.dependency == rules),
         _ => false,
     };
     let count = decisions.filter(has_other_rules).count();
@@ -86,33 +69,30 @@ fn note_other_rules<'a>(decisions: impl Iterator<Item = &'a Decision>) {
     }
 }
 
-/// The records of every suite; an error if there are none.
-fn all_records(setup: &Setup) -> Result<Vec<(Suite, Records)>> {
-    let mut all = Vec::new();
-    if let Some(store) = Store::open_existing(&setup.store_dir)? {
-        for suite in store.suites()? {
-            let records = store.records(&suite)?;
-            all.push((suite, records));
-        }
+/// For an error in reading what the user's build has made, such as a class file that is cut short. A run of the tests
+/// only warns of that. A command that runs none must fail, but it is no fault in Sievert.
+fn blame_project(error: anyhow::Error) -> anyhow::Error {
+    if error.chain().any(|cause| cause.is::<Failure>() || cause.is::<io::Error>()) {
+        return error;
     }
-    if all.is_empty() {
-        return Err(Failure::usage("no test has a record yet").help("run `sievert test` first").into());
-    }
-    Ok(all)
+    Failure::usage(format!("{error:#}")).help("build the project again, and run `sievert test`").into()
 }
 
 /// The full name of the test among `known` that the user means, who may leave out its package.
-fn full_name<'a>(wanted: &str, known: impl Iterator<Item = &'a String>) -> Result<String> {
-    let known: std::collections::BTreeSet<_> = known.map(String::as_str).collect();
-    let is_short_for = |name: &&str| name.strip_suffix(wanted).is_some_and(|rest| rest.ends_with(['.', ':']));
-    match known.iter().copied().filter(is_short_for).collect::<Vec<_>>()[..] {
-        _ if known.contains(wanted) => Ok(wanted.into()),
-        [name] => Ok(name.into()),
-        [] if wanted.contains(['.', '/']) => Err(Failure::unknown("test", wanted, known).into()),
-        [] => Err(Failure::unknown("test", wanted, known.iter().filter_map(|name| name.rsplit('.').next())).into()),
-        ref several => Err(Failure::usage(format!("several tests are called `{wanted}`"))
+fn full_name<'a>(wanted: &str, known: impl Iterator<Item = &'a String>) -> Result<String, Failure> {
+    let known: BTreeSet<_> = known.map(String::as_str).collect();
+    if known.contains(wanted) {
+        return Ok(wanted.into());
+    }
+    let is_meant = |name: &&str| name.strip_suffix(wanted).is_some_and(|package| package.ends_with(['.', ':']));
+    let meant: Vec<_> = known.iter().copied().filter(is_meant).collect();
+    match meant.as_slice() {
+        [name] => Ok((*name).into()),
+        // The suggestion takes the form that the user gave: with a package, or without.
+        [] if wanted.contains(['.', '/']) => Err(Failure::unknown("test", wanted, known)),
+        [] => Err(Failure::unknown("test", wanted, known.iter().filter_map(|name| name.rsplit('.').next()))),
+        several => Err(Failure::usage(format!("several tests are called `{wanted}`"))
             .detail(several.join("\n"))
-            .help("give its package too")
-            .into()),
+            .help("give its package too")),
     }
 }

@@ -16,6 +16,7 @@ mod place;
 pub mod preprocessed;
 pub mod runtime;
 pub mod schema;
+pub mod selection;
 pub mod sides;
 mod symbol;
 mod text;

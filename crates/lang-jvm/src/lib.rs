@@ -20,6 +20,7 @@ pub mod observe;
 mod option_files;
 pub mod origins;
 pub mod reports;
+pub mod selection;
 mod shape;
 mod statics;
 pub mod tools;

@@ -14,6 +14,25 @@ pub struct Suite {
     pub name: String,
 }
 
+impl Suite {
+    /// The module of a suite that belongs to the project as a whole.
+    pub const ROOT_MODULE: &str = ".";
+
+    pub fn is_of_root(&self) -> bool {
+        self.module == Self::ROOT_MODULE
+    }
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_of_root() {
+            write!(f, "suite {}", self.name)
+        } else {
+            write!(f, "suite {} of {}", self.name, self.module)
+        }
+    }
+}
+
 /// A store keeps the names of these, and seals records with their positions. So a new kind goes at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -184,6 +203,13 @@ pub struct Fact {
     pub checksum: Checksum,
 }
 
+impl Fact {
+    /// A fact that never holds, so that its test always runs. `what` ends a sentence that starts with "it".
+    pub fn untraced(what: impl Into<String>) -> Self {
+        Self { dependency: Dependency::new(Kind::Untraced, what), checksum: Checksum::ABSENT }
+    }
+}
+
 /// How a test came to depend on something.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -227,6 +253,13 @@ pub enum Outcome {
     Failed,
 }
 
+impl Outcome {
+    /// Whether the test must run until it passes, whatever has changed.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Unfinished | Self::Failed)
+    }
+}
+
 /// Indices into [`Records::facts`] and [`Records::routes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -253,6 +286,18 @@ pub struct Record {
     pub state: Vec<StateUse>,
     /// The tests that it inherits from, as indices into [`Records::tests`].
     pub providers: Vec<u32>,
+}
+
+impl Record {
+    /// The states that the test reads, as indices into [`Records::states`].
+    pub fn states_read(&self) -> impl Iterator<Item = u32> {
+        self.state.iter().filter(|used| used.reads).map(|used| used.state)
+    }
+
+    /// The states that the test may change, as indices into [`Records::states`].
+    pub fn states_written(&self) -> impl Iterator<Item = u32> {
+        self.state.iter().filter(|used| used.writes).map(|used| used.state)
+    }
 }
 
 /// The records of one suite.

@@ -1,159 +1,150 @@
-//! The first phase: which tests must run, and why.
+//! Holds records against the present: which tests must run, and why.
+
+mod decision;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fmt;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use sievert_model::record::{Checksum, Dependency, Fact, Kind, Outcome, Record, Records, Route};
 
-use super::pollution;
-use sievert_model::record::{Checksum, Dependency, Kind, Outcome, Record, Records, Route};
+pub use self::decision::{ChangedDependency, Decision, Difference, Reason};
+use crate::pollution;
 
 /// How many of a test's changed dependencies are named.
 const NAMED_CHANGES: usize = 5;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Decision {
-    pub test: String,
-    pub reason: Reason,
-    /// False for a class that is offered but holds no test, which is not worth a mention.
-    pub is_test: bool,
-    /// How long it took when it last ran.
-    pub millis: u64,
-    /// What the test may do that static selection cannot follow.
-    pub blind_spot: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Reason {
-    Unaffected,
-    New,
-    Failed,
-    Unfinished,
-    Changed {
-        changes: Vec<Change>,
-        count: usize,
-        /// How many of them the test used itself.
-        direct: usize,
-    },
-    /// This selected test needs it to run too.
-    NeededBy(String),
-    /// It has come to share state with this test, and the two have not run together since.
-    Untried(String),
-    Forced(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Change {
-    pub dependency: Dependency,
-    pub difference: Difference,
-    pub route: Route,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Difference {
-    Changed,
-    Appeared,
-    Vanished,
-    Unknowable,
-}
-
-impl Decision {
-    pub fn forced(test: &str, cause: &str) -> Self {
-        Self { test: test.into(), reason: Reason::Forced(cause.into()), is_test: true, millis: 0, blind_spot: None }
-    }
-
-    pub fn is_selected(&self) -> bool {
-        self.reason != Reason::Unaffected
-    }
-
-    /// A test that is selected already keeps its reason.
-    pub fn select(&mut self, reason: Reason) {
-        if !self.is_selected() {
-            self.reason = reason;
-        }
-    }
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.difference {
-            Difference::Changed => write!(f, "{} changed", self.dependency),
-            Difference::Appeared => write!(f, "{} appeared", self.dependency),
-            Difference::Vanished => write!(f, "{} is gone", self.dependency),
-            Difference::Unknowable => write!(f, "{}, so it always runs", self.dependency),
-        }
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unaffected => write!(f, "nothing that it depends on has changed"),
-            Self::New => write!(f, "it has no record yet"),
-            Self::Failed => write!(f, "it failed last time"),
-            Self::Unfinished => write!(f, "it did not finish last time"),
-            Self::Changed { changes, count, .. } => {
-                changes.iter().take(1).try_for_each(|change| write!(f, "{change}"))?;
-                if *count > 1 { write!(f, " (and {} more)", count - 1) } else { Ok(()) }
-            }
-            Self::NeededBy(test) => write!(f, "{test} runs, and may rely on it"),
-            Self::Untried(test) => write!(f, "it shares state with {test} in a new way, and must run with it"),
-            Self::Forced(cause) => write!(f, "{cause}"),
-        }
-    }
-}
-
-/// Decides on each of `tests`. Each dependency is hashed once.
+/// Decides on each of `tests` by the records alone. `checksum` is asked once for each dependency.
 pub fn analyse(
     records: &Records,
-    tests: &[&str],
+    tests: &[String],
     checksum: impl Fn(&Dependency) -> Result<Checksum> + Sync,
 ) -> Result<Vec<Decision>> {
-    let by_name: HashMap<_, _> = records.tests.iter().map(|record| (record.test.as_str(), record)).collect();
-    let mut wanted = vec![false; records.facts.len()];
-    for entry in tests.iter().filter_map(|test| by_name.get(test)).flat_map(|record| &record.entries) {
-        wanted[entry.fact as usize] = true;
-    }
-    let mut dependencies: Vec<_> =
-        records.facts.iter().zip(&wanted).filter(|it| *it.1).map(|it| &it.0.dependency).collect();
-    dependencies.sort_unstable();
-    dependencies.dedup();
-    let present: HashMap<_, _> =
-        dependencies.into_par_iter().map(|it| Ok((it, checksum(it)?))).collect::<Result<_>>()?;
-    let differences: Vec<_> = (records.facts.iter())
-        .map(|fact| match (fact.checksum, *present.get(&fact.dependency)?) {
-            _ if fact.dependency.kind == Kind::Untraced => Some(Difference::Unknowable),
-            (then, now) if then == now => None,
-            (Checksum::ABSENT, _) if fact.dependency.kind != Kind::Toolchain => Some(Difference::Appeared),
-            (_, Checksum::ABSENT) if fact.dependency.kind != Kind::Toolchain => Some(Difference::Vanished),
-            _ => Some(Difference::Changed),
-        })
-        .collect();
+    let by_name: HashMap<_, _> = records.tests.iter().map(|record| (&record.test, record)).collect();
+    let wanted = tests.iter().filter_map(|test| by_name.get(test).copied());
+    let differences = differences(records, wanted, checksum)?;
 
-    let decide = |test: &&str| {
-        let record = by_name.get(test);
-        Decision {
-            test: test.to_string(),
-            reason: record.map_or(Reason::New, |record| reason(records, record, &differences)),
-            is_test: record.is_none_or(|record| record.outcome != Outcome::Empty),
-            millis: record.map_or(0, |record| record.millis),
-            blind_spot: None,
-        }
+    let decide = |test: &String| match by_name.get(test) {
+        Some(record) => Decision {
+            reason: reason(records, record, &differences),
+            is_test: record.outcome != Outcome::Empty,
+            millis: record.millis,
+            ..Decision::skipped(test)
+        },
+        None => Decision { reason: Reason::New, ..Decision::skipped(test) },
     };
     let mut decisions: Vec<_> = tests.par_iter().map(decide).collect();
 
     // Alone, a test that failed on what an earlier one left behind could pass and hide the failure.
-    let has_failed = |decision: &&Decision| matches!(decision.reason, Reason::Failed | Reason::Unfinished);
-    let failed = decisions.iter().filter(has_failed).map(|decision| decision.test.clone()).collect();
+    let failed = decisions.iter().filter(|decision| decision.reason.is_earlier_failure());
+    let failed = failed.map(|decision| decision.test.clone()).collect();
     select_providers(records, &mut decisions, &failed);
     select_untried(records, &mut decisions);
     Ok(decisions)
 }
 
+/// How each of the records' facts differs from the present. Only the facts of the `wanted` records are looked at.
+fn differences<'a>(
+    records: &Records,
+    wanted: impl Iterator<Item = &'a Record>,
+    checksum: impl Fn(&Dependency) -> Result<Checksum> + Sync,
+) -> Result<Vec<Option<Difference>>> {
+    let mut is_wanted = vec![false; records.facts.len()];
+    for entry in wanted.flat_map(|record| &record.entries) {
+        is_wanted[entry.fact as usize] = true;
+    }
+    let mut dependencies = Vec::new();
+    for (fact, is_wanted) in records.facts.iter().zip(is_wanted) {
+        if is_wanted {
+            dependencies.push(&fact.dependency);
+        }
+    }
+    // Tests that last ran at different times have different facts about the same dependency.
+    dependencies.sort_unstable();
+    dependencies.dedup();
+
+    let present: HashMap<_, _> = dependencies
+        .into_par_iter()
+        .map(|dependency| Ok((dependency, checksum(dependency)?)))
+        .collect::<Result<_>>()?;
+    Ok(records.facts.iter().map(|fact| difference(fact, *present.get(&fact.dependency)?)).collect())
+}
+
+/// `None` if the fact still holds.
+fn difference(fact: &Fact, now: Checksum) -> Option<Difference> {
+    if fact.dependency.kind == Kind::Untraced {
+        return Some(Difference::Unknowable);
+    }
+    if fact.checksum == now {
+        return None;
+    }
+    // A part of the toolchain is always there, even when it is empty.
+    if fact.dependency.kind == Kind::Toolchain {
+        return Some(Difference::Changed);
+    }
+    Some(match (fact.checksum, now) {
+        (Checksum::ABSENT, _) => Difference::Appeared,
+        (_, Checksum::ABSENT) => Difference::Vanished,
+        _ => Difference::Changed,
+    })
+}
+
+/// An entry of a record that no longer holds.
+struct StaleEntry<'a> {
+    dependency: &'a Dependency,
+    difference: Difference,
+    route: &'a Route,
+}
+
+fn reason(records: &Records, record: &Record, differences: &[Option<Difference>]) -> Reason {
+    match record.outcome {
+        Outcome::Failed => return Reason::Failed,
+        Outcome::Unfinished => return Reason::Unfinished,
+        Outcome::Passed | Outcome::Empty => {}
+    }
+    let mut stale = Vec::new();
+    for entry in &record.entries {
+        if let Some(difference) = differences[entry.fact as usize] {
+            let dependency = &records.facts[entry.fact as usize].dependency;
+            stale.push(StaleEntry { dependency, difference, route: &records.routes[entry.route as usize] });
+        }
+    }
+    if stale.is_empty() {
+        return Reason::Unaffected;
+    }
+    stale.sort_by_key(|entry| (rank_as_explanation(entry.route), entry.dependency));
+    stale.dedup_by_key(|entry| &entry.dependency.name);
+    let named = stale.iter().take(NAMED_CHANGES).map(|entry| ChangedDependency {
+        dependency: entry.dependency.clone(),
+        difference: entry.difference,
+        route: entry.route.clone(),
+    });
+    Reason::Changed {
+        changes: named.collect(),
+        count: stale.len(),
+        direct: stale.iter().filter(|entry| *entry.route == Route::Direct).count(),
+    }
+}
+
+/// The lowest comes first. A new toolchain explains more than the code that it compiled anew, and the test's own use of
+/// something explains more than another's.
+fn rank_as_explanation(route: &Route) -> u8 {
+    match route {
+        Route::Launch => 0,
+        Route::Direct => 1,
+        _ => 2,
+    }
+}
+
+/// Selects every test. Those that are selected already keep their reasons.
+pub(crate) fn select_all(decisions: &mut [Decision], cause: &str) {
+    for decision in decisions {
+        decision.select(Reason::Forced(cause.into()));
+    }
+}
+
 /// Selects both tests of each untried pair, with all that they inherit from.
-pub fn select_untried(records: &Records, decisions: &mut [Decision]) {
+pub(crate) fn select_untried(records: &Records, decisions: &mut [Decision]) {
     let mut partners = BTreeMap::new();
     for pair in pollution::untried_among(records, decisions) {
         partners.entry(pair.reader.clone()).or_insert(pair.writer.clone());
@@ -170,49 +161,21 @@ pub fn select_untried(records: &Records, decisions: &mut [Decision]) {
 /// Selects the tests that `heirs` inherit from, directly or not.
 fn select_providers(records: &Records, decisions: &mut [Decision], heirs: &BTreeSet<String>) {
     let heirs = records.tests.iter().filter(|record| heirs.contains(&record.test));
+    // Each record whose providers are still to be visited comes with the heir from which the search reached it.
     let mut pending: Vec<_> = heirs.map(|record| (record, &record.test)).collect();
     let mut needed_by = BTreeMap::new();
     while let Some((record, heir)) = pending.pop() {
         for &provider in &record.providers {
             let provider = &records.tests[provider as usize];
-            if needed_by.insert(&provider.test, heir).is_none() {
+            let is_new = needed_by.insert(&provider.test, heir).is_none();
+            if is_new {
                 pending.push((provider, heir));
             }
         }
     }
     for decision in decisions {
-        if let Some(heir) = needed_by.get(&decision.test) {
-            decision.select(Reason::NeededBy(heir.to_string()));
+        if let Some(&heir) = needed_by.get(&decision.test) {
+            decision.select(Reason::NeededBy(heir.clone()));
         }
-    }
-}
-
-fn reason(records: &Records, record: &Record, differences: &[Option<Difference>]) -> Reason {
-    match record.outcome {
-        Outcome::Failed => return Reason::Failed,
-        Outcome::Unfinished => return Reason::Unfinished,
-        Outcome::Passed | Outcome::Empty => {}
-    }
-    let mut changed: Vec<_> = (record.entries.iter())
-        .filter_map(|entry| {
-            let difference = differences[entry.fact as usize]?;
-            Some((&records.facts[entry.fact as usize].dependency, difference, &records.routes[entry.route as usize]))
-        })
-        .collect();
-    if changed.is_empty() {
-        return Reason::Unaffected;
-    }
-    // A new JDK explains more than the classes that it recompiled, and the test's own use more than another's.
-    changed.sort_by_key(|&(dependency, _, route)| (*route != Route::Launch, *route != Route::Direct, dependency));
-    changed.dedup_by_key(|(dependency, ..)| &dependency.name);
-    let change = |&(dependency, difference, route): &(&Dependency, _, &Route)| Change {
-        dependency: dependency.clone(),
-        difference,
-        route: route.clone(),
-    };
-    Reason::Changed {
-        changes: changed.iter().take(NAMED_CHANGES).map(change).collect(),
-        count: changed.len(),
-        direct: changed.iter().filter(|(.., route)| **route == Route::Direct).count(),
     }
 }

@@ -8,6 +8,7 @@ use sievert_model::record::{
     Entry, Fact, Interner, Observation, Observations, Outcome, Record, Records, Route, StateUse,
 };
 
+#[derive(Default)]
 pub struct Collection {
     pub observations: Observations,
     /// For each of the observations' dependencies, what it is now; None to leave it out.

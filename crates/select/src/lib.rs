@@ -1,23 +1,28 @@
-//! Test selection: analyse, execute, collect.
+//! Test selection, for any kind of test: analyse, execute, collect.
 //!
-//! `analysis`, `collection`, `inheritance` and `pollution` are the core, and know nothing of Java. `step` applies them
-//! to one launch of JVM tests, and `run` wraps a command that makes such launches. `commands` applies them to tests
-//! that are processes, those of C projects among them.
+//! A [`Runner`] knows one kind of test. The [`driver`] takes every runner through the same steps, and it alone decides
+//! what is skipped and what is recorded. The runner for tests that are processes is here, in [`commands`]. Those that
+//! know a language are in that language's crate, which this one never depends on.
+//!
+//! The invariant: a test is skipped only if a whole record of its last pass still holds. Any error on the way to that
+//! decision has the test run.
+
+#![forbid(unsafe_code)]
 
 pub mod analysis;
-pub mod audit;
 pub mod checksums;
 mod collection;
 pub mod commands;
 pub mod compare;
-pub mod ekstazi;
+pub mod driver;
 pub mod images;
 mod inheritance;
+pub mod json_file;
 pub mod options;
 mod order;
 mod pollution;
-pub mod run;
-pub mod step;
+pub mod runner;
 pub mod summary;
 pub mod traced;
-mod verdicts;
+
+pub use self::runner::Runner;

@@ -2,37 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
-
-use sievert_lang_jvm::jars::Jars;
 use sievert_model::failure::Failure;
-
-/// Variables that differ from one shell or run to the next. They still count for a test that asks for them by name.
-const VOLATILE_VARIABLES: &[&str] = &[
-    "_",
-    "OLDPWD",
-    "PWD",
-    "SHLVL",
-    "SIEVERT_*",
-    "MAVEN_CMD_LINE_ARGS",
-    "JAVA_MAIN_CLASS_*",
-    "SSH_*",
-    "TERM_SESSION_ID",
-    "TMUX*",
-    "WINDOWID",
-    "COLUMNS",
-    "LINES",
-    "XDG_SESSION_ID",
-];
 
 /// Tests fill these folders for each other. Python looks at a source before it trusts the compiled copy.
 const CACHES: [&str; 3] = ["__pycache__", ".pytest_cache", "pytest-cache-files-"];
-
-/// Assertion libraries keep their defaults in static fields, which would link every test to all before it.
-const STATELESS_CLASSES: &[&str] = &["org.assertj.*", "org.hamcrest.*", "com.google.common.truth.*", "kotlin.test.*"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -46,7 +24,7 @@ pub enum Granularity {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Options {
+pub struct TestOptions {
     /// Run every test, and record it
     #[arg(long)]
     pub all: bool,
@@ -103,7 +81,7 @@ pub struct Options {
     #[arg(long, value_name = "CMD", help_heading = COMMANDS)]
     pub test: Vec<String>,
     #[arg(skip)]
-    pub named: BTreeMap<String, Named>,
+    pub named: BTreeMap<String, NamedTest>,
     /// Let every test depend on the environment variables that match
     #[arg(long, value_name = "GLOB", help_heading = COMMANDS)]
     pub env: Vec<String>,
@@ -120,7 +98,7 @@ const COMMANDS: &str = "C projects and other commands";
 /// A `[test.named.NAME]` table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Named {
+pub struct NamedTest {
     /// For the shell.
     pub command: String,
     /// Makes it one test for each file that matches.
@@ -132,7 +110,7 @@ pub struct Named {
     pub serial: bool,
 }
 
-impl Options {
+impl TestOptions {
     /// Flags turn switches on and add to lists, but the tests that they give replace those of the settings.
     pub fn with_flags(self, flags: Self) -> Self {
         let tests = if flags.gives_tests() || !flags.command.is_empty() { flags.clone() } else { self.clone() };
@@ -171,29 +149,27 @@ impl Options {
         !self.each.is_empty() || !self.test.is_empty() || !self.named.is_empty()
     }
 
-    pub fn patterns(&self) -> Result<Patterns> {
+    pub fn patterns(&self) -> Result<TestPatterns> {
+        // These two are compiled where they are used. A mistake in them should show now all the same.
         compile("env", &self.env, &[])?;
-        Ok(Patterns {
+        compile("ignore-state", &self.ignore_state, &[])?;
+        Ok(TestPatterns {
             always_run: compile("always-run", &self.always_run, &[])?,
             run_all_on: compile("run-all-on", &self.run_all_on, &[])?,
             ignore_files: compile("ignore-files", &self.ignore_files, &[])?,
             ignore_env: compile("ignore-env", &self.ignore_env, &[])?,
-            volatile_env: compile("ignore-env", &self.ignore_env, VOLATILE_VARIABLES)?,
-            ignore_state: compile("ignore-state", &self.ignore_state, STATELESS_CLASSES)?,
         })
     }
 }
 
-pub struct Patterns {
+pub struct TestPatterns {
     pub always_run: GlobSet,
     pub run_all_on: GlobSet,
     pub ignore_files: GlobSet,
     pub ignore_env: GlobSet,
-    pub volatile_env: GlobSet,
-    pub ignore_state: GlobSet,
 }
 
-impl Patterns {
+impl TestPatterns {
     /// `name` is relative to the root if it lies under it.
     pub fn ignores_file(&self, name: &Path) -> bool {
         let is_cache = |part: &[u8]| CACHES.iter().any(|cache| part.starts_with(cache.as_bytes()));
@@ -217,14 +193,21 @@ pub fn compile(setting: &str, globs: &[String], built_in: &[&str]) -> Result<Glo
     Ok(set.build()?)
 }
 
-/// All that an analysis needs besides its launch. A wrapped command's hooks get it from the wrapping Sievert.
+/// A time limit that the user has given in seconds, if any.
+pub(crate) fn timeout(seconds: Option<f64>) -> Result<Option<Duration>, Failure> {
+    let Some(seconds) = seconds else { return Ok(None) };
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(limit) if !limit.is_zero() => Ok(Some(limit)),
+        _ => Err(Failure::usage(format!("a timeout cannot be {seconds}")).help("give a number of seconds above 0")),
+    }
+}
+
+/// The project, its store and its settings: what every step of selection needs, whichever runner it has.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Setup {
+pub struct SelectionSetup {
     pub root: PathBuf,
     pub store_dir: PathBuf,
-    pub options: Options,
-    pub ekstazi: super::ekstazi::Rules,
-    pub jars: Option<Jars>,
+    pub options: TestOptions,
     /// Only say what would run.
     pub dry: bool,
 }

@@ -8,52 +8,44 @@ use std::rc::Rc;
 use std::sync::Mutex;
 
 use anyhow::Result;
-
-use super::checksums::{self, Disk, paths};
-use super::images::{self, Images};
 use sievert_model::record::{Checksum, Dependency, Fact, Kind};
 use sievert_sys::trace::{self, Access, CHANGED_DURING_THE_RUN, Input, Stamp, Trace};
 
-/// The tracer's process, which probes each image that has an outline.
-pub fn serve_tracer() -> Result<()> {
-    let images = Images::new(Path::new("/"));
-    trace::serve(&mut |path| function_entries(&images, path))
-}
-
-/// Becomes `command`, traced as by [`serve_tracer`]. The trace is in `file`, as JSON, once the command has ended.
-pub fn exec_probed(file: &Path, command: &mut Command) -> Result<Infallible> {
-    let images = Images::new(Path::new("/"));
-    trace::exec_with_probes(file, command, &mut |path| function_entries(&images, path))
-}
-
-fn function_entries(images: &Images, path: &Path) -> Option<Rc<[u64]>> {
-    let outline = images.outline(path)?;
-    Some(outline.entries.chunk_by(|a, b| a.0 == b.0).map(|aliases| aliases[0].0).collect())
-}
+use crate::checksums::{self, Disk, paths};
+use crate::commands::CommandWorld;
+use crate::images::Images;
 
 /// Go's tools count their own runs in this folder of the user's, so it changes with each of them.
 const GO_TELEMETRY: &str = "go/telemetry";
 
+/// Makes this process a tracer, which probes the functions of each image that has an outline.
+pub fn serve_tracer(images: &dyn Images) -> Result<()> {
+    trace::serve(&mut |path| images.function_starts(path).map(Rc::from))
+}
+
+/// Becomes `command`, traced as by [`serve_tracer`]. The trace is in `file`, as JSON, once the command has ended.
+pub fn exec_probed(images: &dyn Images, file: &Path, command: &mut Command) -> Result<Infallible> {
+    trace::exec_with_probes(file, command, &mut |path| images.function_starts(path).map(Rc::from))
+}
+
 /// A dependency, with the stamps that its files had when its checksum was taken.
 type Stamped = (Dependency, Vec<Option<Stamp>>);
 
-pub struct Interpreter<'a> {
-    disk: &'a Disk<'a>,
+/// Turns traces into facts. It keeps the checksums that it takes, since most tests use the same libraries.
+pub(crate) struct TraceInterpreter<'a> {
+    world: &'a CommandWorld,
+    disk: &'a Disk,
     known: Mutex<HashMap<Stamped, Checksum>>,
 }
 
-fn untraced(what: impl Into<String>) -> Fact {
-    Fact { dependency: Dependency::new(Kind::Untraced, what), checksum: Checksum::ABSENT }
-}
-
-impl<'a> Interpreter<'a> {
-    pub fn new(disk: &'a Disk<'a>) -> Self {
-        Self { disk, known: Mutex::default() }
+impl<'a> TraceInterpreter<'a> {
+    pub(crate) fn new(world: &'a CommandWorld) -> Self {
+        Self { world, disk: &world.disk, known: Mutex::default() }
     }
 
     /// What the processes depended on, as they found it. Nothing under `scratch` counts.
-    pub fn facts(&self, trace: &Trace, scratch: &Path) -> Result<Vec<Fact>> {
-        let mut facts: Vec<Fact> = trace.gaps.iter().map(untraced).collect();
+    pub(crate) fn facts(&self, trace: &Trace, scratch: &Path) -> Vec<Fact> {
+        let mut facts: Vec<Fact> = trace.gaps.iter().map(Fact::untraced).collect();
         if trace.uses_umask {
             facts.extend(self.as_found(vec![checksums::umask()], &[]));
         }
@@ -64,50 +56,69 @@ impl<'a> Interpreter<'a> {
                 facts.extend(self.as_traced(input));
                 continue;
             }
-            let entered = trace.images.get(&input.path);
-            if entered.is_some() {
+            let is_image = trace.images.contains_key(&input.path);
+            if is_image {
                 images.insert(&input.path, input);
             }
-            let name = self.name(&input.path);
-            let mut code = Vec::new();
-            if let (Access::Load, Some(entered)) = (&input.access, entered) {
-                if let Some(offsets) = entered
-                    && let Some(outline) = self.disk.images.outline(name)
-                {
-                    outlined.insert(&input.path);
-                    let functions = offsets.iter().flat_map(|offset| outline.functions_at(*offset));
-                    code.extend(functions.map(|function| images::function(function, name)));
-                    code.push(Dependency::new(Kind::Linkage, name));
-                } else if self.is_projects(&input.path) {
-                    code.push(Dependency::new(Kind::Code, name));
-                }
-            }
-            if code.is_empty() {
-                facts.extend(self.file(input));
+            let is_run = is_image && input.access == Access::Load;
+            if is_run && let Some(code) = self.code_entered(trace, input) {
+                outlined.insert(&input.path);
+                facts.extend(self.of_code(code, input));
+            } else if is_run && self.is_in_project(&input.path) {
+                facts.extend(self.of_code(vec![Dependency::new(Kind::Code, self.name(&input.path))], input));
             } else {
-                facts.extend(self.as_found(code, &[input]));
-                facts.push(self.fact(Kind::Existence, input, paths::existence_of(input.stamp, None)));
+                facts.extend(self.of_file(input));
             }
         }
-        for process in trace.processes.iter().filter(|process| process.iter().any(|path| outlined.contains(path))) {
-            let inputs: Vec<&Input> = process.iter().filter_map(|path| images.get(path).copied()).collect();
-            match images::symbols(&inputs.iter().map(|input| self.name(&input.path)).collect::<Vec<_>>()) {
-                Some(dependency) => facts.extend(self.as_found(vec![dependency], &inputs)),
-                None => facts.push(untraced("runs a program with ` + ` in its path")),
+        // Where only some functions count, so does the way in which calls are bound to them.
+        for process in &trace.processes {
+            if process.iter().any(|path| outlined.contains(path)) {
+                let loaded: Vec<&Input> = process.iter().filter_map(|path| images.get(path).copied()).collect();
+                facts.extend(self.of_bindings(&loaded));
             }
         }
-        Ok(facts)
+        facts
     }
 
-    fn fact(&self, kind: Kind, input: &Input, checksum: Checksum) -> Fact {
-        Fact { dependency: Dependency::new(kind, self.name(&input.path)), checksum }
+    /// Whether a test can depend on this path, or harm another by writing to it.
+    pub(crate) fn counts(&self, path: &Path, scratch: &Path) -> bool {
+        let is_telemetry = !self.is_in_project(path) && path.ancestors().any(|folder| folder.ends_with(GO_TELEMETRY));
+        !path.starts_with(scratch) && !is_telemetry && !self.disk.patterns.ignores_file(self.name(path).as_ref())
     }
 
-    fn unknown(&self, input: &Input, reason: &str) -> Fact {
-        untraced(format!("uses {}, which {reason}", self.name(&input.path)))
+    /// The parts of an image that ran. `None` if its functions were not followed.
+    fn code_entered(&self, trace: &Trace, image: &Input) -> Option<Vec<Dependency>> {
+        let offsets = trace.images.get(&image.path)?.as_ref()?;
+        self.world.images.code_entered(self.name(&image.path), offsets)
     }
 
-    /// The fact for an input of which the trace holds all that counts.
+    /// The facts for an image that counts by its `code`. That says nothing of the right to run it, which is added.
+    fn of_code(&self, code: Vec<Dependency>, image: &Input) -> Vec<Fact> {
+        let mut facts = self.as_found(code, &[image]);
+        facts.push(self.fact(Kind::Existence, image, paths::existence_of(image.stamp, None)));
+        facts
+    }
+
+    fn of_bindings(&self, loaded: &[&Input]) -> Vec<Fact> {
+        let names: Vec<_> = loaded.iter().map(|image| self.name(&image.path)).collect();
+        match self.world.images.bindings(&names) {
+            Ok(dependency) => self.as_found(vec![dependency], loaded),
+            Err(obstacle) => vec![Fact::untraced(obstacle)],
+        }
+    }
+
+    /// The facts for a file that counts by all its bytes.
+    fn of_file(&self, input: &Input) -> Vec<Fact> {
+        match (input.stamp, input.content) {
+            // The stamp is taken from the trace, because the processes may have changed the file's mode since.
+            (Some(stamp), Some(bytes)) if input.is_unchanged() => {
+                vec![self.fact(Kind::File, input, paths::bytes_and_mode(stamp, bytes))]
+            }
+            _ => self.as_found(vec![Dependency::new(Kind::File, self.name(&input.path))], &[input]),
+        }
+    }
+
+    /// The fact for an input of which the trace holds all that counts. `None` if nothing does.
     fn as_traced(&self, input: &Input) -> Option<Fact> {
         let Input { path, stamp, content, .. } = input;
         let (kind, checksum) = match &input.access {
@@ -129,60 +140,55 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// The facts for a file that counts by all its bytes.
-    fn file(&self, input: &Input) -> Vec<Fact> {
-        match (input.stamp, input.content) {
-            // The processes may have changed its mode since.
-            (Some(stamp), Some(bytes)) if input.is_unchanged() => {
-                vec![self.fact(Kind::File, input, paths::bytes_and_mode(stamp, bytes))]
-            }
-            _ => self.as_found(vec![Dependency::new(Kind::File, self.name(&input.path))], &[input]),
-        }
-    }
-
-    pub fn counts(&self, path: &Path, scratch: &Path) -> bool {
-        let is_telemetry = !self.is_projects(path) && path.ancestors().any(|folder| folder.ends_with(GO_TELEMETRY));
-        !path.starts_with(scratch) && !is_telemetry && !self.disk.patterns.ignores_file(self.name(path).as_ref())
-    }
-
-    fn is_projects(&self, path: &Path) -> bool {
-        path.starts_with(&self.disk.setup.root) || path.starts_with(&self.disk.setup.store_dir)
-    }
-
-    fn name<'p>(&self, path: &'p Path) -> &'p str {
-        let name = path.strip_prefix(&self.disk.setup.root).unwrap_or(path).to_str().expect("a trace is UTF-8");
-        if name.is_empty() { "." } else { name }
-    }
-
-    /// The checksums of dependencies that are read from `inputs`, if those are still as the test found them.
+    /// The facts for dependencies that are read from `inputs` now. If those are no longer as the test found them, or
+    /// cannot be read, there is one fact that never holds.
     fn as_found(&self, dependencies: Vec<Dependency>, inputs: &[&Input]) -> Vec<Fact> {
         let stamps: Vec<_> = inputs.iter().map(|input| input.stamp).collect();
         let mut facts = Vec::new();
-        let mut fresh = Vec::new();
-        let mut failure = None;
+        let mut newly_taken = Vec::new();
+        let mut unreadable = None;
         for dependency in dependencies {
             let key = (dependency.clone(), stamps.clone());
             if let Some(&checksum) = self.known.lock().expect("no thread panicked").get(&key) {
                 facts.push(Fact { dependency, checksum });
                 continue;
             }
-            match self.disk.of(&dependency) {
+            match self.world.checksum(&dependency) {
                 Ok(checksum) => {
-                    let checksum = checksum.expect("a trace holds only what is on disk");
                     facts.push(Fact { dependency, checksum });
-                    fresh.push((key, checksum));
+                    newly_taken.push((key, checksum));
                 }
-                Err(error) => failure = Some(error),
+                Err(error) => unreadable = Some(error),
             }
         }
         // The checksums come first, so that a change between the two steps is seen.
         if let Some(input) = inputs.iter().find(|input| !input.is_unchanged()) {
             return vec![self.unknown(input, CHANGED_DURING_THE_RUN)];
         }
-        if let Some(error) = failure {
-            return vec![untraced(format!("uses what cannot be read ({error:#})"))];
+        if let Some(error) = unreadable {
+            return vec![Fact::untraced(format!("uses what cannot be read ({error:#})"))];
         }
-        self.known.lock().expect("no thread panicked").extend(fresh);
+        self.known.lock().expect("no thread panicked").extend(newly_taken);
         facts
+    }
+
+    fn fact(&self, kind: Kind, input: &Input, checksum: Checksum) -> Fact {
+        Fact { dependency: Dependency::new(kind, self.name(&input.path)), checksum }
+    }
+
+    fn unknown(&self, input: &Input, reason: &str) -> Fact {
+        Fact::untraced(format!("uses {}, which {reason}", self.name(&input.path)))
+    }
+
+    /// The store counts as part of the project, since Sievert's own build folder is there.
+    fn is_in_project(&self, path: &Path) -> bool {
+        path.starts_with(&self.disk.setup.root) || path.starts_with(&self.disk.setup.store_dir)
+    }
+
+    /// The name of a path in a record.
+    fn name<'p>(&self, path: &'p Path) -> &'p str {
+        let from_root = path.strip_prefix(&self.disk.setup.root).unwrap_or(path);
+        let name = from_root.to_str().expect("a trace is UTF-8");
+        if name.is_empty() { "." } else { name }
     }
 }

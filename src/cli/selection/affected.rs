@@ -1,4 +1,4 @@
-//! `sievert affected`
+//! `sievert affected`, which says what `sievert test` would run.
 
 use std::io::{BufWriter, Write};
 use std::process::ExitCode;
@@ -6,18 +6,17 @@ use std::process::ExitCode;
 use anstream::eprintln;
 use anyhow::Result;
 use serde::Serialize;
+use sievert_lang_jvm::selection::setup::JvmSetup;
+use sievert_model::failure::Failure;
+use sievert_report::printable;
+use sievert_select::driver::SuitePlan;
+use sievert_sys::interrupt;
 
-use super::test;
+use super::runners::{self, RunnerKind};
+use super::{blame_project, commands, test};
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
 use crate::cli::output::raw_stdout;
-use sievert_model::failure::Failure;
-use sievert_model::record::Suite;
-use sievert_report::printable;
-use sievert_select::analysis::Decision;
-use sievert_select::commands::discover;
-use sievert_select::options::Setup;
-use sievert_sys::interrupt;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -29,6 +28,7 @@ pub struct Args {
     test: test::Args,
 }
 
+/// What is printed of one test.
 #[derive(Serialize)]
 struct Line<'a> {
     test: &'a str,
@@ -41,60 +41,84 @@ struct Line<'a> {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let setup = Setup { dry: true, ..args.test.setup(context)? };
-    if discover::applies(&setup.options, &setup.root) {
-        let (groups, _lock) = super::commands::analyse(&setup, context)?;
-        return print(groups.into_iter().map(|group| (group.suite, group.decisions)).collect(), args.json, "tests");
+    let mut setup = args.test.setup(context)?;
+    setup.common.dry = true;
+    let (plans, noun) = match runners::choose(&setup.common) {
+        RunnerKind::Commands => {
+            let (suites, _lock) = commands::analyse(&setup, context)?;
+            (suites.into_iter().map(|suite| suite.plan).collect(), "tests")
+        }
+        RunnerKind::Jvm => (plan_launches(setup)?, "test classes"),
+    };
+    let lines = lines_of(&plans);
+    if args.json {
+        print_json(&lines)?;
+    } else {
+        print_selected(&lines)?;
+        note_blind_spots(&lines);
     }
-    let command = test::command_or_default(&setup)?;
-    let run = test::prepare(setup, &command)?.run()?;
-    interrupt::check()?;
-    if run.status != 0 {
-        let failure = Failure::baseline("the project does not build").detail(format!(
-            "`{}` exited with status {}",
-            command.join(" "),
-            run.status
-        ));
-        return Err(failure.help("its output is above").into());
-    }
-    run.summary.warnings.iter().for_each(|warning| warn(warning));
-    print(run.steps.into_iter().map(|step| (step.suite, step.decisions)).collect(), args.json, "test classes")
+    let selected = lines.iter().filter(|line| line.selected).count();
+    eprintln!("sievert: {selected} of {} {noun} would run", lines.len());
+    Ok(ExitCode::SUCCESS)
 }
 
-fn print(suites: Vec<(Suite, Vec<Decision>)>, json: bool, noun: &str) -> Result<ExitCode> {
-    let has_modules = suites.iter().any(|(suite, _)| suite.module != ".");
-    let (mut selected, mut all, mut notes) = (0, 0, Vec::new());
-    let mut out = BufWriter::new(raw_stdout());
-    for (suite, decisions) in &suites {
-        for decision in decisions.iter().filter(|decision| decision.is_test) {
-            let module = has_modules.then_some(suite.module.as_str());
-            let line = Line {
+/// Runs the user's build without its tests, and returns the plan for each launch that it would make.
+fn plan_launches(setup: JvmSetup) -> Result<Vec<SuitePlan>> {
+    let command = test::command_or_default(&setup.common)?;
+    let run = test::prepare(setup, &command).map_err(blame_project)?.run()?;
+    interrupt::check()?;
+    if run.status != 0 {
+        return Err(Failure::baseline("the project does not build")
+            .detail(format!("`{}` exited with status {}", command.join(" "), run.status))
+            .help("its output is above")
+            .into());
+    }
+    for warning in &run.summary.warnings {
+        warn(warning);
+    }
+    Ok(run.steps.into_iter().map(|step| step.plan).collect())
+}
+
+fn lines_of(plans: &[SuitePlan]) -> Vec<Line<'_>> {
+    let has_modules = plans.iter().any(|plan| !plan.suite.is_of_root());
+    let mut lines = Vec::new();
+    for plan in plans {
+        for decision in plan.decisions.iter().filter(|decision| decision.is_test) {
+            lines.push(Line {
                 test: &decision.test,
                 selected: decision.is_selected(),
                 reason: decision.reason.to_string(),
-                module,
+                module: has_modules.then_some(plan.suite.module.as_str()),
                 blind_spot: decision.blind_spot.as_deref(),
-            };
-            (selected, all) = (selected + usize::from(line.selected), all + 1);
-            if json {
-                writeln!(out, "{}", serde_json::to_string(&line)?)?;
-            } else if line.selected {
-                writeln!(
-                    out,
-                    "{}{}: {}",
-                    printable(line.test),
-                    module.map(|it| format!(" ({it})")).unwrap_or_default(),
-                    printable(&line.reason)
-                )?;
-            }
-            if let Some(blind_spot) = line.blind_spot.filter(|_| !json) {
-                let fate = if line.selected { "selected" } else { "skipped" };
-                notes.push(printable(&format!("{} is {fate}, and --static cannot follow {blind_spot}", line.test)));
-            }
+            });
         }
     }
-    out.flush()?;
-    notes.iter().for_each(|note| eprintln!("note: {note}"));
-    eprintln!("sievert: {selected} of {all} {noun} would run");
-    Ok(ExitCode::SUCCESS)
+    lines
+}
+
+fn print_json(lines: &[Line]) -> Result<()> {
+    let mut out = BufWriter::new(raw_stdout());
+    for line in lines {
+        writeln!(out, "{}", serde_json::to_string(line)?)?;
+    }
+    Ok(out.flush()?)
+}
+
+fn print_selected(lines: &[Line]) -> Result<()> {
+    let mut out = BufWriter::new(raw_stdout());
+    for line in lines.iter().filter(|line| line.selected) {
+        let place = line.module.map(|module| format!(" ({module})")).unwrap_or_default();
+        writeln!(out, "{}{place}: {}", printable(line.test), printable(&line.reason))?;
+    }
+    Ok(out.flush()?)
+}
+
+fn note_blind_spots(lines: &[Line]) {
+    for line in lines {
+        if let Some(blind_spot) = line.blind_spot {
+            let fate = if line.selected { "selected" } else { "skipped" };
+            let note = format!("{} is {fate}, and --static cannot follow {blind_spot}", line.test);
+            eprintln!("note: {}", printable(&note));
+        }
+    }
 }

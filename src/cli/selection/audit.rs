@@ -8,19 +8,20 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
-
-use crate::cli::progress::Progress;
-use crate::cli::{Context, stdout};
+use sievert_lang_c::selection::audit::{Audit, AuditCounts, AuditTrial};
 use sievert_model::failure::Failure;
 use sievert_model::options::{Execution, Options as Mutation, Recipe, Subject};
 use sievert_model::record::Checksum;
 use sievert_model::session::{Entry, Session};
 use sievert_mutate::campaign::{Campaign, Goal};
 use sievert_report::{counted, one_line, printable};
-use sievert_select::audit::{self, Counts, Trial};
-use sievert_select::options::Options;
+use sievert_select::options::TestOptions;
 use sievert_store::{Lock, Store};
 use sievert_sys::interrupt;
+
+use super::runners;
+use crate::cli::progress::Progress;
+use crate::cli::{Context, stdout};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -52,8 +53,10 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let Args { sources, mutants, seed, operators, build, build_dir, test, json } = args;
-    let setup = super::setup(context, Options { build, build_dir, test, ..Options::default() })?;
-    let Options { build, build_dir, test, each, named, .. } = setup.options.clone();
+    let setup = runners::setup(context, TestOptions { build, build_dir, test, ..TestOptions::default() })?;
+    let rules = setup.rules_checksum()?;
+    let setup = setup.common;
+    let TestOptions { build, build_dir, test, each, named, .. } = setup.options.clone();
     if !each.is_empty() || !named.is_empty() || build.is_none() && !test.is_empty() {
         let failure = Failure::usage("an audit needs a CMake or Meson project, or a build command with its tests");
         return Err(failure.help("give them as in: sievert audit --build make --test ./tests").into());
@@ -85,13 +88,13 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let session = campaign.pursue(session, Goal::Run, Some(&sample))?.session;
 
     let drawn = session.listed().into_iter().filter(|(_, entry)| sample.contains(&entry.mutant.id) && !entry.anomalous);
-    let trial = |(number, entry): (usize, &Entry)| Trial {
+    let trial = |(number, entry): (usize, &Entry)| AuditTrial {
         mutant: entry.mutant.clone(),
         failing: session.killers(number).map(String::from).collect(),
         selected: None,
     };
     let mut trials: Vec<_> = drawn.map(trial).collect();
-    let counts = audit::run(&setup, &home, &mut trials, context.jobs, events)?;
+    let counts = Audit { project: &setup, rules, home: &home, jobs: context.jobs, events }.run(&mut trials)?;
     drop(progress);
     trials.retain(|trial| trial.selected.is_some());
     let mut out = stdout();
@@ -100,8 +103,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     Ok(u8::from(trials.iter().any(|trial| trial.missed().next().is_some())).into())
 }
 
-fn print_json(trials: &[Trial], out: &mut impl Write) -> Result<()> {
-    for trial @ Trial { mutant, failing, selected } in trials {
+fn print_json(trials: &[AuditTrial], out: &mut impl Write) -> Result<()> {
+    for trial @ AuditTrial { mutant, failing, selected } in trials {
         let line = json!({
             "id": mutant.id.to_string(),
             "file": mutant.source.path,
@@ -116,8 +119,8 @@ fn print_json(trials: &[Trial], out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-fn print(trials: &[Trial], drawn: usize, counts: &Counts, out: &mut impl Write) -> Result<()> {
-    for trial @ Trial { mutant, .. } in trials {
+fn print(trials: &[AuditTrial], drawn: usize, counts: &AuditCounts, out: &mut impl Write) -> Result<()> {
+    for trial @ AuditTrial { mutant, .. } in trials {
         for test in trial.missed() {
             let (path, line) = (printable(&mutant.source.path), mutant.source.line(mutant.edit.span.start));
             let (from, to) = (one_line(mutant.original()), one_line(&mutant.edit.text));
@@ -129,7 +132,7 @@ fn print(trials: &[Trial], drawn: usize, counts: &Counts, out: &mut impl Write) 
             )?;
         }
     }
-    let sum = |count: fn(&Trial) -> usize| trials.iter().map(count).sum::<usize>();
+    let sum = |count: fn(&AuditTrial) -> usize| trials.iter().map(count).sum::<usize>();
     let (failing, selected) = (sum(|it| it.failing.len()), sum(|it| it.selected.iter().flatten().count()));
     let caught = failing - sum(|it| it.missed().count());
     write!(

@@ -7,86 +7,108 @@ use std::process::ExitCode;
 
 use anstream::eprintln;
 use anyhow::{Context as _, Result};
-
-use crate::cli::Context;
-use crate::cli::diagnostic::warn;
+use sievert_lang_jvm::selection::setup::JvmSetup;
 use sievert_model::failure::Failure;
 use sievert_report::one_line;
-use sievert_select::commands::execute::{self, Finished, Jobs, Ran, Status};
-use sievert_select::commands::{self, Group, Present, discover, junit};
-use sievert_select::options::Setup;
+use sievert_select::commands::discover::{self, build};
+use sievert_select::commands::execute::{self, CommandResult, CommandStatus, CommandsReport, Parallelism};
+use sievert_select::commands::{CommandSuite, junit, latest};
+use sievert_select::options::SelectionSetup;
 use sievert_store::Lock;
 use sievert_sys::interrupt;
 
+use super::{note_other_rules, runners};
+use crate::cli::Context;
+use crate::cli::diagnostic::warn;
+
 /// Builds, finds the tests, and decides on each. Two runs at once would build in one folder, hence the lock.
-pub fn analyse(setup: &Setup, context: &Context) -> Result<(Vec<Group>, Lock)> {
+pub fn analyse(setup: &JvmSetup, context: &Context) -> Result<(Vec<CommandSuite>, Lock)> {
     interrupt::install();
-    let lock = Lock::take(&setup.store_dir, "test")?;
-    let build = discover::build(setup, context.jobs)?;
-    build.iter().try_for_each(|build| build.run(&mut discover::perform))?;
-    let mut groups = discover::groups(setup, build.as_ref())?;
-    if let Some(note) = build.and_then(|build| build.choices.note)
+    let lock = Lock::take(&setup.common.store_dir, "test")?;
+    let mut suites = build_and_discover(&setup.common, context.jobs)?;
+    let world = runners::command_world(setup)?;
+    for suite in &mut suites {
+        suite.analyse(&world);
+        for warning in &suite.plan.warnings {
+            warn(warning);
+        }
+    }
+    note_other_rules(suites.iter().flat_map(|suite| &suite.plan.decisions));
+    if let Err(error) = latest::save(&setup.common, &suites) {
+        warn(&format!("`sievert why` will not know of this run: {error:#}"));
+    }
+    Ok((suites, lock))
+}
+
+fn build_and_discover(setup: &SelectionSetup, jobs: usize) -> Result<Vec<CommandSuite>> {
+    let Some(build) = build::needed(setup, jobs)? else { return discover::suites(setup, None) };
+    build.run(&mut build::perform)?;
+    let suites = discover::suites(setup, Some(&build))?;
+    if let Some(note) = &build.choices.note
         && !setup.options.gives_tests()
     {
         eprintln!("{note}");
     }
-    let patterns = setup.options.patterns()?;
-    let present = Present::new(setup, &patterns);
-    for group in &mut groups {
-        if let Some(warning) = present.decide(group) {
-            warn(&warning);
-        }
-        group.widen_selection(discover::timeout(setup.options.timeout)?);
-    }
-    super::note_other_rules(groups.iter().flat_map(|group| &group.decisions));
-    if let Err(error) = commands::save_latest(setup, &groups) {
-        warn(&format!("`sievert why` will not know of this run: {error:#}"));
-    }
-    Ok((groups, lock))
+    Ok(suites)
 }
 
-pub fn test(setup: &Setup, context: &Context) -> Result<ExitCode> {
+pub fn test(setup: &JvmSetup, context: &Context) -> Result<ExitCode> {
     // It is there from the start, so that a test which lists its folder finds no change next time.
-    let report = setup.options.junit.as_deref().map(create).transpose()?;
-    let (mut groups, _lock) = analyse(setup, context)?;
-    let patterns = setup.options.patterns()?;
+    let junit_file = match &setup.common.options.junit {
+        Some(path) => Some(create(path)?),
+        None => None,
+    };
+    let (mut suites, _lock) = analyse(setup, context)?;
+
     let mut results = Vec::new();
-    let jobs = Jobs { count: context.jobs, is_explicit: context.has_explicit_jobs };
-    let Finished { summary, objections } =
-        execute::run(&Present::new(setup, &patterns), &mut groups, jobs, &mut |group, ran| {
-            // A reader that has gone must not turn a failure into a pass.
-            let _ = print(&group.tests[ran.position.1].test.name, &ran);
-            if report.is_some() {
-                results.push(ran);
-            }
-        })?;
-    summary.warnings.iter().for_each(|warning| warn(warning));
+    let mut take_result = |name: &str, result: CommandResult| {
+        // A reader that has gone must not turn a failure into a pass.
+        let _ = print(name, &result);
+        if junit_file.is_some() {
+            results.push(result);
+        }
+    };
+    let parallelism = Parallelism { jobs: context.jobs, is_explicit: context.has_explicit_jobs };
+    let CommandsReport { summary, objections } =
+        execute::run(&runners::command_world(setup)?, &mut suites, parallelism, &mut take_result)?;
+
+    for warning in &summary.warnings {
+        warn(warning);
+    }
     for objection in &objections {
         eprintln!("error: {objection}");
     }
     let _ = writeln!(io::stdout(), "{summary}");
-    if let Some(file) = report {
-        junit::write(&mut BufWriter::new(file), &groups, &results).context("cannot write the JUnit report")?;
+    if let Some(file) = junit_file {
+        junit::write(&mut BufWriter::new(file), &suites, &results).context("cannot write the JUnit report")?;
     }
     interrupt::check()?;
-    Ok(u8::from(summary.failed > 0 || !objections.is_empty()).into())
+    Ok(if summary.failed > 0 || !objections.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
+/// Creates the file of `--junit`, and the folders above it.
 fn create(path: &Path) -> Result<File, Failure> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path)).map_err(|error| {
+    let unwritable = |error: io::Error| {
         Failure::usage(format!("cannot write {}: {error}", path.display()))
             .help("give --junit a file that you may write")
-    })
+    };
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).map_err(unwritable)?;
+    }
+    File::create(path).map_err(unwritable)
 }
 
-fn print(name: &str, ran: &Ran) -> io::Result<()> {
-    let (word, cause) = match &ran.status {
-        Status::Passed => ("PASS", String::new()),
-        Status::Skipped => ("SKIP", String::new()),
-        Status::Failed(cause) => ("FAIL", format!(": {}", one_line(cause.as_bytes()))),
+fn print(name: &str, result: &CommandResult) -> io::Result<()> {
+    let (word, cause) = match &result.status {
+        CommandStatus::Passed => ("PASS", String::new()),
+        CommandStatus::Skipped => ("SKIP", String::new()),
+        CommandStatus::Failed(cause) => ("FAIL", format!(": {}", one_line(cause.as_bytes()))),
     };
     let mut out = io::stdout().lock();
-    writeln!(out, "{word} {} ({:.2} s){cause}", one_line(name.as_bytes()), ran.wall.as_secs_f64())?;
-    out.write_all(&ran.output)?;
-    if ran.output.last().is_some_and(|last| *last != b'\n') { writeln!(out) } else { Ok(()) }
+    writeln!(out, "{word} {} ({:.2} s){cause}", one_line(name.as_bytes()), result.wall.as_secs_f64())?;
+    out.write_all(&result.output)?;
+    if !result.output.is_empty() && !result.output.ends_with(b"\n") {
+        writeln!(out)?;
+    }
+    Ok(())
 }

@@ -9,18 +9,18 @@ use std::process::ExitCode;
 
 use anstream::eprintln;
 use anyhow::{Context as _, Result};
-
-use super::test;
-use crate::cli::Context;
-use crate::cli::diagnostic::warn;
-use crate::cli::output::raw_stdout;
+use sievert_lang_jvm::selection::compare::{Attempt, TechniqueComparison, faults};
 use sievert_model::failure::Failure;
 use sievert_report::printable;
 use sievert_select::compare::checkout::{Checkout, Versions};
 use sievert_select::compare::trial::{ChangeTrial, Measured, SelectionTechnique};
-use sievert_select::compare::{Attempt, TechniqueComparison, faults};
-use sievert_select::options::{Options, Setup};
+use sievert_select::options::TestOptions;
 use sievert_sys::interrupt;
+
+use super::{blame_project, runners, test};
+use crate::cli::Context;
+use crate::cli::diagnostic::warn;
+use crate::cli::output::raw_stdout;
 
 /// How many digits of its hash name a commit to the user.
 const SHORT_HASH: usize = 8;
@@ -56,8 +56,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let setup = super::setup(context, Options { command: args.command.clone(), ..Options::default() })?;
-    let command = test::command_or_default(&setup)?;
+    let mut setup = runners::setup(context, TestOptions { command: args.command.clone(), ..TestOptions::default() })?;
+    let command = test::command_or_default(&setup.common)?;
     let tool = test::tool_of(&command)?;
     let versions = Versions::of(&context.root, args.range.as_deref(), &args.touching)?;
     let jars = test::obtain_jars()?;
@@ -69,9 +69,9 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     }
     let work = fs::canonicalize(args.keep.as_deref().unwrap_or(temporary.path()))?;
     let checkout = Checkout::new(&context.root, work.join("tree")).context("cannot copy the project")?;
-    let mut setup = Setup { root: checkout.root.clone(), ..setup };
+    setup.common.root = checkout.root.clone();
     if let Some(build) = &args.build {
-        setup.options.build = Some(build.clone());
+        setup.common.options.build = Some(build.clone());
     }
     let comparison = TechniqueComparison { setup, jars, tool, command, work, estimated: args.estimate.clone() };
 
@@ -79,7 +79,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let ending = replay.go_through(&versions);
     // The totals of the trials so far are worth having even after an error or an interrupt.
     replay.print_totals()?;
-    ending?;
+    ending.map_err(blame_project)?;
     Ok(if replay.has_unexpected_miss() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 

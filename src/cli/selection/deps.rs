@@ -1,4 +1,4 @@
-//! `sievert deps`
+//! `sievert deps`, which lists what a test depends on.
 
 use std::fs;
 use std::io::{BufWriter, Write};
@@ -8,15 +8,17 @@ use std::process::ExitCode;
 use anstream::eprintln;
 use anyhow::{Context as _, Result};
 use serde::Serialize;
+use sievert_lang_jvm::graph::Graph;
+use sievert_lang_jvm::selection::ekstazi;
+use sievert_lang_jvm::selection::step::LaunchStep;
+use sievert_model::failure::Failure;
+use sievert_model::record::{Checksum, Fact, Kind, Outcome, Record, Records, Route, Suite};
+use sievert_select::options::{SelectionSetup, TestOptions};
+use sievert_store::Store;
 
+use super::{blame_project, full_name, runners};
 use crate::cli::Context;
 use crate::cli::output::raw_stdout;
-use sievert_lang_jvm::graph::Graph;
-use sievert_model::failure::Failure;
-use sievert_model::record::{Checksum, Kind, Outcome, Record, Records, Suite};
-use sievert_select::ekstazi;
-use sievert_select::options::{Options, Setup};
-use sievert_select::step::Step;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -34,93 +36,135 @@ pub struct Args {
     graph: bool,
 }
 
+/// What `--json` prints of one dependency.
 #[derive(Serialize)]
 struct Line<'a> {
     kind: Kind,
     name: &'a str,
-    /// Null for what is absent.
+    /// It is null for what is absent.
     checksum: Option<String>,
     route: String,
     module: &'a str,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let setup = super::setup(context, Options::default())?;
-    if args.graph {
-        return print_graph(&setup, args.test.as_deref());
-    }
-    let all = super::all_records(&setup)?;
-    let known = all.iter().flat_map(|(_, records)| &records.tests).map(|record| &record.test);
-    let test = args.test.map(|test| super::full_name(&test, known)).transpose()?;
-    let is_wanted =
-        |record: &&Record| test.as_ref().map_or(record.outcome != Outcome::Empty, |test| record.test == *test);
-    let mut written = 0;
-    for (suite, records) in &all {
-        let wanted: Vec<_> = records.tests.iter().filter(is_wanted).collect();
-        written += wanted.len();
-        match &args.ekstazi {
-            Some(folder) => export(&setup, suite, records, &wanted, folder)?,
-            None => wanted.iter().try_for_each(|record| print(suite, records, record, args.json))?,
-        }
-    }
-    if let Some(folder) = &args.ekstazi {
-        eprintln!("sievert: wrote the dependencies of {written} tests to {}", folder.display());
-    }
+    let setup = runners::setup(context, TestOptions::default())?.common;
+    let done = if args.graph { print_graph(&setup, args.test.as_deref()) } else { show_records(&setup, &args) };
+    done.map_err(blame_project)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn print(suite: &Suite, records: &Records, record: &Record, json: bool) -> Result<()> {
-    let mut entries: Vec<_> = record.entries.iter().map(|it| (&records.facts[it.fact as usize], it.route)).collect();
-    entries.sort_by_key(|(fact, _)| &fact.dependency);
-    let mut out = BufWriter::new(raw_stdout());
-    for (fact, route) in entries {
-        let (kind, name) = (fact.dependency.kind, &fact.dependency.name);
-        if json {
-            let checksum = (fact.checksum != Checksum::ABSENT).then(|| fact.checksum.to_string());
-            let route = records.routes[route as usize].to_string();
-            writeln!(out, "{}", serde_json::to_string(&Line { kind, name, checksum, route, module: &suite.module })?)?;
-        } else {
-            let name = name.replace(char::is_control, "?");
-            writeln!(out, "{:32}  {:12}  {name}", fact.checksum, format!("{kind:?}").to_lowercase())?;
+/// Prints or exports the records of the test that the user named, or else of every test.
+fn show_records(setup: &SelectionSetup, args: &Args) -> Result<()> {
+    let all = all_records(setup)?;
+    let known = all.iter().flat_map(|(_, records)| &records.tests).map(|record| &record.test);
+    let test = args.test.as_ref().map(|test| full_name(test, known)).transpose()?;
+    let is_wanted = |record: &&Record| match &test {
+        Some(test) => record.test == *test,
+        None => record.outcome != Outcome::Empty,
+    };
+    let mut count = 0;
+    for (suite, records) in &all {
+        let wanted: Vec<_> = records.tests.iter().filter(is_wanted).collect();
+        count += wanted.len();
+        if let Some(folder) = &args.ekstazi {
+            export(setup, suite, records, &wanted, folder)?;
+            continue;
         }
+        for record in wanted {
+            let entries = sorted_entries(records, record);
+            if args.json { print_json(suite, &entries) } else { print_table(&entries) }?;
+        }
+    }
+    if let Some(folder) = &args.ekstazi {
+        eprintln!("sievert: wrote the dependencies of {count} tests to {}", folder.display());
+    }
+    Ok(())
+}
+
+/// The records of every suite. It is an error if there are none.
+fn all_records(setup: &SelectionSetup) -> Result<Vec<(Suite, Records)>> {
+    let mut all = Vec::new();
+    if let Some(store) = Store::open_existing(&setup.store_dir)? {
+        for suite in store.suites()? {
+            let records = store.records(&suite)?;
+            all.push((suite, records));
+        }
+    }
+    if all.is_empty() {
+        return Err(Failure::usage("no test has a record yet").help("run `sievert test` first").into());
+    }
+    Ok(all)
+}
+
+fn sorted_entries<'a>(records: &'a Records, record: &Record) -> Vec<(&'a Fact, &'a Route)> {
+    let entries = record.entries.iter();
+    let mut entries: Vec<_> =
+        entries.map(|entry| (&records.facts[entry.fact as usize], &records.routes[entry.route as usize])).collect();
+    entries.sort_by_key(|(fact, _)| &fact.dependency);
+    entries
+}
+
+fn print_table(entries: &[(&Fact, &Route)]) -> Result<()> {
+    let mut out = BufWriter::new(raw_stdout());
+    for (fact, _) in entries {
+        // The table has the same word for a kind as the JSON and the store.
+        let kind: String = serde_json::from_value(serde_json::to_value(fact.dependency.kind)?)?;
+        let name = fact.dependency.name.replace(char::is_control, "?");
+        writeln!(out, "{:32}  {kind:12}  {name}", fact.checksum)?;
     }
     Ok(out.flush()?)
 }
 
-/// From the classes as last compiled.
-fn print_graph(setup: &Setup, test: Option<&str>) -> Result<ExitCode> {
-    let steps = Step::all_latest(setup);
+fn print_json(suite: &Suite, entries: &[(&Fact, &Route)]) -> Result<()> {
+    let mut out = BufWriter::new(raw_stdout());
+    for (fact, route) in entries {
+        let line = Line {
+            kind: fact.dependency.kind,
+            name: &fact.dependency.name,
+            checksum: (fact.checksum != Checksum::ABSENT).then(|| fact.checksum.to_string()),
+            route: route.to_string(),
+            module: &suite.module,
+        };
+        writeln!(out, "{}", serde_json::to_string(&line)?)?;
+    }
+    Ok(out.flush()?)
+}
+
+/// Prints the references between the classes as they were last compiled.
+fn print_graph(setup: &SelectionSetup, test: Option<&str>) -> Result<()> {
+    let steps = LaunchStep::all_latest(setup);
     if steps.is_empty() {
         return Err(Failure::usage("no JVM test has been analysed yet").help("run `sievert affected` first").into());
     }
-    let known = steps.iter().flat_map(|step| &step.decisions).map(|decision| &decision.test);
-    let test = test.map(|test| super::full_name(test, known)).transpose()?;
+    let known = steps.iter().flat_map(|step| &step.plan.decisions).map(|decision| &decision.test);
+    let test = test.map(|test| full_name(test, known)).transpose()?;
     let mut out = BufWriter::new(raw_stdout());
     writeln!(out, "strict digraph classes {{")?;
     for step in &steps {
-        let wanted = step.decisions.iter().filter(|it| test.as_ref().map_or(it.is_test, |test| it.test == *test));
+        let wanted = step.plan.decisions.iter().filter(|decision| match &test {
+            Some(test) => decision.test == *test,
+            None => decision.is_test,
+        });
         let class_path = step.class_path()?;
-        Graph::build(&class_path, wanted.map(|it| it.test.as_str()))?.write_graphviz(&class_path, &mut out)?;
+        let graph = Graph::build(&class_path, wanted.map(|decision| decision.test.as_str()))?;
+        graph.write_graphviz(&class_path, &mut out)?;
     }
     writeln!(out, "}}")?;
-    out.flush()?;
-    Ok(ExitCode::SUCCESS)
+    Ok(out.flush()?)
 }
 
-fn export(setup: &Setup, suite: &Suite, records: &Records, wanted: &[&Record], folder: &Path) -> Result<()> {
-    let step =
-        Step::latest(setup, suite).context("the class path of the last run is not known; run `sievert affected`")?;
+/// Writes a file in Ekstazi's format for each of the `wanted` records, in the module's own folder under `folder`.
+fn export(setup: &SelectionSetup, suite: &Suite, records: &Records, wanted: &[&Record], folder: &Path) -> Result<()> {
+    let Some(step) = LaunchStep::latest(setup, suite) else {
+        return Err(Failure::usage("the class path of the last run is not known; run `sievert affected`").into());
+    };
     let class_path = step.class_path()?;
     let folder: PathBuf = folder.join(suite.module.trim_start_matches('/')).components().collect();
     for record in wanted {
-        let name = match record.test.strip_prefix("interval:") {
-            Some(interval) => format!("{}.cov", interval.replace('/', "%2F")),
-            None => format!("{}.clz", record.test.replace('/', "%2F")),
-        };
-        let mut facts: Vec<_> = record.entries.iter().map(|it| &records.facts[it.fact as usize]).collect();
-        facts.sort_by_key(|fact| fact.dependency.kind);
-        let text = ekstazi::text(facts.into_iter(), &setup.root, &class_path);
-        let path = folder.join(name);
+        let facts = record.entries.iter().map(|entry| &records.facts[entry.fact as usize]);
+        let text = ekstazi::text(facts, &setup.root, &class_path);
+        let path = folder.join(ekstazi::file_name(&record.test));
         fs::create_dir_all(&folder)
             .and_then(|()| fs::write(&path, text))
             .with_context(|| format!("cannot write {}", path.display()))?;

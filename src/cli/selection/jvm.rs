@@ -6,16 +6,21 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use sievert_lang_jvm::jars::{self, Jars};
+use sievert_lang_jvm::launch::{Request, module_name};
+use sievert_lang_jvm::selection::run;
+use sievert_lang_jvm::selection::step::{Collected, LaunchStep};
+use sievert_select::driver::{Relaunch, RoundEnding};
+use sievert_select::options::TestOptions;
+use sievert_store::Store;
 
 use super::test::obtain_jars;
+use super::{blame_project, runners};
 use crate::cli::Context;
 use crate::cli::output::raw_stdout;
-use sievert_lang_jvm::jars;
-use sievert_lang_jvm::launch::{Request, module_name};
-use sievert_select::options::Options;
-use sievert_select::run;
-use sievert_select::step::{Collected, Ending, Relaunch, Step};
-use sievert_store::Store;
+
+/// The artifacts that `install` puts into the local Maven repository.
+const ARTIFACTS: [&str; 4] = ["agent", "api", "maven-plugin", "ant"];
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -39,7 +44,7 @@ pub enum Command {
     #[command(hide = true)]
     Collect {
         step: PathBuf,
-        ending: Ending,
+        ending: RoundEnding,
         #[arg(long)]
         trace: Option<PathBuf>,
         /// The hook can launch tests again, and takes an answer like that of `analyse`
@@ -50,86 +55,107 @@ pub enum Command {
 
 pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
     let lines = match command {
-        Command::Install { maven } => {
-            jars::install(&maven)?;
-            let version = env!("CARGO_PKG_VERSION");
-            ["agent", "api", "maven-plugin", "ant"]
-                .map(|it| format!("installed dev.sievert:sievert-{it}:{version}"))
-                .into()
-        }
+        Command::Install { maven } => install(&maven)?,
         Command::Path => vec![obtain_jars()?.dir().display().to_string()],
         Command::Clean { module } => {
-            let module = module.map(|folder| module_name(&context.root, &context.root.join(folder)));
-            Store::open(&super::setup(context, Options::default())?.store_dir)?.delete_records(module.as_deref())?;
+            clean(module, context)?;
             Vec::new()
         }
-        Command::Analyse => analyse(context)?,
-        Command::Collect { step, ending, trace, relaunch } => collect(&Step::load(&step)?, ending, trace, relaunch)?,
+        Command::Analyse => analyse(context).map_err(blame_project)?,
+        Command::Collect { step, ending, trace, relaunch } => {
+            collect(&LaunchStep::load(&step)?, ending, trace, relaunch).map_err(blame_project)?
+        }
     };
     let mut out = io::BufWriter::new(raw_stdout());
-    lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    for line in lines {
+        writeln!(out, "{line}")?;
+    }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// See `Step.java` and `Binary.java` for the lines of the answer.
+fn install(maven_arguments: &[String]) -> Result<Vec<String>> {
+    jars::install(maven_arguments)?;
+    let version = env!("CARGO_PKG_VERSION");
+    Ok(ARTIFACTS.iter().map(|artifact| format!("installed dev.sievert:sievert-{artifact}:{version}")).collect())
+}
+
+fn clean(folder: Option<PathBuf>, context: &Context) -> Result<()> {
+    let module = folder.map(|folder| module_name(&context.root, &context.root.join(folder)));
+    let setup = runners::setup(context, TestOptions::default())?;
+    Store::open(&setup.common.store_dir)?.delete_records(module.as_deref())?;
+    Ok(())
+}
+
+/// Plans the launch that a hook describes on standard input. `Step.java` and `Binary.java` read the answer.
 fn analyse(context: &Context) -> Result<Vec<String>> {
     let request = Request::parse(&io::read_to_string(io::stdin())?)?;
-    let enclosing = run::enclosing()?;
-    let is_wrapped = enclosing.is_some();
-    let (setup, parent) = match enclosing {
-        Some(enclosing) => enclosing,
-        None => {
-            let mut setup = super::setup(context, Options::default())?;
-            // The Java API's JVM has its agent already.
-            setup.jars = request.offer.api_since.is_none().then(|| jars::Jars::obtain(|_| ())).transpose()?;
-            let parent = run::runs_dir(&setup.store_dir)?;
-            (setup, parent)
-        }
-    };
-    let step = Step::analyse(setup, request, &parent)?;
+    // A wrapping Sievert reports on all the steps at the end, and removes them.
+    if let Some((setup, run_dir)) = run::enclosing()? {
+        return Ok(orders(&LaunchStep::analyse(setup, request, &run_dir)?));
+    }
+
+    let mut setup = runners::setup(context, TestOptions::default())?;
+    // The Java API's JVM has its agent already.
+    if request.offer.api_since.is_none() {
+        setup.jars = Some(Jars::obtain(|_| ())?);
+    }
+    let parent = run::runs_dir(&setup.common.store_dir)?;
+    let step = LaunchStep::analyse(setup, request, &parent)?;
     let mut lines = orders(&step);
-    if !is_wrapped {
-        lines.extend(step.warnings.iter().map(|warning| line("warn", warning)));
-        if step.setup.dry {
-            fs::remove_dir_all(&step.dir)?;
-        }
+    lines.extend(step.plan.warnings.iter().map(|warning| line("warn", warning)));
+    if step.setup.common.dry {
+        fs::remove_dir_all(&step.dir)?;
     }
     Ok(lines)
 }
 
-fn orders(step: &Step) -> Vec<String> {
+/// The lines that tell a hook how to make a launch.
+fn orders(step: &LaunchStep) -> Vec<String> {
     let mut lines = vec![line("step", step.dir.display())];
-    lines.extend(step.agent().map(|agent| line("agent", agent)));
-    lines.extend(step.skipped().iter().map(|class| line("skip", class)));
+    if let Some(agent) = step.agent() {
+        lines.push(line("agent", agent));
+    }
+    lines.extend(step.skipped_classes().iter().map(|class| line("skip", class)));
     lines.extend(step.ordered_classes().iter().map(|group| line("next", group.join(" "))));
-    if step.setup.options.isolate {
+    if step.options().isolate {
         lines.push(line("order", "isolate"));
     }
-    if step.needs_one_jvm {
+    if step.plan.needs_one_process {
         lines.push(line("order", "one-jvm"));
     }
-    if step.setup.dry {
+    if step.setup.common.dry {
         lines.push(line("order", "dry"));
     }
     lines
 }
 
-fn collect(step: &Step, ending: Ending, trace: Option<PathBuf>, relaunch: Option<Relaunch>) -> Result<Vec<String>> {
+/// Records a step. The answer has the orders for a further launch, or else what the hook is to tell the user.
+fn collect(
+    step: &LaunchStep,
+    ending: RoundEnding,
+    trace: Option<PathBuf>,
+    relaunch: Option<Relaunch>,
+) -> Result<Vec<String>> {
     let collected = match relaunch {
         Some(relaunch) => step.collect_or_relaunch(ending, relaunch)?,
         None => Collected::Done(step.collect(ending, trace.as_deref())?),
     };
-    let summary = match collected {
-        Collected::Done(summary) => summary,
-        Collected::Again { next, announcement } => return Ok([vec![line("say", announcement)], orders(&next)].concat()),
-    };
-    // A wrapping Sievert reports on all the steps at the end.
-    if run::enclosing()?.is_some() {
-        return Ok(Vec::new());
+    let mut lines = Vec::new();
+    match collected {
+        Collected::Again { next, announcement } => {
+            lines.push(line("say", announcement));
+            lines.extend(orders(&next));
+        }
+        // A wrapping Sievert reports on all the steps at the end.
+        Collected::Done(_) if run::enclosing()?.is_some() => {}
+        Collected::Done(summary) => {
+            fs::remove_dir_all(&step.dir)?;
+            lines.extend(summary.warnings.iter().map(|warning| line("warn", warning)));
+            lines.push(line("say", &summary));
+        }
     }
-    fs::remove_dir_all(&step.dir)?;
-    Ok(summary.warnings.iter().map(|warning| line("warn", warning)).chain([line("say", &summary)]).collect())
+    Ok(lines)
 }
 
 fn line(key: &str, value: impl ToString) -> String {

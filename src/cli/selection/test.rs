@@ -1,61 +1,62 @@
-//! `sievert test`
+//! `sievert test`, which runs the tests that a change can affect.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstream::eprintln;
 use anyhow::Result;
-
-use crate::cli::Context;
-use crate::cli::diagnostic::warn;
 use sievert_lang_jvm::jars::Jars;
+use sievert_lang_jvm::selection::run::{self, FinishedRun, PreparedRun};
+use sievert_lang_jvm::selection::setup::JvmSetup;
+use sievert_lang_jvm::selection::step::LaunchStep;
 use sievert_lang_jvm::tools::{self, Tool};
 use sievert_model::failure::Failure;
 use sievert_report::some_of;
-use sievert_select::commands::discover;
-use sievert_select::options::{Options, Setup};
-use sievert_select::run::{self, Prepared};
-use sievert_select::step::Step;
+use sievert_select::options::{SelectionSetup, TestOptions};
 use sievert_sys::interrupt;
+
+use super::runners::{self, RunnerKind};
+use super::{commands, note_other_rules};
+use crate::cli::Context;
+use crate::cli::diagnostic::warn;
+
+/// How many tests a warning names.
+const NAMED_TESTS: usize = 3;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    options: Options,
+    options: TestOptions,
     /// mvn, gradle, ant, their wrappers, or java with a test launcher; with --each, any command
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
 }
 
 impl Args {
-    pub fn setup(self, context: &Context) -> Result<Setup> {
-        super::setup(context, Options { command: self.command, ..self.options })
+    pub fn setup(self, context: &Context) -> Result<JvmSetup> {
+        runners::setup(context, TestOptions { command: self.command, ..self.options })
     }
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let setup = args.setup(context)?;
-    if discover::applies(&setup.options, &setup.root) {
-        return super::commands::test(&setup, context);
+    match runners::choose(&setup.common) {
+        RunnerKind::Commands => commands::test(&setup, context),
+        RunnerKind::Jvm => wrap_command(setup),
     }
-    let command = command_or_default(&setup)?;
+}
+
+/// Runs the command of a JVM project, and ends as that does. If Sievert cannot select, the command runs as it is.
+fn wrap_command(setup: JvmSetup) -> Result<ExitCode> {
+    let command = command_or_default(&setup.common)?;
     let status = match prepare(setup, &command) {
         Ok(prepared) => {
             let run = prepared.run()?;
-            run.summary.warnings.iter().for_each(|warning| warn(warning));
-            warn_of_blind_spots(&run.steps);
-            super::note_other_rules(run.steps.iter().flat_map(|step| &step.decisions));
-            if !run.steps.is_empty() {
-                writeln!(io::stdout(), "{}", run.summary).ok();
-            } else if run.status == 0 && run.summary.unfollowed == 0 {
-                warn("no test was skipped: the command started no tests in a way that Sievert knows");
-            }
+            report(&run);
             run.status
         }
         Err(error) => {
-            let failure = error.downcast_ref::<Failure>();
-            let more = failure.into_iter().flat_map(|failure| failure.details.iter().chain(&failure.help));
-            warn(&more.fold(format!("running every test: {error:#}"), |text, line| text + "\n  " + line));
+            warn_of_full_run(&error);
             run::run_plainly(&command)?
         }
     };
@@ -63,32 +64,60 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     Ok(status.into())
 }
 
-fn warn_of_blind_spots(steps: &[Step]) {
-    let skipped = steps.iter().flat_map(|step| &step.decisions).filter(|it| it.is_test && !it.is_selected());
-    let blind: Vec<_> = skipped.filter(|it| it.blind_spot.is_some()).map(|it| it.test.as_str()).collect();
-    if !blind.is_empty() {
+fn report(run: &FinishedRun) {
+    for warning in &run.summary.warnings {
+        warn(warning);
+    }
+    warn_of_blind_spots(&run.steps);
+    note_other_rules(run.steps.iter().flat_map(|step| &step.plan.decisions));
+    if !run.steps.is_empty() {
+        // A reader that has gone must not change the exit status.
+        let _ = writeln!(io::stdout(), "{}", run.summary);
+    } else if run.status == 0 && run.summary.unfollowed == 0 {
+        warn("no test was skipped: the command started no tests in a way that Sievert knows");
+    }
+}
+
+fn warn_of_full_run(error: &anyhow::Error) {
+    let mut lines = vec![format!("running every test: {error:#}")];
+    if let Some(failure) = error.downcast_ref::<Failure>() {
+        lines.extend(failure.details.iter().chain(&failure.help).cloned());
+    }
+    warn(&lines.join("\n  "));
+}
+
+fn warn_of_blind_spots(steps: &[LaunchStep]) {
+    let skipped = steps.iter().flat_map(|step| step.plan.skipped());
+    let blind = skipped.filter(|decision| decision.blind_spot.is_some());
+    let names: Vec<_> = blind.map(|decision| decision.test.as_str()).collect();
+    if !names.is_empty() {
         warn(&format!(
             "--static skipped tests that use reflection, files or processes, which it cannot follow: {}\n  \
              `sievert affected --static` says where",
-            some_of(&blind, 3)
+            some_of(&names, NAMED_TESTS)
         ));
     }
 }
 
-pub fn command_or_default(Setup { root, options, .. }: &Setup) -> Result<Vec<String>> {
-    let command = Some(options.command.clone()).filter(|it| !it.is_empty()).or_else(|| tools::default_command(root));
-    Ok(command.ok_or_else(|| {
-        Failure::usage(format!("found no Maven, Gradle or Ant build in {}, and no CMake or Meson one", root.display()))
+/// The command that the user gave, or else the one that runs the tests of the project's build tool.
+pub fn command_or_default(setup: &SelectionSetup) -> Result<Vec<String>, Failure> {
+    if !setup.options.command.is_empty() {
+        return Ok(setup.options.command.clone());
+    }
+    tools::default_command(&setup.root).ok_or_else(|| {
+        let root = setup.root.display();
+        Failure::usage(format!("found no Maven, Gradle or Ant build in {root}, and no CMake or Meson one"))
             .help("go to the project's folder, or say what its tests are: sievert test --each 'tests/*.sh' -- sh {}")
-    })?)
+    })
 }
 
-pub fn prepare(setup: Setup, command: &[String]) -> Result<Prepared> {
-    let (tool, options) = (tool_of(command)?, &setup.options);
+pub fn prepare(setup: JvmSetup, command: &[String]) -> Result<PreparedRun> {
+    let tool = tool_of(command)?;
+    let options = &setup.common.options;
     if options.junit.is_some() || options.timeout.is_some() || options.build.is_some() {
         warn("--build, --junit and --timeout apply only to C projects, --each, --test and named tests");
     }
-    Prepared::new(setup, obtain_jars()?, tool, command)
+    PreparedRun::new(setup, obtain_jars()?, tool, command)
 }
 
 pub fn tool_of(command: &[String]) -> Result<Tool, Failure> {

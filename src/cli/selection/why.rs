@@ -1,19 +1,21 @@
-//! `sievert why`
+//! `sievert why`, which explains the decision on one test.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-
-use crate::cli::Context;
-use crate::cli::output::raw_stdout;
+use sievert_lang_jvm::selection::setup::JvmSetup;
+use sievert_lang_jvm::selection::step::LaunchStep;
 use sievert_model::failure::Failure;
-use sievert_model::record::Suite;
 use sievert_report::printable;
 use sievert_select::analysis::{Decision, Reason};
-use sievert_select::commands::{self, Present};
-use sievert_select::options::{Options, Setup};
-use sievert_select::step::Step;
+use sievert_select::commands::latest;
+use sievert_select::driver::SuitePlan;
+use sievert_select::options::TestOptions;
+
+use super::{blame_project, full_name, runners};
+use crate::cli::Context;
+use crate::cli::output::raw_stdout;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -23,55 +25,67 @@ pub struct Args {
 
 /// The decisions on a suite at its last analysis, and now.
 struct Analysed {
-    suite: Suite,
-    last: Vec<Decision>,
+    last: SuitePlan,
     present: Vec<Decision>,
 }
 
-fn analysed(setup: &Setup) -> Result<Vec<Analysed>> {
-    let mut all = Vec::new();
-    for step in Step::all_latest(setup) {
-        all.push(Analysed { present: step.decide_again()?, suite: step.suite, last: step.decisions });
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let setup = runners::setup(context, TestOptions::default())?;
+    let suites = analyse_again(&setup).map_err(blame_project)?;
+    if suites.is_empty() {
+        let failure = Failure::usage("no test has been analysed yet");
+        return Err(failure.help("run `sievert test` or `sievert affected` first").into());
     }
-    if let Some(latest) = commands::latest(setup) {
-        let setup = Setup { options: Options { all: false, ..latest.options }, ..setup.clone() };
-        let patterns = setup.options.patterns()?;
-        let now = Present::new(&setup, &patterns);
-        for group in latest.groups {
-            let present = now.decisions(&group, &now.records(&group)?)?;
-            all.push(Analysed { suite: group.suite, last: group.decisions, present });
+    let known = suites.iter().flat_map(|suite| suite.last.decisions.iter().chain(&suite.present));
+    let test = full_name(&args.test, known.map(|decision| &decision.test))?;
+    for analysed in &suites {
+        let suite = &analysed.last.suite;
+        let place = if suites.len() > 1 { format!(" ({}, {})", suite.module, suite.name) } else { String::new() };
+        print(&mut raw_stdout(), &test, &place, analysed)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Decides again on each suite that has been analysed before, with the options that it had then.
+fn analyse_again(setup: &JvmSetup) -> Result<Vec<Analysed>> {
+    let mut all = Vec::new();
+    for step in LaunchStep::all_latest(&setup.common) {
+        all.push(Analysed { present: step.decide_again()?, last: step.plan });
+    }
+    if let Some(latest) = latest::load(&setup.common) {
+        let mut setup = setup.clone();
+        setup.common.options = TestOptions { all: false, ..latest.options };
+        let world = runners::command_world(&setup)?;
+        for suite in latest.suites {
+            all.push(Analysed { present: suite.try_analyse(&world)?.decisions, last: suite.plan });
         }
     }
     Ok(all)
 }
 
-pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let suites = analysed(&super::setup(context, Options::default())?)?;
-    if suites.is_empty() {
-        return Err(Failure::usage("no test has been analysed yet")
-            .help("run `sievert test` or `sievert affected` first")
-            .into());
+/// Prints nothing for a suite that does not have the test.
+fn print(out: &mut impl Write, test: &str, place: &str, analysed: &Analysed) -> io::Result<()> {
+    let last = reason_for(test, &analysed.last.decisions);
+    let now = match reason_for(test, &analysed.present) {
+        Some(now) => now,
+        None if last.is_some() => &Reason::New,
+        None => return Ok(()),
+    };
+    let fate = if *now == Reason::Unaffected { "would be skipped" } else { "would run" };
+    writeln!(out, "{test}{place} {fate}")?;
+    explain(out, now)?;
+    if let Some(last) = last
+        && last != now
+        && *last != Reason::Unaffected
+    {
+        writeln!(out, "the last analysis selected it")?;
+        explain(out, last)?;
     }
-    let known = suites.iter().flat_map(|suite| suite.last.iter().chain(&suite.present));
-    let test = super::full_name(&args.test, known.map(|decision| &decision.test))?;
-    let find = |decisions: &[Decision]| decisions.iter().find(|it| it.test == test).map(|it| it.reason.clone());
+    Ok(())
+}
 
-    let out = &mut raw_stdout();
-    for Analysed { suite, last, present } in &suites {
-        let (last, now) = (find(last), find(present));
-        if last.is_none() && now.is_none() {
-            continue;
-        }
-        let place = if suites.len() > 1 { format!(" ({}, {})", suite.module, suite.name) } else { String::new() };
-        let now = now.unwrap_or(Reason::New);
-        writeln!(out, "{test}{place} {}", if now == Reason::Unaffected { "would be skipped" } else { "would run" })?;
-        explain(out, &now)?;
-        if let Some(last) = last.filter(|last| *last != now && *last != Reason::Unaffected) {
-            writeln!(out, "the last analysis selected it")?;
-            explain(out, &last)?;
-        }
-    }
-    Ok(ExitCode::SUCCESS)
+fn reason_for<'a>(test: &str, decisions: &'a [Decision]) -> Option<&'a Reason> {
+    decisions.iter().find(|decision| decision.test == test).map(|decision| &decision.reason)
 }
 
 fn explain(out: &mut impl Write, reason: &Reason) -> io::Result<()> {
@@ -79,5 +93,8 @@ fn explain(out: &mut impl Write, reason: &Reason) -> io::Result<()> {
     for change in changes {
         writeln!(out, "  {}\n    {}", printable(&change.to_string()), change.route)?;
     }
-    if *count > changes.len() { writeln!(out, "  and {} more", count - changes.len()) } else { Ok(()) }
+    if *count > changes.len() {
+        writeln!(out, "  and {} more", count - changes.len())?;
+    }
+    Ok(())
 }

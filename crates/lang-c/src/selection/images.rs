@@ -1,94 +1,144 @@
 //! Dependencies on compiled code: how they are named, and their checksums. Each image is read once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Result, anyhow, ensure};
-
-use sievert_lang_c::image::symbols::{self, Symbols};
-use sievert_lang_c::image::{self, Outline};
+use anyhow::{Context, Result, anyhow, ensure};
 use sievert_model::record::{Checksum, Dependency, Kind};
+use sievert_select::checksums::paths;
+use sievert_select::images::Images;
 use sievert_sys::trace::Stamp;
 
-/// Parts a function from its image; and one image from the next.
+use crate::image::symbols::{self, Symbols};
+use crate::image::{self, Outline};
+
+/// What parts a function from its image, in the name of a dependency.
 const IN: &str = " in ";
+
+/// What parts one image from the next, in the name of a dependency.
 const AND: &str = " + ";
 
-#[derive(Default)]
-struct Image {
-    outline: OnceLock<Option<Arc<Outline>>>,
-    symbols: OnceLock<Result<Symbols, String>>,
-}
-
-/// A build may replace an image while the tests run.
-type Version = (PathBuf, Option<Stamp>);
-
-pub struct Images<'a> {
-    root: &'a Path,
+/// The ELF programs and libraries of a project, with the outlines that Sievert's linker shim has appended to them.
+pub struct ElfImages {
+    root: PathBuf,
     known: Mutex<HashMap<Version, Arc<Image>>>,
 }
 
-pub fn function(name: &str, image: &str) -> Dependency {
-    Dependency::new(Kind::Function, format!("{name}{IN}{image}"))
+/// A build may replace an image while the tests run, so its path alone is no key.
+type Version = (PathBuf, Option<Stamp>);
+
+/// One version of a file, and what has been read of it so far.
+struct Image {
+    path: PathBuf,
+    outline: OnceLock<Option<Outline>>,
+    symbols: OnceLock<Result<Symbols, String>>,
 }
 
 /// The function and the image that a dependency of the kind `Function` names.
-pub fn parts(name: &str) -> (&str, &str) {
+pub(super) fn function_and_image(name: &str) -> (&str, &str) {
     name.split_once(IN).unwrap_or((name, ""))
 }
 
-/// `None` if the name could not be read back.
-pub fn symbols(images: &[&str]) -> Option<Dependency> {
-    images.iter().all(|image| !image.contains(AND)).then(|| Dependency::new(Kind::Symbols, images.join(AND)))
-}
-
-impl<'a> Images<'a> {
-    pub fn new(root: &'a Path) -> Self {
-        Self { root, known: Mutex::default() }
+impl ElfImages {
+    /// Relative names are taken from `root`.
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), known: Mutex::default() }
     }
 
-    fn image(&self, name: impl AsRef<Path>) -> (PathBuf, Arc<Image>) {
+    fn image(&self, name: impl AsRef<Path>) -> Arc<Image> {
         let path = self.root.join(name);
-        let key = (path.clone(), Stamp::at(&path));
-        (path, self.known.lock().expect("no thread panicked").entry(key).or_default().clone())
-    }
-
-    pub fn outline(&self, name: impl AsRef<Path>) -> Option<Arc<Outline>> {
-        let (path, image) = self.image(name);
-        image.outline.get_or_init(|| Outline::read(&path).map(Arc::new)).clone()
+        let version = (path.clone(), Stamp::at(&path));
+        let mut known = self.known.lock().expect("no thread panicked");
+        let unread = || Arc::new(Image { path, outline: OnceLock::new(), symbols: OnceLock::new() });
+        known.entry(version).or_insert_with(unread).clone()
     }
 
     /// An image that has no outline has no functions. No record says that of a function, so it counts as a change.
-    pub fn function(&self, name: &str) -> Checksum {
-        let (function, image) = parts(name);
-        self.outline(image).and_then(|outline| outline.functions.get(function).copied()).unwrap_or(Checksum::ABSENT)
+    fn function(&self, name: &str) -> Checksum {
+        let (function, image) = function_and_image(name);
+        let image = self.image(image);
+        image.outline().and_then(|outline| outline.functions.get(function).copied()).unwrap_or(Checksum::ABSENT)
     }
 
-    pub fn linkage(&self, name: &str) -> Checksum {
-        self.outline(name).map_or(Checksum::ABSENT, |outline| outline.linkage)
+    fn linkage(&self, name: &str) -> Checksum {
+        self.image(name).outline().map_or(Checksum::ABSENT, |outline| outline.linkage)
     }
 
-    /// `None` if it cannot be read as an image, and so must count as a file.
-    pub fn code(&self, name: &str) -> Option<Checksum> {
-        image::code(&read(&self.root.join(name)).ok()?)
+    /// What cannot be read as an image counts as a plain file.
+    fn code(&self, name: &str) -> Result<Checksum> {
+        let path = self.root.join(name);
+        match read(&path).ok().and_then(|bytes| image::code(&bytes)) {
+            Some(checksum) => Ok(checksum),
+            None => paths::content(&path).with_context(|| format!("cannot read {name}")),
+        }
     }
 
-    pub fn symbols(&self, names: &str) -> Result<Checksum> {
-        let images: Vec<_> = names.split(AND).map(|name| (self.image(name), self.outline(name))).collect();
+    fn symbols(&self, names: &str) -> Result<Checksum> {
+        let images: Vec<_> = names.split(AND).map(|name| self.image(name)).collect();
         let mut tables = Vec::new();
-        for ((path, image), outline) in &images {
+        for image in &images {
             // No record has this checksum, since each of its images was loaded.
-            if !path.try_exists()? {
+            if !image.path.try_exists()? {
                 return Ok(Checksum::ABSENT);
             }
-            let read = || read(path).and_then(|bytes| Symbols::of(&bytes)).map_err(|error| format!("{error:#}"));
-            let symbols = image.symbols.get_or_init(read).as_ref();
-            let symbols = symbols.map_err(|error| anyhow!("cannot read the symbols of {}: {error}", path.display()))?;
-            tables.push((symbols, outline.as_deref()));
+            tables.push((image.symbols()?, image.outline()));
         }
         Ok(symbols::checksum(&tables))
+    }
+}
+
+impl Images for ElfImages {
+    fn function_starts(&self, image: &Path) -> Option<Vec<u64>> {
+        let image = self.image(image);
+        let mut starts: Vec<u64> = image.outline()?.entries.iter().map(|(start, _)| *start).collect();
+        // Several names may share one function.
+        starts.dedup();
+        Some(starts)
+    }
+
+    fn code_entered(&self, name: &str, offsets: &BTreeSet<u64>) -> Option<Vec<Dependency>> {
+        let image = self.image(name);
+        let outline = image.outline()?;
+        let functions = offsets.iter().flat_map(|offset| outline.functions_at(*offset));
+        let mut code: Vec<_> =
+            functions.map(|function| Dependency::new(Kind::Function, format!("{function}{IN}{name}"))).collect();
+        code.push(Dependency::new(Kind::Linkage, name));
+        Some(code)
+    }
+
+    fn bindings(&self, images: &[&str]) -> Result<Dependency, String> {
+        // The name could not be split again.
+        if images.iter().any(|image| image.contains(AND)) {
+            return Err(format!("runs a program with `{AND}` in its path"));
+        }
+        Ok(Dependency::new(Kind::Symbols, images.join(AND)))
+    }
+
+    fn checksum(&self, dependency: &Dependency) -> Result<Option<Checksum>> {
+        let name = &dependency.name;
+        let checksum = match dependency.kind {
+            Kind::Function => self.function(name),
+            Kind::Linkage => self.linkage(name),
+            Kind::Symbols => self.symbols(name)?,
+            Kind::Code => self.code(name)?,
+            _ => return Ok(None),
+        };
+        Ok(Some(checksum))
+    }
+}
+
+impl Image {
+    fn outline(&self) -> Option<&Outline> {
+        self.outline.get_or_init(|| Outline::read(&self.path)).as_ref()
+    }
+
+    fn symbols(&self) -> Result<&Symbols> {
+        let read_symbols =
+            || read(&self.path).and_then(|bytes| Symbols::of(&bytes)).map_err(|error| format!("{error:#}"));
+        let symbols = self.symbols.get_or_init(read_symbols).as_ref();
+        symbols.map_err(|error| anyhow!("cannot read the symbols of {}: {error}", self.path.display()))
     }
 }
 

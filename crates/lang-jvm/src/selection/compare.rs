@@ -3,29 +3,28 @@
 //! Each technique has a store of its own. It either runs its selection, or is estimated: it decides by its store,
 //! and takes outcomes, times and new records from the full run.
 
-pub mod checkout;
-mod cost;
 pub mod faults;
-pub mod trial;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
-
-use self::cost::{Cost, CostMeter};
-use self::faults::Fault;
-use self::trial::{ChangeTrial, Measured, Selection, SelectionTechnique};
-use super::options::{Granularity, Options, Setup};
-use super::run::{self, Prepared, Run};
-use super::step::Step;
-use super::summary::TestResult;
-use sievert_lang_jvm::jars::Jars;
-use sievert_lang_jvm::tools::Tool;
 use sievert_model::failure::Failure;
+use sievert_select::compare::cost::{Cost, CostMeter};
+use sievert_select::compare::trial::{ChangeTrial, Measured, Selection, SelectionTechnique};
+use sievert_select::driver::SuitePlan;
+use sievert_select::options::{Granularity, SelectionSetup, TestOptions};
+use sievert_select::summary::TestResult;
 use sievert_store::DATABASE;
 use sievert_sys::interrupt;
+
+use self::faults::Fault;
+use super::foreground;
+use super::run::{FinishedRun, PreparedRun};
+use super::setup::JvmSetup;
+use crate::jars::Jars;
+use crate::tools::Tool;
 
 /// The names of logs and stores, beside those of the techniques.
 const BUILD: &str = "build";
@@ -36,7 +35,7 @@ const SHOWN_LINES: usize = 20;
 
 pub struct TechniqueComparison {
     /// Its root is that of the copy.
-    pub setup: Setup,
+    pub setup: JvmSetup,
     pub jars: Jars,
     pub tool: Tool,
     pub command: Vec<String>,
@@ -106,7 +105,7 @@ impl TechniqueComparison {
         let usual_cost = faultless.and_then(|faultless| faultless.cost);
         let mut setup = self.full_setup();
         // Only estimates need records from the full run, and collecting them would add to its cost.
-        setup.options.no_collect = self.estimated.is_empty();
+        setup.common.options.no_collect = self.estimated.is_empty();
         let (run, cost) = self.run(setup, FULL, usual_cost)?;
         let full = Measured::new(&run.summary.results, Some(cost));
 
@@ -125,7 +124,7 @@ impl TechniqueComparison {
         Ok(Attempt::Tried(ChangeTrial { change, is_fault: faultless.is_some(), full, selections }))
     }
 
-    fn selections(&self, full: &Run, usual_cost: Option<Cost>) -> Result<Vec<Selection>> {
+    fn selections(&self, full: &FinishedRun, usual_cost: Option<Cost>) -> Result<Vec<Selection>> {
         let (estimated, executed): (Vec<_>, Vec<_>) =
             SelectionTechnique::ALL.into_iter().partition(|technique| self.estimated.contains(technique));
         let mut selections = Vec::new();
@@ -142,7 +141,12 @@ impl TechniqueComparison {
     }
 
     /// Runs the tests that the technique selects.
-    fn execute(&self, technique: SelectionTechnique, full: &Run, usual_cost: Option<Cost>) -> Result<Selection> {
+    fn execute(
+        &self,
+        technique: SelectionTechnique,
+        full: &FinishedRun,
+        usual_cost: Option<Cost>,
+    ) -> Result<Selection> {
         let (run, cost) = self.run(self.setup_of(technique), technique.name(), usual_cost)?;
         let measured = Measured::new(&run.summary.results, Some(cost));
         let mut selection = Selection::new(technique, measured, &full.summary.results);
@@ -154,12 +158,12 @@ impl TechniqueComparison {
     }
 
     /// The results of the full run that the technique would have had, in its order. Its store gets the new records.
-    fn estimate(&self, technique: SelectionTechnique, full: &Run) -> Result<Vec<TestResult>> {
+    fn estimate(&self, technique: SelectionTechnique, full: &FinishedRun) -> Result<Vec<TestResult>> {
         let mut results = Vec::new();
         for step in &full.steps {
-            let step = step.under(self.setup_of(technique))?;
-            let skipped = skipped_tests(&step);
-            let groups = ordered_groups(&step);
+            let step = step.estimate_under(self.setup_of(technique))?;
+            let skipped = skipped_tests(&step.plan);
+            let groups = ordered_groups(&step.plan);
             let mut of_step = step.collect(full.ending, None)?.results;
             of_step.retain(|result| !skipped.contains(&result.test));
             of_step.sort_by_cached_key(|result| groups.iter().position(|group| group.contains(&result.test)));
@@ -169,50 +173,52 @@ impl TechniqueComparison {
     }
 
     /// The full run has every test, in the build tool's order.
-    fn full_setup(&self) -> Setup {
+    fn full_setup(&self) -> JvmSetup {
         let mut setup = self.setup_with_store(FULL);
-        setup.options.all = true;
-        setup.options.keep_order = true;
+        setup.common.options.all = true;
+        setup.common.options.keep_order = true;
         setup
     }
 
-    fn setup_of(&self, technique: SelectionTechnique) -> Setup {
+    fn setup_of(&self, technique: SelectionTechnique) -> JvmSetup {
         let mut setup = self.setup_with_store(technique.name());
         match technique {
             SelectionTechnique::Class => {}
-            SelectionTechnique::Method => setup.options.granularity = Some(Granularity::Method),
-            SelectionTechnique::Static => setup.options.is_static = true,
+            SelectionTechnique::Method => setup.common.options.granularity = Some(Granularity::Method),
+            SelectionTechnique::Static => setup.common.options.is_static = true,
         }
         setup
     }
 
     /// Plain selection by class, whatever the user's settings say of the options that the comparison varies.
-    fn setup_with_store(&self, name: &str) -> Setup {
-        let options = Options {
+    fn setup_with_store(&self, name: &str) -> JvmSetup {
+        let options = TestOptions {
             all: false,
             no_collect: false,
             fail_fast: false,
             is_static: false,
             granularity: Some(Granularity::Class),
-            ..self.setup.options.clone()
+            ..self.setup.common.options.clone()
         };
-        Setup { options, store_dir: self.work.join(name), jars: Some(self.jars.clone()), ..self.setup.clone() }
+        let common = SelectionSetup { options, store_dir: self.work.join(name), ..self.setup.common.clone() };
+        JvmSetup { common, ekstazi: self.setup.ekstazi.clone(), jars: Some(self.jars.clone()) }
     }
 
     /// Builds ahead of the runs, so that none of them is charged for it. Returns whether the build succeeded.
     fn build(&self) -> Result<bool> {
-        let status = match &self.setup.options.build {
+        let status = match &self.setup.common.options.build {
             Some(script) => {
                 let log = File::create(self.log_path(BUILD))?;
                 let mut shell = Command::new("sh");
-                shell.args(["-c", script]).current_dir(&self.setup.root);
+                shell.args(["-c", script]).current_dir(&self.setup.common.root);
                 shell.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-                run::wait(&mut shell)?
+                foreground::run(&mut shell)?
             }
             None => {
                 // A dry run is the user's command without its tests.
-                let mut setup = Setup { dry: true, ..self.full_setup() };
-                setup.options.no_collect = true;
+                let mut setup = self.full_setup();
+                setup.common.dry = true;
+                setup.common.options.no_collect = true;
                 let (run, _) = self.run(setup, BUILD, None)?;
                 run.status
             }
@@ -222,9 +228,9 @@ impl TechniqueComparison {
     }
 
     /// Runs the user's command, and ends it if it costs far more than `usual_cost`.
-    fn run(&self, setup: Setup, log: &str, usual_cost: Option<Cost>) -> Result<(Run, Cost)> {
+    fn run(&self, setup: JvmSetup, log: &str, usual_cost: Option<Cost>) -> Result<(FinishedRun, Cost)> {
         let meter = CostMeter::start();
-        let mut prepared = Prepared::new(setup, self.jars.clone(), self.tool, &self.command)?;
+        let mut prepared = PreparedRun::new(setup, self.jars.clone(), self.tool, &self.command)?;
         prepared.log = Some(File::create(self.log_path(log))?);
         let (run, cost) = meter.watch(usual_cost, || prepared.run());
         // An interrupt is reported in place of whatever failure it caused.
@@ -238,12 +244,12 @@ impl TechniqueComparison {
 }
 
 /// By the names that the tests have in results.
-fn skipped_tests(step: &Step) -> Vec<String> {
-    let skipped = step.decisions.iter().filter(|decision| !decision.is_selected());
-    skipped.map(|decision| step.qualified(&decision.test)).collect()
+fn skipped_tests(plan: &SuitePlan) -> Vec<String> {
+    let skipped = plan.decisions.iter().filter(|decision| !decision.is_selected());
+    skipped.map(|decision| plan.qualified(&decision.test)).collect()
 }
 
-/// The groups of tests in the order in which the step would run them, by the names that the tests have in results.
-fn ordered_groups(step: &Step) -> Vec<Vec<String>> {
-    step.order.iter().map(|group| group.iter().map(|test| step.qualified(test)).collect()).collect()
+/// The groups of tests in the order in which the plan would run them, by the names that the tests have in results.
+fn ordered_groups(plan: &SuitePlan) -> Vec<Vec<String>> {
+    plan.order.iter().map(|group| group.iter().map(|test| plan.qualified(test)).collect()).collect()
 }

@@ -1,128 +1,86 @@
 //! Ekstazi's settings and its text format, for those who come from it.
 
+mod settings;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
 
-use anyhow::{Context, Result};
-use encoding_rs::{UTF_8, WINDOWS_1252};
-use java_properties::PropertiesIter;
+use anyhow::Result;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use sievert_model::record::{Dependency, Fact, Kind};
 
-use super::options::Setup;
-use sievert_lang_jvm::classpath::{ClassPath, class_file, class_of};
-use sievert_model::failure::Failure;
-use sievert_model::record::{Checksum, Dependency, Fact, Kind};
-use sievert_store::place;
+pub use self::settings::configure;
+pub(super) use self::settings::configure_from_list;
+use crate::classpath::{ClassPath, class_file, class_of};
 
-const FILE_NAME: &str = ".ekstazirc";
-
-/// The keys that no setting of Sievert's own covers.
+/// The keys that no setting of Sievert's own covers. Their JSON is part of a checksum in every record.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Rules {
-    /// Regular expressions: for URLs to leave out, paths to leave out, and the only paths to keep.
+pub struct EkstaziRules {
+    /// A regular expression for the URLs of dependencies to leave out.
     ignored_urls: Option<String>,
+    /// A regular expression for the paths of files to leave out.
     excluded_paths: Option<String>,
+    /// A regular expression for the paths of the only files to keep.
     included_paths: Option<String>,
-    /// Prefixes of test names: the only ones that may be skipped, and those that may not.
+    /// If there are any, only tests whose names have one of these prefixes may be skipped.
     selected: Vec<String>,
+    /// The prefixes of the names of tests that may not be skipped.
     exempt: Vec<String>,
     /// Keep what a test depended on in earlier runs.
-    pub append: bool,
+    pub(super) append: bool,
 }
 
-/// Applies `.ekstazirc` of the home folder, then that of the root. `root.dir` counts only if `store_is_default`.
-pub fn configure(setup: &mut Setup, store_is_default: bool) -> Result<()> {
-    let mut keys: BTreeMap<String, String> = BTreeMap::new();
-    for folder in env::home_dir().iter().chain([&setup.root]) {
-        let path = folder.join(FILE_NAME);
-        let text = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-            read => read.with_context(|| format!("cannot read {}", path.display()))?,
-        };
-        let failure = |cause: String| Failure::usage(format!("cannot read {}", path.display())).detail(cause);
-        if text.contains(&0) {
-            return Err(failure("it is not plain text; it may be UTF-16".into()).help("save it as UTF-8").into());
-        }
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        // Editors save UTF-8, and Java's own format is Latin-1. The JDK's resource bundles take both in this way.
-        let encoding = if str::from_utf8(text).is_ok() { UTF_8 } else { WINDOWS_1252 };
-        let read = PropertiesIter::new_with_encoding(text, encoding).read_into(|key, value| {
-            keys.insert(key, value);
-        });
-        read.map_err(|error| failure(error.to_string()).help("correct that line"))?;
-    }
-    keys.retain(|key, _| key != "root.dir" || store_is_default);
-    keys.iter().try_for_each(|(key, value)| apply(setup, key, value.trim()))
-}
-
-/// Applies the Maven plugin's `xargs`.
-pub fn configure_from_list(setup: &mut Setup, list: &str) -> Result<()> {
-    list.split(',')
-        .filter_map(|pair| pair.split_once('='))
-        .try_for_each(|(key, value)| apply(setup, key.trim(), value.trim()))
-}
-
-fn apply(setup: &mut Setup, key: &str, value: &str) -> Result<()> {
-    let wrong = |what: &str| Failure::usage(format!("`{key}` of {FILE_NAME} must be {what}, not `{value}`"));
-    let switch = || value.to_lowercase().parse::<bool>().map_err(|_| wrong("true or false"));
-    let pattern = || match Regex::new(value) {
-        Ok(_) => Ok((!value.is_empty()).then(|| value.to_owned())),
-        Err(error) => Err(wrong("a regular expression without look-around").detail(error.to_string())),
-    };
-    let prefixes = || value.split(':').map(str::trim).filter(|prefix| !prefix.is_empty()).map(Into::into).collect();
-    let (options, rules) = (&mut setup.options, &mut setup.ekstazi);
-    match key {
-        "root.dir" => {
-            let folder = value.strip_prefix("file:").unwrap_or(value);
-            if !folder.is_empty() {
-                setup.store_dir = place::own_folder(&setup.root.join(folder));
-            }
-        }
-        "force.all" => options.all |= switch()?,
-        "hash.without.debuginfo" => options.line_numbers |= !switch()?,
-        "x.dependencies.save" | "x.instrument.code" => options.no_collect |= !switch()?,
-        "x.enabled" if !switch()? => (options.all, options.no_collect) = (true, true),
-        "dependencies.append" => rules.append = switch()?,
-        "dependencies.ignored.paths" => rules.ignored_urls = pattern()?,
-        "dependencies.nio.excludes" => rules.excluded_paths = pattern()?,
-        "dependencies.nio.includes" => rules.included_paths = pattern()?,
-        "selection.includes" => rules.selected = prefixes(),
-        "selection.excludes" => rules.exempt = prefixes(),
-        _ => {}
-    }
-    Ok(())
-}
-
-impl Rules {
-    pub fn always_runs(&self, test: &str) -> bool {
-        let has = |prefixes: &[String]| prefixes.iter().any(|prefix| test.starts_with(prefix));
-        has(&self.exempt) || !self.selected.is_empty() && !has(&self.selected)
+impl EkstaziRules {
+    pub(super) fn always_runs(&self, test: &str) -> bool {
+        let starts_with_any = |prefixes: &[String]| prefixes.iter().any(|prefix| test.starts_with(prefix));
+        starts_with_any(&self.exempt) || !self.selected.is_empty() && !starts_with_any(&self.selected)
     }
 
-    /// Tells the dependencies to leave out.
-    pub fn filter<'a>(&self, root: &'a Path, class_path: &'a ClassPath) -> Result<impl Fn(&Dependency) -> bool + 'a> {
+    pub(super) fn filter<'a>(&self, root: &'a Path, class_path: &'a ClassPath) -> Result<DependencyFilter<'a>> {
         let compile = |pattern: &Option<String>| pattern.as_deref().map(Regex::new).transpose();
-        let (urls, excluded, included) =
-            (compile(&self.ignored_urls)?, compile(&self.excluded_paths)?, compile(&self.included_paths)?);
-        Ok(move |dependency: &Dependency| {
-            let is_file = dependency.kind.is_about_path();
-            let matches = |regex: &Regex| regex.is_match(&root.join(&dependency.name).to_string_lossy());
-            is_file && (excluded.as_ref().is_some_and(matches) || !included.as_ref().is_none_or(matches))
-                || urls
-                    .as_ref()
-                    .is_some_and(|urls| url(dependency, root, class_path).is_some_and(|url| urls.is_match(&url)))
+        Ok(DependencyFilter {
+            root,
+            class_path,
+            ignored_urls: compile(&self.ignored_urls)?,
+            excluded_paths: compile(&self.excluded_paths)?,
+            included_paths: compile(&self.included_paths)?,
         })
     }
 }
 
-/// None for what is not a file or inside one.
-fn url(Dependency { kind, name }: &Dependency, root: &Path, class_path: &ClassPath) -> Option<String> {
+/// Tells the dependencies that the rules leave out of records.
+pub(super) struct DependencyFilter<'a> {
+    root: &'a Path,
+    class_path: &'a ClassPath,
+    ignored_urls: Option<Regex>,
+    excluded_paths: Option<Regex>,
+    included_paths: Option<Regex>,
+}
+
+impl DependencyFilter<'_> {
+    pub(super) fn leaves_out(&self, dependency: &Dependency) -> bool {
+        if dependency.kind.is_about_path() {
+            let matches_path = |regex: &Regex| regex.is_match(&self.root.join(&dependency.name).to_string_lossy());
+            let is_excluded = self.excluded_paths.as_ref().is_some_and(matches_path);
+            let is_included = self.included_paths.as_ref().is_none_or(matches_path);
+            if is_excluded || !is_included {
+                return true;
+            }
+        }
+        let Some(ignored_urls) = &self.ignored_urls else { return false };
+        url(dependency, self.root, self.class_path).is_some_and(|url| ignored_urls.is_match(&url))
+    }
+}
+
+/// The name that Ekstazi has for a dependency. `None` for what is not a file or inside one.
+fn url(dependency: &Dependency, root: &Path, class_path: &ClassPath) -> Option<String> {
+    let Dependency { kind, name } = dependency;
     let (place, entry) = match kind {
         kind if kind.is_about_path() => return Some(file_url(&root.join(name))),
         Kind::Class | Kind::Lines | Kind::Library | Kind::Shape | Kind::Declarations | Kind::Method => {
-            (class_path.place_of(class_of(name))?, class_file(class_of(name)))
+            let class = class_of(name);
+            (class_path.place_of(class)?, class_file(class))
         }
         Kind::Resource => (class_path.places().iter().find(|place| !place.variants(name).is_empty())?, name.clone()),
         _ => return None,
@@ -136,15 +94,28 @@ fn file_url(path: &Path) -> String {
     format!("file:{}", path.to_string_lossy().replace('%', "%25").replace(' ', "%20").replace('\n', "%0A"))
 }
 
-/// A `.clz` file. Its checksums are the first 32 bits of Sievert's, summed where several facts have one URL.
-pub fn text<'a>(facts: impl Iterator<Item = &'a Fact>, root: &Path, class_path: &ClassPath) -> String {
-    let mut lines: BTreeMap<String, u32> = BTreeMap::new();
-    for Fact { dependency, checksum: Checksum([a, b, c, d, ..]) } in facts {
-        if let Some(sum) = url(dependency, root, class_path).map(|url| lines.entry(url).or_default()) {
-            *sum = sum.wrapping_add(u32::from_be_bytes([*a, *b, *c, *d]));
-        }
+/// The name of the file in which Ekstazi keeps the dependencies of a test, or of an interval of the Java API.
+pub fn file_name(test: &str) -> String {
+    match test.strip_prefix("interval:") {
+        Some(interval) => format!("{}.cov", interval.replace('/', "%2F")),
+        None => format!("{}.clz", test.replace('/', "%2F")),
     }
-    // The checksum of what is absent is 0, for which Ekstazi writes -1.
-    let line = |(url, sum)| format!("{url} _ {}\n", if sum == 0 { -1 } else { i64::from(sum) });
-    lines.into_iter().map(line).fold("# 1\n".to_owned(), |text, line| text + &line)
+}
+
+/// The text of such a file. Its checksums are the first 32 bits of Sievert's, summed where several facts have one URL.
+pub fn text<'a>(facts: impl Iterator<Item = &'a Fact>, root: &Path, class_path: &ClassPath) -> String {
+    let mut sums: BTreeMap<String, u32> = BTreeMap::new();
+    for fact in facts {
+        let Some(url) = url(&fact.dependency, root, class_path) else { continue };
+        let [a, b, c, d, ..] = fact.checksum.0;
+        let sum = sums.entry(url).or_default();
+        *sum = sum.wrapping_add(u32::from_be_bytes([a, b, c, d]));
+    }
+    let mut text = "# 1\n".to_owned();
+    for (url, sum) in sums {
+        // The checksum of what is absent is 0, for which Ekstazi writes -1.
+        let checksum = if sum == 0 { -1 } else { i64::from(sum) };
+        text += &format!("{url} _ {checksum}\n");
+    }
+    text
 }

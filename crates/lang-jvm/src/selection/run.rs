@@ -1,142 +1,149 @@
-//! The middle phase: runs the user's command with Sievert's hook in it.
+//! Runs the user's command with Sievert's hook in it.
 //!
 //! A run has a folder of its own. The hooks, which call this binary back, find it in the environment and put
 //! their steps there.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::process::ExitStatusExt;
+mod launcher;
+
+use std::fs::{self, DirEntry, File};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use sievert_model::failure::Failure;
+use sievert_select::driver::{self, RoundEnding};
+use sievert_select::json_file;
+use sievert_select::summary::Summary;
+use sievert_sys::interrupt;
 use tempfile::TempDir;
 
-use super::options::Setup;
-use super::step::{Collected, Ending, Relaunch, Step, read_json, with_store};
-use super::summary::Summary;
-use sievert_lang_jvm::jars::{self, Jars};
-use sievert_lang_jvm::tools::Tool;
-use sievert_lang_jvm::tools::java::JavaCommand;
-use sievert_model::failure::Failure;
-use sievert_store as store;
-use sievert_sys::interrupt;
+use super::foreground;
+use super::setup::JvmSetup;
+use super::step::LaunchStep;
+use crate::jars::{self, Jars};
+use crate::tools::Tool;
+use crate::tools::java::JavaCommand;
 
 const RUN_VARIABLE: &str = "SIEVERT_RUN";
 const SETUP_FILE: &str = "setup.json";
 
-/// A run that was killed leaves its folder behind.
+/// A run that was killed leaves its folder behind. A later run removes it once it is this old.
 const ABANDONED_AFTER: Duration = Duration::from_secs(2 * 24 * 60 * 60);
 
-pub struct Run {
-    /// As a shell would give it.
+/// A run that is ready to start. Up to here, a fault has run nothing.
+pub struct PreparedRun {
+    setup: JvmSetup,
+    dir: TempDir,
+    method: Method,
+    /// Where the command's output goes, if not to Sievert's own.
+    pub(super) log: Option<File>,
+}
+
+/// How Sievert comes to know of the command's launches.
+enum Method {
+    /// This command calls back for each of them.
+    Hooked(Vec<String>),
+    /// The command is itself the launch, and Sievert has analysed it.
+    Launcher { java: Box<JavaCommand>, step: Box<LaunchStep> },
+}
+
+pub struct FinishedRun {
+    /// The command's exit status, as a shell would give it.
     pub status: u8,
-    pub steps: Vec<Step>,
+    /// The last step of each suite.
+    pub steps: Vec<LaunchStep>,
     pub summary: Summary,
-    pub ending: Ending,
+    pub(super) ending: RoundEnding,
     /// It holds the steps' traces.
     _dir: TempDir,
 }
 
 /// The settings and the folder of the run that wraps this process, if one does.
-pub fn enclosing() -> Result<Option<(Setup, PathBuf)>> {
-    match std::env::var_os(RUN_VARIABLE).map(PathBuf::from) {
-        Some(dir) if dir.try_exists()? => Ok(Some((read_json(&dir.join(SETUP_FILE))?, dir))),
-        // A process may outlive the run that started it.
-        _ => Ok(None),
+pub fn enclosing() -> Result<Option<(JvmSetup, PathBuf)>> {
+    let Some(dir) = std::env::var_os(RUN_VARIABLE).map(PathBuf::from) else { return Ok(None) };
+    // A process may outlive the run that started it.
+    if !dir.try_exists()? {
+        return Ok(None);
     }
+    let setup = json_file::read(&dir.join(SETUP_FILE))?;
+    Ok(Some((setup, dir)))
 }
 
 /// The folder for runs and steps. In the store, a build that checks every file for a licence would find them, so they
 /// go there only if the user has no cache.
 pub fn runs_dir(store_dir: &Path) -> Result<PathBuf> {
-    store::create(store_dir)?;
-    let inside = |parent: &Path| -> Result<PathBuf> {
-        let runs = parent.join("runs");
-        fs::create_dir_all(&runs).with_context(|| format!("cannot create {}", runs.display()))?;
-        tempfile::tempfile_in(&runs).with_context(|| format!("cannot write in {}", runs.display()))?;
-        Ok(runs)
-    };
-    let runs = jars::cache_dir().and_then(|cache| inside(&cache)).or_else(|_| inside(store_dir))?;
-    for entry in fs::read_dir(&runs)?.flatten() {
-        if entry
-            .metadata()
-            .and_then(|it| it.modified())
-            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED_AFTER))
-        {
-            fs::remove_dir_all(entry.path()).ok();
-        }
+    sievert_store::create(store_dir)?;
+    let runs = jars::cache_dir().and_then(|cache| writable_runs_in(&cache)).or_else(|error| {
+        tracing::info!("keeping the run's files in the store: {error:#}");
+        writable_runs_in(store_dir)
+    })?;
+    for entry in fs::read_dir(&runs)?.flatten().filter(is_abandoned) {
+        // What cannot be removed is only litter.
+        let _ = fs::remove_dir_all(entry.path());
     }
     Ok(runs)
 }
 
+fn writable_runs_in(parent: &Path) -> Result<PathBuf> {
+    let runs = parent.join("runs");
+    fs::create_dir_all(&runs).with_context(|| format!("cannot create {}", runs.display()))?;
+    tempfile::tempfile_in(&runs).with_context(|| format!("cannot write in {}", runs.display()))?;
+    Ok(runs)
+}
+
+fn is_abandoned(run: &DirEntry) -> bool {
+    let Ok(modified) = run.metadata().and_then(|metadata| metadata.modified()) else { return false };
+    modified.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)
+}
+
 /// Runs `command` as it is, for when Sievert cannot help.
 pub fn run_plainly(command: &[String]) -> Result<u8> {
-    wait(Command::new(&command[0]).args(&command[1..]))
+    foreground::run(Command::new(&command[0]).args(&command[1..]))
 }
 
-/// A run that is ready to start. Up to here, a fault has run nothing.
-pub struct Prepared {
-    setup: Setup,
-    dir: TempDir,
-    plan: Plan,
-    /// Where the command's output goes, if not to Sievert's own.
-    pub log: Option<File>,
-}
-
-enum Plan {
-    /// The command calls back for each of its launches.
-    Hooked(Vec<String>),
-    Launcher(Box<JavaCommand>, Box<Step>),
-}
-
-impl Prepared {
-    pub fn new(mut setup: Setup, jars: Jars, tool: Tool, command: &[String]) -> Result<Self> {
-        let dir = tempfile::Builder::new().prefix("run-").tempdir_in(runs_dir(&setup.store_dir)?)?;
+impl PreparedRun {
+    pub fn new(mut setup: JvmSetup, jars: Jars, tool: Tool, command: &[String]) -> Result<Self> {
+        let dir = tempfile::Builder::new().prefix("run-").tempdir_in(runs_dir(&setup.common.store_dir)?)?;
         setup.jars = Some(jars.clone());
-        fs::write(dir.path().join(SETUP_FILE), serde_json::to_vec(&setup)?)?;
-        let plan = if tool == Tool::Java {
-            let mut java = JavaCommand::parse(command, &setup.root)?;
-            match java.take_request() {
-                Some(request) => Plan::Launcher(java.into(), Step::analyse(setup.clone(), request, dir.path())?.into()),
-                None if setup.dry => anyhow::bail!("the main class is not JUnitCore, the console launcher or TestNG"),
-                // It may use the Java API.
-                None => {
-                    let agent = format!("-javaagent:{}", jars.jar("agent").display());
-                    Plan::Hooked(java.command(Some(&agent), &[], &[], |_| true))
-                }
-            }
+        json_file::write(&dir.path().join(SETUP_FILE), &setup)?;
+        let method = if tool == Tool::Java {
+            Method::of_java(command, &setup, &jars, dir.path())?
         } else {
-            Plan::Hooked([vec![command[0].clone()], tool.hooked(&command[1..], &jars)].concat())
+            let mut hooked = vec![command[0].clone()];
+            hooked.extend(tool.hooked(&command[1..], &jars));
+            Method::Hooked(hooked)
         };
-        Ok(Self { setup, dir, plan, log: None })
+        Ok(Self { setup, dir, method, log: None })
     }
 
-    pub fn run(self) -> Result<Run> {
-        let status = match &self.plan {
-            Plan::Hooked(command) => self.spawn(command)?,
-            Plan::Launcher(..) if self.setup.dry => 0,
-            Plan::Launcher(java, step) => self.launch_until_settled(java, step)?,
+    pub fn run(self) -> Result<FinishedRun> {
+        let status = match &self.method {
+            Method::Hooked(command) => self.spawn(command)?,
+            Method::Launcher { .. } if self.setup.common.dry => 0,
+            Method::Launcher { java, step } => self.launch_until_settled(java, step)?,
         };
         let ending = ending_of(status);
         let mut summary = Summary::default();
         let steps = self.load_steps(&mut summary)?;
         for step in &steps {
-            summary.warnings.extend(step.warnings.clone());
-            // A hook has no chance to collect when its build is stopped.
-            match step.summary().map_or_else(|| step.collect(ending, None), Ok) {
+            summary.warnings.extend(step.plan.warnings.clone());
+            let collected = match step.summary() {
+                Some(own) => Ok(own),
+                // A hook has no chance to collect when its build is stopped.
+                None => step.collect(ending, None),
+            };
+            match collected {
                 Ok(own) => summary += own,
                 Err(error) => summary.warnings.push(format!("nothing was recorded: {error:#}")),
             }
         }
-        Ok(Run { status, steps, summary, ending, _dir: self.dir })
+        Ok(FinishedRun { status, steps, summary, ending, _dir: self.dir })
     }
 
-    fn load_steps(&self, summary: &mut Summary) -> Result<Vec<Step>> {
+    /// The steps that the hooks have left. One that cannot be read costs all records, and is noted in the summary.
+    fn load_steps(&self, summary: &mut Summary) -> Result<Vec<LaunchStep>> {
         let mut steps = Vec::new();
         let entries = fs::read_dir(self.dir.path());
         for entry in entries.with_context(|| format!("cannot read {}", self.dir.path().display()))? {
@@ -144,128 +151,58 @@ impl Prepared {
             if dir.ends_with(SETUP_FILE) {
                 continue;
             }
-            match Step::load(&dir) {
+            match LaunchStep::load(&dir) {
                 Ok(step) => steps.push(step),
                 Err(error) => {
                     // A test may have failed, and not even its suite is known.
-                    with_store(&self.setup.store_dir, |store| store.delete_records(None))?;
+                    driver::forget_all_records(&self.setup.common)?;
                     summary.unfollowed += 1;
                     summary.warnings.push(format!("every test will run next time: {error:#}"));
                 }
             }
         }
-        steps.sort_by(|a, b| a.suite.cmp(&b.suite));
+        steps.sort_by(|one, other| one.plan.suite.cmp(&other.plan.suite));
         Ok(steps)
     }
 
-    /// Does for a bare launcher what the hooks do for a build tool. The first failure gives the status.
-    fn launch_until_settled(&self, java: &JavaCommand, first: &Step) -> Result<u8> {
-        let relaunch = if java.replaces_reports() { Relaunch::Whole } else { Relaunch::Part };
-        let mut step = first.clone();
-        let mut status = 0;
-        loop {
-            let own_status = self.launch(java, &step)?;
-            if status == 0 {
-                status = own_status;
-            }
-            match step.collect_or_relaunch(ending_of(own_status), relaunch) {
-                Ok(Collected::Done(_)) => return Ok(status),
-                Ok(Collected::Again { next, announcement }) => {
-                    self.announce(&announcement)?;
-                    step = *next;
-                }
-                // The step is collected once more at the end, which reports the error.
-                Err(_) if step.skipped().is_empty() || interrupt::requested() => return Ok(status),
-                Err(error) => {
-                    self.announce(&format!("warning: running every test: {error:#}"))?;
-                    let offered = offered_classes(first);
-                    let own_status = self.spawn(&java.command(None, &offered, &[], |_| true))?;
-                    return Ok(if status == 0 { own_status } else { status });
-                }
-            }
-        }
-    }
-
-    fn announce(&self, line: &str) -> Result<()> {
-        match self.log.as_ref() {
-            Some(mut log) => writeln!(log, "{line}")?,
-            None => anstream::eprintln!("{line}"),
-        }
-        Ok(())
-    }
-
-    fn launch(&self, java: &JavaCommand, step: &Step) -> Result<u8> {
-        let agent = step.agent();
-        let candidates = step.candidates();
-        let order = step.ordered_classes();
-        let offered = offered_classes(step);
-        let skipped: HashSet<_> = step.skipped().into_iter().collect();
-        let run = |runs: &dyn Fn(&str) -> bool| self.spawn(&java.command(agent.as_deref(), &offered, &order, runs));
-
-        let selected: Vec<_> = step.decisions.iter().filter(|it| it.is_selected()).map(|it| &it.test).collect();
-        if selected.is_empty() && !skipped.is_empty() {
-            return Ok(0);
-        }
-        if !self.setup.options.isolate || offered.is_empty() || selected.is_empty() {
-            return run(&|class| !skipped.contains(class));
-        }
-        let mut status = 0;
-        let turns = if step.order.is_empty() { selected } else { step.order.iter().flatten().collect() };
-        for test in turns.into_iter().take_while(|_| !interrupt::requested()) {
-            status = run(&|class| candidates.owner(class) == *test)?.max(status);
-        }
-        Ok(status)
-    }
-
+    /// Runs a command as part of this run, and returns its exit status.
     fn spawn(&self, command: &[String]) -> Result<u8> {
         let mut child = Command::new(&command[0]);
-        child.args(&command[1..]).env(RUN_VARIABLE, self.dir.path()).env("SIEVERT_BINARY", std::env::current_exe()?);
-        child.current_dir(&self.setup.root);
+        child.args(&command[1..]).current_dir(&self.setup.common.root);
+        child.env(RUN_VARIABLE, self.dir.path()).env("SIEVERT_BINARY", std::env::current_exe()?);
         if let Some(log) = &self.log {
             child.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
-        } else if self.setup.dry {
+        } else if self.setup.common.dry {
             // Standard output is for the answer.
             child.stdout(Stdio::from(io::stderr()));
         }
-        wait(&mut child)
+        foreground::run(&mut child)
     }
 }
 
-/// Empty where only the JVM finds them.
-fn offered_classes(step: &Step) -> Vec<String> {
-    step.launch.as_ref().and_then(|launch| launch.offer.classes.clone()).unwrap_or_default()
-}
-
-fn ending_of(status: u8) -> Ending {
-    match status {
-        _ if interrupt::requested() => Ending::Interrupted,
-        0 => Ending::Passed,
-        _ => Ending::Failed,
-    }
-}
-
-pub(super) fn wait(command: &mut Command) -> Result<u8> {
-    interrupt::install();
-    let mut child = command.spawn().map_err(|error| {
-        Failure::usage(format!("cannot run `{}`: {error}", command.get_program().display()))
-            .help("install it, or give the command that runs your tests after `--`")
-    })?;
-    // Ctrl-C reaches the command too, but a signal to Sievert alone has to be passed on.
-    let (id, (ended, waiting)) = (child.id(), mpsc::channel());
-    thread::spawn(move || ended.send(child.wait()));
-    let mut passed_on = false;
-    loop {
-        match waiting.recv_timeout(Duration::from_millis(100)) {
-            Err(RecvTimeoutError::Timeout) if interrupt::requested() && !passed_on => {
-                interrupt::pass_on(id);
-                passed_on = true;
-            }
-            Err(RecvTimeoutError::Timeout) => {}
-            status => return Ok(shell_status(status??)),
+impl Method {
+    fn of_java(command: &[String], setup: &JvmSetup, jars: &Jars, run_dir: &Path) -> Result<Self> {
+        let mut java = JavaCommand::parse(command, &setup.common.root)?;
+        if let Some(request) = java.take_request() {
+            let step = LaunchStep::analyse(setup.clone(), request, run_dir)?;
+            return Ok(Self::Launcher { java: Box::new(java), step: Box::new(step) });
         }
+        if setup.common.dry {
+            let failure = Failure::usage("the main class is not JUnitCore, the console launcher or TestNG");
+            return Err(failure.help("only `sievert test` can follow another main class, through the Java API").into());
+        }
+        // The main class may use the Java API, which calls back as a hook does.
+        let agent = format!("-javaagent:{}", jars.jar("agent").display());
+        Ok(Self::Hooked(java.command(Some(&agent), &[], &[], |_| true)))
     }
 }
 
-fn shell_status(status: ExitStatus) -> u8 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).map_or(1, |code| code as u8)
+fn ending_of(status: u8) -> RoundEnding {
+    if interrupt::requested() {
+        RoundEnding::Interrupted
+    } else if status == 0 {
+        RoundEnding::Passed
+    } else {
+        RoundEnding::Failed
+    }
 }

@@ -1,78 +1,76 @@
 //! How much of what a launch's traces or reports say can be believed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use serde::{Deserialize, Serialize};
+use sievert_model::record::Outcome;
+use sievert_select::driver::RoundEnding;
 
-use sievert_lang_jvm::candidates::{self, Candidates};
-use sievert_lang_jvm::classpath::ClassPath;
-use sievert_lang_jvm::launch::Offer;
-use sievert_lang_jvm::reports::Report;
-use sievert_lang_jvm::trace::{Touch, Trace};
-use sievert_model::record::{Interner, Outcome};
+use crate::candidates::{self, Candidates};
+use crate::classpath::ClassPath;
+use crate::launch::Offer;
+use crate::reports::Report;
+use crate::trace::{Touch, Trace};
 
-/// What the build tool made of a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-pub enum Ending {
-    Passed,
-    Failed,
-    Interrupted,
-}
-
-pub struct Verdicts {
+#[derive(Default)]
+pub(super) struct LaunchVerdicts {
     /// The worst outcome of each test that ran.
-    pub outcomes: BTreeMap<String, Outcome>,
-    /// The same tests in the order in which they ended, with their milliseconds.
-    pub times: Vec<(String, u64)>,
-    /// Why no pass may be recorded.
-    pub doubt: Option<String>,
+    pub(super) outcomes: BTreeMap<String, Outcome>,
+    /// The tests that are known to have run, in the order in which they ended, with their milliseconds.
+    pub(super) times: Vec<(String, u64)>,
+    /// Why no pass may be recorded, if there is a reason.
+    pub(super) doubt: Option<String>,
     /// Nothing was cut short, so an offered class that did not run has nothing to run.
-    pub is_complete: bool,
+    pub(super) is_complete: bool,
     /// Every class that was offered had its turn, although no trace shows that.
     all_examined: bool,
 }
 
-impl Verdicts {
-    pub fn new(traces: &[Trace], ending: Ending, offer: &Offer, candidates: &Candidates) -> Self {
-        let is_api = offer.api_since.is_some();
-        let crashed = traces.iter().any(|trace| !trace.exited);
-        let mut outcomes = BTreeMap::new();
-        let mut parts = BTreeMap::new();
+impl LaunchVerdicts {
+    pub(super) fn from_traces(traces: &[Trace], ending: RoundEnding, offer: &Offer, candidates: &Candidates) -> Self {
+        let mut ended = Vec::new();
         for (name, test) in traces.iter().flat_map(|trace| &trace.tests) {
             if let Some(outcome) = test.outcome() {
-                let worst = outcomes.entry(name.clone()).or_insert(outcome);
-                *worst = outcome.max(*worst);
-                *parts.entry(name).or_insert(0) += test.parts.len();
+                ended.push((name, test, outcome));
             }
         }
-        let any_failed = outcomes.values().any(|&outcome| outcome >= Outcome::Unfinished);
-        let cut_short = crashed
-            || ending == Ending::Interrupted
+        ended.sort_by_key(|(_, test, _)| test.ended_at);
+        let mut tally = Tally::default();
+        let mut classes_run: HashMap<&String, usize> = HashMap::new();
+        for (name, test, outcome) in ended {
+            tally.add(name, outcome, test.millis);
+            *classes_run.entry(name).or_default() += test.parts.len();
+        }
+        let Tally { mut outcomes, times, .. } = tally;
+
+        let has_crashed = traces.iter().any(|trace| !trace.exited);
+        let failures = Failures {
+            of_a_test: outcomes.values().any(|outcome| outcome.is_failure()),
+            outside_tests: offer.api_since.is_none() && traces.iter().any(|trace| trace.failed_outside),
+            of_the_run: ending != RoundEnding::Interrupted && (has_crashed || ending == RoundEnding::Failed),
+        };
+        let was_cut_short = has_crashed
+            || ending == RoundEnding::Interrupted
             || traces.iter().any(|trace| trace.failed_fast)
-            || outcomes.values().any(|&it| it == Outcome::Unfinished);
-        // Its nested classes may have been waiting for their turn.
-        for (name, outcome) in outcomes.iter_mut().filter(|_| cut_short) {
-            if parts[name] < candidates.classes_of(name).len() {
-                *outcome = Outcome::Unfinished.max(*outcome);
+            || outcomes.values().any(|&outcome| outcome == Outcome::Unfinished);
+        if was_cut_short {
+            for (name, outcome) in &mut outcomes {
+                // Its nested classes may have been waiting for their turn.
+                if classes_run[name] < candidates.classes_of(name).len() {
+                    *outcome = Outcome::Unfinished.max(*outcome);
+                }
             }
         }
-        let failed_outside = !is_api && traces.iter().any(|trace| trace.failed_outside);
-        let run_failed = ending != Ending::Interrupted && (crashed || ending == Ending::Failed);
         let doubt = match traces.iter().find_map(|trace| trace.fault.as_ref()) {
             Some(fault) => Some(format!("the agent met a fault ({fault})")),
-            None => doubt(failed_outside, any_failed, run_failed, offer),
+            None => failures.doubt(offer),
         };
-        let is_complete = !cut_short && doubt.is_none() && traces.iter().all(|trace| !trace.strays);
-        let mut ends: Vec<_> = traces.iter().flat_map(|trace| &trace.tests).collect();
-        ends.retain(|(_, test)| test.outcome().is_some());
-        ends.sort_by_key(|(_, test)| test.ended_at);
-        let times = summed(ends.into_iter().map(|(name, test)| (name.clone(), test.millis)));
+        let is_complete = !was_cut_short && doubt.is_none() && traces.iter().all(|trace| !trace.strays);
         Self { outcomes, times, doubt, is_complete, all_examined: false }
     }
 
-    /// Without an agent, and with nothing but the launcher's exit status: a failure may be that of any test.
-    pub fn from_status<'a>(selected: impl Iterator<Item = &'a String>, ending: Ending) -> Self {
-        let is_complete = ending == Ending::Passed;
+    /// Without an agent, and with nothing but the launcher's exit status. A failure may then be that of any test.
+    pub(super) fn from_status<'a>(selected: impl Iterator<Item = &'a String>, ending: RoundEnding) -> Self {
+        let is_complete = ending == RoundEnding::Passed;
         let outcome = if is_complete { Outcome::Passed } else { Outcome::Unfinished };
         let outcomes: BTreeMap<_, _> = selected.map(|test| (test.clone(), outcome)).collect();
         let times = outcomes.keys().map(|test| (test.clone(), 0)).collect();
@@ -80,33 +78,50 @@ impl Verdicts {
     }
 
     /// Without an agent. The build's own ending is not enough, since a build may be told to ignore failures.
-    pub fn from_reports(reports: &[Report], ending: Ending, offer: &Offer, candidates: &Candidates) -> Self {
-        let any_failed = reports.iter().any(|report| report.failed);
-        let is_complete = ending == Ending::Passed && !any_failed;
-        let (mut outcomes, mut times, mut failed_outside) = (BTreeMap::new(), Vec::new(), false);
+    pub(super) fn from_reports(
+        reports: &[Report],
+        ending: RoundEnding,
+        offer: &Offer,
+        candidates: &Candidates,
+    ) -> Self {
+        let mut failures = Failures {
+            of_a_test: reports.iter().any(|report| report.failed),
+            outside_tests: false,
+            of_the_run: ending == RoundEnding::Failed,
+        };
+        let is_complete = ending == RoundEnding::Passed && !failures.of_a_test;
+        let has_own_report = |test: &String| reports.iter().any(|report| report.classes.contains(test));
+        let mut tally = Tally::default();
         for report in reports {
-            let tests: BTreeSet<_> = report.classes.iter().map(|class| candidates.owner(class)).collect();
-            let tests = Vec::from_iter(tests.into_iter().filter(|test| candidates.contains(test)));
-            failed_outside |= report.failed && tests.is_empty();
+            let mut tests: BTreeSet<_> = report.classes.iter().map(|class| candidates.owner(class)).collect();
+            tests.retain(|test| candidates.contains(test));
+            failures.outside_tests |= report.failed && tests.is_empty();
             for test in &tests {
-                let outcome = match report {
-                    Report { failed: true, .. } => Outcome::Failed,
+                let outcome = if report.failed {
+                    Outcome::Failed
+                } else if !is_complete && (report.has_skipped || !has_own_report(test)) {
                     // It may have been passed over because of the failure, or have had nested classes still to run.
-                    Report { has_skipped: true, .. } if !is_complete => Outcome::Unfinished,
-                    _ if !is_complete && !reports.iter().any(|it| it.classes.contains(test)) => Outcome::Unfinished,
-                    _ => Outcome::Passed,
+                    Outcome::Unfinished
+                } else {
+                    Outcome::Passed
                 };
-                outcomes.entry(test.clone()).and_modify(|worst| *worst = outcome.max(*worst)).or_insert(outcome);
-                times.push((test.clone(), report.millis / tests.len() as u64));
+                tally.add(test, outcome, report.millis / tests.len() as u64);
             }
         }
-        let doubt = doubt(failed_outside, any_failed, ending == Ending::Failed, offer);
+        let Tally { outcomes, times, .. } = tally;
         let all_examined = is_complete && !outcomes.is_empty();
-        Self { outcomes, times: summed(times.into_iter()), doubt, is_complete, all_examined }
+        Self { outcomes, times, doubt: failures.doubt(offer), is_complete, all_examined }
+    }
+
+    /// For a launch whose traces or reports cannot be read. Any of its tests may have failed, even one whose record
+    /// says that it passes.
+    pub(super) fn unknown<'a>(selected: impl Iterator<Item = &'a String>, error: &anyhow::Error) -> Self {
+        let outcomes = selected.map(|test| (test.clone(), Outcome::Unfinished)).collect();
+        Self { outcomes, doubt: Some(format!("{error:#}")), ..Self::default() }
     }
 
     /// Whether a class that was offered and did not run holds no test, so that no JVM need start for it again.
-    pub fn is_empty(&self, class: &str, traces: &[Trace], class_path: &ClassPath) -> bool {
+    pub(super) fn holds_no_test(&self, class: &str, traces: &[Trace], class_path: &ClassPath) -> bool {
         if !self.is_complete || self.outcomes.contains_key(class) {
             return false;
         }
@@ -119,22 +134,70 @@ impl Verdicts {
     }
 }
 
-fn doubt(failed_outside: bool, any_failed: bool, run_failed: bool, offer: &Offer) -> Option<String> {
-    let doubts = [
-        (failed_outside, "something failed outside every test class"),
-        (run_failed && !any_failed, "the run failed although no test did"),
-        (any_failed && offer.stops_early, "the runner passes over tests after a failure"),
-    ];
-    doubts.into_iter().find_map(|(applies, doubt)| applies.then(|| doubt.into()))
+/// What failed in a launch.
+struct Failures {
+    of_a_test: bool,
+    outside_tests: bool,
+    of_the_run: bool,
 }
 
-/// Each test once, where it first comes.
-fn summed(parts: impl Iterator<Item = (String, u64)>) -> Vec<(String, u64)> {
-    let (mut tests, mut millis) = (Interner::default(), Vec::new());
-    for (test, part) in parts {
-        let number = tests.intern(test) as usize;
-        millis.resize(millis.len().max(number + 1), 0);
-        millis[number] += part;
+impl Failures {
+    /// Why they put the launch's passes in doubt, if they do.
+    fn doubt(&self, offer: &Offer) -> Option<String> {
+        if self.outside_tests {
+            return Some("something failed outside every test class".into());
+        }
+        if self.of_the_run && !self.of_a_test {
+            return Some("the run failed although no test did".into());
+        }
+        if self.of_a_test && offer.stops_early {
+            return Some("the runner passes over tests after a failure".into());
+        }
+        None
     }
-    tests.values().iter().cloned().zip(millis).collect()
+}
+
+/// Sums up the parts in which each test ran, such as its nested classes.
+#[derive(Default)]
+struct Tally {
+    outcomes: BTreeMap<String, Outcome>,
+    /// Each test is here once, where its first part came.
+    times: Vec<(String, u64)>,
+    positions: HashMap<String, usize>,
+}
+
+impl Tally {
+    fn add(&mut self, test: &str, outcome: Outcome, millis: u64) {
+        let worst = self.outcomes.entry(test.into()).or_insert(outcome);
+        *worst = outcome.max(*worst);
+        let position = *self.positions.entry(test.into()).or_insert(self.times.len());
+        match self.times.get_mut(position) {
+            Some((_, total)) => *total += millis,
+            None => self.times.push((test.into(), millis)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_has_its_worst_outcome_and_the_time_of_all_its_parts() {
+        let mut tally = Tally::default();
+        tally.add("B", Outcome::Failed, 1);
+        tally.add("A", Outcome::Passed, 2);
+        tally.add("B", Outcome::Passed, 4);
+        assert_eq!(tally.outcomes["B"], Outcome::Failed);
+        assert_eq!(tally.times, [("B".into(), 5), ("A".into(), 2)]);
+    }
+
+    #[test]
+    fn a_failure_casts_doubt_only_if_it_may_hide_others() {
+        let of_a_test = Failures { of_a_test: true, outside_tests: false, of_the_run: true };
+        assert_eq!(of_a_test.doubt(&Offer::default()), None);
+        assert!(of_a_test.doubt(&Offer { stops_early: true, ..Offer::default() }).is_some());
+        assert!(Failures { outside_tests: true, ..of_a_test }.doubt(&Offer::default()).is_some());
+        assert!(Failures { of_a_test: false, ..of_a_test }.doubt(&Offer::default()).is_some());
+    }
 }

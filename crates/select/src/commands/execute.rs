@@ -1,141 +1,181 @@
-//! Runs the selected tests, the likeliest to fail first, and then those that their output has affected.
+//! Runs the selected commands, the likeliest to fail first, and then those that their output has affected.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::Result;
-
-use super::evidence::Evidence;
-use super::ledger::Ledger;
-use super::{Group, Present, by_harness, discover, side_by_side};
-use crate::analysis::{Decision, Reason};
-use crate::summary::Summary;
+use sievert_model::record::Outcome;
 use sievert_sys::interrupt;
 
-/// A test, by the positions of its group and of itself.
-pub type Position = (usize, usize);
+use super::evidence::RoundEvidence;
+use super::recorder::Recorder;
+use super::{CommandRunner, CommandSuite, CommandWorld, by_harness, side_by_side};
+use crate::driver::{self, Findings, Relaunch, RoundEnding, TestPosition};
+use crate::summary::Summary;
 
-pub struct Ran {
-    pub position: Position,
-    pub status: Status,
+pub struct CommandResult {
+    pub position: TestPosition,
+    pub status: CommandStatus,
     pub wall: Duration,
-    /// Both streams.
+    /// What the test wrote to both its streams.
     pub output: Vec<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum CommandStatus {
     Passed,
-    /// The test said so itself.
+    /// The test ran, and said itself that it was skipped.
     Skipped,
+    /// The text says how.
     Failed(String),
 }
 
+impl CommandStatus {
+    pub(super) fn outcome(&self) -> Outcome {
+        match self {
+            Self::Failed(_) => Outcome::Failed,
+            Self::Passed | Self::Skipped => Outcome::Passed,
+        }
+    }
+}
+
+/// Takes the name and the result of each test as it ends.
+pub type ResultSink<'a> = dyn FnMut(&str, CommandResult) + 'a;
+
+/// How many tests may run at once.
 #[derive(Clone, Copy)]
-pub struct Jobs {
-    pub count: usize,
+pub struct Parallelism {
+    pub jobs: usize,
     /// Whether the user asked for that many. If not, CTest keeps to its own default.
     pub is_explicit: bool,
 }
 
-pub struct Finished {
+pub struct CommandsReport {
     pub summary: Summary,
     /// Why CTest or Meson failed the run, where no test's failure explains that.
     pub objections: Vec<String>,
 }
 
-/// Runs what is selected, and passes each result to `report`.
+/// Runs and records what the suites' plans select. A plan grows if the tests that ran have affected others.
 pub fn run(
-    present: &Present,
-    groups: &mut [Group],
-    jobs: Jobs,
-    report: &mut dyn FnMut(&Group, Ran),
-) -> Result<Finished> {
-    let options = &present.disk.setup.options;
-    let timeout = discover::timeout(options.timeout)?;
-    let mut summary = Summary { of_commands: true, ..Summary::default() };
-    let mut objections = Vec::new();
-    // Whether each test that has run has failed.
-    let mut done: HashMap<Position, bool> = HashMap::new();
+    world: &CommandWorld,
+    suites: &mut [CommandSuite],
+    parallelism: Parallelism,
+    sink: &mut ResultSink,
+) -> Result<CommandsReport> {
+    let mut execution = Execution {
+        world,
+        findings: vec![Findings::default(); suites.len()],
+        suites,
+        parallelism,
+        warnings: Vec::new(),
+        objections: Vec::new(),
+    };
     loop {
-        let queue = ordered(groups, &done);
+        let queue = execution.queue();
         if queue.is_empty() {
             break;
         }
-        let mut note = |ran: Ran| {
-            let has_failed = matches!(ran.status, Status::Failed(_));
-            // A fixture runs again for a test that is selected late. That is news only if it now fails.
-            if done.get(&ran.position).is_none_or(|had_failed| has_failed && !had_failed) {
-                done.insert(ran.position, has_failed);
-                report(&groups[ran.position.0], ran);
-            }
-        };
-        let evidence = Evidence::new(present);
-        let mut ledger = Ledger::new(present, groups, &mut note);
-        let (of_harnesses, commands): (Vec<_>, Vec<_>) = queue.iter().partition(|it| groups[it.0].harness.is_some());
-        if !of_harnesses.is_empty() {
-            objections.extend(by_harness::run(&evidence, groups, &of_harnesses, jobs, timeout, &mut ledger)?);
-        }
-        side_by_side::run(&evidence, groups, &commands, jobs.count, timeout, &mut ledger);
-        summary.warnings.extend(ledger.close());
-        summary.warnings.extend(evidence.warning());
-
-        let has_failure = done.values().any(|has_failed| *has_failed);
-        let is_stopped = interrupt::requested() || options.fail_fast && has_failure || !objections.is_empty();
-        if is_stopped || !evidence.may_have_written() {
+        execution.run_round(&queue, sink)?;
+        if !execution.follow_up()? {
             break;
         }
-        for group in groups.iter_mut() {
-            summary.warnings.extend(select_late(present, group));
-            group.widen_selection(timeout);
-        }
     }
-    let skipped = || groups.iter().flat_map(|group| &group.decisions).filter(|decision| !decision.is_selected());
-    summary.skipped = skipped().count();
-    summary.saved_millis = skipped().map(|decision| decision.millis).sum();
-    summary.ran = done.len();
-    summary.failed = done.values().filter(|has_failed| **has_failed).count();
-    summary.left = ordered(groups, &done).len();
-    Ok(Finished { summary, objections })
+    Ok(execution.conclude())
 }
 
-/// Decides again on the tests that are being skipped. A fault selects them all, and gives a warning.
-fn select_late(present: &Present, group: &mut Group) -> Option<String> {
-    if group.decisions.iter().all(Decision::is_selected) {
-        return None;
+struct Execution<'a> {
+    world: &'a CommandWorld,
+    suites: &'a mut [CommandSuite],
+    /// There is one for each suite.
+    findings: Vec<Findings>,
+    parallelism: Parallelism,
+    warnings: Vec<String>,
+    objections: Vec<String>,
+}
+
+/// What the two ways of running commands need to know of a round.
+pub(super) struct Round<'a> {
+    pub(super) world: &'a CommandWorld,
+    pub(super) suites: &'a [CommandSuite],
+    pub(super) evidence: RoundEvidence<'a>,
+    pub(super) parallelism: Parallelism,
+}
+
+impl Round<'_> {
+    pub(super) fn is_traced(&self) -> bool {
+        !self.world.setup().options.no_collect
     }
-    let again = present.records(group).and_then(|records| present.decisions(group, &records));
-    let skipped = group.decisions.iter_mut().enumerate().filter(|(_, decision)| !decision.is_selected());
-    match again {
-        Ok(again) => {
-            for (index, decision) in skipped {
-                *decision = again[index].clone();
-            }
-            None
-        }
-        Err(error) => {
-            let cause = format!("cannot tell whether the tests that ran have changed what the others use: {error:#}");
-            for (_, decision) in skipped {
-                decision.reason = Reason::Forced(cause.clone());
-            }
-            Some(format!("running the skipped tests too: {cause}"))
-        }
+
+    pub(super) fn fails_fast(&self) -> bool {
+        self.world.setup().options.fail_fast
     }
 }
 
-/// Failures, then new tests, then the others by how much of the change they cover for their cost.
-fn ordered(groups: &[Group], done: &HashMap<Position, bool>) -> Vec<Position> {
-    let urgency = |decision: &Decision| match &decision.reason {
-        Reason::Failed | Reason::Unfinished => (2, 0.0),
-        Reason::New => (1, 0.0),
-        Reason::Changed { count, .. } => (0, *count as f64 / decision.millis.max(1) as f64),
-        _ => (0, 0.0),
-    };
-    let mut queue = Vec::new();
-    for (number, group) in groups.iter().enumerate() {
-        let selected = group.decisions.iter().enumerate().filter(|(_, decision)| decision.is_selected());
-        queue.extend(selected.map(|(test, decision)| ((number, test), urgency(decision))));
+impl Execution<'_> {
+    fn queue(&self) -> Vec<TestPosition> {
+        driver::queue(self.suites.iter().map(|suite| &suite.plan).zip(&self.findings))
     }
-    queue.sort_by(|(_, a), (_, b)| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
-    queue.into_iter().map(|(position, _)| position).filter(|position| !done.contains_key(position)).collect()
+
+    fn run_round(&mut self, queue: &[TestPosition], sink: &mut ResultSink) -> Result<()> {
+        for findings in &mut self.findings {
+            findings.start_round();
+        }
+        let evidence = RoundEvidence::new(self.world);
+        let round = Round { world: self.world, suites: self.suites, evidence, parallelism: self.parallelism };
+        let mut pass_on = |name: &str, result| sink(name, result);
+        let mut recorder = Recorder::new(self.world, self.suites, &mut self.findings, &mut pass_on);
+
+        let (of_harness, plain): (Vec<_>, Vec<_>) =
+            queue.iter().partition(|position| round.suites[position.suite].harness.is_some());
+        if !of_harness.is_empty() {
+            self.objections.extend(by_harness::run(&round, &of_harness, &mut recorder)?);
+        }
+        side_by_side::run(&round, &plain, &mut recorder);
+        recorder.close();
+
+        self.warnings.extend(round.evidence.warning());
+        // Only complete traces of all the tests can show that none has changed a file that others use.
+        if !round.is_traced() || round.evidence.may_have_written() {
+            for findings in &mut self.findings {
+                findings.note_written_files();
+            }
+        }
+        Ok(())
+    }
+
+    /// Has the driver plan the next round of each suite. Returns whether any has one.
+    fn follow_up(&mut self) -> Result<bool> {
+        let ending = self.ending();
+        let mut has_next_round = false;
+        for (suite, findings) in self.suites.iter_mut().zip(&mut self.findings) {
+            let runner = CommandRunner::new(self.world, suite);
+            if let Some(next) = driver::follow_up(&runner, &suite.plan, findings, ending, Relaunch::Part)? {
+                suite.plan = next.plan;
+                has_next_round = true;
+            }
+        }
+        Ok(has_next_round)
+    }
+
+    /// The suites share one queue, so what stops one of them interrupts the others.
+    fn ending(&self) -> RoundEnding {
+        let has_failure = self.findings.iter().any(Findings::has_failure);
+        let stops_at_failure = self.world.setup().options.fail_fast;
+        if interrupt::requested() || has_failure && stops_at_failure || !self.objections.is_empty() {
+            RoundEnding::Interrupted
+        } else if has_failure {
+            RoundEnding::Failed
+        } else {
+            RoundEnding::Passed
+        }
+    }
+
+    fn conclude(self) -> CommandsReport {
+        let mut summary = Summary { of_commands: true, left: self.queue().len(), ..Summary::default() };
+        for (suite, findings) in self.suites.iter().zip(&self.findings) {
+            summary += findings.summary(&suite.plan);
+        }
+        summary.warnings.extend(self.warnings);
+        CommandsReport { summary, objections: self.objections }
+    }
 }

@@ -2,44 +2,80 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::time::Duration;
 
-use super::Group;
-use super::execute::{Ran, Status};
 use sievert_model::xml::{attribute, text};
 
-pub fn write(out: &mut impl Write, groups: &[Group], results: &[Ran]) -> io::Result<()> {
-    let results: HashMap<_, _> = results.iter().map(|ran| (ran.position, ran)).collect();
-    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>")?;
-    for (number, group) in groups.iter().enumerate() {
-        let own: Vec<Option<&&Ran>> = (0..group.tests.len()).map(|test| results.get(&(number, test))).collect();
-        let failures = own.iter().flatten().filter(|ran| matches!(ran.status, Status::Failed(_))).count();
-        let skipped = own.iter().filter(|ran| ran.is_none_or(|ran| ran.status == Status::Skipped)).count();
-        let time: f64 = own.iter().flatten().fold(0.0, |sum, ran| sum + ran.wall.as_secs_f64());
-        let (suite, tests) = (attribute(&group.suite.name), own.len());
-        writeln!(
-            out,
-            r#"  <testsuite name="{suite}" tests="{tests}" failures="{failures}" errors="0" skipped="{skipped}" time="{time:.3}">"#
-        )?;
-        for (decision, ran) in group.decisions.iter().zip(own) {
-            let (name, time) = (attribute(&decision.test), ran.map_or(0.0, |ran| ran.wall.as_secs_f64()));
-            writeln!(out, r#"    <testcase name="{name}" classname="{suite}" time="{time:.3}">"#)?;
-            let remark = match ran.map(|ran| &ran.status) {
-                Some(Status::Passed) => None,
-                Some(Status::Failed(cause)) => Some(("failure", cause.clone())),
-                Some(Status::Skipped) => Some(("skipped", "it skipped itself".into())),
-                None if decision.is_selected() => Some(("skipped", "the run stopped before its turn".into())),
-                None => Some(("skipped", decision.reason.to_string())),
-            };
-            if let Some((element, message)) = remark {
-                writeln!(out, r#"      <{element} message="{}"/>"#, attribute(&message))?;
-            }
-            if let Some(ran) = ran.filter(|ran| !ran.output.is_empty()) {
-                writeln!(out, "      <system-out>{}</system-out>", text(&String::from_utf8_lossy(&ran.output)))?;
-            }
-            writeln!(out, "    </testcase>")?;
+use super::CommandSuite;
+use super::execute::{CommandResult, CommandStatus};
+use crate::analysis::Decision;
+use crate::driver::TestPosition;
+
+/// One test, with its result if it ran.
+struct Case<'a> {
+    decision: &'a Decision,
+    result: Option<&'a CommandResult>,
+}
+
+/// What a report says of a test that did not pass.
+enum Remark {
+    Failure(String),
+    Skipped(String),
+}
+
+impl Case<'_> {
+    fn time(&self) -> Duration {
+        self.result.map_or(Duration::ZERO, |result| result.wall)
+    }
+
+    fn remark(&self) -> Option<Remark> {
+        match self.result.map(|result| &result.status) {
+            Some(CommandStatus::Passed) => None,
+            Some(CommandStatus::Failed(cause)) => Some(Remark::Failure(cause.clone())),
+            Some(CommandStatus::Skipped) => Some(Remark::Skipped("it skipped itself".into())),
+            None if self.decision.is_selected() => Some(Remark::Skipped("the run stopped before its turn".into())),
+            None => Some(Remark::Skipped(self.decision.reason.to_string())),
         }
-        writeln!(out, "  </testsuite>")?;
+    }
+}
+
+/// Of several results of one test, the last counts.
+pub fn write(out: &mut impl Write, suites: &[CommandSuite], results: &[CommandResult]) -> io::Result<()> {
+    let results: HashMap<_, _> = results.iter().map(|result| (result.position, result)).collect();
+    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>")?;
+    for (position, suite) in suites.iter().enumerate() {
+        let mut cases = Vec::new();
+        for (test, decision) in suite.plan.decisions.iter().enumerate() {
+            cases.push(Case { decision, result: results.get(&TestPosition { suite: position, test }).copied() });
+        }
+        write_suite(out, &suite.id().name, &cases)?;
     }
     writeln!(out, "</testsuites>")?;
     out.flush()
+}
+
+fn write_suite(out: &mut impl Write, name: &str, cases: &[Case]) -> io::Result<()> {
+    let failures = cases.iter().filter(|case| matches!(case.remark(), Some(Remark::Failure(_)))).count();
+    let skipped = cases.iter().filter(|case| matches!(case.remark(), Some(Remark::Skipped(_)))).count();
+    let time = cases.iter().map(Case::time).sum::<Duration>().as_secs_f64();
+    let suite = attribute(name);
+    let tests = cases.len();
+    writeln!(
+        out,
+        r#"  <testsuite name="{suite}" tests="{tests}" failures="{failures}" errors="0" skipped="{skipped}" time="{time:.3}">"#
+    )?;
+    for case in cases {
+        let name = attribute(&case.decision.test);
+        writeln!(out, r#"    <testcase name="{name}" classname="{suite}" time="{:.3}">"#, case.time().as_secs_f64())?;
+        match case.remark() {
+            Some(Remark::Failure(message)) => writeln!(out, r#"      <failure message="{}"/>"#, attribute(&message))?,
+            Some(Remark::Skipped(message)) => writeln!(out, r#"      <skipped message="{}"/>"#, attribute(&message))?,
+            None => {}
+        }
+        if let Some(result) = case.result.filter(|result| !result.output.is_empty()) {
+            writeln!(out, "      <system-out>{}</system-out>", text(&String::from_utf8_lossy(&result.output)))?;
+        }
+        writeln!(out, "    </testcase>")?;
+    }
+    writeln!(out, "  </testsuite>")
 }

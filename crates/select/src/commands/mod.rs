@@ -1,62 +1,80 @@
-//! Selection for tests that are processes: a command for each file, named commands, and the tests of CTest and Meson.
+//! The runner for tests that are processes: a command for each file, named commands, and the tests of CTest and Meson.
+//!
+//! [`discover`] finds the tests, [`CommandSuite::analyse`] has the driver plan them, and [`execute`] runs them under a
+//! tracer and has the driver collect them.
 
 mod by_harness;
-mod decide;
 pub mod discover;
 mod evidence;
 pub mod execute;
 pub mod junit;
+pub mod latest;
 pub mod launcher;
-mod ledger;
 mod recorder;
+mod runner;
 mod side_by_side;
-mod widen;
+mod world;
 
-use std::fs;
-use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-
-pub use self::decide::Present;
-use super::analysis::Decision;
-use super::options::{Options, Setup};
-use super::step::read_json;
 use sievert_model::record::Suite;
+use sievert_model::test::{Oracle, Test};
 use sievert_project::systems::Listed;
-use sievert_project::systems::harness::Harness;
+use sievert_project::systems::harness::{DEFAULT_TIMEOUT, Harness};
+
+pub use self::runner::CommandRunner;
+pub use self::world::CommandWorld;
+use crate::analysis::Reason;
+use crate::driver::{self, SuitePlan};
 
 /// The tests that were found in one way. Their names are distinct.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Group {
-    pub suite: Suite,
+pub struct CommandSuite {
+    /// It has no decisions until the suite is analysed, and then one for each test.
+    #[serde(flatten)]
+    pub plan: SuitePlan,
     pub tests: Vec<Listed>,
     /// CTest or Meson, if the tests are theirs. It has an entry for each.
     pub harness: Option<Harness>,
-    /// One for each test, once they are analysed.
-    pub decisions: Vec<Decision>,
 }
 
-/// The latest analysis, for `why`, which starts no build.
-#[derive(Serialize, Deserialize)]
-pub struct Latest<G> {
-    root: PathBuf,
-    pub options: Options,
-    pub groups: G,
+impl CommandSuite {
+    pub fn id(&self) -> &Suite {
+        &self.plan.suite
+    }
+
+    /// Makes the suite's plan. A fault in that has every test run, and leaves a warning in the plan.
+    pub fn analyse(&mut self, world: &CommandWorld) {
+        let plan = driver::analyse(&CommandRunner::new(world, self), self.id());
+        self.plan = plan;
+    }
+
+    /// The plan that the suite would get now.
+    pub fn try_analyse(&self, world: &CommandWorld) -> Result<SuitePlan> {
+        driver::try_analyse(&CommandRunner::new(world, self), self.id())
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.tests.iter().map(|listed| listed.test.name.clone()).collect()
+    }
+
+    fn test(&self, position: usize) -> &Test {
+        &self.tests[position].test
+    }
+
+    /// The time that a test gets, given the user's limit for those that have none of their own.
+    fn timeout(&self, position: usize, users_limit: Option<Duration>) -> Duration {
+        match (&self.harness, &self.test(position).step.oracle) {
+            (Some(harness), _) => harness.timeout(position, users_limit),
+            (None, Oracle::Suite(rules)) => rules.timeout.or(users_limit).unwrap_or(DEFAULT_TIMEOUT),
+            (None, Oracle::Original(_)) => unreachable!("only a test session has cases"),
+        }
+    }
 }
 
-fn latest_path(setup: &Setup) -> PathBuf {
-    setup.store_dir.join("cache/commands.dat")
-}
-
-pub fn save_latest(setup: &Setup, groups: &[Group]) -> Result<()> {
-    let (path, latest) =
-        (latest_path(setup), Latest { root: setup.root.clone(), options: setup.options.clone(), groups });
-    path.parent().map(fs::create_dir_all).transpose()?;
-    Ok(fs::write(path, serde_json::to_vec(&latest)?)?)
-}
-
-/// `None` also if the project has moved since, because commands hold absolute paths.
-pub fn latest(setup: &Setup) -> Option<Latest<Vec<Group>>> {
-    read_json(&latest_path(setup)).ok().filter(|latest: &Latest<_>| latest.root == setup.root)
+/// Whether a test with this reason runs for its own sake, rather than for another's or not at all.
+fn is_wanted(reason: &Reason) -> bool {
+    !matches!(reason, Reason::Unaffected | Reason::NeededBy(_))
 }

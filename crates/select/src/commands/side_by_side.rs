@@ -1,146 +1,168 @@
 //! Runs tests that are plain commands, each under a tracer of Sievert's own.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-
-use super::Group;
-use super::evidence::Evidence;
-use super::execute::{Position, Ran, Status};
-use super::ledger::Ledger;
-use super::recorder::{self, Seen};
 use sievert_model::record::{Fact, Outcome};
 use sievert_sys::run::End;
 use sievert_sys::trace::Tracer;
 use sievert_sys::{files, interrupt};
 
-#[derive(Default)]
-struct Turns {
-    next: usize,
-    running: usize,
-    /// The one that is running must be alone.
-    is_exclusive: bool,
+use super::execute::{CommandResult, CommandStatus, Round};
+use super::recorder::{Recorder, SAVE_INTERVAL};
+use super::runner::SeenRun;
+use crate::driver::TestPosition;
+
+/// Runs the tests of `queue` on several threads, while this one records them.
+pub(super) fn run(round: &Round, queue: &[TestPosition], recorder: &mut Recorder) {
+    let pool =
+        Pool { round, queue, turns: Mutex::default(), turn_ended: Condvar::new(), has_failed: AtomicBool::new(false) };
+    let parallel_tests = queue.iter().filter(|&&position| !pool.is_serial(position)).count();
+    let threads = round.parallelism.jobs.min(parallel_tests.max(1));
+    let (sender, results) = mpsc::channel();
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            let sender = sender.clone();
+            let pool = &pool;
+            scope.spawn(move || pool.work(&sender));
+        }
+        // The results end when the last thread drops its sender.
+        drop(sender);
+        record_all(&results, recorder);
+    });
 }
 
-struct Round<'a> {
-    evidence: &'a Evidence<'a>,
-    groups: &'a [Group],
-    queue: &'a [Position],
-    timeout: Option<Duration>,
+fn record_all(results: &Receiver<(CommandResult, SeenRun)>, recorder: &mut Recorder) {
+    loop {
+        match results.recv_timeout(SAVE_INTERVAL / 4) {
+            Ok((result, seen)) => {
+                let has_ended = seen.outcome != Outcome::Unfinished;
+                recorder.record(result.position, seen);
+                if has_ended {
+                    recorder.report(result);
+                }
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+        recorder.save_if_due();
+    }
+}
+
+/// What the threads share.
+struct Pool<'a> {
+    round: &'a Round<'a>,
+    queue: &'a [TestPosition],
     turns: Mutex<Turns>,
     turn_ended: Condvar,
     has_failed: AtomicBool,
 }
 
-pub fn run(
-    evidence: &Evidence,
-    groups: &[Group],
-    queue: &[Position],
-    jobs: usize,
-    timeout: Option<Duration>,
-    ledger: &mut Ledger,
-) {
-    let round = Round {
-        evidence,
-        groups,
-        queue,
-        timeout,
-        turns: Mutex::default(),
-        turn_ended: Condvar::new(),
-        has_failed: AtomicBool::new(false),
-    };
-    let (sender, results) = mpsc::channel();
-    let sharing = queue.iter().filter(|&&(group, test)| !groups[group].tests[test].is_serial).count();
-    thread::scope(|scope| {
-        for _ in 0..jobs.min(sharing.max(1)) {
-            let sender = sender.clone();
-            let round = &round;
-            scope.spawn(move || round.work(|result| sender.send(result).expect("the receiver outlives the threads")));
-        }
-        drop(sender);
-        loop {
-            match results.recv_timeout(recorder::PAUSE / 4) {
-                Ok((ran, seen)) => {
-                    let has_ended = seen.outcome != Outcome::Unfinished;
-                    ledger.record(ran.position, seen);
-                    if has_ended {
-                        ledger.report(ran);
-                    }
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => break,
-            }
-            ledger.save_if_due();
-        }
-    });
+#[derive(Default)]
+struct Turns {
+    /// The place in the queue of the next test to start.
+    next: usize,
+    running: usize,
+    /// The test that is running must be alone.
+    is_serial: bool,
 }
 
-impl Round<'_> {
-    /// Waits until the next test may start.
-    fn take_turn(&self) -> Option<Position> {
+impl Pool<'_> {
+    /// Runs tests until there are no more.
+    fn work(&self, results: &Sender<(CommandResult, SeenRun)>) {
+        let mut idle_tracer = None;
+        while let Some(position) = self.take_turn() {
+            let (result, seen) = self.run_and_judge(position, &mut idle_tracer);
+            if seen.outcome == Outcome::Failed {
+                self.has_failed.store(true, Ordering::SeqCst);
+            }
+            results.send((result, seen)).expect("the receiver outlives the threads");
+            self.end_turn();
+        }
+    }
+
+    /// Waits until the next test may start. `None` if no other is to.
+    fn take_turn(&self) -> Option<TestPosition> {
         let mut turns = self.turns.lock().expect("no thread panicked");
         loop {
-            if interrupt::requested() || self.evidence.fails_fast() && self.has_failed.load(Ordering::SeqCst) {
+            if interrupt::requested() || self.round.fails_fast() && self.has_failed.load(Ordering::SeqCst) {
                 return None;
             }
-            let (group, test) = *self.queue.get(turns.next)?;
-            let is_exclusive = self.groups[group].tests[test].is_serial;
-            if turns.running == 0 || !is_exclusive && !turns.is_exclusive {
-                *turns = Turns { next: turns.next + 1, running: turns.running + 1, is_exclusive };
-                return Some((group, test));
+            let position = *self.queue.get(turns.next)?;
+            let is_serial = self.is_serial(position);
+            if turns.running == 0 || !is_serial && !turns.is_serial {
+                *turns = Turns { next: turns.next + 1, running: turns.running + 1, is_serial };
+                return Some(position);
             }
             turns = self.turn_ended.wait(turns).expect("no thread panicked");
         }
     }
 
-    fn work(&self, send: impl Fn((Ran, Seen))) {
-        let mut tracer = None;
-        while let Some(position) = self.take_turn() {
-            let mut ran = Ran { position, status: Status::Passed, wall: Duration::ZERO, output: Vec::new() };
-            let own_facts = self.run_test(&mut tracer, &mut ran).unwrap_or_else(|error| {
-                self.evidence.note_unseen_run();
-                ran.status = Status::Failed(format!("{error:#}"));
-                None
-            });
-            let outcome = match ran.status.outcome() {
-                Outcome::Failed if interrupt::requested() => Outcome::Unfinished,
-                outcome => outcome,
-            };
-            self.has_failed.fetch_or(outcome == Outcome::Failed, Ordering::SeqCst);
-            let test = &self.groups[position.0].tests[position.1].test;
-            let facts = own_facts.map(|own| self.evidence.record(test, own));
-            let millis = ran.wall.as_millis() as u64;
-            send((ran, Seen { outcome, millis, facts }));
-            self.turns.lock().expect("no thread panicked").running -= 1;
-            self.turn_ended.notify_all();
-        }
+    fn end_turn(&self) {
+        self.turns.lock().expect("no thread panicked").running -= 1;
+        self.turn_ended.notify_all();
     }
 
-    /// Fills in `ran`. Returns what the test depended on, unless that is not wanted. A tracer that works is kept in `idle`.
-    fn run_test(&self, idle: &mut Option<Tracer>, ran: &mut Ran) -> Result<Option<Vec<Fact>>> {
-        let (group, test) = ran.position;
-        let group = &self.groups[group];
-        let mut tracer = idle.take().map_or_else(Tracer::start, Ok)?;
+    fn is_serial(&self, position: TestPosition) -> bool {
+        self.round.suites[position.suite].tests[position.test].is_serial
+    }
+
+    /// A test that cannot be started, or whose tracer is lost, counts as failed.
+    fn run_and_judge(&self, position: TestPosition, idle_tracer: &mut Option<Tracer>) -> (CommandResult, SeenRun) {
+        let evidence = &self.round.evidence;
+        let mut result =
+            CommandResult { position, status: CommandStatus::Passed, wall: Duration::ZERO, output: Vec::new() };
+        let own_facts = match self.run_test(idle_tracer, &mut result) {
+            Ok(own_facts) => own_facts,
+            Err(error) => {
+                evidence.note_unseen_run();
+                result.status = CommandStatus::Failed(format!("{error:#}"));
+                None
+            }
+        };
+        let outcome = match result.status.outcome() {
+            Outcome::Failed if interrupt::requested() => Outcome::Unfinished,
+            outcome => outcome,
+        };
+        let test = self.round.suites[position.suite].test(position.test);
+        let facts = own_facts.map(|own| evidence.with_launch(test, own));
+        let seen = SeenRun { outcome, millis: result.wall.as_millis() as u64, facts };
+        (result, seen)
+    }
+
+    /// Fills in `result` as far as it gets. Returns what the test depended on, unless that is not wanted.
+    /// A tracer that still works afterwards is left in `idle_tracer`, for the next test.
+    fn run_test(&self, idle_tracer: &mut Option<Tracer>, result: &mut CommandResult) -> Result<Option<Vec<Fact>>> {
+        let round = self.round;
+        let suite = &round.suites[result.position.suite];
+        let test = result.position.test;
+        let mut tracer = match idle_tracer.take() {
+            Some(tracer) => tracer,
+            None => Tracer::start()?,
+        };
         // Tools that number their folders in a shared temporary one would find it changed in every run.
         let scratch = tempfile::Builder::new().prefix("sievert-").tempdir()?;
         let scratch_path = scratch.path().canonicalize()?;
-        let mut invocation = group.tests[test].test.step.invocation.clone();
+        let mut invocation = suite.test(test).step.invocation.clone();
         invocation.env.insert(0, ("TMPDIR".into(), Some(scratch_path.to_string_lossy().into_owned())));
 
-        let finished = tracer.run(&invocation, group.timeout(test, self.timeout), self.evidence.is_collected())?;
+        tracing::info!("running {}", invocation.display());
+        let finished = tracer.run(&invocation, suite.timeout(test, round.world.timeout), round.is_traced())?;
         if finished.end != End::Exited(0) {
-            ran.status = Status::Failed(finished.end.to_string());
+            result.status = CommandStatus::Failed(finished.end.to_string());
         }
-        ran.wall = finished.wall;
-        [ran.output, _] = finished.output;
+        let [both_streams, _] = finished.output;
+        result.output = both_streams;
+        result.wall = finished.wall;
+
         let trace = tracer.finish()?;
-        *idle = Some(tracer);
+        *idle_tracer = Some(tracer);
         // The test may have made folders read-only. What cannot be removed is only litter.
         let _ = files::remove(scratch.path());
-        Ok(self.evidence.is_collected().then(|| self.evidence.of_trace(&trace, &scratch_path)))
+        Ok(round.is_traced().then(|| round.evidence.of_trace(&trace, &scratch_path)))
     }
 }

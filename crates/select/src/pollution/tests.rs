@@ -113,7 +113,7 @@ fn selected(decisions: &[Decision]) -> Vec<String> {
 
 /// Does what a step does. Returns the tests of each launch, and those that failed.
 fn select(suite: &Suite, records: &mut Records) -> (Vec<Vec<String>>, BTreeSet<String>) {
-    let names = Vec::from_iter(suite.keys().map(String::as_str));
+    let names = Vec::from_iter(suite.keys().cloned());
     let mut decisions = analysis::analyse(records, &names, |it| Ok(checksum(suite, &it.name))).unwrap();
     let mut groups = order::of_one_process(&decisions, records);
     if groups.is_empty() {

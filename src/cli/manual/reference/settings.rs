@@ -11,8 +11,8 @@ use sievert_project::settings::Settings;
 use super::flags::meaning;
 
 type MutateTable = sievert_model::options::Options;
-type TestTable = sievert_select::options::Options;
-type NamedTestTable = sievert_select::options::Named;
+type TestTable = sievert_select::options::TestOptions;
+type NamedTestTable = sievert_select::options::NamedTest;
 
 const TABLE_HEAD: &str = "| Key | Type | Meaning |\n|---|---|---|\n";
 

@@ -4,9 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use walkdir::WalkDir;
-
 use sievert_model::record::Checksum;
+use walkdir::WalkDir;
 
 #[derive(Clone, Copy)]
 struct Edit {

@@ -1,0 +1,1 @@
+//! The steps of the driver, with a runner that lives in memory.
