@@ -31,7 +31,10 @@ fn init_writes_settings_that_work_with_every_example_line_switched_on() {
 fn the_archive_brings_its_jars_manual_and_completions() {
     let project = Project::with(&[]);
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/dist.sh");
-    project.shell(&format!("tar -xzf \"$('{script}' '{SIEVERT}' ..)\" --strip-components=1")).exits(0);
+    // The tests of selection build the jars into this cache too, so that happens once.
+    let cache = env!("CARGO_TARGET_TMPDIR");
+    let pack = format!("XDG_CACHE_HOME='{cache}' MAVEN_OPTS=-XX:TieredStopAtLevel=1 '{script}' '{SIEVERT}' ..");
+    project.shell(&format!("tar -xzf \"$({pack})\" --strip-components=1")).exits(0);
     // With no PATH there is no Maven to build the jars with.
     project.shell("PATH= XDG_CACHE_HOME=$PWD/cache bin/sievert jvm path").exits(0).prints("/project/bin/sievert-jvm/");
     assert!(project.read("share/man/man1/sievert-mutate.1").contains(r"\-\-min\-score"));

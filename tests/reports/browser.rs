@@ -4,12 +4,12 @@ use std::path::Path;
 use std::process::Command;
 use std::thread;
 
-use crate::support::{Run, SIEVERT};
+use crate::support::{Run, SIEVERT, take_shortcuts};
 
 fn node(script: &str, fixtures: &Path) -> Command {
     let mut command = Command::new("node");
     command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reports/browser").join(script));
-    command.env("SIEVERT", SIEVERT).env("SIEVERT_FIXTURES", fixtures);
+    take_shortcuts(&mut command).env("SIEVERT", SIEVERT).env("SIEVERT_FIXTURES", fixtures);
     command
 }
 

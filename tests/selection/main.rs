@@ -10,6 +10,7 @@ mod faults;
 mod frameworks;
 mod gradle;
 mod hooks;
+mod javac;
 mod maven;
 mod order;
 mod pollution;

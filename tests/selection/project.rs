@@ -1,15 +1,15 @@
 //! A copy of a fixture under the system's temporary folder, and the commands that tests run in it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{LazyLock, Mutex, PoisonError};
 
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::tools::{QUICK_JVM, fixtures, javac, library, maven_options, quick_tool};
+use crate::javac;
+use crate::tools::{QUICK_JVM, fixtures, library, maven_options, quick_tool};
 
 pub const SIEVERT: &str = env!("CARGO_BIN_EXE_sievert");
 pub const BOTH: &[&str] = &["LeftTest", "RightTest"];
@@ -93,23 +93,12 @@ impl Project {
         self.javac("src", "classes", &["--release", "8", "-Xlint:-options"]);
     }
 
-    /// Most tests compile the same few sources, so each set of them is compiled once.
+    /// Compiles the Java files under the folder `sources`.
     pub fn javac(&self, sources: &str, into: &str, options: &[&str]) {
-        static COMPILED: LazyLock<Mutex<HashSet<blake3::Hash>>> = LazyLock::new(Mutex::default);
-        let files = WalkDir::new(self.path(sources)).sort_by_file_name().into_iter().map(|it| it.unwrap().into_path());
-        let files: Vec<_> = files.filter(|file| file.extension().is_some_and(|it| it == "java")).collect();
-        let texts = Vec::from_iter(files.iter().map(|file| fs::read_to_string(file).unwrap()));
-        let key = blake3::hash(format!("{:?}", (texts, &self.jars, options)).as_bytes());
-        let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("classes/{key}"));
-        let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-        if !compiled.contains(&key) {
-            let mut command = javac();
-            command.current_dir(self.dir.path());
-            command.args(["-g", "-parameters", "-proc:none", "-cp", &self.jars, "-d"]).arg(&classes);
-            Output::of(command.args(options).args(files)).passed();
-            compiled.insert(key);
-        }
-        self.copy(&classes, into);
+        let entries = WalkDir::new(self.path(sources)).sort_by_file_name();
+        let mut files: Vec<PathBuf> = entries.into_iter().map(|entry| entry.unwrap().into_path()).collect();
+        files.retain(|file| file.extension().is_some_and(|extension| extension == "java"));
+        self.copy(&javac::compile(&files, &self.jars, options), into);
     }
 
     /// `java` with the project's class path, and then `rest`.

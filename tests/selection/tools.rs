@@ -38,23 +38,6 @@ pub fn maven_options() -> &'static str {
     &OPTIONS
 }
 
-/// `javac`, with the options for its JVM.
-pub fn javac() -> Command {
-    fn with_options(options: &str) -> Command {
-        let mut javac = Command::new("javac");
-        javac.args(options.split(' ').map(|option| format!("-J{option}")));
-        javac
-    }
-    static OPTIONS: LazyLock<String> = LazyLock::new(|| {
-        with_class_archive("javac", |options, folder| {
-            let mut javac = with_options(options);
-            javac.args(["--release", "8", "src/main/java/app/Left.java"]).current_dir(folder);
-            javac
-        })
-    });
-    with_options(&OPTIONS)
-}
-
 /// Options with which a tool maps its classes from an archive, rather than parse them in each of its many runs.
 /// `typical_run` fills the archive, in a copy of the sample. A JVM passes over an archive that does not suit it.
 fn with_class_archive(tool: &str, typical_run: impl Fn(&str, &Path) -> Command) -> String {

@@ -66,7 +66,9 @@ extern pthread_t pthread_self(void) __attribute__((weak));
 /* Absent in libraries, and on processors for which it is not written. */
 extern void __sievert_replay(const struct plan *plan, struct notes *notes) __attribute__((weak));
 
-volatile unsigned short __sievert_state[SIEVERT_SITES];
+/* The path of the control file, from settings.c. */
+extern const char __sievert_control[];
+
 volatile long __sievert_steps;
 char *volatile __sievert_floor = (char *)-1;
 
@@ -90,7 +92,7 @@ static uintptr_t first_stack;
 static void map_control(void)
 {
     long size = PLAN_SIZE + GUARD_SIZE + NOTES_SIZE + GUARD_SIZE;
-    long file = syscall(SYS_openat, AT_FDCWD, SIEVERT_CONTROL, O_RDWR | O_CLOEXEC);
+    long file = syscall(SYS_openat, AT_FDCWD, __sievert_control, O_RDWR | O_CLOEXEC);
     char *base;
     if (file < 0)
         return;

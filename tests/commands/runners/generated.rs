@@ -8,14 +8,10 @@ use fastrand::Rng;
 use regex::Regex;
 
 use super::{Site, VARIANT, draw, meson_paths};
-use crate::support::{Project, Run};
+use crate::support::{Project, Run, setting};
 
 /// `PASS`, `SKIP` or `FAIL`, by test.
 type Results = BTreeMap<String, &'static str>;
-
-fn setting(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
 
 fn wanted() -> usize {
     setting("SIEVERT_RUNNER_TESTS", 30)

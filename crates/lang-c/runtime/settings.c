@@ -1,0 +1,7 @@
+/* All that differs between the runtimes of two builds. The rest can thus be compiled once for many. */
+#pragma GCC visibility push(hidden)
+
+const char __sievert_control[] = SIEVERT_CONTROL;
+volatile unsigned short __sievert_state[SIEVERT_SITES];
+
+#pragma GCC visibility pop
