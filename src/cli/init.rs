@@ -9,7 +9,7 @@ use anyhow::Result;
 use sievert_lang_jvm::tools;
 use sievert_model::failure::Failure;
 use sievert_project::settings::FILE_NAME;
-use sievert_project::survey::{self, Survey};
+use sievert_project::survey::{self, ProjectSurvey};
 use toml::Value;
 
 use super::{Context, say};
@@ -36,7 +36,7 @@ pub fn run(context: &Context) -> Result<ExitCode> {
     say(&format!("Wrote {FILE_NAME}"))
 }
 
-fn mutate_table(found: &Survey) -> String {
+fn mutate_table(found: &ProjectSurvey) -> String {
     let remark = match &found.system {
         Some(system) => format!("This is a {system} project, so its build and its tests are found."),
         None => "No build system was found. Say how to build the project, and then name either its tests or its cases."
@@ -69,7 +69,7 @@ fn mutate_table(found: &Survey) -> String {
     )
 }
 
-fn test_table(found: &Survey, root: &Path) -> String {
+fn test_table(found: &ProjectSurvey, root: &Path) -> String {
     let how_to_test = if let Some(command) = tools::default_command(root) {
         format!("# `sievert test` runs this:\ncommand = {}", Value::from(command))
     } else if matches!(found.system.as_deref(), Some("CMake" | "Meson")) {
