@@ -12,7 +12,7 @@ use sievert_project::settings::FILE_NAME;
 use sievert_project::survey::{self, ProjectSurvey};
 use toml::Value;
 
-use super::{Context, say};
+use super::{Context, languages, say};
 
 const OPENING: &str = "\
 # Sievert's settings. Each is also a flag of the same name, and flags win.
@@ -21,7 +21,7 @@ const OPENING: &str = "\
 ";
 
 pub fn run(context: &Context) -> Result<ExitCode> {
-    let profiles = sievert_lang_packs::profiles(&sievert_lang_packs::built_in());
+    let profiles = languages::built_in().profiles();
     let found = survey::of(&context.root, &context.store_dir, &profiles)?;
     let mut text = OPENING.to_owned();
     if !found.sources.is_empty() {

@@ -6,6 +6,7 @@ mod diagnostic;
 mod doctor;
 mod init;
 mod internal;
+mod languages;
 mod log;
 mod manual;
 mod merge;

@@ -112,8 +112,8 @@ fn adopt_flags(open: &mut OpenSession, flags: &Options) -> Result<Options> {
 }
 
 fn finds_how_to_build(open: &OpenSession, options: &Options) -> bool {
-    let Ok(packs) = sievert_lang_packs::load(&options.subject.pack) else { return false };
-    let profiles = sievert_lang_packs::profiles(&packs);
+    let Ok(languages) = super::languages::load(&options.subject.pack) else { return false };
+    let profiles = languages.profiles();
     Workspace::open(&open.context.root, open.store.dir(), options, profiles, open.context.jobs).is_ok()
 }
 

@@ -198,7 +198,8 @@ impl<'a> OpenSession<'a> {
             }
         };
 
-        let campaign = Campaign { root: &context.root, store: &mut self.store, options, jobs, events };
+        let languages = &super::languages::load(&options.subject.pack)?;
+        let campaign = Campaign { root: &context.root, store: &mut self.store, languages, options, jobs, events };
         let result = work(campaign, &mut self.session);
         if result.is_err() {
             // Ctrl-C also reaches the tools that Sievert itself runs, whose failure is then no news.

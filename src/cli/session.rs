@@ -3,6 +3,7 @@
 mod checkpoint;
 mod edit;
 mod list;
+mod proposal;
 mod transfer;
 
 use std::path::PathBuf;

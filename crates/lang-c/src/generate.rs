@@ -169,9 +169,3 @@ impl Generated {
         focus(&self.mutant.source, &self.mutant.edit)
     }
 }
-
-/// A number from 0 up to 1 that depends only on the mutant and the seed, so a larger sample contains a smaller one.
-pub fn lot(id: MutantId, seed: u64) -> f64 {
-    let hash = blake3::hash([id.0.to_le_bytes(), seed.to_le_bytes()].as_flattened());
-    MutantId::from_hash(&hash).0 as f64 / (1u64 << 48) as f64
-}

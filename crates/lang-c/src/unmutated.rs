@@ -1,13 +1,12 @@
 //! Says why a line of C has no mutant.
 
 use sievert_model::source::{Source, Span};
+use sievert_mutate::review::{LineExplainer, NO_OPERATOR};
 
 use super::filters::comments::Exclusions;
 use super::lexer::{self, Token, TokenKind};
 use super::parse::View;
 use super::tree::Tree;
-
-pub const NO_OPERATOR: &str = "the chosen operators, filters and sample leave no mutant there";
 
 /// One file, with all the ways in which the build sees it. There may be none.
 pub struct Explainer<'a> {
@@ -22,13 +21,22 @@ impl<'a> Explainer<'a> {
         Self { source, tokens: lexer::tokens(&source.text), views }
     }
 
-    /// Whether `span` holds more than comments and brackets.
-    pub fn has_code(&self, span: Span) -> bool {
+    fn first_code(&self, span: Span) -> Option<&Token> {
+        self.overlapping(span).find(|token| is_telling(token, &self.source.text))
+    }
+
+    fn overlapping(&self, span: Span) -> impl Iterator<Item = &Token> {
+        let first = self.tokens.partition_point(|token| token.span.end <= span.start);
+        self.tokens[first..].iter().take_while(move |token| token.span.start < span.end && span.start < span.end)
+    }
+}
+
+impl LineExplainer for Explainer<'_> {
+    fn has_code(&self, span: Span) -> bool {
         self.first_code(span).is_some()
     }
 
-    /// Whether the text that stood at `offset` was code.
-    pub fn was_code(&self, removed: &[u8], offset: u32) -> bool {
+    fn was_code(&self, removed: &[u8], offset: u32) -> bool {
         let is_around = |token: &Token| token.kind == TokenKind::Comment && token.span.start < offset;
         if self.overlapping(Span::new(offset, offset + 1)).any(is_around) {
             return false;
@@ -36,8 +44,7 @@ impl<'a> Explainer<'a> {
         lexer::tokens(removed).iter().any(|token| is_telling(token, removed))
     }
 
-    /// For a line that [has code](Self::has_code). `functions` are those that the user chose, if any.
-    pub fn reason(&self, line: Span, functions: &[String]) -> &'static str {
+    fn reason(&self, line: Span, functions: &[String]) -> &'static str {
         let Some(token) = self.first_code(line) else { return NO_OPERATOR };
         let offset = token.span.start.max(line.start);
         if self.views.iter().any(|(view, _)| view.dispute_at(Span::at(offset)).is_some()) {
@@ -66,15 +73,6 @@ impl<'a> Explainer<'a> {
             return "a `sievert: skip` comment leaves it out";
         }
         NO_OPERATOR
-    }
-
-    fn first_code(&self, span: Span) -> Option<&Token> {
-        self.overlapping(span).find(|token| is_telling(token, &self.source.text))
-    }
-
-    fn overlapping(&self, span: Span) -> impl Iterator<Item = &Token> {
-        let first = self.tokens.partition_point(|token| token.span.end <= span.start);
-        self.tokens[first..].iter().take_while(move |token| token.span.start < span.end && span.start < span.end)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use tree_sitter::{Language, Node, Parser, Query};
+use tree_sitter::{Language, Node, Parser, Query, Tree};
 
 use super::syntax::{Leaves, captures, span};
 use super::{Pack, PackOperator, grammar};
@@ -26,7 +26,7 @@ struct CompiledOperator<'a> {
 
 /// What one file yields.
 #[derive(Default)]
-pub struct Harvest {
+pub struct FileMutants {
     /// In source order.
     pub mutants: Vec<Mutant>,
     /// The reason for each mutant that was left out.
@@ -81,14 +81,23 @@ impl<'a> Mutator<'a> {
         Ok(Self { language, functions, constants, operators })
     }
 
-    pub fn generate(&self, source: &Arc<Source>) -> Harvest {
+    fn parse(&self, source: &Source) -> Tree {
         let mut parser = Parser::new();
         parser.set_language(&self.language).expect("`new` has tried the grammar");
-        let tree = parser.parse(&source.text[..], None).expect("nothing cancels a parse");
+        parser.parse(&source.text[..], None).expect("nothing cancels a parse")
+    }
+
+    /// The tokens of code in `source`.
+    pub fn tokens(&self, source: &Source) -> Vec<Span> {
+        Leaves::of(self.parse(source).root_node()).code
+    }
+
+    pub fn generate(&self, source: &Arc<Source>) -> FileMutants {
+        let tree = self.parse(source);
         let root = tree.root_node();
 
-        let mut harvest = Harvest::default();
-        let file = self.read_file(source, root, &mut harvest);
+        let mut found = FileMutants::default();
+        let file = self.read_file(source, root, &mut found);
         // Two patterns of a query may find the same place.
         let mut seen = HashSet::new();
         for operator in &self.operators {
@@ -99,22 +108,22 @@ impl<'a> Mutator<'a> {
                         continue;
                     }
                     match file.reason_to_skip(&site) {
-                        Some(reason) => harvest.skipped.push(reason),
-                        None => harvest.mutants.push(mutant),
+                        Some(reason) => found.skipped.push(reason),
+                        None => found.mutants.push(mutant),
                     }
                 }
             }
         }
-        harvest.mutants.sort_by(|a, b| a.order().cmp(&b.order()).then(a.edit.span.cmp(&b.edit.span)));
-        harvest
+        found.mutants.sort_by(|a, b| a.order().cmp(&b.order()).then(a.edit.span.cmp(&b.edit.span)));
+        found
     }
 
-    fn read_file<'s>(&self, source: &'s Arc<Source>, root: Node, harvest: &mut Harvest) -> ParsedFile<'s> {
+    fn read_file<'s>(&self, source: &'s Arc<Source>, root: Node, found: &mut FileMutants) -> ParsedFile<'s> {
         let constants = captures(&self.constants, root, &source.text, ["constant"]);
         let mut file = ParsedFile {
             source,
             leaves: Leaves::of(root),
-            functions: self.find_functions(source, root, harvest),
+            functions: self.find_functions(source, root, found),
             constants: constants.into_iter().filter_map(|[constant]| constant.map(span)).collect(),
             excluded: Vec::new(),
         };
@@ -122,24 +131,24 @@ impl<'a> Mutator<'a> {
         file
     }
 
-    /// Also enters in `harvest` the names of the functions, and the lines of those that cannot be read.
-    fn find_functions(&self, source: &Source, root: Node, harvest: &mut Harvest) -> BTreeMap<Span, Function> {
+    /// Also enters in `found` the names of the functions, and the lines of those that cannot be read.
+    fn find_functions(&self, source: &Source, root: Node, found: &mut FileMutants) -> BTreeMap<Span, Function> {
         let mut functions = BTreeMap::new();
         for captured in captures(&self.functions, root, &source.text, ["function", "name"]) {
             let [Some(function), Some(name)] = captured else { continue };
             let whole = span(function);
             if function.has_error() {
-                harvest.unreadable.push(source.line(whole.start));
+                found.unreadable.push(source.line(whole.start));
                 continue;
             }
             let name = String::from_utf8_lossy(source.slice(span(name))).into_owned();
-            let earlier_namesakes = harvest.functions.iter().filter(|earlier| **earlier == name).count();
+            let earlier_namesakes = found.functions.iter().filter(|earlier| **earlier == name).count();
             functions.insert(whole, Function { span: whole, name: name.as_str().into(), earlier_namesakes });
-            harvest.functions.push(name);
+            found.functions.push(name);
         }
         // If an error hides even where the functions are, the file is reported by its first line.
-        if root.has_error() && functions.is_empty() && harvest.unreadable.is_empty() {
-            harvest.unreadable.push(1);
+        if root.has_error() && functions.is_empty() && found.unreadable.is_empty() {
+            found.unreadable.push(1);
         }
         functions
     }
@@ -212,7 +221,7 @@ impl ParsedFile<'_> {
             function: site.function.name.clone(),
             edit: Edit::new(site.whole, new_text),
             support: Vec::new(),
-            is_local: false,
+            in_second_half: false,
         })
     }
 

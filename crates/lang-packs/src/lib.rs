@@ -1,17 +1,21 @@
 //! Language packs: other languages than C, each described by a data file.
 
-pub mod generate;
+mod analysis;
+mod generate;
 mod grammar;
+mod language;
 mod operator;
 mod syntax;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+pub use self::language::Packs;
 pub use self::operator::PackOperator;
 use sievert_model::failure::Failure;
-use sievert_project::profile::{self, LanguageProfile, ProjectRule};
+use sievert_project::profile::{self, ProjectRule};
 
 const BUILT_IN: [&str; 2] = [include_str!("go.toml"), include_str!("pascal.toml")];
 
@@ -72,16 +76,6 @@ fn add_file(packs: &mut Vec<Pack>, path: &Path) -> Result<(), String> {
 /// The last pack that claims the file.
 pub fn of<'a>(packs: &'a [Pack], path: &Path) -> Option<&'a Pack> {
     packs.iter().rfind(|pack| profile::has_ending(path, &pack.endings))
-}
-
-/// What a project needs to know of the packs.
-pub fn profiles(packs: &[Pack]) -> Vec<LanguageProfile> {
-    let profile = |pack: &Pack| LanguageProfile {
-        name: pack.name.clone(),
-        endings: pack.endings.clone(),
-        project: pack.project.clone(),
-    };
-    packs.iter().map(profile).collect()
 }
 
 impl Pack {

@@ -12,8 +12,16 @@ use super::source::{Position, Source, Span};
 pub struct MutantId(pub u64);
 
 impl MutantId {
+    pub const DIGITS: usize = 12;
+
     pub fn from_hash(hash: &blake3::Hash) -> Self {
         Self(hash.as_bytes()[..6].iter().fold(0, |id, byte| id << 8 | u64::from(*byte)))
+    }
+
+    /// A number from 0 up to 1 that depends only on the mutant and the seed, so a larger sample contains a smaller one.
+    pub fn lot(self, seed: u64) -> f64 {
+        let hash = blake3::hash([self.0.to_le_bytes(), seed.to_le_bytes()].as_flattened());
+        Self::from_hash(&hash).0 as f64 / (1u64 << 48) as f64
     }
 }
 
@@ -22,9 +30,6 @@ impl fmt::Display for MutantId {
         write!(f, "{:012x}", self.0)
     }
 }
-
-/// What a trap mutant evaluates to end the program.
-pub const TRAP: &str = "__builtin_trap()";
 
 /// An edit never changes the number of lines.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -64,8 +69,8 @@ pub struct Mutant {
     pub edit: Edit,
     /// What the change needs elsewhere in the file.
     pub support: Vec<Edit>,
-    /// It puts in a local variable, which tells the halves of an operator such as Vsrr apart.
-    pub is_local: bool,
+    /// Some operators have two more names, one for each half of their mutants. For any other, this is false.
+    pub in_second_half: bool,
 }
 
 impl Mutant {
@@ -81,11 +86,6 @@ impl Mutant {
     /// Where the changed text starts, and just past its end.
     pub fn positions(&self) -> [Position; 2] {
         [self.edit.span.start, self.edit.span.end].map(|offset| self.source.position(offset))
-    }
-
-    pub fn is_trap(&self) -> bool {
-        let traps = |text: &[u8]| text.windows(TRAP.len()).filter(|window| *window == TRAP.as_bytes()).count();
-        traps(&self.edit.text) > traps(self.original())
     }
 
     pub fn edits(&self) -> impl Iterator<Item = &Edit> {

@@ -117,7 +117,7 @@ pub struct Execution {
     pub research: bool,
     /// `rebuild` builds each mutant alone: slow, and the definition of a verdict [default: auto]
     #[arg(long, value_name = "ENGINE")]
-    pub engine: Option<Engine>,
+    pub engine: Option<EngineChoice>,
     /// A run that takes this many times the original's steps or time is a timeout [default: 10]
     #[arg(long, value_name = "N")]
     pub timeout_factor: Option<f64>,
@@ -158,7 +158,7 @@ merge_by_fields!(Spread: shard, export, slurm, sbatch);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Engine {
+pub enum EngineChoice {
     #[default]
     Auto,
     Rebuild,

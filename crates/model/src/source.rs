@@ -99,6 +99,20 @@ impl Source {
         let start_of = |line: u32| self.line_starts.get(line as usize - 1).copied().unwrap_or(self.text.len() as u32);
         Span::new(start_of(first.max(1)), start_of(last + 1))
     }
+
+    /// From each `{` among `tokens` to the `}` that closes it.
+    pub fn pair_braces(&self, tokens: impl IntoIterator<Item = Span>) -> Vec<Span> {
+        let mut open = Vec::new();
+        let mut pairs = Vec::new();
+        for token in tokens {
+            match self.slice(token) {
+                b"{" => open.push(token.start),
+                b"}" => pairs.extend(open.pop().map(|start| Span::new(start, token.end))),
+                _ => {}
+            }
+        }
+        pairs
+    }
 }
 
 #[cfg(test)]

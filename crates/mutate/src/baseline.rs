@@ -2,120 +2,140 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
 
 use anyhow::Result;
-
-use super::crew::{Crew, Job};
-use super::judge::Expected;
-use super::referee;
-use super::worker::protocol::{Baseline, Evidence, Profile, Request, Survey};
 use sievert_model::event::Event;
 use sievert_model::failure::Failure;
 use sievert_model::session::Standing;
 use sievert_model::test::Test;
 use sievert_project::workspace::shown;
 
+use crate::crew::{Crew, Job};
+use crate::judge::Expected;
+use crate::referee;
+use crate::worker::protocol::{Baseline, FailedRun, Profile, ReachSurvey, WorkerRequest};
+
 /// Enough to expose a test that fails one time in three.
 pub const RUNS: usize = 3;
+/// How many more failing tests an error names after the first.
+const MOST_NAMED: usize = 10;
+const LONGEST_LOG_NAME: usize = 100;
 
 /// What cases must print, by test.
 pub type Expectations = HashMap<usize, Expected>;
 
-/// Calls `passed` for each test that always passes, and sets aside those that are flaky or skip themselves.
-/// Returns those that always fail.
+/// A test that fails without any mutant.
+pub struct FailedTest {
+    pub test: usize,
+    pub run: FailedRun,
+}
+
+/// Runs each of `tests` so many times. Calls `passed` for those that always pass, sets aside those that are flaky or
+/// skip themselves, and returns those that always fail.
 pub fn run(
     job: &Job,
     crew: &mut Crew,
     tests: &[usize],
     expected: &Expectations,
     runs: usize,
-    passed: impl Fn(usize, Profile, Survey) + Sync,
-) -> Result<Vec<(usize, Evidence)>> {
-    let (next, done, failed) = (AtomicUsize::new(0), AtomicUsize::new(0), std::sync::Mutex::new(Vec::new()));
-    let verdicts = referee::verdicts(job, crew, tests)?;
-    let handed_over = std::sync::Mutex::new(Vec::new());
-    crew.work(
-        job,
-        tests.len(),
-        || tests.len() - done.load(Ordering::Relaxed),
-        |worker, stop| {
-            while let Some(&test) = tests.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !stop.is_set()) {
-                let mut calibrate = |form: Test| {
-                    worker.ask(&Request::Baseline { test: form, expected: expected.get(&test).cloned(), runs })
-                };
-                let settled = referee::settle(&job.tests[test], verdicts.get(&test), &mut calibrate)?;
-                if settled.is_handed_over && matches!(settled.baseline, Baseline::Passes { .. }) {
-                    handed_over.lock().expect("no thread panicked").push(test);
+    passed: impl Fn(usize, Profile, ReachSurvey) + Sync,
+) -> Result<Vec<FailedTest>> {
+    let tools_verdicts = referee::verdicts(job, crew, tests)?;
+    let (note_handed_over, handed_over) = mpsc::channel();
+    let failures = crew.map(job, tests, |worker, &test| {
+        let mut calibrate = |form: Test| {
+            worker.ask(&WorkerRequest::Baseline { test: form, expected: expected.get(&test).cloned(), runs })
+        };
+        let settled = referee::settle(&job.tests[test], tools_verdicts.get(&test), &mut calibrate)?;
+        match settled.baseline {
+            Baseline::Passes { profile, survey } => {
+                if settled.is_handed_over {
+                    note_handed_over.send(test)?;
                 }
-                match settled.baseline {
-                    Baseline::Passes { profile, survey } => passed(test, *profile, survey),
-                    Baseline::Fails(evidence) => failed.lock().expect("no thread panicked").push((test, evidence)),
-                    Baseline::Flaky(evidence) => set_flaky(job, test, &evidence)?,
-                    Baseline::Skips => job.ledger().set_aside(test, Standing::Skipped),
-                }
-                done.fetch_add(1, Ordering::Relaxed);
+                passed(test, *profile, survey);
             }
-            Ok(())
-        },
-    )?;
-    referee::announce(job, handed_over.into_inner().expect("no thread panicked"));
-    let mut failed = failed.into_inner().expect("no thread panicked");
-    failed.sort_by_key(|(test, _)| *test);
+            Baseline::Fails(run) => return Ok(Some(FailedTest { test, run })),
+            Baseline::Flaky(run) => set_flaky(job, test, &run)?,
+            Baseline::Skips => job.ledger().set_aside(test, Standing::Skipped),
+        }
+        Ok(None)
+    })?;
+    referee::announce(job, handed_over.try_iter().collect());
+    let mut failed: Vec<FailedTest> = failures.into_iter().flatten().collect();
+    failed.sort_by_key(|failed| failed.test);
     Ok(failed)
 }
 
-pub fn set_flaky(job: &Job, test: usize, evidence: &Evidence) -> Result<()> {
-    if job.ledger().session.tests[test].standing != Standing::Flaky {
-        job.ledger().set_aside(test, Standing::Flaky);
-        let (name, failure) = (describe(job, test), explain(job, test, evidence)?);
-        (job.events)(Event::Warning(format!(
-            "{name} is flaky: it both passes and fails without any mutation, so it kills nothing\n  {failure}"
-        )));
+/// Runs each of `tests` once on the project's own build. Returns what the cases print, and the tests that fail.
+pub(crate) fn run_once_on_plain(job: &Job, tests: &[usize]) -> Result<(Expectations, Vec<FailedTest>)> {
+    if tests.is_empty() {
+        return Ok(Default::default());
     }
+    let mut crew = Crew::on_plain_build(job, tests.len())?;
+    let (keep, profiles) = mpsc::channel();
+    let failed = run(job, &mut crew, tests, &Expectations::new(), 1, |test, profile, _| {
+        keep.send((test, profile)).expect("the receiver outlives the crew's work");
+    })?;
+    let expected = profiles.try_iter().filter_map(|(test, profile)| Some((test, profile.expected?))).collect();
+    Ok((expected, failed))
+}
+
+/// Sets the test aside, and warns of it once.
+pub fn set_flaky(job: &Job, test: usize, run: &FailedRun) -> Result<()> {
+    if job.ledger().session.tests[test].standing == Standing::Flaky {
+        return Ok(());
+    }
+    job.ledger().set_aside(test, Standing::Flaky);
+    let name = describe(&job.tests[test]);
+    let how_it_failed = save_log(job, test, run)?;
+    (job.events)(Event::Warning(format!(
+        "{name} is flaky: it both passes and fails without any mutation, so it kills nothing\n  {how_it_failed}"
+    )));
     Ok(())
 }
 
-/// The error for tests that fail on the project's own build.
-pub fn check(job: &Job, failed: &[(usize, Evidence)]) -> Result<()> {
-    let Some((test, evidence)) = failed.first() else { return Ok(()) };
-    let name = &job.tests[*test].name;
-    let mut failure = Failure::baseline(format!("{} fails before any mutation", describe(job, *test)))
-        .detail(explain(job, *test, evidence)?);
-    for (other, evidence) in failed.iter().skip(1).take(10) {
-        failure = failure.detail(format!("so does {}: {}", describe(job, *other), explain(job, *other, evidence)?));
+/// The error for tests that fail on the project's own build: `first`, and then `others`.
+pub(crate) fn failure(job: &Job, first: &FailedTest, others: &[FailedTest]) -> Result<Failure> {
+    let test = &job.tests[first.test];
+    let mut failure = Failure::baseline(format!("{} fails before any mutation", describe(test)));
+    failure.details.push(save_log(job, first.test, &first.run)?);
+    for other in others.iter().take(MOST_NAMED) {
+        let how_it_failed = save_log(job, other.test, &other.run)?;
+        failure.details.push(format!("so does {}: {how_it_failed}", describe(&job.tests[other.test])));
     }
-    failure.details.extend((failed.len() > 11).then(|| format!("and {} more", failed.len() - 11)));
-    let output = String::from_utf8_lossy(&evidence.output);
-    let also = match () {
-        _ if evidence.output.starts_with(b"cannot run ") => {
-            format!("{}; check the command and --build, or ", output.trim_end())
-        }
-        _ if output.contains("Read-only file system") || output.contains("Permission denied") => {
-            "allow what it writes outside the project with --writable PATH, or ".into()
-        }
-        _ if output.contains("Network is unreachable") || output.contains("Connection refused") => {
-            "let it use the network with --share-network, or ".into()
-        }
-        _ => "fix the test, or ".into(),
-    };
-    Err(failure.help(format!("{also}leave it out with --skip-test {}", shlex::try_quote(name)?)).into())
+    if others.len() > MOST_NAMED {
+        failure.details.push(format!("and {} more", others.len() - MOST_NAMED));
+    }
+    let remedy = likely_remedy(&String::from_utf8_lossy(&first.run.output));
+    Ok(failure.help(format!("{remedy}, or leave it out with --skip-test {}", shlex::try_quote(&test.name)?)))
 }
 
-fn describe(job: &Job, test: usize) -> String {
-    let test = &job.tests[test];
+/// Guesses from a test's output whether the sandbox is why it fails.
+fn likely_remedy(output: &str) -> String {
+    if output.starts_with("cannot run ") {
+        return format!("{}; check the command and --build", output.trim_end());
+    }
+    if output.contains("Read-only file system") || output.contains("Permission denied") {
+        return "allow what it writes outside the project with --writable PATH".into();
+    }
+    if output.contains("Network is unreachable") || output.contains("Connection refused") {
+        return "let it use the network with --share-network".into();
+    }
+    "fix the test".into()
+}
+
+fn describe(test: &Test) -> String {
     if test.is_case() { format!("case {}", test.name) } else { format!("the test `{}`", test.name) }
 }
 
-fn explain(job: &Job, test: usize, evidence: &Evidence) -> Result<String> {
-    let name: String = job.tests[test]
-        .name
-        .chars()
-        .take(100)
-        .map(|c| if c.is_alphanumeric() || "-_.".contains(c) { c } else { '_' })
-        .collect();
-    let log = job.workspace.logs().join("baseline").join(format!("{}.log", name.trim_start_matches(['.', '_'])));
-    log.parent().map(fs::create_dir_all).transpose()?;
-    fs::write(&log, [format!("$ {}\n", evidence.command).as_bytes(), &evidence.output].concat())?;
-    Ok(format!("{}; its output is in {}", evidence.end, shown(&log)))
+/// Writes a failed run's output to a log. Returns a phrase that says how it ended, and where the log is.
+fn save_log(job: &Job, test: usize, run: &FailedRun) -> Result<String> {
+    let safe = |character: char| if character.is_alphanumeric() || "-_.".contains(character) { character } else { '_' };
+    let name: String = job.tests[test].name.chars().take(LONGEST_LOG_NAME).map(safe).collect();
+    let folder = job.workspace.logs().join("baseline");
+    fs::create_dir_all(&folder)?;
+    let log = folder.join(format!("{}.log", name.trim_start_matches(['.', '_'])));
+    fs::write(&log, [format!("$ {}\n", run.command).as_bytes(), &run.output].concat())?;
+    Ok(format!("{}; its output is in {}", run.end, shown(&log)))
 }

@@ -6,21 +6,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-use super::analysis::Analysis;
-use sievert_lang_c::lexer::{self, Token};
 use sievert_model::failure::Failure;
 use sievert_project::compile::Compile;
-use sievert_project::scope::Scope;
 use sievert_project::workspace::Workspace;
 use sievert_sys::files;
 
+use crate::analysis::Inventory;
+
 /// The mutated sources, and the programs and libraries that the user has built from them. Any other file is the same
 /// whichever mutant is in the copy. Paths are free of links.
-pub fn files(workspace: &Workspace, analysis: &Analysis) -> Result<BTreeSet<PathBuf>> {
+pub(crate) fn files(workspace: &Workspace, inventory: &Inventory) -> Result<BTreeSet<PathBuf>> {
     let root = &workspace.root;
-    let mut found: Vec<PathBuf> = Vec::new();
-    found.extend(analysis.files.keys().chain(analysis.pack_files.keys()).map(|path| root.join(path)));
+    let mut found: Vec<PathBuf> = inventory.mutated.keys().map(|path| root.join(path)).collect();
 
     let built = workspace.kept_tree("plain");
     let mut product_names: HashSet<OsString> = HashSet::new();
@@ -57,7 +54,7 @@ fn is_linked_code(path: &Path) -> bool {
 }
 
 /// Refuses a build that links one of the `bypasses`, or an object of the user's own build.
-pub fn check_links(workspace: &Workspace, compiles: &[Compile], bypasses: &BTreeSet<PathBuf>) -> Result<(), Failure> {
+pub(crate) fn check_links(workspace: &Workspace, compiles: &[Compile], bypasses: &BTreeSet<PathBuf>) -> Result<(), Failure> {
     let built = workspace.kept_tree("plain");
     let is_remade_object = |path: &Path| match path.strip_prefix(&workspace.root) {
         Ok(inside) if !path.starts_with(&workspace.store) => {
@@ -76,23 +73,8 @@ pub fn check_links(workspace: &Workspace, compiles: &[Compile], bypasses: &BTree
     Ok(())
 }
 
-/// Refuses a build that includes `path`, if that is the user's own copy of a file with functions to mutate.
-pub fn check_include(workspace: &Workspace, scope: &Scope, path: &Path) -> Result<()> {
-    let Ok(name) = path.strip_prefix(&workspace.root) else { return Ok(()) };
-    if !workspace.snapshot.has(name) || !scope.covers(name) {
-        return Ok(());
-    }
-    let text = fs::read(path)?;
-    let mut tokens = lexer::tokens(&text);
-    tokens.retain(|token| token.is_code());
-    let opens_body = |pair: &[Token]| text[pair[0].span.range()] == *b")" && text[pair[1].span.range()] == *b"{";
-    if tokens.windows(2).any(opens_body) && scope.reason_to_skip(name, &text).is_none() {
-        return Err(refusal("includes", path).into());
-    }
-    Ok(())
-}
-
-fn refusal(verb: &str, path: &Path) -> Failure {
+/// The error for a build that `verb`, such as "links", a file of the user's own tree.
+pub fn refusal(verb: &str, path: &Path) -> Failure {
     Failure::baseline(format!("the build {verb} {} in the project itself, not in Sievert's copy", path.display()))
         .detail("no mutant would get into what is built from it")
         .help("make the build use relative paths")

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-
 use sievert_project::workspace::Plain;
 use sievert_sys::files;
 
@@ -14,8 +13,8 @@ use sievert_sys::files;
 /// a mutant survive, so what may be stale is made to look so.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Refresh {
-    pub touch: BTreeSet<PathBuf>,
-    pub remove: BTreeSet<PathBuf>,
+    touch: BTreeSet<PathBuf>,
+    remove: BTreeSet<PathBuf>,
 }
 
 impl Refresh {
@@ -23,33 +22,40 @@ impl Refresh {
     pub fn after(plain: &Plain, readers: &BTreeSet<usize>) -> Self {
         let mut refresh = Self::default();
         for (index, compile) in plain.compiles.iter().enumerate() {
-            if readers.contains(&index) || compile.links() && !plain.is_exact {
-                refresh.touch.extend(compile.sources.iter().map(|(path, _)| path.clone()));
-            }
+            let sources = compile.sources.iter().map(|(path, _)| path.clone());
             if readers.contains(&index) {
+                refresh.touch.extend(sources);
+                // An output such as /dev/null must stay.
                 refresh.remove.extend(compile.output.clone().filter(|output| output.is_file() || !output.exists()));
             } else if compile.links() && !plain.is_exact {
-                refresh.touch.extend(
-                    compile.objects.iter().filter(|path| path.extension().is_some_and(|end| end == "o")).cloned(),
-                );
+                refresh.touch.extend(sources);
+                refresh.touch.extend(compile.objects.iter().filter(|path| is_object(path)).cloned());
             }
         }
         refresh
     }
 
-    /// Writes `sources`. Nothing outside `tree` is changed.
-    pub fn apply(&self, tree: &std::path::Path, sources: &[(PathBuf, Vec<u8>)]) -> Result<()> {
-        let inside = |paths: &'_ BTreeSet<PathBuf>| {
-            paths.iter().filter(|path| path.starts_with(tree)).cloned().collect::<Vec<_>>()
-        };
-        inside(&self.remove).iter().try_for_each(|path| files::remove(path))?;
+    /// Writes `sources`, each a path and its new text. Nothing outside `tree` is touched or removed.
+    pub fn apply(&self, tree: &Path, sources: &[(PathBuf, Vec<u8>)]) -> Result<()> {
+        for path in self.remove.iter().filter(|path| path.starts_with(tree)) {
+            files::remove(path)?;
+        }
+        let touched = self.touch.iter().filter(|path| path.starts_with(tree));
+        let (objects, others): (Vec<&PathBuf>, Vec<&PathBuf>) = touched.partition(|path| is_object(path));
         // Objects go first, so that none looks newer than its source.
-        let (objects, others): (Vec<_>, Vec<_>) =
-            inside(&self.touch).into_iter().partition(|path| path.extension().is_some_and(|end| end == "o"));
-        objects.iter().try_for_each(|path| files::touch(path))?;
+        for path in objects {
+            files::touch(path)?;
+        }
         for (path, text) in sources {
             fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        others.iter().chain(sources.iter().map(|(path, _)| path)).try_for_each(|path| files::touch(path))
+        for path in others.into_iter().chain(sources.iter().map(|(path, _)| path)) {
+            files::touch(path)?;
+        }
+        Ok(())
     }
+}
+
+fn is_object(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "o")
 }

@@ -6,7 +6,6 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-
 use sievert_model::failure::Failure;
 use sievert_model::mutant::{Mutant, MutantId};
 use sievert_model::session::Marks;
@@ -52,8 +51,10 @@ impl Equivalents {
         let mut marks = BTreeMap::new();
         for (name, mark) in table {
             let mark = mark.try_into().map_err(|error| wrong(format!("in [{name}]: {error}")))?;
-            let id = u64::from_str_radix(&name, 16).ok().filter(|_| name.len() == 12);
-            marks.insert(MutantId(id.ok_or_else(|| wrong(format!("[{name}] is not a mutant's whole id")))?), mark);
+            match u64::from_str_radix(&name, 16) {
+                Ok(id) if name.len() == MutantId::DIGITS => marks.insert(MutantId(id), mark),
+                _ => return Err(wrong(format!("[{name}] is not a mutant's whole id")).into()),
+            };
         }
         Ok(Self { path, marks })
     }
@@ -85,9 +86,11 @@ impl Equivalents {
             return Ok(());
         }
         let named: BTreeMap<String, &Mark> = self.marks.iter().map(|(id, mark)| (id.to_string(), mark)).collect();
-        let whole = self.path.with_extension("toml.new");
-        fs::write(&whole, format!("{HEADING}\nformat = {FORMAT}\n\n{}", toml::to_string(&named)?))
-            .and_then(|()| fs::rename(whole, &self.path))
-            .context(format!("cannot write {FILE_NAME}"))
+        let text = format!("{HEADING}\nformat = {FORMAT}\n\n{}", toml::to_string(&named)?);
+        // It is written beside the file and then moved, so that a crash never leaves half of it.
+        let draft = self.path.with_extension("toml.new");
+        let cannot_write = || format!("cannot write {FILE_NAME}");
+        fs::write(&draft, text).with_context(cannot_write)?;
+        fs::rename(draft, &self.path).with_context(cannot_write)
     }
 }

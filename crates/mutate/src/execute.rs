@@ -1,130 +1,171 @@
 //! Runs the pairs of mutant and test that are not yet known, each on the fastest engine that can take it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
-
-use super::analysis::Analysis;
-use super::baseline::{self, Expectations};
-use super::campaign::Goal;
-use super::crew::{Crew, Job};
-use super::layout::{self, Schemata};
-use super::schema_build::{self, Inputs};
-use super::worker::protocol::MISSED_BODY;
-use super::{bypass, fidelity, rebuild, schemata};
-use sievert_lang_c::schema::host::Placement;
 use sievert_model::event::Event;
-use sievert_model::mutant::Mutant;
-use sievert_model::options::{Engine, Technique};
+use sievert_model::options::{EngineChoice, Technique};
 use sievert_model::session::Standing;
-use sievert_project::workspace::Plain;
 
-/// The default engine takes all that it can, and the rebuild engine the rest. Returns how long the runs that are left
-/// would take.
-pub fn run(
-    job: &Job,
-    plain: &Plain,
-    analysis: &Analysis,
-    placements: &[Option<Placement>],
-    goal: Goal,
-) -> Result<Duration> {
-    let bypasses = bypass::files(job.workspace, analysis)?;
-    bypass::check_links(job.workspace, &plain.compiles, &bypasses)?;
-    let mutants: Vec<Mutant> = job.ledger().session.entries.iter().map(|entry| entry.mutant.clone()).collect();
-    let placed =
-        mutants.iter().enumerate().filter_map(|(number, mutant)| Some((number, mutant, placements[number].as_ref()?)));
-    let rounds = layout::rounds(placed.filter(|_| job.execution.engine.unwrap_or_default() == Engine::Auto));
-    let (mut estimate, mut is_alone) = (Duration::ZERO, vec![true; mutants.len()]);
-    let is_whole = !job.execution.uses(Technique::Pruning);
-    let mut inputs = Inputs { workspace: job.workspace, plain, analysis, mutants: &[], count: mutants.len(), is_whole };
-    // A test that turns out to be flaky revives the mutants of earlier rounds, so all start again.
-    let mut next = 0;
-    while let Some(round) = rounds.get(next) {
-        (next, inputs.mutants) = (next + 1, round);
-        let usable = job.ledger().session.usable_tests().count();
-        if !round.iter().any(|(number, ..)| job.ledger().is_pending(*number)) {
-            continue;
-        }
-        let Some(schemata) = schema_build::build(&inputs, job.events)? else { continue };
-        round.iter().for_each(|(number, ..)| is_alone[*number] = schemata.wiring[*number].is_none());
-        match run_round(job, plain, &schemata, &bypasses, goal) {
-            Err(error) if error.to_string() == MISSED_BODY && !inputs.is_whole => {
-                (next, inputs.is_whole) = (next - 1, true)
-            }
-            Ok(_) if goal == Goal::Run && next > 1 && job.ledger().session.usable_tests().count() < usable => next = 0,
-            left => estimate += left?,
+use crate::analysis::Analyses;
+use crate::baseline::{self, Expectations, FailedTest};
+use crate::campaign::Goal;
+use crate::crew::Job;
+use crate::engine::{Engine, Extent, NumberedMutant, PrunedCodeRan, SchemataBuilder};
+use crate::original::Original;
+use crate::rebuild::RebuildEngine;
+use crate::{bypass, fidelity};
+
+/// Each language's schemata take all that they can, and the rebuild engine the rest. Returns how long the runs that are
+/// left would take.
+pub fn run(job: &Job, original: &Original, analyses: &Analyses, goal: Goal) -> Result<Duration> {
+    let bypasses = bypass::files(job.workspace, &analyses.inventory)?;
+    bypass::check_links(job.workspace, &original.plain.compiles, &bypasses)?;
+    let mut executor = Executor { job, original, bypasses, goal, in_schemata: HashSet::new() };
+
+    let mut estimate = Duration::ZERO;
+    if job.execution.engine.unwrap_or_default() == EngineChoice::Auto {
+        for builder in analyses.iter().filter_map(|analysis| analysis.schemata()) {
+            estimate += executor.run_in_schemata(builder)?;
         }
     }
-    while job.ledger().pending().any(|mutant| goal == Goal::Run || is_alone[mutant]) {
-        let engine = rebuild::Engine::start(job, plain, analysis, &bypasses)?;
-        if goal == Goal::Estimate {
-            return Ok(estimate + engine.estimate(|mutant| is_alone[mutant]));
-        } else if !engine.run()? {
-            break;
-        }
-    }
+    estimate += executor.run_the_rest(analyses)?;
     Ok(estimate)
 }
 
-fn run_round(
-    job: &Job,
-    plain: &Plain,
-    schemata: &Schemata,
-    bypasses: &BTreeSet<PathBuf>,
+struct Executor<'a> {
+    job: &'a Job<'a>,
+    original: &'a Original<'a>,
+    /// The files of the user's own tree by which a test would miss every mutant.
+    bypasses: BTreeSet<PathBuf>,
     goal: Goal,
-) -> Result<Duration> {
-    (job.events)(Event::Stage("Running the tests unmutated".into()));
-    let mut engine = schemata::Engine::start(job, schemata)?;
-    let expected = expectations(job, plain)?;
-    loop {
-        let failed = engine.calibrate(&expected, bypasses)?;
-        explain_failures(job, plain, &failed)?;
-        if goal == Goal::Estimate {
-            return Ok(engine.estimate());
-        } else if !engine.run()? {
+    /// The numbers of the mutants that some build of schemata holds.
+    in_schemata: HashSet<usize>,
+}
+
+impl Executor<'_> {
+    fn run_in_schemata(&mut self, builder: &dyn SchemataBuilder) -> Result<Duration> {
+        // The ledger is locked only for moments, so the mutants are copied out of it.
+        let entries = self.job.ledger().session.entries.clone();
+        let listed = entries.iter().enumerate().filter(|(_, entry)| entry.listed);
+        let mutants: Vec<_> = listed.map(|(number, entry)| NumberedMutant { number, mutant: &entry.mutant }).collect();
+        let rounds = builder.rounds(&mutants);
+
+        let mut extent = if self.job.execution.uses(Technique::Pruning) { Extent::Pruned } else { Extent::Whole };
+        let mut estimate = Duration::ZERO;
+        let mut next = 0;
+        while let Some(round) = rounds.get(next) {
+            let usable_before = self.usable_tests();
+            match self.run_round(builder, round, extent) {
+                Ok(left) => estimate += left,
+                Err(error) if error.is::<PrunedCodeRan>() && extent == Extent::Pruned => {
+                    tracing::info!("{error}, so the schemata are built again with every function");
+                    extent = Extent::Whole;
+                    continue;
+                }
+                Err(error) => return Err(error),
+            }
+            // A test that turns out to be flaky revives the mutants that only it killed in earlier rounds.
+            let may_have_revived = self.goal == Goal::Run && next > 0 && self.usable_tests() < usable_before;
+            next = if may_have_revived { 0 } else { next + 1 };
+        }
+        Ok(estimate)
+    }
+
+    fn run_round(
+        &mut self,
+        builder: &dyn SchemataBuilder,
+        round: &[NumberedMutant],
+        extent: Extent,
+    ) -> Result<Duration> {
+        let job = self.job;
+        if !round.iter().any(|numbered| job.ledger().is_pending(numbered.number)) {
             return Ok(Duration::ZERO);
         }
+        let Some(build) = builder.build(self.original, round, extent)? else { return Ok(Duration::ZERO) };
+        for NumberedMutant { number, .. } in round {
+            if build.holds(*number) {
+                self.in_schemata.insert(*number);
+            } else {
+                self.in_schemata.remove(number);
+            }
+        }
+        (job.events)(Event::Stage("Running the tests unmutated".into()));
+        let mut engine = build.start_engine(job)?;
+        let expected = self.expectations()?;
+        self.drive(&mut *engine, &expected, |failed| self.explain_failures_in_schemata(failed))
     }
-}
 
-/// Runs `tests` once on the project's own build, where a failure is the project's.
-fn run_on_plain(job: &Job, plain: &Plain, tests: &[usize]) -> Result<Expectations> {
-    let expected = Mutex::new(Expectations::new());
-    if !tests.is_empty() {
-        let mut crew = Crew::start(job, "plain", tests.len(), None, Vec::new())?;
-        let failed = baseline::run(job, &mut crew, tests, &Expectations::new(), 1, |test, profile, _| {
-            expected.lock().expect("no thread panicked").extend(profile.expected.map(|expected| (test, expected)));
-        })?;
-        fidelity::check(job, plain, &failed)?;
+    fn run_the_rest(&self, analyses: &Analyses) -> Result<Duration> {
+        // An estimate runs nothing, so the mutants in schemata are still pending, and have been counted.
+        let counted_elsewhere = if self.goal == Goal::Estimate { self.in_schemata.clone() } else { HashSet::new() };
+        if self.job.ledger().pending().all(|mutant| counted_elsewhere.contains(&mutant)) {
+            return Ok(Duration::ZERO);
+        }
+        let plain = &self.original.plain;
+        let mut engine = RebuildEngine::new(self.job, plain, &analyses.inventory, counted_elsewhere);
+        self.drive(&mut engine, &Expectations::new(), |failed| fidelity::check(self.job, plain, failed))
     }
-    Ok(expected.into_inner().expect("no thread panicked"))
-}
 
-/// A case expects what the project's own build prints, so a schema that behaved otherwise would be found out.
-fn expectations(job: &Job, plain: &Plain) -> Result<Expectations> {
-    let pending: Vec<usize> = job.ledger().pending().collect();
-    let mut cases = job.ledger().tests_needed(&pending);
-    cases.retain(|test| job.tests[*test].is_case());
-    run_on_plain(job, plain, &cases)
-}
+    /// Takes an engine to the goal. `on_failed` hears of the tests that fail on its build without a mutant.
+    fn drive(
+        &self,
+        engine: &mut dyn Engine,
+        expected: &Expectations,
+        on_failed: impl Fn(&[FailedTest]) -> Result<()>,
+    ) -> Result<Duration> {
+        loop {
+            on_failed(&engine.calibrate(expected, &self.bypasses)?)?;
+            if self.goal == Goal::Estimate {
+                return Ok(engine.estimate());
+            }
+            let usable_before = self.usable_tests();
+            engine.run()?;
+            let has_found_flaky_test = self.usable_tests() < usable_before;
+            if !has_found_flaky_test || !self.job.ledger().has_pending() {
+                return Ok(Duration::ZERO);
+            }
+        }
+    }
 
-/// Tests that fail on the schema build either fail anyway, or are left to the rebuild engine.
-fn explain_failures(job: &Job, plain: &Plain, failed: &[usize]) -> Result<()> {
-    run_on_plain(job, plain, failed)?;
-    let names: Vec<&str> = failed
-        .iter()
-        .filter(|test| job.ledger().session.tests[**test].standing == Standing::Usable)
-        .map(|test| job.tests[*test].name.as_str())
-        .collect();
-    if !names.is_empty() {
+    fn usable_tests(&self) -> usize {
+        self.job.ledger().session.usable_tests().count()
+    }
+
+    /// Runs `tests` once on the project's own build, where a failure is the project's.
+    fn run_on_plain(&self, tests: &[usize]) -> Result<Expectations> {
+        let (expected, failed) = baseline::run_once_on_plain(self.job, tests)?;
+        fidelity::check(self.job, &self.original.plain, &failed)?;
+        Ok(expected)
+    }
+
+    /// A case expects what the project's own build prints, so schemata that behaved otherwise would be found out.
+    fn expectations(&self) -> Result<Expectations> {
+        let pending: Vec<usize> = self.job.ledger().pending().collect();
+        let mut cases = self.job.ledger().tests_needed(&pending);
+        cases.retain(|test| self.job.tests[*test].is_case());
+        self.run_on_plain(&cases)
+    }
+
+    /// Tests that fail on a build of schemata either fail anyway, or are left to the rebuild engine.
+    fn explain_failures_in_schemata(&self, failed: &[FailedTest]) -> Result<()> {
+        let job = self.job;
+        let mut tests: Vec<usize> = failed.iter().map(|failed| failed.test).collect();
+        self.run_on_plain(&tests)?;
+        tests.retain(|test| job.ledger().session.tests[*test].standing == Standing::Usable);
+        if tests.is_empty() {
+            return Ok(());
+        }
+        let names: Vec<&str> = tests.iter().map(|test| job.tests[*test].name.as_str()).collect();
         (job.events)(Event::Warning(format!(
-            "these tests behave otherwise when all mutants are compiled in, so they get each mutant built alone, which is much slower: {}\n\
-             help: the usual cause is undefined behaviour, such as reading an unset variable; --skip-test leaves a test out",
+            "these tests behave otherwise when all mutants are compiled in, so they get each mutant built alone, \
+             which is much slower: {}\n\
+             help: the usual cause is undefined behaviour, such as reading an unset variable; \
+             --skip-test leaves a test out",
             names.join(", ")
         )));
+        Ok(())
     }
-    Ok(())
 }

@@ -5,11 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Result;
-
-use super::baseline::{self, Expectations};
-use super::crew::{Crew, Job};
-use super::edit::Refresh;
-use super::worker::protocol::{Baseline, BuildEnd, Evidence, Profile, Request, Survey, Use};
 use sievert_model::event::Event;
 use sievert_model::failure::Failure;
 use sievert_model::test::Test;
@@ -18,7 +13,12 @@ use sievert_project::workspace::Plain;
 use sievert_sys::interrupt;
 use sievert_sys::run::Limits;
 use sievert_sys::tripwire::Tripwire;
-use sievert_sys::worker::Worker;
+
+use crate::baseline::{self, Expectations, FailedTest};
+use crate::crew::{Crew, Job};
+use crate::edit::Refresh;
+use crate::worker::TestWorker;
+use crate::worker::protocol::{Baseline, BuildEnd, PathUse, Profile, ReachSurvey, WorkerRequest};
 
 /// How many of the tests that bypass the copy an error names.
 const MOST_NAMED: usize = 10;
@@ -31,8 +31,8 @@ pub fn calibrate(
     tests: &[usize],
     expected: &Expectations,
     bypasses: &BTreeSet<PathBuf>,
-    passed: impl Fn(usize, Profile, Survey) + Sync,
-) -> Result<Vec<(usize, Evidence)>> {
+    passed: impl Fn(usize, Profile, ReachSurvey) + Sync,
+) -> Result<Vec<FailedTest>> {
     // Without it, every test is in doubt.
     let tripwire = Tripwire::on(bypasses).ok();
     let is_in_doubt = || tripwire.as_ref().is_none_or(Tripwire::has_fired);
@@ -67,7 +67,7 @@ struct Inquiry<'a> {
 impl Inquiry<'_> {
     fn refuse_culprits(&self, suspects: &[usize]) -> Result<()> {
         let job = self.job;
-        let mut worker = Crew::start(job, "plain", 1, None, Vec::new())?.into_worker();
+        let mut worker = Crew::on_plain_build(job, 1)?.into_worker();
         let mut culprits = Vec::new();
         for test in suspects.iter().map(|test| &job.tests[*test]) {
             if let Some(path) = self.bypass_of(&mut worker, test)? {
@@ -93,13 +93,13 @@ impl Inquiry<'_> {
         Err(failure.help(help).into())
     }
 
-    fn bypass_of(&self, worker: &mut Worker, test: &Test) -> Result<Option<PathBuf>> {
+    fn bypass_of(&self, worker: &mut TestWorker, test: &Test) -> Result<Option<PathBuf>> {
         if let Some(tripwire) = self.tripwire
             && opened_by(worker, test, tripwire)?.is_none()
         {
             return Ok(None);
         }
-        let uses: Option<Vec<Use>> = worker.ask(&Request::Trace { test: test.clone() })?;
+        let uses: Option<Vec<PathUse>> = worker.ask(&WorkerRequest::Trace { test: test.clone() })?;
         match (uses, self.tripwire) {
             (Some(uses), _) => Ok(uses.into_iter().map(|used| used.path).find(|path| self.bypasses.contains(path))),
             // It has now fired in two runs of the test, so a third time is no chance.
@@ -116,21 +116,22 @@ impl Inquiry<'_> {
     }
 }
 
-fn opened_by(worker: &mut Worker, test: &Test, tripwire: &Tripwire) -> Result<Option<PathBuf>> {
+fn opened_by(worker: &mut TestWorker, test: &Test, tripwire: &Tripwire) -> Result<Option<PathBuf>> {
     tripwire.take()?;
     run_once(worker, test.clone())?;
     Ok(tripwire.take()?.map(Path::to_owned))
 }
 
-fn run_once(worker: &mut Worker, test: Test) -> Result<Baseline> {
-    worker.ask(&Request::Baseline { test, expected: None, runs: 1 })
+fn run_once(worker: &mut TestWorker, test: Test) -> Result<Baseline> {
+    worker.ask(&WorkerRequest::Baseline { test, expected: None, runs: 1 })
 }
 
-/// As `baseline::check`, but it blames the test only if that also fails in the user's own tree.
-pub fn check(job: &Job, plain: &Plain, failed: &[(usize, Evidence)]) -> Result<()> {
-    let Err(mut error) = baseline::check(job, failed) else { return Ok(()) };
-    let (Some(failure), Some((test, _))) = (error.downcast_mut::<Failure>(), failed.first()) else { return Err(error) };
-    let test = &job.tests[*test];
+/// Fails if any test has `failed` on the project's own build. The test is blamed only if it also fails in the user's
+/// own tree.
+pub(crate) fn check(job: &Job, plain: &Plain, failed: &[FailedTest]) -> Result<()> {
+    let Some((first, others)) = failed.split_first() else { return Ok(()) };
+    let mut failure = baseline::failure(job, first, others)?;
+    let test = &job.tests[first.test];
     let in_own_tree = passes_in_own_tree(job, plain, test);
     interrupt::check()?;
     match in_own_tree {
@@ -151,7 +152,7 @@ pub fn check(job: &Job, plain: &Plain, failed: &[(usize, Evidence)]) -> Result<(
             failure.help = Some(format!("if it passes for you, it fails only in the copy; if not, {otherwise}"));
         }
     }
-    Err(error)
+    Err(failure.into())
 }
 
 fn passes_in_own_tree(job: &Job, plain: &Plain, test: &Test) -> Result<bool> {
@@ -160,8 +161,8 @@ fn passes_in_own_tree(job: &Job, plain: &Plain, test: &Test) -> Result<bool> {
         anyhow::bail!("without namespaces, it might write there");
     };
     (job.events)(Event::Stage("Trying the test in your own tree, which is not written".into()));
-    let mut worker = Worker::start("__worker", &config)?;
-    let build = Request::Build {
+    let mut worker = TestWorker::start(&config)?;
+    let build = WorkerRequest::Build {
         tree: workspace.root.clone(),
         sources: Vec::new(),
         refresh: Refresh::default(),

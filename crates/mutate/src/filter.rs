@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use sievert_lang_c::lexer;
-use sievert_lang_c::operators::OPERATORS;
-use sievert_lang_c::operators::choice::{self, Choice};
 use sievert_model::failure::Failure;
 use sievert_model::mutant::Mutant;
 use sievert_model::session::Session;
 use sievert_model::source::{Source, Span};
+
+use crate::engine::NumberedMutant;
+use crate::language::{Languages, check_percent};
+use crate::operators::{OperatorEntry, OperatorList, Share};
 
 /// Each part that is given must hold; within a part, any value will do.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -50,56 +51,105 @@ pub fn range(text: &str) -> Result<RangeInclusive<u32>, String> {
 
 impl Filter {
     /// The numbers of the listed mutants that pass, among those that are `eligible`.
-    pub fn pick(&self, session: &Session, eligible: impl Fn(usize) -> bool) -> Result<BTreeSet<usize>, Failure> {
-        let listed: Vec<(usize, &Mutant)> =
-            session.listed().into_iter().map(|(number, entry)| (number, &entry.mutant)).collect();
+    pub fn pick(
+        &self,
+        session: &Session,
+        languages: &Languages,
+        eligible: impl Fn(usize) -> bool,
+    ) -> Result<BTreeSet<usize>, Failure> {
+        let listed = session.listed().into_iter();
+        let mutants: Vec<_> = listed.map(|(number, entry)| NumberedMutant { number, mutant: &entry.mutant }).collect();
         let sources: BTreeMap<&str, &Source> =
-            listed.iter().map(|(_, mutant)| (mutant.source.path.as_str(), &*mutant.source)).collect();
-        let functions: BTreeSet<&str> = listed.iter().map(|(_, mutant)| &*mutant.function).collect();
-        let is_under = |path: &str, named: &String| Path::new(path).starts_with(named.trim_start_matches("./"));
-        if let Some(name) = self.function.iter().find(|name| !functions.contains(name.as_str())) {
-            return Err(Failure::unknown("function", name, functions).detail("no mutant lies in it"));
-        } else if let Some(name) = self.file.iter().find(|name| !sources.keys().any(|path| is_under(path, name))) {
-            return Err(Failure::unknown("file", name, sources.into_keys()).detail("no mutant lies in it"));
-        } else if self.percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
-            return Err(Failure::usage("--percent must be from 0 to 100").help("write it as in --percent 10"));
-        }
-        let others = listed.iter().map(|(_, mutant)| (&*mutant.operator, "")).collect();
-        let choices = (!self.operators.is_empty()).then(|| choice::parse_with(&self.operators, &others)).transpose()?;
-        let halves = |choice: &Choice| (choice.operator.name, [choice.percent, choice.local_percent]);
-        let shares: Option<HashMap<&str, [f64; 2]>> = choices.map(|(choices, shares)| {
-            let others = shares.into_iter().filter(|(name, _)| OPERATORS.iter().all(|operator| operator.name != *name));
-            others.map(|(name, percent)| (name, [percent; 2])).chain(choices.iter().map(halves)).collect()
-        });
-        let blocks: BTreeMap<&str, Vec<Span>> = sources
-            .iter()
-            .map(|(path, source)| (*path, self.block.iter().filter_map(|line| block(source, *line)).collect()))
-            .collect();
+            mutants.iter().map(|it| (it.mutant.source.path.as_str(), &*it.mutant.source)).collect();
+        self.check(&mutants, &sources)?;
+        let shares = self.shares(&mutants, languages)?;
+        let blocks: HashMap<&str, Vec<Span>> =
+            sources.iter().map(|(path, source)| (*path, self.blocks_in(source, languages))).collect();
 
-        let mut by_operator: BTreeMap<(&str, bool), Vec<(usize, &Mutant)>> = BTreeMap::new();
-        for (number, mutant) in listed.into_iter().filter(|(number, _)| eligible(*number)) {
-            let (path, span) = (mutant.source.path.as_str(), mutant.edit.span);
-            if any(&self.function, |name| **name == *mutant.function)
-                && any(&self.file, |named| is_under(path, named))
-                && any(&self.line, |lines| lines.contains(&mutant.source.line(span.start)))
-                && (self.block.is_empty() || blocks[path].iter().any(|block| block.contains(span)))
-            {
-                by_operator.entry((&mutant.operator, mutant.is_local)).or_default().push((number, mutant));
+        // A share is taken of each half of each operator by itself.
+        let mut by_half: BTreeMap<(&str, bool), Vec<NumberedMutant>> = BTreeMap::new();
+        for numbered @ NumberedMutant { number, mutant } in mutants {
+            if eligible(number) && self.is_in_place(mutant, &blocks[mutant.source.path.as_str()]) {
+                by_half.entry((&mutant.operator, mutant.in_second_half)).or_default().push(numbered);
             }
         }
         let mut picked = BTreeSet::new();
-        for ((operator, is_local), mut mutants) in by_operator {
-            let halves = shares.as_ref().map_or([100.0; 2], |shares| shares.get(operator).copied().unwrap_or_default());
-            let percent = halves[usize::from(is_local)];
-            let count = (mutants.len() as f64 * percent * self.percent.unwrap_or(100.0) / 1e4).round() as usize;
-            // The order depends only on the ids and the seed, so a larger share contains a smaller one.
-            let lot = |mutant: &Mutant| *blake3::hash(format!("{}{}", mutant.id, self.seed).as_bytes()).as_bytes();
-            if count < mutants.len() {
-                mutants.sort_by_cached_key(|(_, mutant)| lot(mutant));
-            }
-            picked.extend(mutants.iter().take(count).map(|(number, _)| *number));
+        for ((operator, _), half) in by_half {
+            let percent = match &shares {
+                Some(shares) => shares.get(operator).map_or(0.0, |share| share.percent_for(half[0].mutant)),
+                None => 100.0,
+            };
+            picked.extend(self.draw(half, percent));
         }
         Ok(picked)
+    }
+
+    /// A function or file without mutants is most likely misspelt.
+    fn check(&self, mutants: &[NumberedMutant], sources: &BTreeMap<&str, &Source>) -> Result<(), Failure> {
+        let functions: BTreeSet<&str> = mutants.iter().map(|numbered| &*numbered.mutant.function).collect();
+        if let Some(name) = self.function.iter().find(|name| !functions.contains(name.as_str())) {
+            return Err(Failure::unknown("function", name, functions).detail("no mutant lies in it"));
+        }
+        if let Some(name) = self.file.iter().find(|name| !sources.keys().any(|path| is_under(path, name))) {
+            return Err(Failure::unknown("file", name, sources.keys().copied()).detail("no mutant lies in it"));
+        }
+        self.percent.map_or(Ok(()), check_percent)
+    }
+
+    /// By the name of each chosen operator. `None` if the filter is about every operator.
+    fn shares(
+        &self,
+        mutants: &[NumberedMutant],
+        languages: &Languages,
+    ) -> Result<Option<HashMap<String, Share>>, Failure> {
+        if self.operators.is_empty() {
+            return Ok(None);
+        }
+        // Of two operators with one name, the first language's speaks for both.
+        let mut known: BTreeMap<String, OperatorEntry> = BTreeMap::new();
+        for operator in languages.operators() {
+            known.entry(operator.name.clone()).or_insert(operator);
+        }
+        // The others come from packs that the test session was generated with.
+        for name in mutants.iter().map(|numbered| &*numbered.mutant.operator) {
+            if !known.contains_key(name) {
+                let groups = vec!["default".to_owned()];
+                known.insert(name.into(), OperatorEntry { name: name.into(), groups, halves: None, is_unit: true });
+            }
+        }
+        let known: Vec<OperatorEntry> = known.into_values().collect();
+        let list = OperatorList::parse(&self.operators, &known)?;
+        Ok(Some(known.iter().filter_map(|operator| Some((operator.name.clone(), list.share_of(operator)?))).collect()))
+    }
+
+    /// For each line of `--block`: the last pair of braces that opens on or before it, and has not closed before it.
+    fn blocks_in(&self, source: &Source, languages: &Languages) -> Vec<Span> {
+        if self.block.is_empty() {
+            return Vec::new();
+        }
+        let blocks = languages.of_file(&source.path).blocks(source);
+        let lines_of = |block: &Span| source.line(block.start)..=source.line(block.end - 1);
+        let innermost = |line: &u32| blocks.iter().copied().filter(|block| lines_of(block).contains(line)).max();
+        self.block.iter().filter_map(innermost).collect()
+    }
+
+    fn is_in_place(&self, mutant: &Mutant, blocks: &[Span]) -> bool {
+        let span = mutant.edit.span;
+        any(&self.function, |name| **name == *mutant.function)
+            && any(&self.file, |named| is_under(&mutant.source.path, named))
+            && any(&self.line, |lines| lines.contains(&mutant.source.line(span.start)))
+            && (self.block.is_empty() || blocks.iter().any(|block| block.contains(span)))
+    }
+
+    /// The numbers of `percent` of the mutants, or of less if `--percent` is given too.
+    fn draw(&self, mut mutants: Vec<NumberedMutant>, percent: f64) -> Vec<usize> {
+        let count = (mutants.len() as f64 * percent * self.percent.unwrap_or(100.0) / 1e4).round() as usize;
+        if count < mutants.len() {
+            // The order depends only on the ids and the seed, so a larger share contains a smaller one.
+            let lot = |mutant: &Mutant| *blake3::hash(format!("{}{}", mutant.id, self.seed).as_bytes()).as_bytes();
+            mutants.sort_by_cached_key(|numbered| lot(numbered.mutant));
+        }
+        mutants.iter().take(count).map(|numbered| numbered.number).collect()
     }
 }
 
@@ -108,15 +158,6 @@ fn any<T>(values: &[T], holds: impl Fn(&T) -> bool) -> bool {
     values.is_empty() || values.iter().any(holds)
 }
 
-/// The last pair of braces that opens on or before `line` and has not closed before it.
-fn block(source: &Source, line: u32) -> Option<Span> {
-    let (mut open, mut blocks) = (Vec::new(), Vec::new());
-    for token in lexer::tokens(&source.text) {
-        match source.slice(token.span) {
-            b"{" => open.push(token.span.start),
-            b"}" => blocks.extend(open.pop().map(|start| Span::new(start, token.span.end))),
-            _ => {}
-        }
-    }
-    blocks.into_iter().filter(|block| (source.line(block.start)..=source.line(block.end - 1)).contains(&line)).max()
+fn is_under(path: &str, file_or_folder: &str) -> bool {
+    Path::new(path).starts_with(file_or_folder.trim_start_matches("./"))
 }

@@ -1,11 +1,11 @@
 //! Forgets the outcomes of the tests that ask git, when its answers may have changed. No file of the project shows that.
 
 use anyhow::Result;
-
-use super::original::Original;
 use sievert_model::session::{Session, Standing};
 use sievert_model::test::Test;
 use sievert_project::replica::is_in_git_folder;
+
+use crate::original::Original;
 
 /// `tests` are in the order of the test session's.
 pub fn follow(session: &mut Session, original: &Original, tests: &[Test]) -> Result<()> {

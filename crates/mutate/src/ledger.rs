@@ -1,35 +1,53 @@
 //! The test session while it is being run: the one place where outcomes are entered, and what has not been saved yet.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
-
 use sievert_model::footprint::Functions;
+use sievert_model::matrix::Column;
+use sievert_model::mutant::{Mutant, MutantId};
 use sievert_model::session::{Session, Standing};
-use sievert_model::verdict::{Cause, Outcome};
+use sievert_model::verdict::Outcome;
 use sievert_store::Store;
 
 pub struct Ledger {
     pub session: Session,
+    /// Every test meets every mutant, even one that is already killed.
     research: bool,
-    /// By mutant: how many usable tests kill it, and how many have yet to say.
+    /// By mutant: whether this run is about it.
+    is_wanted: Vec<bool>,
+    /// By mutant: how many usable tests kill it.
     kills: Vec<u32>,
+    /// By mutant: how many usable tests have yet to say.
     unknown: Vec<u32>,
     unsaved_tests: BTreeSet<usize>,
     unsaved_mutants: BTreeSet<usize>,
 }
 
 impl Ledger {
-    pub fn new(session: Session, research: bool) -> Self {
-        let (kills, unknown, unsaved_tests, unsaved_mutants) = Default::default();
-        let mut ledger = Self { session, research, kills, unknown, unsaved_tests, unsaved_mutants };
+    pub(crate) fn new(session: Session, research: bool) -> Self {
+        let mut ledger = Self {
+            is_wanted: vec![true; session.entries.len()],
+            session,
+            research,
+            kills: Vec::new(),
+            unknown: Vec::new(),
+            unsaved_tests: BTreeSet::new(),
+            unsaved_mutants: BTreeSet::new(),
+        };
         ledger.count();
         ledger
     }
 
+    /// Leaves every other mutant out of this run.
+    pub(crate) fn restrict_to(&mut self, ids: &HashSet<MutantId>) {
+        self.is_wanted = self.session.entries.iter().map(|entry| ids.contains(&entry.mutant.id)).collect();
+    }
+
     fn count(&mut self) {
         let mutants = self.session.entries.len();
-        (self.kills, self.unknown) = (vec![0; mutants], vec![0; mutants]);
+        self.kills = vec![0; mutants];
+        self.unknown = vec![0; mutants];
         for test in self.session.usable_tests() {
             for mutant in 0..mutants {
                 let outcome = test.column.get(mutant);
@@ -39,15 +57,27 @@ impl Ledger {
         }
     }
 
+    pub fn mutant(&self, number: usize) -> &Mutant {
+        &self.session.entries[number].mutant
+    }
+
+    /// Whether this run is about the mutant, killed or not.
+    pub fn is_in_play(&self, mutant: usize) -> bool {
+        self.is_wanted[mutant] && self.session.entries[mutant].is_in_play()
+    }
+
     /// Whether some test must still be run on the mutant.
     pub fn is_pending(&self, mutant: usize) -> bool {
-        self.unknown[mutant] > 0
-            && (self.research || self.kills[mutant] == 0)
-            && self.session.entries[mutant].is_in_play()
+        let is_open = self.research || self.kills[mutant] == 0;
+        self.unknown[mutant] > 0 && is_open && self.is_in_play(mutant)
     }
 
     pub fn pending(&self) -> impl Iterator<Item = usize> {
         (0..self.session.entries.len()).filter(|mutant| self.is_pending(*mutant))
+    }
+
+    pub fn has_pending(&self) -> bool {
+        self.pending().next().is_some()
     }
 
     /// Whether this test must still be run on the mutant.
@@ -58,31 +88,30 @@ impl Ledger {
             && self.is_pending(mutant)
     }
 
+    /// Whether this test must still be run on any of `mutants`.
+    pub fn needs_any(&self, test: usize, mutants: &[usize]) -> bool {
+        mutants.iter().any(|mutant| self.needs(test, *mutant))
+    }
+
     /// The tests that must still be run on any of `mutants`.
     pub fn tests_needed(&self, mutants: &[usize]) -> Vec<usize> {
-        (0..self.session.tests.len()).filter(|test| mutants.iter().any(|mutant| self.needs(*test, *mutant))).collect()
+        (0..self.session.tests.len()).filter(|test| self.needs_any(*test, mutants)).collect()
     }
 
     /// How much is left: mutants, or in research mode pairs.
     pub fn work_left(&self, mutants: &[usize]) -> usize {
-        mutants
-            .iter()
-            .filter(|mutant| self.is_pending(**mutant))
-            .map(|mutant| if self.research { self.unknown[*mutant] as usize } else { 1 })
-            .sum()
+        let pending = mutants.iter().filter(|mutant| self.is_pending(**mutant));
+        if self.research { pending.map(|mutant| self.unknown[*mutant] as usize).sum() } else { pending.count() }
     }
 
     /// Fills an unknown cell; a known one stays.
     pub fn enter(&mut self, test: usize, mutant: usize, outcome: Outcome) {
         let results = &mut self.session.tests[test];
-        if outcome == Outcome::Unknown
-            || results.standing != Standing::Usable
-            || results.column.get(mutant) != Outcome::Unknown
-        {
+        let is_open = results.standing == Standing::Usable && results.column.get(mutant) == Outcome::Unknown;
+        if outcome == Outcome::Unknown || !is_open {
             return;
         }
-        let is_trap = outcome == Outcome::Killed(Cause::Crash) && self.session.entries[mutant].mutant.is_trap();
-        results.column.set(mutant, if is_trap { Outcome::Killed(Cause::Trap) } else { outcome });
+        results.column.set(mutant, outcome);
         self.unknown[mutant] -= 1;
         self.kills[mutant] += u32::from(outcome.cause().is_some());
         self.session.state.runs.executed += usize::from(outcome.needed_a_run());
@@ -102,25 +131,98 @@ impl Ledger {
             (Some(strays), Some(functions)) => strays.add(functions),
             _ => strays.take().is_some(),
         };
-        self.unsaved_mutants.extend(is_news.then_some(mutant));
+        if is_news {
+            self.unsaved_mutants.insert(mutant);
+        }
     }
 
     /// All that the test has said is forgotten, so the mutants that only it killed are pending again.
-    pub fn set_aside(&mut self, test: usize, standing: Standing) {
-        (self.session.tests[test].standing, self.session.tests[test].column) = (standing, Default::default());
+    pub(crate) fn set_aside(&mut self, test: usize, standing: Standing) {
+        let results = &mut self.session.tests[test];
+        results.standing = standing;
+        results.column = Column::default();
         self.unsaved_tests.insert(test);
         self.count();
     }
 
-    pub fn mark_anomalous(&mut self, mutant: usize) {
+    pub(crate) fn mark_anomalous(&mut self, mutant: usize) {
         self.session.entries[mutant].anomalous = true;
         self.unsaved_mutants.insert(mutant);
     }
 
-    pub fn save(&mut self, store: &mut Store) -> Result<()> {
+    pub(crate) fn save(&mut self, store: &mut Store) -> Result<()> {
         store.save_changes(&self.session, &self.unsaved_tests, &self.unsaved_mutants)?;
         self.unsaved_tests.clear();
         self.unsaved_mutants.clear();
         Ok(())
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use std::sync::Arc;
+
+    use sievert_model::mutant::Edit;
+    use sievert_model::session::{Entry, TestResults};
+    use sievert_model::source::{Source, Span};
+    use sievert_model::verdict::Cause;
+
+    use super::*;
+
+    pub const KILLED: Outcome = Outcome::Killed(Cause::Exit);
+
+    /// A test session in which nothing has run yet. Each mutant's id is its number.
+    pub fn session_with(mutants: u64, tests: usize) -> Session {
+        let source = Arc::new(Source::new("a".into(), b"x".to_vec()));
+        let entry = |number| {
+            let mutant = Mutant {
+                id: MutantId(number),
+                operator: "OP".into(),
+                source: source.clone(),
+                function: "f".into(),
+                edit: Edit::new(Span::new(0, 1), "y"),
+                support: Vec::new(),
+                in_second_half: false,
+            };
+            Entry { mutant, listed: true, active: true, anomalous: false, strays: None }
+        };
+        let tests = (0..tests).map(|number| TestResults::new(number.to_string())).collect();
+        Session { entries: (0..mutants).map(entry).collect(), tests, ..Session::default() }
+    }
+
+    #[test]
+    fn one_kill_settles_a_mutant_except_in_research_mode() {
+        for research in [false, true] {
+            let mut ledger = Ledger::new(session_with(1, 2), research);
+            ledger.enter(0, 0, KILLED);
+            assert_eq!(ledger.needs(1, 0), research);
+        }
+    }
+
+    #[test]
+    fn a_known_outcome_is_never_overwritten() {
+        let mut ledger = Ledger::new(session_with(1, 1), false);
+        ledger.enter(0, 0, Outcome::Passed);
+        ledger.enter(0, 0, KILLED);
+        assert_eq!(ledger.session.tests[0].column.get(0), Outcome::Passed);
+        assert_eq!(ledger.session.state.runs.executed, 1);
+    }
+
+    #[test]
+    fn a_flaky_killer_leaves_its_mutants_pending() {
+        let mut ledger = Ledger::new(session_with(2, 2), false);
+        ledger.enter(0, 0, KILLED);
+        ledger.enter(1, 1, KILLED);
+        ledger.set_aside(0, Standing::Flaky);
+        assert_eq!(Vec::from_iter(ledger.pending()), [0]);
+        assert_eq!(ledger.tests_needed(&[0, 1]), [1]);
+    }
+
+    #[test]
+    fn a_run_of_some_mutants_leaves_the_others_active() {
+        let mut ledger = Ledger::new(session_with(3, 1), false);
+        ledger.restrict_to(&[MutantId(1)].into());
+        assert_eq!(Vec::from_iter(ledger.pending()), [1]);
+        assert!(ledger.session.entries.iter().all(|entry| entry.active));
     }
 }

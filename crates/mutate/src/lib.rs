@@ -1,36 +1,35 @@
-//! Mutation testing: generate, schedule, judge, score.
+//! Mutation testing for any language: generate, schedule, judge, score.
+//!
+//! This crate names no language. It owns the plan ([`campaign`]), the [`ledger`] of outcomes and the rebuild engine,
+//! which defines every verdict. A language plugs in through [`language::Language`], and a faster way to run its mutants
+//! through [`engine::Engine`].
+#![forbid(unsafe_code)]
 
-mod admission;
-mod analysis;
-mod baseline;
-mod basis;
-mod bypass;
+pub mod admission;
+pub mod analysis;
+pub mod baseline;
+pub mod basis;
+pub mod bypass;
 pub mod campaign;
 pub mod cases;
-mod crew;
-mod edit;
+pub mod crew;
+pub mod edit;
+pub mod engine;
 pub mod equivalents;
 mod execute;
-mod fidelity;
+pub mod fidelity;
 pub mod filter;
 mod generate;
 mod history;
 mod incremental;
 pub mod judge;
-mod layout;
-mod ledger;
+pub mod language;
+pub mod ledger;
+pub mod operators;
 pub mod original;
-mod pack_files;
-mod passed_over;
-mod probes;
-pub mod proofs;
-pub mod proposal;
 mod rebuild;
 pub mod referee;
-mod review;
-mod schedule;
-mod schema_build;
-mod schemata;
+pub mod review;
+pub mod schedule;
 pub mod suggest;
-mod units;
 pub mod worker;

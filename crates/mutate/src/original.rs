@@ -1,18 +1,11 @@
 //! The unmutated project, built: what its program does on an input, and what one mutant does instead.
 
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::fs;
+use std::path::Path;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
-
-use super::baseline::RUNS;
-use super::crew::{Crew, Job};
-use super::edit::Refresh;
-use super::ledger::Ledger;
-use super::rebuild;
-use super::worker::protocol::{Alone, Baseline, BuildEnd, Evidence, Profile, Request, Use};
 use sievert_model::case::{Behaviour, CaseInput};
 use sievert_model::event::{Event, Events};
 use sievert_model::failure::Failure;
@@ -26,14 +19,26 @@ use sievert_project::workspace::{Plain, Workspace};
 use sievert_store::Store;
 use sievert_sys::files;
 use sievert_sys::run::{End, Limits};
-use sievert_sys::worker::Worker;
+
+use crate::baseline::RUNS;
+use crate::crew::{Crew, Job};
+use crate::edit::Refresh;
+use crate::language::Languages;
+use crate::ledger::Ledger;
+use crate::rebuild;
+use crate::worker::TestWorker;
+use crate::worker::protocol::{Alone, Baseline, BuildEnd, FailedRun, PathUse, Profile, WorkerRequest};
+
+/// How many of the build's programs an error names.
+const MOST_NAMED: usize = 10;
 
 pub struct Original<'a> {
-    pub(super) workspace: Workspace,
-    pub(super) scope: Scope,
-    pub(super) plain: Plain,
-    pub(super) options: &'a Options,
-    pub(super) events: Events<'a>,
+    pub workspace: Workspace,
+    pub scope: Scope,
+    pub plain: Plain,
+    pub languages: &'a Languages,
+    pub options: &'a Options,
+    pub events: Events<'a>,
     /// As cases start it, from the root of the copy.
     program: Option<String>,
 }
@@ -46,23 +51,28 @@ pub struct Duel {
     pub cause: Option<Cause>,
 }
 
+/// What the original does on an input, or the reason why that input cannot judge a mutant.
+type Observation = Result<Behaviour, String>;
+
 impl<'a> Original<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         workspace: Workspace,
         scope: Scope,
         plain: Plain,
+        languages: &'a Languages,
         options: &'a Options,
         events: Events<'a>,
     ) -> Result<Self> {
         let program = options.subject.program.as_ref().map(|named| locate(named, &workspace, &plain)).transpose()?;
-        Ok(Self { workspace, scope, plain, options, events, program })
+        Ok(Self { workspace, scope, plain, languages, options, events, program })
     }
 
     pub fn program(&self) -> Result<&str, Failure> {
         self.program.as_deref().ok_or_else(no_program)
     }
 
-    pub(super) fn test(&self, name: String, input: &CaseInput) -> Result<Test, Failure> {
+    /// The test that runs the program on `input`, and compares what it does with the original.
+    pub(crate) fn test(&self, name: String, input: &CaseInput) -> Result<Test, Failure> {
         let argv = [self.program()?].into_iter().chain(input.args.iter().map(String::as_str));
         let invocation = Invocation {
             stdin: input.stdin.clone(),
@@ -78,130 +88,125 @@ impl<'a> Original<'a> {
         Ok(Test::new(name, invocation, Oracle::Original(comparison)))
     }
 
-    /// Calls `work` with each number below `count`, and a worker on the unmutated build. No test session hears of it.
-    fn for_each<T: Send + Sync>(
+    /// Calls `work` for each item, with a worker on the unmutated build. No test session hears of it.
+    fn map<I: Sync, T: Send + Sync>(
         &self,
-        count: usize,
-        work: impl Fn(usize, &mut Worker) -> Result<T> + Sync,
+        items: &[I],
+        work: impl Fn(&mut TestWorker, &I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        if items.is_empty() {
+            return Ok(Vec::new());
+        }
         let job = Job {
             workspace: &self.workspace,
+            languages: self.languages,
             execution: &self.options.execution,
             tests: &[],
             ledger: Mutex::new(Ledger::new(Session::default(), false)),
             store: Mutex::new(Store::in_memory()?),
             events: self.events,
         };
-        let (next, results) = (AtomicUsize::new(0), (0..count).map(|_| OnceLock::new()).collect::<Vec<_>>());
-        let left = || count.saturating_sub(next.load(Ordering::Relaxed));
-        Crew::start(&job, "plain", count, None, Vec::new())?.work(&job, count, left, |worker, stop| {
-            while let Some(index) =
-                Some(next.fetch_add(1, Ordering::Relaxed)).filter(|at| *at < count && !stop.is_set())
-            {
-                let result = work(index, worker)?;
-                results[index].get_or_init(|| result);
-            }
-            Ok(())
-        })?;
-        Ok(results.into_iter().map(|result| result.into_inner().expect("the crew did all its work")).collect())
+        Crew::on_plain_build(&job, items.len())?.map(&job, items, work)
     }
 
-    fn profile(&self, worker: &mut Worker, input: &CaseInput, runs: usize) -> Result<Result<Box<Profile>, String>> {
+    /// Runs the worker's build on `input` so many times. The inner error says why that input cannot judge a mutant.
+    fn profile(&self, worker: &mut TestWorker, input: &CaseInput, runs: usize) -> Result<Result<Box<Profile>, String>> {
         let test = self.test(String::new(), input)?;
-        Ok(match worker.ask(&Request::Baseline { test, expected: None, runs })? {
+        Ok(match worker.ask(&WorkerRequest::Baseline { test, expected: None, runs })? {
             Baseline::Passes { profile, .. } => Ok(profile),
-            Baseline::Fails(evidence) => Err(explain(&evidence)),
+            Baseline::Fails(run) => Err(explain(&run)),
             Baseline::Flaky(_) | Baseline::Skips => Err("the original varies: its output differs between runs".into()),
         })
     }
 
-    /// Runs the original on each input so many times. Gives what it did, or why that cannot judge a mutant.
-    pub(super) fn observe(&self, inputs: &[(&CaseInput, usize)]) -> Result<Vec<Result<Behaviour, String>>> {
-        if inputs.is_empty() {
-            return Ok(Vec::new());
-        } else if inputs.len() > 1 {
+    /// Runs the original on each input, as often as the number beside it says.
+    pub(crate) fn observe(&self, inputs: &[(&CaseInput, usize)]) -> Result<Vec<Observation>> {
+        if inputs.len() > 1 {
             (self.events)(Event::Stage(format!("Running the original on {} cases", inputs.len())));
         }
-        self.for_each(inputs.len(), |index, worker| {
-            Ok(self.profile(worker, inputs[index].0, inputs[index].1)?.map(|profile| behaviour(&profile)))
+        self.map(inputs, |worker, (input, runs)| {
+            let profile = self.profile(worker, input, *runs)?;
+            Ok(profile.map(|profile| behaviour(&profile)))
         })
     }
 
     /// What each test uses. `None` for one that fails, or cannot be traced all the way.
-    pub(super) fn trace(&self, tests: &[&Test]) -> Result<Vec<Option<Vec<Use>>>> {
-        if tests.is_empty() {
-            return Ok(Vec::new());
+    pub(crate) fn trace(&self, tests: &[&Test]) -> Result<Vec<Option<Vec<PathUse>>>> {
+        if !tests.is_empty() {
+            (self.events)(Event::Stage("Finding the tests that the changes affect".into()));
         }
-        (self.events)(Event::Stage("Finding the tests that the changes affect".into()));
-        self.for_each(tests.len(), |index, worker| worker.ask(&Request::Trace { test: tests[index].clone() }))
+        self.map(tests, |worker, test| worker.ask(&WorkerRequest::Trace { test: Test::clone(test) }))
     }
 
+    /// They are generous, since these builds get no second chance.
     fn build_limits(&self) -> Limits {
         rebuild::build_limits(Duration::from_secs(60) + self.plain.duration * 10 * self.workspace.jobs as u32)
     }
 
-    fn build(&self, path: &str, text: Vec<u8>) -> Request {
+    /// Builds the project with `text` in place of the file at `path`.
+    fn build(&self, worker: &mut TestWorker, path: &str, text: Vec<u8>) -> Result<BuildEnd> {
         let tree = self.workspace.tree();
-        Request::Build {
+        let every_compile = (0..self.plain.compiles.len()).collect();
+        worker.ask(&WorkerRequest::Build {
             sources: vec![(tree.join(path), text)],
             tree,
-            refresh: Refresh::after(&self.plain, &(0..self.plain.compiles.len()).collect()),
+            refresh: Refresh::after(&self.plain, &every_compile),
             steps: self.plain.build.clone(),
             limits: self.build_limits(),
-        }
-    }
-
-    /// For each path and text: whether the project builds with that text there.
-    pub(super) fn builds_with(&self, texts: &[(String, Vec<u8>)]) -> Result<Vec<bool>> {
-        if texts.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.for_each(texts.len(), |index, worker| {
-            let (path, text) = &texts[index];
-            Ok(worker.ask::<BuildEnd>(&self.build(path, text.clone()))? == BuildEnd::Built)
         })
     }
 
-    /// Builds `mutant` alone, as the rebuild engine does, and runs both on `input`.
+    /// For each path and text: whether the project builds with that text there.
+    pub fn builds_with(&self, texts: &[(String, Vec<u8>)]) -> Result<Vec<bool>> {
+        self.map(texts, |worker, (path, text)| Ok(self.build(worker, path, text.clone())? == BuildEnd::Built))
+    }
+
+    /// Builds `mutant` alone, as the rebuild engine does, and runs both it and the original on `input`.
     pub fn duel(&self, mutant: &Mutant, input: &CaseInput) -> Result<Duel> {
         let path = &mutant.source.path;
-        if !std::fs::read(self.workspace.kept_tree("plain").join(path)).is_ok_and(|now| now == mutant.source.text) {
+        let text_now = fs::read(self.workspace.kept_tree("plain").join(path));
+        if !text_now.is_ok_and(|text| text == mutant.source.text) {
             let failure = Failure::usage(format!("{path} has changed since this mutant was generated"));
             return Err(failure.help("run `sievert mutant run` to generate the mutants again").into());
         }
-        let mut duels = self.for_each(1, |_, worker| {
-            let profile = self.profile(worker, input, RUNS)?.map_err(|reason| refused(&reason))?;
-            let anomalous = Failure::usage(format!("{} does not compile", mutant.id)).help("try another mutant");
-            let ran_short = Failure::usage(format!("the build of {} ran out of time or memory", mutant.id))
-                .help("try again when the machine is less busy");
-            match worker.ask(&self.build(path, mutant.mutated_text()))? {
-                BuildEnd::Built => {}
-                BuildEnd::Rejected => return Err(anomalous.into()),
-                BuildEnd::RanShort => return Err(ran_short.into()),
-            }
-            let original = behaviour(&profile);
-            let cause = match worker.ask(&Request::RunAlone { profile, build_limits: self.build_limits() })? {
-                Alone::Judged(outcome) => outcome.cause(),
-                Alone::Anomalous => return Err(anomalous.into()),
-                Alone::RanShort => return Err(ran_short.into()),
-            };
-            let seen = match cause {
-                None | Some(Cause::Output | Cause::Exit) => self.profile(worker, input, 1)?.ok(),
-                Some(_) => None,
-            };
-            let cause = cause.map(|cause| if cause == Cause::Crash && mutant.is_trap() { Cause::Trap } else { cause });
-            Ok(Duel { original, mutant: seen.map(|profile| behaviour(&profile)), cause })
-        })?;
+        let mut duels = self.map(&[input], |worker, input| self.fight(worker, mutant, input))?;
         Ok(duels.remove(0))
+    }
+
+    fn fight(&self, worker: &mut TestWorker, mutant: &Mutant, input: &CaseInput) -> Result<Duel> {
+        let anomalous = Failure::usage(format!("{} does not compile", mutant.id)).help("try another mutant");
+        let ran_short = Failure::usage(format!("the build of {} ran out of time or memory", mutant.id))
+            .help("try again when the machine is less busy");
+
+        let profile = self.profile(worker, input, RUNS)?.map_err(|reason| refused(&reason))?;
+        let original = behaviour(&profile);
+        match self.build(worker, &mutant.source.path, mutant.mutated_text())? {
+            BuildEnd::Built => {}
+            BuildEnd::Rejected => return Err(anomalous.into()),
+            BuildEnd::RanShort => return Err(ran_short.into()),
+        }
+        let cause = match worker.ask(&WorkerRequest::RunAlone { profile, build_limits: self.build_limits() })? {
+            Alone::Judged(outcome) => outcome.cause(),
+            Alone::Anomalous => return Err(anomalous.into()),
+            Alone::RanShort => return Err(ran_short.into()),
+        };
+        // The judged run may have been stopped at its first wrong byte, so one more shows all that the mutant does.
+        let ends_by_itself = matches!(cause, None | Some(Cause::Output | Cause::Exit));
+        let mutated = if ends_by_itself { self.profile(worker, input, 1)?.ok() } else { None };
+        Ok(Duel {
+            original,
+            mutant: mutated.map(|profile| behaviour(&profile)),
+            cause: cause.map(|cause| self.languages.name_cause(mutant, cause)),
+        })
     }
 
     /// Sets up a spare copy on which a tester can run the original. The next build or run replaces it.
     pub fn stage(&self, input: &CaseInput) -> Result<Invocation> {
-        let (home, tree) = (self.workspace.home(), self.workspace.tree());
-        files::remove(home)?;
-        files::copy_tree(&self.workspace.kept("plain"), home, None)?;
-        for (path, bytes) in input.files.iter().map(|(path, bytes)| (tree.join(path), bytes)) {
-            files::put(&path, bytes)?;
+        let workspace = &self.workspace;
+        files::remove(workspace.home())?;
+        files::copy_tree(&workspace.kept("plain"), workspace.home(), None)?;
+        for (path, bytes) in &input.files {
+            files::put(&workspace.tree().join(path), bytes)?;
         }
         Ok(self.test(String::new(), input)?.step.invocation)
     }
@@ -217,18 +222,25 @@ pub fn refused(reason: &str) -> Failure {
         .help("mutants are judged against the original, so it must end by itself and always do the same")
 }
 
+/// The program that the user `named`, as a path from the root of the copy.
 fn locate(named: &str, workspace: &Workspace, plain: &Plain) -> Result<String, Failure> {
-    let program = Path::new(named).strip_prefix(&workspace.root).unwrap_or(named.as_ref()).display().to_string();
-    let program = if program.contains('/') { program } else { format!("./{program}") };
+    let relative = Path::new(named).strip_prefix(&workspace.root).unwrap_or(named.as_ref()).display().to_string();
+    let program = if relative.contains('/') { relative } else { format!("./{relative}") };
     if workspace.kept_tree("plain").join(&program).is_file() {
         return Ok(program);
     }
-    let outputs = plain.compiles.iter().filter(|compile| compile.links()).filter_map(|compile| compile.output.as_ref());
-    let made: Vec<PathBuf> =
-        outputs.filter_map(|path| Some(path.strip_prefix(workspace.tree()).ok()?.into())).collect();
     let mut failure = Failure::usage(format!("the build does not make the program {named}"));
-    failure.details.extend(made.iter().take(10).map(|path| format!("it makes {}", path.display())));
+    for path in linked_in_copy(workspace, plain).take(MOST_NAMED) {
+        failure.details.push(format!("it makes {}", path.display()));
+    }
     Err(failure.help("give --program the path of what --build makes, from the project's root"))
+}
+
+/// What the build links, as paths from the root of the copy. What lies outside it is nothing that a case could run.
+pub fn linked_in_copy<'a>(workspace: &Workspace, plain: &'a Plain) -> impl Iterator<Item = &'a Path> {
+    let tree = workspace.tree();
+    let outputs = plain.compiles.iter().filter(|compile| compile.links()).filter_map(|compile| compile.output.as_ref());
+    outputs.filter_map(move |path| path.strip_prefix(&tree).ok())
 }
 
 fn behaviour(profile: &Profile) -> Behaviour {
@@ -237,11 +249,11 @@ fn behaviour(profile: &Profile) -> Behaviour {
     Behaviour { status: expected.status, stdout, stderr, files: expected.files, time: profile.cost }
 }
 
-fn explain(evidence: &Evidence) -> String {
-    match evidence.end {
-        End::Signalled(_) => format!("the original crashes ({})", evidence.end),
+fn explain(run: &FailedRun) -> String {
+    match run.end {
+        End::Signalled(_) => format!("the original crashes ({})", run.end),
         End::Stopped(Cause::Timeout) => "the original hangs (it did not end within 20 s)".to_owned(),
-        End::Stopped(_) => format!("the original was {}", evidence.end),
-        End::Exited(_) => format!("the original fails: {}", String::from_utf8_lossy(&evidence.output).trim_end()),
+        End::Stopped(_) => format!("the original was {}", run.end),
+        End::Exited(_) => format!("the original fails: {}", String::from_utf8_lossy(&run.output).trim_end()),
     }
 }

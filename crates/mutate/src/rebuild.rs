@@ -1,27 +1,29 @@
 //! The rebuild engine, which defines a verdict: apply the edits, run the project's build, run the tests.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Result;
-
-use super::analysis::Analysis;
-use super::baseline::{self, Expectations};
-use super::crew::{Crew, Job, Stop};
-use super::edit::Refresh;
-use super::fidelity;
-use super::schedule::Ranking;
-use super::worker::protocol::{Alone, BuildEnd, Profile, Request};
 use sievert_model::event::Event;
 use sievert_model::failure::Failure;
 use sievert_model::mutant::Mutant;
 use sievert_model::options::Technique;
+use sievert_model::verdict::Outcome;
 use sievert_project::workspace::Plain;
 use sievert_sys::run::Limits;
-use sievert_sys::worker::Worker;
+
+use crate::analysis::Inventory;
+use crate::baseline::{self, Expectations, FailedTest};
+use crate::crew::{Crew, Job, Stop};
+use crate::edit::Refresh;
+use crate::engine::Engine;
+use crate::fidelity;
+use crate::schedule::Ranking;
+use crate::worker::TestWorker;
+use crate::worker::protocol::{Alone, BuildEnd, Profile, WorkerRequest};
 
 /// A mutant can make a generator loop while the project builds.
 const SPARE_BUILD_TIME: Duration = Duration::from_secs(10);
@@ -34,79 +36,98 @@ pub fn build_limits(time: Duration) -> Limits {
     Limits { cpu: time, idle: time, memory: 8 << 30, output: 64 << 20, file_size: 2 << 30, ..Limits::NONE }
 }
 
-pub struct Engine<'a> {
+pub struct RebuildEngine<'a> {
     job: &'a Job<'a>,
     plain: &'a Plain,
-    analysis: &'a Analysis,
-    crew: Crew,
+    inventory: &'a Inventory,
+    /// The numbers of the pending mutants that it does not take on.
+    left_to_others: HashSet<usize>,
     mutants: Vec<usize>,
+    /// By test.
     profiles: HashMap<usize, Profile>,
+    /// It is started by `calibrate`, and used up by `run`.
+    crew: Option<Crew>,
 }
 
-impl<'a> Engine<'a> {
-    /// Takes on every pending mutant, and runs the tests that they need unmutated.
-    pub fn start(job: &'a Job, plain: &'a Plain, analysis: &'a Analysis, bypasses: &BTreeSet<PathBuf>) -> Result<Self> {
-        let mutants: Vec<usize> = job.ledger().pending().collect();
-        let tests = job.ledger().tests_needed(&mutants);
-        let mut crew = Crew::start(job, "plain", mutants.len(), None, Vec::new())?;
-        (job.events)(Event::Stage("Running the tests unmutated".into()));
-        let profiles = Mutex::new(HashMap::new());
-        let keep = |test, profile, _| drop(profiles.lock().expect("no thread panicked").insert(test, profile));
-        let failed = fidelity::calibrate(job, &mut crew, &tests, &Expectations::new(), bypasses, keep)?;
-        fidelity::check(job, plain, &failed)?;
-        Ok(Self { job, plain, analysis, crew, mutants, profiles: profiles.into_inner().expect("no thread panicked") })
+impl<'a> RebuildEngine<'a> {
+    pub fn new(job: &'a Job, plain: &'a Plain, inventory: &'a Inventory, left_to_others: HashSet<usize>) -> Self {
+        Self { job, plain, inventory, left_to_others, mutants: Vec::new(), profiles: HashMap::new(), crew: None }
     }
 
-    /// For the mutants that are `counted`, if each cost a whole build and every test.
-    pub fn estimate(&self, counted: impl Fn(usize) -> bool) -> Duration {
-        let each = self.plain.duration + self.profiles.values().map(|profile| profile.cost).sum::<Duration>();
-        each * self.mutants.iter().filter(|mutant| counted(**mutant)).count() as u32 / self.crew.size() as u32
-    }
-
-    /// Returns whether a test turned out to be flaky, which may leave more to do.
-    pub fn run(self) -> Result<bool> {
-        let Self { job, plain, analysis, mut crew, mutants, profiles } = self;
-        let total = job.ledger().work_left(&mutants);
-        let usable = job.ledger().session.usable_tests().count();
-        if total == 0 {
-            return Ok(false);
-        }
-        (job.events)(Event::Stage(format!(
-            "Building and running {} mutant{} one by one",
-            mutants.len(),
-            if mutants.len() == 1 { "" } else { "s" }
-        )));
-        let costs = profiles.iter().map(|(test, profile)| (*test, profile.cost)).collect();
-        let ranking = Mutex::new(Ranking::new(costs, job.execution.uses(Technique::TestOrder)));
+    fn examiner(&self) -> Examiner<'_> {
+        let execution = self.job.execution;
+        let costs = self.profiles.iter().map(|(test, profile)| (*test, profile.cost)).collect();
         // The unmutated build may have used every core.
-        let factor = job.workspace.jobs as f64 * job.execution.timeout_factor().min(1e6);
-        let limits = build_limits(SPARE_BUILD_TIME + plain.duration.mul_f64(factor));
-        let can_rebuild = AtomicBool::new(false);
-        let examiner = Examiner { job, plain, analysis, profiles: &profiles, ranking, can_rebuild, limits };
-        let left = || job.ledger().work_left(&mutants);
-        let ran_short = examiner.examine_all(&mut crew, &mutants, total, left)?;
-        drop(crew);
+        let factor = self.job.workspace.jobs as f64 * execution.timeout_factor();
+        Examiner {
+            engine: self,
+            total: self.job.ledger().work_left(&self.mutants),
+            ranking: Mutex::new(Ranking::new(costs, execution.uses(Technique::TestOrder))),
+            can_rebuild: AtomicBool::new(false),
+            limits: build_limits(SPARE_BUILD_TIME + self.plain.duration.mul_f64(factor)),
+        }
+    }
+
+    /// A test that has killed must still pass without a mutant.
+    fn recheck_killers(&self) -> Result<()> {
+        let job = self.job;
+        let mut killers: Vec<usize> = self.profiles.keys().copied().collect();
+        killers.retain(|test| {
+            let column = &job.ledger().session.tests[*test].column;
+            self.mutants.iter().any(|mutant| column.get(*mutant).cause().is_some())
+        });
+        let expected: Expectations =
+            self.profiles.iter().filter_map(|(test, profile)| Some((*test, profile.expected.clone()?))).collect();
+        (job.events)(Event::Stage("Running the tests unmutated again".into()));
+        let mut crew = Crew::on_plain_build(job, killers.len())?;
+        for failed in baseline::run(job, &mut crew, &killers, &expected, baseline::RUNS, |_, _, _| {})? {
+            baseline::set_flaky(job, failed.test, &failed.run)?;
+        }
+        Ok(())
+    }
+}
+
+impl Engine for RebuildEngine<'_> {
+    fn calibrate(&mut self, expected: &Expectations, bypasses: &BTreeSet<PathBuf>) -> Result<Vec<FailedTest>> {
+        let job = self.job;
+        self.mutants = job.ledger().pending().filter(|mutant| !self.left_to_others.contains(mutant)).collect();
+        let tests = job.ledger().tests_needed(&self.mutants);
+        let crew = self.crew.insert(Crew::on_plain_build(job, self.mutants.len())?);
+        (job.events)(Event::Stage("Running the tests unmutated".into()));
+        self.profiles.clear();
+        let profiles = Mutex::new(&mut self.profiles);
+        fidelity::calibrate(job, crew, &tests, expected, bypasses, |test, profile, _| {
+            profiles.lock().expect("no thread panicked").insert(test, profile);
+        })
+    }
+
+    /// As if each mutant cost a whole build and every test.
+    fn estimate(&self) -> Duration {
+        let each = self.plain.duration + self.profiles.values().map(|profile| profile.cost).sum::<Duration>();
+        let workers = self.crew.as_ref().map_or(1, Crew::size);
+        each * self.mutants.len() as u32 / workers as u32
+    }
+
+    fn run(&mut self) -> Result<()> {
+        let job = self.job;
+        let crew = self.crew.take().expect("an engine is calibrated before it runs");
+        let mut examiner = self.examiner();
+        if examiner.total == 0 {
+            return Ok(());
+        }
+        let count = self.mutants.len();
+        let plural = if count == 1 { "" } else { "s" };
+        (job.events)(Event::Stage(format!("Building and running {count} mutant{plural} one by one")));
+        let ran_short = examiner.examine_all(crew, &self.mutants)?;
+
         if !ran_short.is_empty() {
             (job.events)(Event::Stage("Trying the builds that ran out of time or memory again, one at a time".into()));
-            let time = limits.cpu * SECOND_CHANCE;
-            let limits = Limits { memory: limits.memory * u64::from(SECOND_CHANCE), ..build_limits(time) };
-            let mut crew = Crew::start(job, "plain", 1, None, Vec::new())?;
-            let unjudged = Examiner { limits, ..examiner }.examine_all(&mut crew, &ran_short, total, left)?;
+            let Limits { cpu, memory, .. } = examiner.limits;
+            examiner.limits = Limits { memory: memory * u64::from(SECOND_CHANCE), ..build_limits(cpu * SECOND_CHANCE) };
+            let unjudged = examiner.examine_all(Crew::on_plain_build(job, 1)?, &ran_short)?;
             warn_of_unjudged(job, &unjudged);
         }
-
-        // A test that has killed must still pass without a mutant.
-        let has_killed = |test: &usize| {
-            mutants.iter().any(|mutant| job.ledger().session.tests[*test].column.get(*mutant).cause().is_some())
-        };
-        let killers: Vec<usize> = profiles.keys().copied().filter(has_killed).collect();
-        let expected = profiles.iter().filter_map(|(test, profile)| Some((*test, profile.expected.clone()?))).collect();
-        (job.events)(Event::Stage("Running the tests unmutated again".into()));
-        let mut crew = Crew::start(job, "plain", killers.len(), None, Vec::new())?;
-        for (test, evidence) in baseline::run(job, &mut crew, &killers, &expected, baseline::RUNS, |_, _, _| {})? {
-            baseline::set_flaky(job, test, &evidence)?;
-        }
-        Ok(job.ledger().session.usable_tests().count() < usable)
+        self.recheck_killers()
     }
 }
 
@@ -116,7 +137,8 @@ fn warn_of_unjudged(job: &Job, mutants: &[usize]) {
     }
     let mut warning = "these mutants stay pending, since their builds ran out of time or memory twice".to_owned();
     for number in mutants.iter().take(MOST_NAMED) {
-        let mutant = &job.ledger().session.entries[*number].mutant;
+        let ledger = job.ledger();
+        let mutant = ledger.mutant(*number);
         warning += &format!("\n  {} at {}:{}", mutant.id, mutant.source.path, mutant.positions()[0].line);
     }
     if mutants.len() > MOST_NAMED {
@@ -127,11 +149,12 @@ fn warn_of_unjudged(job: &Job, mutants: &[usize]) {
     (job.events)(Event::Warning(warning));
 }
 
+/// What the threads of one run share.
 struct Examiner<'a> {
-    job: &'a Job<'a>,
-    plain: &'a Plain,
-    analysis: &'a Analysis,
-    profiles: &'a HashMap<usize, Profile>,
+    engine: &'a RebuildEngine<'a>,
+    /// How much work there was at the start.
+    total: usize,
+    /// Locked before the ledger.
     ranking: Mutex<Ranking>,
     /// Whether any build has succeeded, so that a failed one is the mutant's fault.
     can_rebuild: AtomicBool,
@@ -147,53 +170,64 @@ enum Examination {
 }
 
 impl Examiner<'_> {
+    fn ranking(&self) -> MutexGuard<'_, Ranking> {
+        self.ranking.lock().expect("no thread panicked")
+    }
+
     /// Returns the mutants whose builds ran out of time or memory.
-    fn examine_all(
-        &self,
-        crew: &mut Crew,
-        mutants: &[usize],
-        total: usize,
-        left: impl Fn() -> usize,
-    ) -> Result<Vec<usize>> {
-        let next = AtomicUsize::new(0);
-        let ran_short = Mutex::new(Vec::new());
-        crew.work(self.job, total, left, |worker, stop| {
-            while !stop.is_set() {
-                let Some(mutant) = mutants.get(next.fetch_add(1, Ordering::Relaxed)) else { break };
-                if self.examine(worker, *mutant, stop)? == Examination::RanShort {
-                    ran_short.lock().expect("no thread panicked").push(*mutant);
+    fn examine_all(&self, mut crew: Crew, mutants: &[usize]) -> Result<Vec<usize>> {
+        let job = self.engine.job;
+        let left = || job.ledger().work_left(&self.engine.mutants);
+        let ends =
+            crew.map_showing(job, mutants, self.total, left, |worker, mutant, stop| self.examine(worker, *mutant, stop))?;
+        let ran_short = mutants.iter().zip(ends).filter(|(_, end)| *end == Examination::RanShort);
+        Ok(ran_short.map(|(mutant, _)| *mutant).collect())
+    }
+
+    fn examine(&self, worker: &mut TestWorker, number: usize, stop: &Stop) -> Result<Examination> {
+        let job = self.engine.job;
+        let mutant = job.ledger().mutant(number).clone();
+        // Nothing watches which functions it enters.
+        job.ledger().enter_strays(number, None);
+        match self.build_mutant(worker, &mutant)? {
+            BuildEnd::Built => {}
+            BuildEnd::Rejected => job.ledger().mark_anomalous(number),
+            BuildEnd::RanShort => return Ok(Examination::RanShort),
+        }
+        let mut cursor = 0;
+        while !stop.is_set() {
+            let Some(test) = self.next_test(number, &mutant.function, &mut cursor) else { break };
+            let profile = Box::new(self.engine.profiles[&test].clone());
+            let outcome = match worker.ask(&WorkerRequest::RunAlone { profile, build_limits: self.limits })? {
+                Alone::Judged(Outcome::Killed(cause)) => Outcome::Killed(job.languages.name_cause(&mutant, cause)),
+                Alone::Judged(outcome) => outcome,
+                Alone::Anomalous => {
+                    job.ledger().mark_anomalous(number);
+                    break;
                 }
-            }
-            Ok(())
-        })?;
-        Ok(ran_short.into_inner().expect("no thread panicked"))
+                Alone::RanShort => return Ok(Examination::RanShort),
+            };
+            self.ranking().learn(&mutant.function, test, outcome.cause().is_some());
+            job.ledger().enter(test, number, outcome);
+        }
+        Ok(Examination::Done)
     }
 
-    /// Builds the project with `text` in place of the file at `path`.
-    fn build(&self, worker: &mut Worker, path: &str, text: Vec<u8>) -> Result<BuildEnd> {
-        let tree = self.job.workspace.tree();
-        worker.ask(&Request::Build {
-            sources: vec![(tree.join(path), text)],
-            tree,
-            refresh: Refresh::after(
-                self.plain,
-                self.analysis.files.get(path).map_or(&BTreeSet::new(), |subject| &subject.readers),
-            ),
-            steps: self.plain.build.clone(),
-            limits: self.limits,
-        })
+    fn next_test(&self, mutant: usize, function: &str, cursor: &mut usize) -> Option<usize> {
+        let ranking = self.ranking();
+        let ledger = self.engine.job.ledger();
+        ranking.best(function, cursor, |test| ledger.needs(test, mutant), |_| 1.0)
     }
 
-    fn build_mutant(&self, worker: &mut Worker, mutant: &Mutant) -> Result<BuildEnd> {
+    /// A mutant is called anomalous only once the project is known to build a second time at all.
+    fn build_mutant(&self, worker: &mut TestWorker, mutant: &Mutant) -> Result<BuildEnd> {
         let end = self.build(worker, &mutant.source.path, mutant.mutated_text())?;
         if end == BuildEnd::Rejected && !self.can_rebuild.load(Ordering::Relaxed) {
             match self.build(worker, &mutant.source.path, mutant.source.text.clone())? {
                 BuildEnd::Built => {}
                 BuildEnd::RanShort => return Ok(BuildEnd::RanShort),
                 BuildEnd::Rejected => {
-                    let failure =
-                        Failure::baseline("the project builds once, but not a second time in the same folder");
-                    return Err(failure
+                    return Err(Failure::baseline("the project builds once, but not a second time in the same folder")
                         .help("move what can run only once, such as `mkdir`, from --build to --configure")
                         .into());
                 }
@@ -205,35 +239,16 @@ impl Examiner<'_> {
         Ok(end)
     }
 
-    fn examine(&self, worker: &mut Worker, number: usize, stop: &Stop) -> Result<Examination> {
-        let job = self.job;
-        let mutant = job.ledger().session.entries[number].mutant.clone();
-        job.ledger().enter_strays(number, None);
-        match self.build_mutant(worker, &mutant)? {
-            BuildEnd::Built => {}
-            BuildEnd::Rejected => job.ledger().mark_anomalous(number),
-            BuildEnd::RanShort => return Ok(Examination::RanShort),
-        }
-        let mut cursor = 0;
-        while !stop.is_set() {
-            let ranking = self.ranking.lock().expect("no thread panicked");
-            let ledger = job.ledger();
-            let Some(test) = ranking.best(&mutant.function, &mut cursor, |test| ledger.needs(test, number), |_| 1.0)
-            else {
-                break;
-            };
-            drop((ranking, ledger));
-            let profile = Box::new(self.profiles[&test].clone());
-            match worker.ask(&Request::RunAlone { profile, build_limits: self.limits })? {
-                Alone::Judged(outcome) => {
-                    let has_killed = outcome.cause().is_some();
-                    self.ranking.lock().expect("no thread panicked").learn(&mutant.function, test, has_killed);
-                    job.ledger().enter(test, number, outcome);
-                }
-                Alone::Anomalous => job.ledger().mark_anomalous(number),
-                Alone::RanShort => return Ok(Examination::RanShort),
-            }
-        }
-        Ok(Examination::Done)
+    /// Builds the project with `text` in place of the file at `path`.
+    fn build(&self, worker: &mut TestWorker, path: &str, text: Vec<u8>) -> Result<BuildEnd> {
+        let RebuildEngine { job, plain, inventory, .. } = self.engine;
+        let tree = job.workspace.tree();
+        worker.ask(&WorkerRequest::Build {
+            sources: vec![(tree.join(path), text)],
+            tree,
+            refresh: Refresh::after(plain, &inventory.mutated[path].readers),
+            steps: plain.build.clone(),
+            limits: self.limits,
+        })
     }
 }

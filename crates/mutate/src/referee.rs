@@ -5,20 +5,18 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::mem::discriminant;
 use std::path::Path;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
-
-use super::crew::{Crew, Job};
-use super::judge::{Judgement, RELAYED_SKIP};
-use super::worker::protocol::{Baseline, Request};
 use sievert_model::event::Event;
 use sievert_model::test::{Convention, Invocation, Oracle, Registration, Rules, Test};
 use sievert_model::verdict::Cause;
 use sievert_project::systems::harness::{Batch, Harness, Judged, Verdict};
 use sievert_project::systems::harness_in;
 use sievert_sys::run::Finished;
+
+use crate::crew::{Crew, Job};
+use crate::judge::{Judgement, RELAYED_SKIP};
+use crate::worker::protocol::{Baseline, WorkerRequest};
 
 const MOST_NAMED: usize = 5;
 
@@ -31,7 +29,7 @@ fn handed_over(test: &Test, registration: &Registration) -> Result<Test> {
 }
 
 /// The form in which a test runs, as far as that is known before it has.
-pub fn as_run(test: Test) -> Result<Test> {
+pub(crate) fn as_run(test: Test) -> Result<Test> {
     match &test.registration {
         Some(registration) if registration.doubt.is_some() => handed_over(&test, registration),
         _ => Ok(test),
@@ -45,41 +43,36 @@ fn own_command(name: &str, registration: &Registration) -> Result<Invocation> {
 
 /// The tool's verdicts on those of `tests` that are its own and that Sievert's judge claims to understand. Each worker
 /// starts the tool once. A test that gets no verdict is missing from the result, and is then run by the tool alone.
-pub fn verdicts(job: &Job, crew: &mut Crew, tests: &[usize]) -> Result<HashMap<usize, Judgement>> {
+pub(crate) fn verdicts(job: &Job, crew: &mut Crew, tests: &[usize]) -> Result<HashMap<usize, Judgement>> {
     let registered = tests.iter().filter_map(|&test| Some((test, job.tests[test].registration.as_ref()?)));
     let understood: Vec<_> = registered.filter(|(_, registration)| registration.doubt.is_none()).collect();
     if understood.is_empty() {
         return Ok(HashMap::new());
     }
     let shares: Vec<_> = understood.chunks(understood.len().div_ceil(crew.size())).collect();
-    let next = AtomicUsize::new(0);
-    let verdicts = Mutex::new(HashMap::new());
-    crew.work(
-        job,
-        tests.len(),
-        || tests.len(),
-        |worker, _| {
-            let Some(share) = shares.get(next.fetch_add(1, Ordering::Relaxed)) else { return Ok(()) };
-            let names: Vec<_> = share.iter().map(|(_, it)| (&it.name, it.occurrence)).collect();
-            let invocation =
-                Invocation { stdin: serde_json::to_vec(&names)?, ..own_command("__verdicts", share[0].1)? };
-            let finished: Finished = worker.ask(&Request::Command { invocation })?;
-            let answers: Vec<Option<Judgement>> = serde_json::from_slice(&finished.output[0]).unwrap_or_default();
-            let given = share.iter().zip(answers).filter_map(|((test, _), answer)| Some((*test, answer?)));
-            verdicts.lock().expect("no thread panicked").extend(given);
-            Ok(())
-        },
-    )?;
-    Ok(verdicts.into_inner().expect("no thread panicked"))
+    let answers = crew.map(job, &shares, |worker, share| {
+        let names: Vec<_> = share.iter().map(|(_, it)| (&it.name, it.occurrence)).collect();
+        let (_, first) = share[0];
+        let invocation = Invocation { stdin: serde_json::to_vec(&names)?, ..own_command("__verdicts", first)? };
+        let finished: Finished = worker.ask(&WorkerRequest::Command { invocation })?;
+        let answers: Vec<Option<Judgement>> = serde_json::from_slice(&finished.output[0]).unwrap_or_default();
+        Ok(answers)
+    })?;
+    let mut verdicts = HashMap::new();
+    for (share, answers) in shares.into_iter().zip(answers) {
+        verdicts.extend(share.iter().zip(answers).filter_map(|((test, _), answer)| Some((*test, answer?))));
+    }
+    Ok(verdicts)
 }
 
 /// A test's unmutated runs, in the form in which mutants will meet it.
-pub struct Settled {
+pub(crate) struct Settled {
     pub baseline: Baseline,
     pub is_handed_over: bool,
 }
 
-pub fn settle(
+/// Calibrates a test in Sievert's own way, and again through the tool if that is in doubt or the tool disagrees.
+pub(crate) fn settle(
     test: &Test,
     tools_verdict: Option<&Judgement>,
     calibrate: &mut dyn FnMut(Test) -> Result<Baseline>,
@@ -107,7 +100,7 @@ pub fn settle(
 }
 
 /// Tells the user of the tests that are handed over, and why each is.
-pub fn announce(job: &Job, mut handed_over: Vec<usize>) {
+pub(crate) fn announce(job: &Job, mut handed_over: Vec<usize>) {
     if handed_over.is_empty() {
         return;
     }

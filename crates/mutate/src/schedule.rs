@@ -1,74 +1,26 @@
-//! Decides which test each mutant meets next, and gathers mutants into batches so that fork servers are reused.
+//! Decides which test each mutant meets next, and gathers mutants into batches so that a started test is reused.
 
-use std::collections::{BTreeMap, HashMap};
+mod ranking;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::ledger::Ledger;
+pub use self::ranking::Ranking;
+use crate::ledger::Ledger;
 
-/// How many of a mutant's cheapest untried tests compete with those that have killed its neighbours.
-const WINDOW: usize = 24;
 /// About how long a worker is kept busy by one batch.
-const BATCH: Duration = Duration::from_millis(300);
-
+const BATCH_SECONDS: f64 = 0.3;
 /// Mutants that have outlived this many tests will probably have to meet them all, so the order no longer matters.
 const VETERAN: u32 = 6;
-
-/// Chooses the likeliest killer for its cost, from what has happened to the mutants of the same function.
-pub struct Ranking {
-    /// The tests that can be run, cheapest first.
-    order: Vec<usize>,
-    costs: HashMap<usize, Duration>,
-    /// By function. `None` keeps the suite's own order.
-    history: Option<HashMap<Arc<str>, Tallies>>,
-}
-
-/// By test: kills and runs.
-type Tallies = HashMap<usize, (u32, u32)>;
-
-impl Ranking {
-    pub fn new(costs: HashMap<usize, Duration>, learns: bool) -> Self {
-        let mut order: Vec<usize> = costs.keys().copied().collect();
-        order.sort_by_key(|test| (if learns { costs[test] } else { Duration::ZERO }, *test));
-        Self { order, costs, history: learns.then(HashMap::new) }
-    }
-
-    pub fn learn(&mut self, function: &Arc<str>, test: usize, killed: bool) {
-        let Some(history) = &mut self.history else { return };
-        let tests = history.entry(function.clone()).or_default();
-        // Only killers are remembered, which keeps the list short with thousands of tests.
-        if let Some((kills, runs)) = if killed { Some(tests.entry(test).or_default()) } else { tests.get_mut(&test) } {
-            (*kills, *runs) = (*kills + u32::from(killed), *runs + 1);
-        }
-    }
-
-    /// `cursor` is the caller's to keep: no test before it in the order is needed. `bonus` favours some tests.
-    pub fn best(
-        &self,
-        function: &str,
-        cursor: &mut usize,
-        is_needed: impl Fn(usize) -> bool,
-        bonus: impl Fn(usize) -> f64,
-    ) -> Option<usize> {
-        *cursor += self.order[*cursor..].iter().take_while(|test| !is_needed(**test)).count();
-        let Some(history) = &self.history else { return self.order.get(*cursor).copied() };
-        let history = history.get(function);
-        let killers = history.into_iter().flatten().map(|(test, _)| test);
-        let candidates =
-            self.order[*cursor..].iter().take(WINDOW).chain(killers).copied().filter(|test| is_needed(*test));
-        let promise = |test: &usize| {
-            let (kills, runs) = history.and_then(|history| history.get(test)).copied().unwrap_or_default();
-            let chance = (f64::from(kills) + 0.2) / (f64::from(runs) + 1.0);
-            chance * bonus(*test) / self.costs[test].as_secs_f64().max(1e-4)
-        };
-        candidates.map(|test| (promise(&test), test)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, test)| test)
-    }
-}
+/// How much more promising a test counts if others already wait for it, since joining them saves starting it.
+const COMPANY_BONUS: f64 = 2.0;
 
 /// Mutants that can share runs, and so go from test to test together.
 pub struct Party {
-    pub function: Arc<str>,
+    function: Arc<str>,
     pub mutants: Vec<usize>,
+    /// Its place in the ranking's order.
     cursor: usize,
     tests_met: u32,
 }
@@ -79,8 +31,10 @@ impl Party {
     }
 }
 
+/// Parties that one worker runs on one test.
 pub struct Batch {
     pub test: usize,
+    /// Indices into `Scheduler::parties`.
     pub parties: Vec<usize>,
 }
 
@@ -89,7 +43,7 @@ pub struct Scheduler {
     pub ranking: Ranking,
     /// By test: the parties that wait for it.
     queues: BTreeMap<usize, Vec<usize>>,
-    /// In research mode every party meets every test, so the tests are simply taken in turn.
+    /// In research mode every party meets every test, so the tests are simply taken in turn. These are still to come.
     sweep: Option<Vec<usize>>,
     workers: usize,
     /// How many batches are out.
@@ -98,54 +52,66 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub fn new(parties: Vec<Party>, ranking: Ranking, ledger: &Ledger, research: bool, workers: usize) -> Self {
-        let sweep = research.then(|| ranking.order.clone());
+        let sweep = research.then(|| ranking.order().to_vec());
         let mut scheduler = Self { parties, ranking, queues: BTreeMap::new(), sweep, workers, running: 0 };
         if !research {
-            (0..scheduler.parties.len()).for_each(|party| scheduler.enqueue(party, ledger));
+            for party in 0..scheduler.parties.len() {
+                scheduler.enqueue(party, ledger);
+            }
         }
         scheduler
     }
 
+    /// Puts a party in the queue of its most promising test, if it needs one.
     fn enqueue(&mut self, index: usize, ledger: &Ledger) {
         let Party { function, mutants, cursor, .. } = &mut self.parties[index];
-        let is_needed = |test| mutants.iter().any(|mutant| ledger.needs(test, *mutant));
-        // Joining others saves starting a fork server.
-        let bonus = |test| if self.queues.contains_key(&test) { 2.0 } else { 1.0 };
-        if let Some(test) = self.ranking.best(function, cursor, is_needed, bonus) {
+        let bonus = |test| if self.queues.contains_key(&test) { COMPANY_BONUS } else { 1.0 };
+        if let Some(test) = self.ranking.best(function, cursor, |test| ledger.needs_any(test, mutants), bonus) {
             self.queues.entry(test).or_default().push(index);
         }
     }
 
-    /// The next batch, preferably of `current`, the test that the worker ran last. `moment` orders a test's parties.
+    /// The next batch, preferably of `current`, the test that the worker ran last. `moment` says when in a test a party
+    /// first changes anything. A batch is in that order, so that a worker's paused test only ever moves forwards.
     pub fn next(
         &mut self,
         current: Option<usize>,
         ledger: &Ledger,
         moment: impl Fn(usize, &Party) -> u32,
     ) -> Option<Batch> {
-        let current = current.filter(|test| self.queues.contains_key(test));
-        let test = current
-            .or_else(|| self.open_next(ledger))
-            .or_else(|| self.queues.iter().max_by_key(|(_, queue)| queue.len()).map(|(test, _)| *test))?;
-        if current.is_none() && self.sweep.is_none() {
-            self.call_veterans(test, ledger);
-        }
-        let queue = self.queues.get_mut(&test)?;
-        // Earliest last, so that a worker's server only ever moves forwards.
-        queue.sort_by_cached_key(|party| std::cmp::Reverse(moment(test, &self.parties[*party])));
-        let affordable = (BATCH.as_secs_f64() / self.ranking.costs[&test].as_secs_f64().max(1e-4)) as usize;
-        let share = if self.sweep.as_ref().is_some_and(|rest| !rest.is_empty()) {
-            queue.len()
-        } else {
-            queue.len().div_ceil(self.workers).max(affordable / 8)
+        let test = match current {
+            Some(test) if self.queues.contains_key(&test) => test,
+            _ => self.choose_another_test(ledger)?,
         };
-        let parties: Vec<usize> =
-            queue.drain(queue.len() - affordable.min(share).clamp(1, queue.len())..).rev().collect();
-        if queue.is_empty() {
-            self.queues.remove(&test);
+        let mut queue = self.queues.remove(&test)?;
+        queue.sort_by_cached_key(|party| Reverse(moment(test, &self.parties[*party])));
+        let mut parties = queue.split_off(queue.len() - self.batch_size(test, queue.len()));
+        parties.reverse();
+        if !queue.is_empty() {
+            self.queues.insert(test, queue);
         }
         self.running += 1;
         Some(Batch { test, parties })
+    }
+
+    fn choose_another_test(&mut self, ledger: &Ledger) -> Option<usize> {
+        if let Some(test) = self.sweep_on(ledger) {
+            return Some(test);
+        }
+        let (&most_wanted, _) = self.queues.iter().max_by_key(|(_, queue)| queue.len())?;
+        if self.sweep.is_none() {
+            self.call_veterans(most_wanted, ledger);
+        }
+        Some(most_wanted)
+    }
+
+    /// How many of the `waiting` parties one worker takes.
+    fn batch_size(&self, test: usize, waiting: usize) -> usize {
+        let affordable = (BATCH_SECONDS / self.ranking.seconds_of(test)) as usize;
+        let others_have_work = self.sweep.as_ref().is_some_and(|rest| !rest.is_empty());
+        // The queue is shared out, but not in pieces so small that starting the test would be most of the work.
+        let share = if others_have_work { waiting } else { waiting.div_ceil(self.workers).max(affordable / 8) };
+        affordable.min(share).clamp(1, waiting)
     }
 
     /// Starting a test can cost a hundred times as much as one more run of it. So the veterans that need it come along,
@@ -153,20 +119,21 @@ impl Scheduler {
     fn call_veterans(&mut self, test: usize, ledger: &Ledger) {
         let comes = |party: &mut usize| {
             let Party { mutants, tests_met, .. } = &self.parties[*party];
-            *tests_met >= VETERAN && mutants.iter().any(|mutant| ledger.needs(test, *mutant))
+            *tests_met >= VETERAN && ledger.needs_any(test, mutants)
         };
         let mut called = Vec::new();
-        self.queues.values_mut().for_each(|queue| called.extend(queue.extract_if(.., comes)));
+        for queue in self.queues.values_mut() {
+            called.extend(queue.extract_if(.., comes));
+        }
         self.queues.entry(test).or_default().extend(called);
         self.queues.retain(|_, queue| !queue.is_empty());
     }
 
-    /// In research mode, queues every party for the next test that has any work.
-    fn open_next(&mut self, ledger: &Ledger) -> Option<usize> {
+    /// In research mode, queues every party for the next test that has any work, and returns that test.
+    fn sweep_on(&mut self, ledger: &Ledger) -> Option<usize> {
         while let Some(test) = self.sweep.as_mut()?.pop() {
-            let is_needed =
-                |party: &usize| self.parties[*party].mutants.iter().any(|mutant| ledger.needs(test, *mutant));
-            let queue: Vec<usize> = (0..self.parties.len()).filter(is_needed).collect();
+            let needs_test = |party: &usize| ledger.needs_any(test, &self.parties[*party].mutants);
+            let queue: Vec<usize> = (0..self.parties.len()).filter(needs_test).collect();
             if !queue.is_empty() {
                 self.queues.insert(test, queue);
                 return Some(test);
@@ -189,7 +156,8 @@ impl Scheduler {
             if self.sweep.is_none() {
                 self.parties[party].tests_met += 1;
                 self.enqueue(party, ledger);
-            } else if self.parties[party].mutants.iter().any(|mutant| ledger.needs(batch.test, *mutant)) {
+            } else if ledger.needs_any(batch.test, &self.parties[party].mutants) {
+                // The worker ran out of patience before it came to them.
                 self.queues.entry(batch.test).or_default().push(party);
             }
         }
@@ -198,5 +166,63 @@ impl Scheduler {
     /// Whether no batch is out that could bring more work.
     pub fn is_idle(&self) -> bool {
         self.running == 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use sievert_model::verdict::Outcome;
+
+    use super::*;
+    use crate::ledger::tests::{KILLED, session_with};
+
+    const MUTANTS: usize = 30;
+    const TESTS: usize = 12;
+
+    /// Plays a whole run, in which the worker now and then hands a party back unjudged. Returns the pairs that ran.
+    fn play(research: bool, seed: u64, kills: impl Fn(usize, usize) -> bool) -> Vec<(usize, usize)> {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut ledger = Ledger::new(session_with(MUTANTS as u64, TESTS), research);
+        let costs = (0..TESTS).map(|test| (test, Duration::from_millis(random.u64(0..200)))).collect();
+        let parties = (0..MUTANTS).map(|mutant| Party::new("f".into(), vec![mutant])).collect();
+        let mut scheduler = Scheduler::new(parties, Ranking::new(costs, true), &ledger, research, 2);
+        let mut pairs = Vec::new();
+        let mut current = None;
+        while let Some(batch) = scheduler.next(current, &ledger, |_, party| party.mutants[0] as u32) {
+            assert!(batch.parties.is_sorted(), "a batch is in the order of its moments");
+            for &mutant in &batch.parties {
+                if random.u8(..5) > 0 {
+                    ledger.enter(batch.test, mutant, if kills(batch.test, mutant) { KILLED } else { Outcome::Passed });
+                    pairs.push((batch.test, mutant));
+                }
+            }
+            current = Some(batch.test);
+            scheduler.finish(batch, &ledger);
+        }
+        assert!(scheduler.is_idle() && !ledger.has_pending());
+        pairs
+    }
+
+    #[test]
+    fn in_research_mode_every_pair_runs_once() {
+        for seed in 0..20 {
+            let mut pairs = play(true, seed, |_, _| true);
+            pairs.sort_unstable();
+            let all = (0..TESTS).flat_map(|test| (0..MUTANTS).map(move |mutant| (test, mutant)));
+            assert_eq!(pairs, Vec::from_iter(all));
+        }
+    }
+
+    #[test]
+    fn a_survivor_meets_every_test_and_a_killed_mutant_no_more() {
+        for seed in 0..20 {
+            let pairs = play(false, seed, |_, mutant| mutant % 2 == 0);
+            for mutant in 0..MUTANTS {
+                let runs = pairs.iter().filter(|(_, ran)| *ran == mutant).count();
+                assert_eq!(runs, if mutant % 2 == 0 { 1 } else { TESTS });
+            }
+        }
     }
 }

@@ -63,7 +63,7 @@ pub fn name(operator: &str) -> String {
 pub fn of(mutant: &Mutant) -> &str {
     let operator = OPERATORS.iter().find(|operator| operator.name == &*mutant.operator);
     match operator.and_then(Operator::halves) {
-        Some([_, local]) if mutant.is_local => local,
+        Some([_, local]) if mutant.in_second_half => local,
         Some([global, _]) => global,
         None => &mutant.operator,
     }
@@ -143,7 +143,7 @@ fn starting_with(choices: &[Choice], prefix: &str) -> Vec<&'static str> {
     for operator in choices.iter().map(|choice| choice.operator) {
         let parts = operator.halves().map_or(vec![operator.name], Vec::from);
         let is_whole_name = name(operator.name).eq_ignore_ascii_case(prefix);
-        names.extend(parts.into_iter().filter(|part| is_whole_name || choice::matches(&pattern, &name(part))));
+        names.extend(parts.into_iter().filter(|part| is_whole_name || sievert_mutate::operators::matches(&pattern, &name(part))));
     }
     names
 }

@@ -114,7 +114,7 @@ mod tests {
                 function: "f".into(),
                 edit: Edit { span: Span::new(start, start + 1), text: b"b".to_vec() },
                 support: Vec::new(),
-                is_local: false,
+                in_second_half: false,
             };
             session.entries.push(Entry { mutant, listed: true, active: true, anomalous: false, strays: None });
             // Only the very last one is run, and survives.

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use super::{Report, Row, snippet};
+use sievert_lang_c::operators::is_trap;
 use sievert_model::mutant::MutantId;
 use sievert_model::verdict::{Outcome, Status};
 
@@ -60,7 +61,7 @@ impl<'a> Survivor<'a> {
             (Diagnosis::Unnoticed, _) => {
                 "the change took effect, and no test noticed; check a result that depends on it"
             }
-            (Diagnosis::NeverDiffered, _) if mutant.is_trap() => {
+            (Diagnosis::NeverDiffered, _) if is_trap(mutant) => {
                 "tests get here, but never with the value that the trap waits for; add input that gives it"
             }
             (Diagnosis::NeverDiffered, "ORRN") => {

@@ -44,7 +44,7 @@ impl EntryReader {
             function: self.shared(row.get(3)?),
             edit: Edit { span: Span::new(row.get(4)?, row.get(5)?), text: row.get(6)? },
             support,
-            is_local: row.get(11)?,
+            in_second_half: row.get(11)?,
         };
         let is_inside = |edit: &Edit| mutant.source.text.get(edit.span.range()).is_some();
         ensure!(mutant.edits().all(is_inside), "a mutant lies outside its source");
@@ -84,7 +84,7 @@ pub(super) fn save(db: &Connection, session: &Session) -> Result<()> {
             entry.active,
             entry.anomalous,
             bits(&entry.strays),
-            mutant.is_local
+            mutant.in_second_half
         ])?;
     }
     Ok(())

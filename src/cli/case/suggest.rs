@@ -43,8 +43,8 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
 
     let added = open.campaign(&options, |mut campaign, session| {
         let original = campaign.original(session)?;
-        let mutants = campaign.find_mutants(&original, session)?;
-        let found = suggest::search(&original, session, &mutants, Duration::from_secs(args.seconds), args.seed)?;
+        let analyses = campaign.find_mutants(&original, session)?;
+        let found = suggest::search(&original, session, &analyses, Duration::from_secs(args.seconds), args.seed)?;
         let drafts: Vec<Draft> = found.into_iter().map(disabled_draft).collect();
         campaign.add_cases(&original, session, &drafts)
     })?;

@@ -8,7 +8,6 @@ use sievert_model::mutant::MutantId;
 use sievert_model::session::{Proof, Session};
 use sievert_model::verdict::Status;
 use sievert_mutate::equivalents::{self, Equivalents};
-use sievert_mutate::proofs;
 use sievert_report::{Report, Row, counted, snippet};
 
 use super::ids;
@@ -44,8 +43,7 @@ fn detect(mut open: OpenSession) -> Result<ExitCode> {
     let options = open.options()?;
     let not_compared = open.campaign(&options, |mut campaign, session| {
         let original = campaign.original(session)?;
-        let (analysis, _) = campaign.find_mutants(&original, session)?;
-        proofs::find(session, &original, &analysis)
+        campaign.find_mutants(&original, session)?.prove(session, &original)
     })?;
     drop_refuted_proofs(&mut open.session);
     open.save()?;

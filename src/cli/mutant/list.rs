@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(session: &Session, args: &Args) -> Result<ExitCode> {
     let report = Report::new(session);
-    let picked = args.filter.pick(session, |_| true)?;
+    let picked = args.filter.pick(session, &crate::cli::languages::built_in(), |_| true)?;
     let mut out = stdout();
     for row in &report.rows {
         let has_wanted_status = args.status.is_empty() || args.status.contains(&row.verdict.status);

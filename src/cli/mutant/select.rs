@@ -9,7 +9,7 @@ use sievert_report::{Report, counted};
 
 use super::ids;
 use crate::cli::open_session::OpenSession;
-use crate::cli::say;
+use crate::cli::{languages, say};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -37,7 +37,7 @@ pub fn run(mut open: OpenSession, args: &Args) -> Result<ExitCode> {
         let is_named = named.is_empty() || named.contains(&number);
         is_named && (!args.narrow || session.entries[number].active)
     };
-    let picked = args.filter.pick(session, is_eligible)?;
+    let picked = args.filter.pick(session, &languages::built_in(), is_eligible)?;
 
     let leaves_the_rest = args.add || args.remove;
     for (number, entry) in open.session.entries.iter_mut().enumerate().filter(|(_, entry)| entry.listed) {

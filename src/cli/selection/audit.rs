@@ -79,8 +79,9 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let events = &|event| progress.show(event);
     let mut store = Store::open(&home)?;
     let mut session = store.load("audit")?.unwrap_or(Session { name: "audit".into(), ..Session::default() });
+    let languages = &crate::cli::languages::load(&options.subject.pack)?;
     let mut campaign =
-        Campaign { root: &context.root, store: &mut store, options: &options, jobs: context.jobs, events };
+        Campaign { root: &context.root, store: &mut store, languages, options: &options, jobs: context.jobs, events };
     campaign.generate(&mut session)?;
     let mut ids: Vec<_> = session.listed().into_iter().map(|(_, entry)| entry.mutant.id).collect();
     ids.sort_by_cached_key(|id| Checksum::of_parts([id.0, seed].map(u64::to_le_bytes)));

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde_json::Value;
 use sievert_model::failure::Failure;
 use sievert_model::options::{Options, Recipe};
-use sievert_mutate::proposal;
 use sievert_project::settings::Settings;
 
+use super::proposal;
 use crate::cli::open_session::OpenSession;
 
 #[derive(Debug, clap::Args)]

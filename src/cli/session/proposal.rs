@@ -1,12 +1,13 @@
 //! Finds out whether settings are enough to run mutants by, and proposes what they lack.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
-
-use super::campaign::Campaign;
 use sievert_model::session::Session;
+use sievert_mutate::campaign::Campaign;
+use sievert_mutate::original::linked_in_copy;
 use sievert_project::survey;
 
 #[derive(Default, Serialize)]
@@ -27,7 +28,7 @@ pub fn of(campaign: &Campaign) -> Result<Option<Proposal>> {
         let survey = survey::of(
             campaign.root,
             campaign.store.dir(),
-            &sievert_lang_packs::profiles(&sievert_lang_packs::built_in()),
+            &crate::cli::languages::built_in().profiles(),
         )?;
         if survey.system.is_none() {
             return propose_build(campaign, survey.guess).map(Some);
@@ -75,15 +76,8 @@ fn propose_program(campaign: &Campaign) -> Result<Option<Proposal>> {
     if !original.plain.tests.is_empty() {
         return Ok(None);
     }
-    let tree = original.workspace.tree();
-    let mut programs = BTreeSet::new();
-    for compile in original.plain.compiles.iter().filter(|compile| compile.links()) {
-        // A program outside the copy is nothing that a case could run.
-        if let Some(Ok(path)) = compile.output.as_ref().map(|path| path.strip_prefix(&tree)) {
-            programs.insert(format!("./{}", path.display()));
-        }
-    }
-    let programs: Vec<String> = programs.into_iter().collect();
+    let programs: BTreeSet<&Path> = linked_in_copy(&original.workspace, &original.plain).collect();
+    let programs: Vec<String> = programs.into_iter().map(|path| format!("./{}", path.display())).collect();
     let mut proposal = Proposal::default();
     match programs.as_slice() {
         [] => proposal.question = "The build has no tests. Give a program to run cases on, or a test command.".into(),

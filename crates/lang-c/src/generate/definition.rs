@@ -6,7 +6,7 @@ use sievert_model::mutant::{Edit, Mutant, MutantId, focus};
 
 use super::calls::Call;
 use super::proposals::{Proposal, Proposer};
-use super::{Generated, Harvest, Reading, Request, lot};
+use super::{Generated, Harvest, Reading, Request};
 use crate::constants::Constants;
 use crate::filters::{Candidate, FILTERS};
 use crate::operators::choice::Choice;
@@ -146,7 +146,7 @@ impl<'a> Generator<'a> {
         for call in &pass.calls {
             let call_name = call.map_or("", |call| &call.name);
             let id = MutantId::from_hash(&identity.clone().update(call_name.as_bytes()).finalize());
-            let lot = lot(id, recipe.seed.unwrap_or(0));
+            let lot = id.lot(recipe.seed.unwrap_or(0));
             if lot >= share {
                 self.harvest.skip(NOT_IN_SAMPLE, 1);
                 continue;
@@ -158,7 +158,7 @@ impl<'a> Generator<'a> {
                 function: self.root.tree.name.clone(),
                 edit: admitted.edit.clone(),
                 support: call.map(|call| call.support.clone()).unwrap_or_default(),
-                is_local: mutation.is_local,
+                in_second_half: mutation.is_local,
             };
             let placement = match call {
                 Some(call) => admitted.placement_with(call),

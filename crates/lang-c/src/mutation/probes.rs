@@ -1,15 +1,18 @@
 //! Turns the sites that runs reach into the functions that their outcomes depend on.
+//!
+//! A function is named by its place in the test session's [`Basis`].
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::basis;
-use super::layout::Schemata;
-use super::ledger::Ledger;
 use sievert_model::footprint::{Basis, Functions};
 use sievert_model::verdict::Outcome;
+use sievert_mutate::basis;
+use sievert_mutate::ledger::Ledger;
+
+use super::layout::Schemata;
 
 pub struct Probes {
-    /// By site: the place of the function that it opens.
+    /// By site: the function that it opens.
     functions: BTreeMap<u32, usize>,
     /// Any run may enter these.
     unseen: Functions,
@@ -17,24 +20,30 @@ pub struct Probes {
 
 impl Probes {
     pub fn new(basis: &Basis, schemata: &Schemata) -> Self {
-        let (mut functions, mut unseen) = (BTreeMap::new(), Functions::default());
-        for (key, place) in basis.places() {
+        let mut probes = Self { functions: BTreeMap::new(), unseen: Functions::default() };
+        for (key, function) in basis.places() {
             let sites = schemata.probes.get(key).map_or(&[][..], Vec::as_slice);
-            // Two functions share a site if one text is compiled under several names.
-            let shared = sites.iter().filter(|site| *functions.entry(**site).or_insert(place) != place).count();
-            unseen.extend((sites.is_empty() || shared > 0).then_some(place));
+            let mut is_seen = !sites.is_empty();
+            for site in sites {
+                // Two functions share a site if one text is compiled under several names.
+                is_seen &= *probes.functions.entry(*site).or_insert(function) == function;
+            }
+            if !is_seen {
+                probes.unseen.extend([function]);
+            }
         }
-        Self { functions, unseen }
+        probes
     }
 
-    /// `reached` is by site, and 0 for never.
+    /// The functions that a run may have entered. `reached` is by site, and 0 for never.
     pub fn entered(&self, reached: &[u32]) -> Functions {
         let mut entered = self.unseen.clone();
         entered.extend(self.functions.iter().filter(|(site, _)| reached[**site as usize] > 0).map(|(_, place)| *place));
         entered
     }
 
-    pub fn unreached(&self, reached: &[u32]) -> Vec<u32> {
+    /// The sites that open the functions which that run did not enter.
+    pub fn unentered_sites(&self, reached: &[u32]) -> Vec<u32> {
         self.functions.keys().copied().filter(|site| reached[*site as usize] == 0).collect()
     }
 
@@ -45,16 +54,22 @@ impl Probes {
     /// A test that is known not to enter a function need not run to show that it reaches no new mutant there.
     pub fn enter_unreached(&self, ledger: &mut Ledger, mutants: &[usize]) {
         let places = ledger.session.basis.places();
-        let place = |number: &usize| {
-            let mutant = &ledger.session.entries[*number].mutant;
-            Some((*number, *places.get(&*basis::key(&mutant.source.path, &mutant.function))?))
-        };
-        let mutants: Vec<(usize, usize)> =
-            mutants.iter().filter_map(place).filter(|(_, place)| !self.unseen.has(*place)).collect();
+        let mut in_seen_functions = Vec::new();
+        for &number in mutants {
+            let mutant = ledger.mutant(number);
+            if let Some(&function) = places.get(&*basis::key(&mutant.source.path, &mutant.function))
+                && !self.unseen.has(function)
+            {
+                in_seen_functions.push((number, function));
+            }
+        }
         for test in 0..ledger.session.tests.len() {
             let Some(entered) = ledger.session.tests[test].entered.clone() else { continue };
-            let elsewhere = mutants.iter().filter(|(_, place)| !entered.has(*place));
-            elsewhere.for_each(|(mutant, _)| ledger.enter(test, *mutant, Outcome::Unreached));
+            for &(mutant, function) in &in_seen_functions {
+                if !entered.has(function) {
+                    ledger.enter(test, mutant, Outcome::Unreached);
+                }
+            }
         }
     }
 }

@@ -6,37 +6,43 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Context, Result};
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
-
-use super::admission::{self, Admission};
-use super::bypass;
-use super::units::{Dialects, Unit};
-use sievert_lang_c::parse::{self, Parsed, Request, View};
-use sievert_lang_c::preprocessed::Meaning;
-use sievert_lang_c::preprocessed::markers::{self, Printed};
-use sievert_lang_c::sides::{Conditionals, Testimony};
-use sievert_lang_packs::generate::Harvest;
 use sievert_model::source::Source;
+use sievert_mutate::admission::Admission;
 use sievert_project::compile::{Compile, Language};
 use sievert_project::scope::Scope;
 use sievert_project::workspace::Workspace;
 use sievert_sys::interrupt;
 
+use super::admission;
+use super::units::{Dialects, Unit};
+use crate::parse::{self, Parsed, Request, View};
+use crate::preprocessed::Meaning;
+use crate::preprocessed::markers::{self, Printed};
+use crate::sides::{Conditionals, Testimony};
+use crate::tree::Tree;
+
 /// Each parse holds a whole syntax tree, so more of them at once would cost memory for little time.
 const MOST_PARSERS: usize = 4;
+/// Deeply nested expressions take deep recursion.
+const PARSER_STACK: usize = 64 << 20;
 
-pub struct Subject {
+/// A file that is mutated.
+pub struct CFile {
     pub source: Arc<Source>,
     pub views: Vec<View>,
     /// The compiles that read it, as indices into the build's list.
     pub readers: BTreeSet<usize>,
+    /// It is also compiled in a way that no view shows, as C++ for instance.
     pub has_unseen_views: bool,
 }
 
+/// All that has been read of a project's C.
 #[derive(Default)]
-pub struct Analysis {
+pub struct CSources {
     /// By path.
-    pub files: BTreeMap<String, Subject>,
+    pub files: BTreeMap<String, CFile>,
     /// The paths that are not mutated, by reason.
     pub skipped: BTreeMap<&'static str, BTreeSet<String>>,
     /// The files that libclang cannot read at all, each with its error.
@@ -46,8 +52,18 @@ pub struct Analysis {
     /// The sources that libclang reads, and for which the compiler does not show what it reads.
     pub unchecked: BTreeSet<String>,
     pub units: Vec<Preprocessed>,
-    /// By path: the files in other languages.
-    pub pack_files: BTreeMap<String, Harvest>,
+}
+
+impl CSources {
+    /// Every definition, once for each view of its file.
+    pub fn trees(&self) -> impl Iterator<Item = &Tree> {
+        self.files.values().flat_map(|file| &file.views).flat_map(|view| &view.trees)
+    }
+
+    /// The units that the compiler would preprocess.
+    pub fn meanings(&self) -> impl Iterator<Item = (&Preprocessed, &Meaning)> {
+        self.units.iter().filter_map(|unit| Some((unit, unit.meaning.as_ref()?)))
+    }
 }
 
 /// A unit as the real compiler sees it.
@@ -66,7 +82,7 @@ struct Reader<'a> {
     dialects: Dialects,
     /// By file of the copy.
     conditionals: Mutex<HashMap<PathBuf, Option<Arc<Conditionals>>>>,
-    analysis: Mutex<Analysis>,
+    sources: Mutex<CSources>,
 }
 
 /// What a first, quick reading of a unit shows.
@@ -79,7 +95,7 @@ struct Survey<'a> {
 }
 
 /// The copy must be at its home, with its sources unchanged.
-pub fn analyse(workspace: &Workspace, compiles: &[Compile], scope: &Scope) -> Result<Analysis> {
+pub fn read(workspace: &Workspace, compiles: &[Compile], scope: &Scope) -> Result<CSources> {
     let units = Unit::all_of(compiles);
     let reader = Reader {
         workspace,
@@ -87,10 +103,9 @@ pub fn analyse(workspace: &Workspace, compiles: &[Compile], scope: &Scope) -> Re
         tree: workspace.tree(),
         dialects: Dialects::default(),
         conditionals: Mutex::default(),
-        analysis: Mutex::default(),
+        sources: Mutex::default(),
     };
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(workspace.jobs.min(MOST_PARSERS)).stack_size(64 << 20).build()?;
+    let pool = ThreadPoolBuilder::new().num_threads(workspace.jobs.min(MOST_PARSERS)).stack_size(PARSER_STACK).build()?;
     let surveys: Vec<Survey> =
         pool.install(|| units.par_iter().map(|unit| reader.survey(unit)).collect::<Result<_>>())?;
     pool.install(|| reader.view_c_units(&surveys))?;
@@ -106,12 +121,12 @@ pub fn analyse(workspace: &Workspace, compiles: &[Compile], scope: &Scope) -> Re
         Preprocessed { compile: unit.index, source: unit.file.to_owned(), meaning }
     };
     let units = surveys.into_par_iter().map(conclude).collect();
-    Ok(Analysis { units, ..reader.analysis.into_inner().expect("no reader panicked") })
+    Ok(CSources { units, ..reader.sources.into_inner().expect("no reader panicked") })
 }
 
 impl Reader<'_> {
-    fn analysis(&self) -> MutexGuard<'_, Analysis> {
-        self.analysis.lock().expect("no reader panicked")
+    fn sources(&self) -> MutexGuard<'_, CSources> {
+        self.sources.lock().expect("no reader panicked")
     }
 
     fn relative(&self, path: &Path) -> Option<String> {
@@ -145,7 +160,10 @@ impl Reader<'_> {
     fn survey<'u>(&self, unit: &'u Unit) -> Result<Survey<'u>> {
         let output = unit.preprocess();
         let printed = output.as_ref().map(|output| markers::printed(output, |name| unit.resolve(name)));
-        let testimonies = printed.as_ref().map(|printed| self.testimonies(printed)).transpose()?.unwrap_or_default();
+        let testimonies = match &printed {
+            Some(printed) => self.testimonies(printed)?,
+            None => BTreeMap::new(),
+        };
         let is_c = unit.language == Language::C;
         let parsed = if is_c { Some(self.parse(unit, unit.file, &testimonies, true)?) } else { None };
         let readable = parsed.as_ref().and_then(|parsed| parsed.as_ref().ok());
@@ -155,26 +173,29 @@ impl Reader<'_> {
             (Some(printed), _) => read.extend(printed.into_keys()),
             (None, Some(parsed)) => {
                 read.extend(parsed.files());
-                self.analysis().unchecked.extend(self.relative(unit.file));
+                self.sources().unchecked.extend(self.relative(unit.file));
             }
             (None, None) => {}
         }
+        // Of what C++ reads, only the files that may be C count.
         read.retain(|path| is_c || path.extension().is_some_and(|end| end == "h" || end == "c"));
         let mut files = Vec::new();
         for path in read {
-            bypass::check_include(self.workspace, self.scope, &path)?;
+            admission::check_include(self.workspace, self.scope, &path)?;
             let Some(name) = self.relative(&path) else { continue };
             if !self.admit(&name, &path)? {
                 continue;
             }
             let fingerprint = readable.and_then(|parsed| parsed.fingerprint(&path));
-            let mut analysis = self.analysis();
-            if let (Some(Err(error)), true) = (&parsed, path == unit.file) {
-                analysis.unreadable.insert(name.clone(), error.clone());
+            let mut sources = self.sources();
+            if path == unit.file
+                && let Some(Err(error)) = &parsed
+            {
+                sources.unreadable.insert(name.clone(), error.clone());
             }
-            let subject = analysis.files.get_mut(&name).expect("admitted above");
-            subject.readers.insert(unit.index);
-            subject.has_unseen_views |= fingerprint.is_none() || readable.is_some_and(Parsed::has_disputes);
+            let c_file = sources.files.get_mut(&name).expect("admitted above");
+            c_file.readers.insert(unit.index);
+            c_file.has_unseen_views |= fingerprint.is_none() || readable.is_some_and(Parsed::has_disputes);
             files.push((path, fingerprint));
         }
         Ok(Survey { unit, files, testimonies, meaning: output.map(|output| self.meaning(unit, &output)) })
@@ -200,7 +221,7 @@ impl Reader<'_> {
     fn meaning(&self, unit: &Unit, output: &[u8]) -> Meaning {
         let mutated = |name: &str| {
             let name = self.relative(&unit.resolve(name)?)?;
-            self.analysis().files.contains_key(&name).then_some(name)
+            self.sources().files.contains_key(&name).then_some(name)
         };
         match unit.language {
             Language::C => Meaning::of(&markers::without_definitions(output), mutated),
@@ -211,22 +232,22 @@ impl Reader<'_> {
 
     /// Whether the file is mutated. The first call decides, and notes why if it is not.
     fn admit(&self, name: &str, path: &Path) -> Result<bool> {
-        let mut analysis = self.analysis();
-        if analysis.files.contains_key(name) {
+        let mut sources = self.sources();
+        if sources.files.contains_key(name) {
             return Ok(true);
         }
-        if !self.scope.covers(name.as_ref()) || analysis.skipped.values().any(|paths| paths.contains(name)) {
+        if !self.scope.covers(name.as_ref()) || sources.skipped.values().any(|paths| paths.contains(name)) {
             return Ok(false);
         }
         match admission::of(self.workspace, self.scope, name, path)? {
             Admission::LeftOut(reason) => {
-                analysis.skipped.entry(reason).or_default().insert(name.to_owned());
+                sources.skipped.entry(reason).or_default().insert(name.to_owned());
                 Ok(false)
             }
             Admission::Mutated(source) => {
                 let source = Arc::new(source);
-                let subject = Subject { source, views: Vec::new(), readers: BTreeSet::new(), has_unseen_views: false };
-                analysis.files.insert(name.to_owned(), subject);
+                let c_file = CFile { source, views: Vec::new(), readers: BTreeSet::new(), has_unseen_views: false };
+                sources.files.insert(name.to_owned(), c_file);
                 Ok(true)
             }
         }
@@ -264,11 +285,11 @@ impl Reader<'_> {
     fn view_headers_of_cpp(&self, surveys: &[Survey]) -> Result<()> {
         for survey in surveys.iter().filter(|survey| survey.unit.language == Language::Cpp) {
             for (path, _) in &survey.files {
-                if self.with_subject(path, |subject| subject.views.is_empty()) != Some(true) {
+                if self.with_file(path, |c_file| c_file.views.is_empty()) != Some(true) {
                     continue;
                 }
                 for view in self.views(survey, path, &[path])?.into_iter().filter(|view| view.unreadable.is_empty()) {
-                    self.analysis().read_alone.insert(view.text.source.path.clone());
+                    self.sources().read_alone.insert(view.text.source.path.clone());
                     self.add(view);
                 }
             }
@@ -276,8 +297,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn with_subject<T>(&self, path: &Path, look: impl FnOnce(&Subject) -> T) -> Option<T> {
-        self.analysis().files.get(&self.relative(path)?).map(look)
+    fn with_file<T>(&self, path: &Path, look: impl FnOnce(&CFile) -> T) -> Option<T> {
+        self.sources().files.get(&self.relative(path)?).map(look)
     }
 
     /// The views of `paths` when `file` is compiled with the flags of the surveyed unit.
@@ -286,33 +307,33 @@ impl Reader<'_> {
         let mut views = Vec::new();
         for path in paths {
             let name = self.relative(path).expect("only admitted files are viewed");
-            let source = self.analysis().files[&name].source.clone();
+            let source = self.sources().files[&name].source.clone();
             let view = parsed.as_ref().ok().and_then(|parsed| parsed.view(path, &source));
-            let mut analysis = self.analysis();
+            let mut sources = self.sources();
             if let (Err(error), Language::C) = (&parsed, survey.unit.language) {
-                analysis.unreadable.insert(name.clone(), error.clone());
+                sources.unreadable.insert(name.clone(), error.clone());
             }
             // What spoils a body does not show in the survey, which skips bodies.
             let is_in_doubt = view.is_none() || parsed.as_ref().is_ok_and(Parsed::has_disputes);
-            analysis.files.get_mut(&name).expect("looked up above").has_unseen_views |= is_in_doubt;
+            sources.files.get_mut(&name).expect("looked up above").has_unseen_views |= is_in_doubt;
             views.extend(view);
         }
         Ok(views)
     }
 
     fn add(&self, view: View) {
-        let mut analysis = self.analysis();
-        analysis.files.get_mut(&view.text.source.path).expect("only admitted files are viewed").views.push(view);
+        let mut sources = self.sources();
+        sources.files.get_mut(&view.text.source.path).expect("only admitted files are viewed").views.push(view);
     }
 
     /// Returns the files that turn out not to be mutated, since there is no view of them.
     fn leave_out_unviewed(&self) -> HashSet<PathBuf> {
-        let analysis = &mut *self.analysis();
+        let sources = &mut *self.sources();
         let mut unviewed = HashSet::new();
-        for (path, _) in analysis.files.extract_if(.., |_, subject| subject.views.is_empty()) {
-            let reason = if analysis.unreadable.contains_key(&path) { "unreadable" } else { "not read as C" };
+        for (path, _) in sources.files.extract_if(.., |_, c_file| c_file.views.is_empty()) {
+            let reason = if sources.unreadable.contains_key(&path) { "unreadable" } else { "not read as C" };
             unviewed.insert(self.tree.join(&path));
-            analysis.skipped.entry(reason).or_default().insert(path);
+            sources.skipped.entry(reason).or_default().insert(path);
         }
         unviewed
     }

@@ -3,24 +3,30 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::PathBuf;
+use std::process::Stdio;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-
-use super::analysis::Analysis;
-use super::edit::Refresh;
-use super::layout::{Layout, Placed, Rooms, Schemata};
-use sievert_lang_c::runtime;
-use sievert_lang_c::schema::{self, Schema};
-use sievert_model::digest::digest;
+use sievert_model::digest::{digest, key_of};
 use sievert_model::event::{Event, Events};
 use sievert_model::mutant::MutantId;
+use sievert_mutate::edit::Refresh;
+use sievert_mutate::engine::Extent;
+use sievert_mutate::original::Original;
 use sievert_project::workspace::{Plain, Workspace, shown};
 use sievert_project::wrapper::Instructions;
 use sievert_sys::control::{self, MOST_SITES};
 use sievert_sys::sandbox::scratch_of;
 use sievert_sys::{files, interrupt};
 
+use super::layout::{Layout, PlacedMutant, Rooms, Schemata};
+use super::pruning;
+use super::reader::CSources;
+use crate::runtime;
+use crate::schema::{self, Schema};
+
+/// The name under which the workspace keeps the build.
+pub const KEPT_BUILD: &str = "schema";
 /// How often the build is tried again without the mutants that its errors blame.
 const ATTEMPTS: usize = 7;
 /// A unit with more mutants than this is optimised only lightly. Full optimisation would take longer than it saves.
@@ -28,9 +34,10 @@ const DENSE: usize = 10_000;
 
 /// Kept beside the build, so that the same mutants are not compiled twice.
 #[derive(Default, Serialize, Deserialize)]
-struct Record {
+struct BuildRecord {
     key: String,
     rooms: Rooms,
+    /// The mutants that do not compile in a schema.
     rejected: BTreeSet<MutantId>,
     /// The sites that ran during the build, in a generator.
     reached_by_build: BTreeSet<u32>,
@@ -38,109 +45,261 @@ struct Record {
     is_whole: bool,
 }
 
-pub struct Inputs<'a> {
-    pub workspace: &'a Workspace,
-    pub plain: &'a Plain,
-    pub analysis: &'a Analysis,
-    pub mutants: &'a [Placed<'a>],
-    /// How many mutants the test session has.
-    pub count: usize,
-    /// Keep every function's body in every unit.
-    pub is_whole: bool,
-}
+/// `None`, after a warning, if the project cannot be built in this way.
+pub fn build(
+    original: &Original,
+    sources: &CSources,
+    mutants: &[PlacedMutant],
+    extent: Extent,
+) -> Result<Option<Schemata>> {
+    let Original { workspace, plain, events, .. } = original;
+    let record = last_record(workspace, extent);
+    let mut builder = SchemaBuilder { workspace, plain, sources, mutants, events: *events, record };
+    let Some(layout) = builder.reuse_or_build()? else { return Ok(None) };
+    workspace.refresh_shims(KEPT_BUILD)?;
 
-/// The build is kept as "schema". `None`, after a warning, if the project cannot be built in this way.
-pub fn build(inputs: &Inputs, events: Events) -> Result<Option<Schemata>> {
-    let (workspace, record_path) = (inputs.workspace, inputs.workspace.kept("schema.json"));
-    let places: Vec<u64> =
-        inputs.mutants.iter().map(|(_, mutant, placement)| digest((mutant.id.0, placement))).collect();
-    let key = format!("{}-{}-{:x}", workspace.key, workspace.git_state, digest(places));
-    let known = fs::read(&record_path).ok().and_then(|json| serde_json::from_slice::<Record>(&json).ok());
-    let known = known.filter(|record| workspace.kept("schema").exists() && (record.is_whole || !inputs.is_whole));
-    let mut record = known.unwrap_or(Record { is_whole: inputs.is_whole, ..Record::default() });
-    let layout = match inputs.lay_out(&record, Some(&record.rooms)).filter(|_| record.key == key) {
-        Some(layout) => layout,
-        None => {
-            files::remove(&record_path)?;
-            events(Event::Stage("Building all mutants at once".into()));
-            let Some(layout) = inputs.compile(&mut record, events)? else { return Ok(None) };
-            fs::rename(workspace.home(), workspace.kept("schema"))?;
-            (record.key, record.rooms) = (key, layout.rooms.clone());
-            fs::write(&record_path, serde_json::to_vec(&record)?)?;
-            layout
-        }
-    };
-    workspace.refresh_shims("schema")?;
-    let (mut schemata, ran) = (layout.schemata, |site: &u32| record.reached_by_build.contains(site));
+    // What ran while the project was built may have shaped the build, so its mutants must be built alone.
+    let has_run = |site: &u32| builder.record.reached_by_build.contains(site);
+    let mut schemata = layout.schemata;
     for wiring in &mut schemata.wiring {
-        wiring.take_if(|wiring| ran(&wiring.reach));
+        wiring.take_if(|wiring| has_run(&wiring.reach));
     }
-    schemata.probes.retain(|_, sites| !sites.iter().any(ran));
+    schemata.probes.retain(|_, sites| !sites.iter().any(has_run));
     Ok(Some(schemata))
 }
 
-impl Inputs<'_> {
-    fn lay_out(&self, record: &Record, rooms: Option<&Rooms>) -> Option<Layout> {
-        let accepted = self.mutants.iter().filter(|(_, mutant, _)| !record.rejected.contains(&mutant.id));
-        let mut layout = Layout::new(self.analysis, &accepted.copied().collect::<Vec<_>>(), self.count, rooms)?;
-        if !record.is_whole {
-            layout.leave_out_unused(self.analysis, &self.plain.compiles);
+fn record_path(workspace: &Workspace) -> PathBuf {
+    workspace.kept("schema.json")
+}
+
+/// The record of the last build if that can be built upon, or else an empty one.
+fn last_record(workspace: &Workspace, extent: Extent) -> BuildRecord {
+    let must_be_whole = extent == Extent::Whole;
+    // Without a record that can be read, everything is built afresh.
+    let json = fs::read(record_path(workspace)).unwrap_or_default();
+    match serde_json::from_slice::<BuildRecord>(&json) {
+        Ok(record) if workspace.kept(KEPT_BUILD).exists() && (record.is_whole || !must_be_whole) => record,
+        _ => BuildRecord { is_whole: must_be_whole, ..BuildRecord::default() },
+    }
+}
+
+struct SchemaBuilder<'a> {
+    workspace: &'a Workspace,
+    plain: &'a Plain,
+    sources: &'a CSources,
+    mutants: &'a [PlacedMutant<'a>],
+    events: Events<'a>,
+    record: BuildRecord,
+}
+
+/// What the schemata were written into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Base {
+    /// The last build of schemata, so that only the files that have changed are compiled.
+    LastBuild,
+    NewCopy,
+}
+
+enum Attempt {
+    Built(Layout),
+    /// It failed, and the record now says what to do otherwise.
+    TryAgain,
+    /// No mutant is left to compile.
+    Pointless,
+    /// For this reason.
+    Hopeless(String),
+}
+
+impl SchemaBuilder<'_> {
+    fn reuse_or_build(&mut self) -> Result<Option<Layout>> {
+        let workspace = self.workspace;
+        let places: Vec<u64> = self.mutants.iter().map(|it| digest((it.mutant.id.0, it.placement))).collect();
+        let key = format!("{}-{}-{}", workspace.key, workspace.git_state, key_of(places));
+        if self.record.key == key
+            && let Some(layout) = self.lay_out(Some(&self.record.rooms))
+        {
+            tracing::info!("the last build of the schemata has the same mutants, so it is kept");
+            return Ok(Some(layout));
+        }
+        files::remove(&record_path(workspace))?;
+        (self.events)(Event::Stage("Building all mutants at once".into()));
+        let Some(layout) = self.compile()? else { return Ok(None) };
+        fs::rename(workspace.home(), workspace.kept(KEPT_BUILD))?;
+        self.record.key = key;
+        self.record.rooms = layout.rooms.clone();
+        fs::write(record_path(workspace), serde_json::to_vec(&self.record)?)?;
+        Ok(Some(layout))
+    }
+
+    fn compile(&mut self) -> Result<Option<Layout>> {
+        let mut why = self.see_log();
+        for _ in 0..ATTEMPTS {
+            match self.attempt()? {
+                Attempt::Built(layout) => return Ok(Some(layout)),
+                Attempt::TryAgain => {}
+                Attempt::Pointless => return Ok(None),
+                Attempt::Hopeless(reason) => {
+                    why = reason;
+                    break;
+                }
+            }
+        }
+        (self.events)(Event::Warning(format!(
+            "the mutants cannot be compiled together, so each is built alone, which is much slower\n  {why}"
+        )));
+        Ok(None)
+    }
+
+    fn attempt(&mut self) -> Result<Attempt> {
+        let (layout, base) = match self.edit_last_build()? {
+            Some(layout) => (layout, Base::LastBuild),
+            None => (self.lay_out(None).expect("new rooms are made to fit"), Base::NewCopy),
+        };
+        let readers = self.readers(&layout.files);
+        if readers.is_empty() {
+            return Ok(Attempt::Pointless);
+        }
+        if base == Base::NewCopy
+            && let Err(why) = self.edit_new_copy(&layout, &readers)?
+        {
+            return Ok(Attempt::Hopeless(why));
+        }
+        self.instruct_compilers(&layout)?;
+
+        let mut builder = self.workspace.builder()?;
+        // The builder's own control file is private to its sandbox, so reach during the build is asked of it.
+        builder.record_reach(layout.schemata.sites)?;
+        let failure = self.workspace.rebuild(self.plain, &mut builder, |builder| {
+            self.record.reached_by_build = builder.reached()?;
+            Ok(())
+        })?;
+        if failure.is_some() || builder.has_failed_compile {
+            fs::create_dir_all(self.workspace.logs())?;
+            fs::write(self.log_path(), failure.unwrap_or_default())?;
+            return self.learn_from_failure(&layout, &readers, base);
+        }
+        if base == Base::NewCopy {
+            for sources in readers.iter().map(|index| &self.plain.compiles[*index].sources) {
+                if !builder.compiles.iter().any(|compile| compile.sources == *sources) {
+                    let (first_source, _) = &sources[0];
+                    return Ok(Attempt::Hopeless(format!("the build did not compile {} again", shown(first_source))));
+                }
+            }
+        }
+        Ok(Attempt::Built(layout))
+    }
+
+    /// Rejects the mutants that are to blame. Failing that, it tries a new copy, and then one with nothing pruned.
+    fn learn_from_failure(&mut self, layout: &Layout, readers: &BTreeSet<usize>, base: Base) -> Result<Attempt> {
+        let blamed = self.blame(layout, readers)?;
+        tracing::info!("the schemata do not build, and the compiler's errors blame {} mutants", blamed.len());
+        let is_explained = !blamed.is_subset(&self.record.rejected);
+        self.record.rejected.extend(blamed);
+        if is_explained || base == Base::LastBuild {
+            return Ok(Attempt::TryAgain);
+        }
+        let has_pruned_code = !layout.flags.is_empty();
+        if !has_pruned_code {
+            return Ok(Attempt::Hopeless(self.see_log()));
+        }
+        self.record.is_whole = true;
+        Ok(Attempt::TryAgain)
+    }
+
+    fn log_path(&self) -> PathBuf {
+        self.workspace.logs().join("schema-build.log")
+    }
+
+    fn see_log(&self) -> String {
+        format!("the build's output is in {}", shown(&self.log_path()))
+    }
+
+    fn lay_out(&self, rooms: Option<&Rooms>) -> Option<Layout> {
+        let mut accepted = self.mutants.to_vec();
+        accepted.retain(|placed| !self.record.rejected.contains(&placed.mutant.id));
+        let mut layout = Layout::new(self.sources, &accepted, rooms)?;
+        if !self.record.is_whole {
+            pruning::prune(&mut layout, self.sources, &self.plain.compiles);
         }
         Some(layout)
     }
 
+    /// The compiles that read any of `files`.
     fn readers(&self, files: &[Schema]) -> BTreeSet<usize> {
-        files.iter().flat_map(|schema| &self.analysis.files[&schema.source.path].readers).copied().collect()
+        files.iter().flat_map(|schema| &self.sources.files[&schema.source.path].readers).copied().collect()
     }
 
+    /// The path in the copy and the text of each schema. In a `labelled` text, a compiler's errors name their mutants.
     fn texts(&self, files: &[Schema], labelled: bool) -> Vec<(PathBuf, Vec<u8>)> {
         files.iter().map(|schema| (self.workspace.tree().join(&schema.source.path), schema.text(labelled))).collect()
     }
 
+    /// Tells the compilers' shims what to add to each compile and link.
+    fn instruct_compilers(&self, layout: &Layout) -> Result<()> {
+        let home = self.workspace.home();
+        let objects = runtime::Objects::in_copy(home);
+        let instructions = Instructions {
+            flags: self.extra_flags(layout),
+            link_everywhere: vec![objects.everywhere],
+            link_in_programs: vec![objects.in_programs],
+            ..self.workspace.instructions(self.plain)
+        };
+        instructions.write(home)
+    }
+
     /// By source: the flags that its compiles get besides their own.
-    fn flags(&self, layout: &Layout) -> BTreeMap<PathBuf, Vec<String>> {
-        let mut by_file: HashMap<&str, usize> = HashMap::new();
-        self.mutants.iter().for_each(|(_, mutant, _)| *by_file.entry(&mutant.source.path).or_default() += 1);
-        let dense = by_file.into_iter().filter(|(_, count)| *count > DENSE);
-        let readers: BTreeSet<&usize> = dense.flat_map(|(path, _)| &self.analysis.files[path].readers).collect();
+    fn extra_flags(&self, layout: &Layout) -> BTreeMap<PathBuf, Vec<String>> {
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        for placed in self.mutants {
+            *counts.entry(&placed.mutant.source.path).or_default() += 1;
+        }
+        let dense_files = counts.into_iter().filter(|(_, count)| *count > DENSE);
+        let readers: BTreeSet<&usize> = dense_files.flat_map(|(path, _)| &self.sources.files[path].readers).collect();
         let mut flags = layout.flags.clone();
         for compile in readers.into_iter().map(|index| &self.plain.compiles[*index]) {
-            let is_optimised =
-                compile.flags.iter().rfind(|flag| flag.starts_with("-O")).is_some_and(|level| level != "-O0");
-            for (source, _) in compile.sources.iter().filter(|_| is_optimised) {
+            let level = compile.flags.iter().rfind(|flag| flag.starts_with("-O"));
+            if level.is_none_or(|level| level == "-O0") {
+                continue;
+            }
+            for (source, _) in &compile.sources {
                 flags.entry(source.clone()).or_default().push("-Og".into());
             }
         }
         flags
     }
 
-    /// Writes the schemata into the last build of them, so that only the files that have changed are compiled.
-    fn edit_last_build(&self, record: &Record, events: Events) -> Result<Option<Layout>> {
-        let (workspace, last) = (self.workspace, self.workspace.kept("schema"));
-        let can_edit =
-            self.plain.is_exact && !record.rooms.is_empty() && record.reached_by_build.is_empty() && last.exists();
-        let Some(layout) = can_edit.then(|| self.lay_out(record, Some(&record.rooms))).flatten() else {
+    /// Writes the schemata into the last build of them. `None` if that build cannot be trusted to update itself.
+    fn edit_last_build(&self) -> Result<Option<Layout>> {
+        let Self { workspace, plain, record, .. } = self;
+        let last_build = workspace.kept(KEPT_BUILD);
+        if !plain.is_exact || record.rooms.is_empty() || !record.reached_by_build.is_empty() || !last_build.exists() {
             return Ok(None);
-        };
-        workspace.refresh_shims("schema")?;
+        }
+        let Some(layout) = self.lay_out(Some(&record.rooms)) else { return Ok(None) };
+        workspace.refresh_shims(KEPT_BUILD)?;
         files::remove(workspace.home())?;
-        fs::rename(last, workspace.home())?;
-        workspace.refresh_repositories(events)?;
-        let has_schema = |path: &&String| layout.files.iter().any(|schema| schema.source.path == **path);
-        let others = self.plain.edited.iter().chain(record.rooms.keys()).filter(|path| !has_schema(path));
-        let unmutated =
+        fs::rename(last_build, workspace.home())?;
+        workspace.refresh_repositories(self.events)?;
+
+        // The files that have been edited or had a schema, and have none now, get their plain text.
+        let has_schema = |path: &String| layout.files.iter().any(|schema| schema.source.path == *path);
+        let without_schema = plain.edited.iter().chain(record.rooms.keys()).filter(|path| !has_schema(path));
+        let plain_text =
             |path: &String| Ok((workspace.tree().join(path), fs::read(workspace.kept_tree("plain").join(path))?));
-        workspace.write_changed(others.map(unmutated).chain(self.texts(&layout.files, false).into_iter().map(Ok)))?;
+        let schemata = self.texts(&layout.files, false).into_iter().map(Ok);
+        workspace.write_changed(without_schema.map(plain_text).chain(schemata))?;
         Ok(Some(layout))
     }
 
-    /// Writes the schemata into a new copy of the unmutated build. Returns why, if they cannot be built.
+    /// Writes the schemata into a new copy of the unmutated build. The inner error says why they cannot be built.
     fn edit_new_copy(&self, layout: &Layout, readers: &BTreeSet<usize>) -> Result<Result<(), String>> {
-        let (workspace, home, sites) = (self.workspace, self.workspace.home(), layout.schemata.sites);
+        let workspace = self.workspace;
+        let home = workspace.home();
+        let sites = layout.schemata.sites;
         if sites > MOST_SITES {
             return Ok(Err(format!("they have more than {MOST_SITES} sites; name fewer sources")));
         }
-        files::remove(&workspace.kept("schema"))?;
+        files::remove(&workspace.kept(KEPT_BUILD))?;
         files::copy_tree(&workspace.kept("plain"), home, None)?;
         Refresh::after(self.plain, readers).apply(&workspace.tree(), &self.texts(&layout.files, false))?;
         let first = &self.plain.compiles[readers.first().copied().unwrap_or(0)];
@@ -148,90 +307,28 @@ impl Inputs<'_> {
         Ok(built.map_err(|error| format!("{error:#}")))
     }
 
-    fn compile(&self, record: &mut Record, events: Events) -> Result<Option<Layout>> {
-        let (workspace, plain, home) = (self.workspace, self.plain, self.workspace.home());
-        let give_up = |why: String| {
-            events(Event::Warning(format!(
-                "the mutants cannot be compiled together, so each is built alone, which is much slower\n  {why}"
-            )));
-            Ok(None)
-        };
-        let log = workspace.logs().join("schema-build.log");
-        for _ in 0..ATTEMPTS {
-            let edited = self.edit_last_build(record, events)?;
-            let is_new = edited.is_none();
-            let layout = edited.or_else(|| self.lay_out(record, None)).expect("new rooms are made to fit");
-            let readers = self.readers(&layout.files);
-            if readers.is_empty() {
-                return Ok(None);
-            } else if is_new && let Err(why) = self.edit_new_copy(&layout, &readers)? {
-                return give_up(why);
-            }
-            let objects = runtime::Objects::in_copy(home);
-            Instructions {
-                flags: self.flags(&layout),
-                link_everywhere: vec![objects.everywhere],
-                link_in_programs: vec![objects.in_programs],
-                ..workspace.instructions(plain)
-            }
-            .write(home)?;
-
-            let mut builder = workspace.builder()?;
-            // The builder's own control file is private to its sandbox, so reach during the build is asked of it.
-            builder.record_reach(layout.schemata.sites)?;
-            let failure = workspace.rebuild(plain, &mut builder, |builder| {
-                builder.reached().map(|sites| record.reached_by_build = sites)
-            })?;
-            if failure.is_none() && !builder.has_failed_compile {
-                let mut sources = readers.iter().map(|index| &plain.compiles[*index].sources);
-                return match sources
-                    .find(|sources| is_new && !builder.compiles.iter().any(|compile| compile.sources == **sources))
-                {
-                    Some(sources) => give_up(format!("the build did not compile {} again", shown(&sources[0].0))),
-                    None => Ok(Some(layout)),
-                };
-            }
-            fs::create_dir_all(workspace.logs())?;
-            fs::write(&log, failure.unwrap_or_default())?;
-            let blamed = self.blame(&layout, &readers)?;
-            let is_explained = !blamed.is_subset(&record.rejected);
-            if !is_explained && is_new && layout.flags.is_empty() {
-                break;
-            }
-            record.is_whole |= !is_explained && is_new;
-            record.rejected.extend(blamed);
-        }
-        give_up(format!("the build's output is in {}", shown(&log)))
-    }
-
     /// Compiles a labelled schema in every unit, and returns the mutants that the errors name. Where they name none,
     /// all the mutants that the unit reads are blamed.
     fn blame(&self, layout: &Layout, readers: &BTreeSet<usize>) -> Result<BTreeSet<MutantId>> {
         Refresh::default().apply(&self.workspace.tree(), &self.texts(&layout.files, true))?;
         let mut blamed = BTreeSet::new();
-        for (index, compile) in readers.iter().map(|index| (index, &self.plain.compiles[*index])) {
+        for reader in readers {
+            let compile = &self.plain.compiles[*reader];
             for (source, _) in &compile.sources {
                 interrupt::check()?;
                 let mut command = compile.command();
-                command
-                    .args(compile.plain_flags().iter().filter(|flag| !flag.starts_with("-Werror")))
-                    .args(["-w", "-S", "-o", "-"]);
-                let output = command.arg(source).stdout(std::process::Stdio::null()).output()?;
+                command.args(compile.plain_flags().iter().filter(|flag| !flag.starts_with("-Werror")));
+                let output = command.args(["-w", "-S", "-o", "-"]).arg(source).stdout(Stdio::null()).output()?;
                 let named = schema::suspects(&String::from_utf8_lossy(&output.stderr));
-                if !output.status.success() && named.is_empty() {
-                    let is_read = |path: &String| {
-                        self.analysis.files.get(path).is_some_and(|subject| subject.readers.contains(index))
-                    };
-                    blamed.extend(
-                        self.mutants
-                            .iter()
-                            .filter(|(_, mutant, _)| is_read(&mutant.source.path))
-                            .map(|(number, ..)| *number),
-                    );
+                let blames_all = named.is_empty() && !output.status.success();
+                for PlacedMutant { number, mutant, .. } in self.mutants {
+                    let is_read = || self.sources.files[&mutant.source.path].readers.contains(reader);
+                    if named.contains(number) || (blames_all && is_read()) {
+                        blamed.insert(mutant.id);
+                    }
                 }
-                blamed.extend(named);
             }
         }
-        Ok(self.mutants.iter().filter(|(number, ..)| blamed.contains(number)).map(|(_, mutant, _)| mutant.id).collect())
+        Ok(blamed)
     }
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use sievert_lang_c::parse::Dialect;
-use sievert_lang_c::preprocessed::markers;
 use sievert_model::digest::digest;
 use sievert_project::compile::{Compile, Language};
+
+use crate::parse::Dialect;
+use crate::preprocessed::markers;
 
 /// Flags that would change the form of preprocessed output, or write files beside it.
 const DISTURBING: [&str; 6] = ["-P", "-C", "-CC", "-Wp,-P", "-fdirectives-only", "-fpch-preprocess"];

@@ -4,7 +4,7 @@ use super::pools::ScopePoint;
 use super::rewrite::remains;
 use super::{Effect, Mutation, Site};
 use crate::tree::Kind;
-use sievert_model::mutant::TRAP;
+use crate::operators::TRAP;
 use sievert_model::source::Span;
 
 /// SWDD: turns `while` into `do`-`while`.

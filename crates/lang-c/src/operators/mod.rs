@@ -29,6 +29,7 @@ mod variable;
 pub use self::catalogue::OPERATORS;
 pub use self::operator::{Operator, Reach};
 pub use self::pools::Pools;
+pub use self::trap::{TRAP, is_trap};
 use super::symbol::Binary;
 use super::text::Text;
 use super::tree::{Node, NodeId, Place, Role, Tree};

@@ -5,8 +5,17 @@ use super::{Effect, Mutation, Site};
 use crate::symbol::precedence;
 use crate::tree::{Kind, NodeId, Role, Tree};
 use crate::types::Type;
-use sievert_model::mutant::TRAP;
+use sievert_model::mutant::Mutant;
 use sievert_model::source::Span;
+
+/// What a trap mutant evaluates to end the program.
+pub const TRAP: &str = "__builtin_trap()";
+
+/// Whether the mutant ends the program on purpose.
+pub fn is_trap(mutant: &Mutant) -> bool {
+    let traps_in = |text: &[u8]| text.windows(TRAP.len()).filter(|window| *window == TRAP.as_bytes()).count();
+    traps_in(&mutant.edit.text) > traps_in(mutant.original())
+}
 
 /// STRP: replaces each statement by a trap.
 pub fn on_statement(site: Site, out: &mut Vec<Mutation>) {

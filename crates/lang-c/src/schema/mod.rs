@@ -10,13 +10,14 @@ mod steps;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use sievert_model::mutant::{self, Edit, Mutant, TRAP};
+use sievert_model::mutant::{self, Edit, Mutant};
 use sievert_model::source::{Source, Span};
 use sievert_model::switch::{FIRST_MUTANT, Switch};
 
 use self::host::{Form, Host, Placement};
 pub(crate) use self::placer::Placer;
 pub use self::render::suspects;
+use super::operators::{TRAP, is_trap};
 use super::parse::View;
 
 /// The runtime keeps a site's chosen alternative in 16 bits.
@@ -118,7 +119,7 @@ impl Schema {
         let reach = placement.reach.as_ref().filter(|reach| self.sites.contains_key(reach)).unwrap_or(&placement.host);
         let traps_when_reached =
             begins_with_trap(&mutant.edit) && reach.span() == mutant.edit.span && companion.is_none();
-        let traps = mutant.is_trap() && (can_follow || traps_when_reached);
+        let traps = is_trap(mutant) && (can_follow || traps_when_reached);
         let reach = self.sites[reach].number;
         Some(Wiring { switch, companion, reach, can_follow, traps, keeps_value: placement.keeps_value })
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use sievert_model::mutant::TRAP;
+use crate::operators::TRAP;
 use sievert_model::source::{BYTE_ORDER_MARK, Span};
 use sievert_model::switch::{FIRST_MUTANT, ORIGINAL};
 

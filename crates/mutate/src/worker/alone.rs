@@ -33,7 +33,8 @@ pub fn judge(bench: &mut Bench, mut profile: Profile, build_limits: &Limits) -> 
         (trial, log) = run(bench, &profile)?;
     }
     let has_failed = matches!(trial.judgement, Judgement::Failed(_));
-    if log.cut_short > 0 && has_failed || log.has_broken_source() && may_have_run_short(&trial.finished, &log) {
+    let has_failed_in_mid_compile = has_failed && log.cut_short > 0;
+    if has_failed_in_mid_compile || (log.has_broken_source() && may_have_run_short(&trial.finished, &log)) {
         return Ok(Alone::RanShort);
     }
     if log.has_broken_source() {

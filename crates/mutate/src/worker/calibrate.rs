@@ -1,11 +1,13 @@
 //! Runs a test unmutated: does it always pass, what does it reach and infect, and what may a mutant's run cost?
 
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::protocol::{Baseline, Profile, Survey};
-use super::trial::{Bench, Setup, Trial};
+use super::protocol::{Baseline, Profile, ReachSurvey};
+use super::trial::{Bench, NO_MUTANT, Setup, Trial};
 use crate::judge::{Expected, Judgement};
 use sievert_model::options::Technique;
 use sievert_model::test::{Oracle, Test};
@@ -23,9 +25,10 @@ const SPARE_CPU: Duration = Duration::from_secs(1);
 const SPARE_IDLE: Duration = Duration::from_secs(2);
 const SPARE_MEMORY: u64 = 256 << 20;
 const SPARE_OUTPUT: usize = 1 << 20;
-/// The size of a test's largest file is not seen, so the original is tried under each of these caps in turn.
+/// The size of a test's largest file is not seen, so the original is tried under each of these two caps in turn.
 /// Mutants get four times the one that it passed under.
-const FILE_SIZES: [u64; 2] = [8 << 20, 4 << 30];
+const SMALL_FILES: u64 = 8 << 20;
+const LARGE_FILES: u64 = 4 << 30;
 /// A test is long by its steps, or by its time: code without mutants takes no steps.
 const MANY_STEPS: u64 = 100_000;
 const MUCH_CPU: Duration = Duration::from_millis(5);
@@ -37,166 +40,207 @@ const MOST_PAUSES_IN_FEW_STEPS: u64 = 4;
 const LONGEST_CASE: Duration = Duration::from_secs(20);
 const LARGEST_CASE_OUTPUT: usize = 16 << 20;
 
+/// One unmutated run.
 struct Observation {
     trial: Trial,
+    /// By site: the moment at which it was first reached.
     reached: Vec<u32>,
 }
 
+impl Observation {
+    fn has_passed(&self) -> bool {
+        self.trial.judgement == Judgement::Passed
+    }
+}
+
+/// Runs `test` so many times. A case must print what is `expected`, if that is known.
 pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs: usize) -> Result<Baseline> {
     bench.stop_server();
-    let limits = if test.is_case() {
-        Limits { cpu: LONGEST_CASE, idle: LONGEST_CASE, output: LARGEST_CASE_OUTPUT, ..FIRST_RUN }
-    } else {
-        FIRST_RUN
+    let mut profile = first_profile(test, expected);
+    let first = match run_for_the_first_time(bench, &mut profile)? {
+        ControlFlow::Continue(first) => first,
+        ControlFlow::Break(baseline) => return Ok(baseline),
     };
-    let (cost, step_limit) = (Duration::ZERO, u64::MAX);
-    let mut profile = Profile {
-        test,
-        limits,
-        step_limit,
-        expected,
-        cost,
-        can_serve: false,
-        is_steady: false,
-        is_one_process: false,
-        is_long: false,
-        pause_gap: None,
-        strange: Vec::new(),
-    };
-
-    profile.limits.file_size = FILE_SIZES[0];
-    let mut first = observe(bench, &profile, Watching::These(&[]))?;
-    if first.trial.judgement == Judgement::Skipped {
-        return Ok(Baseline::Skips);
-    } else if first.trial.finished.end == End::Stopped(Cause::Timeout) {
-        return Ok(Baseline::Fails(first.trial.evidence(&profile.test)));
-    } else if first.trial.judgement != Judgement::Passed {
-        // Is it the cap, or chance, or does the test always fail?
-        let failure = first.trial.evidence(&profile.test);
-        let mut passes =
-            |profile: &Profile| anyhow::Ok(bench.run(profile, Setup::UNMUTATED)?.judgement == Judgement::Passed);
-        if passes(&profile)? {
-            return Ok(Baseline::Flaky(failure));
-        }
-        profile.limits.file_size = FILE_SIZES[1];
-        first = observe(bench, &profile, Watching::These(&[]))?;
-        if first.trial.judgement != Judgement::Passed {
-            return Ok(Baseline::Fails(first.trial.evidence(&profile.test)));
-        }
-    }
-    if let (true, End::Exited(status)) = (profile.test.is_case(), first.trial.finished.end) {
-        profile.expected =
-            Some(Expected { status, output: first.trial.finished.output.clone(), files: first.trial.files.clone() });
+    if profile.test.is_case()
+        && let End::Exited(status) = first.trial.finished.end
+    {
+        let output = first.trial.finished.output.clone();
+        profile.expected = Some(Expected { status, output, files: first.trial.files.clone() });
     }
 
+    profile.can_serve = can_serve(bench, &profile.test);
+    let can_survey = bench.control.is_some() && bench.execution.uses(Technique::Infection);
     let mut observations = vec![first];
     let mut infected = None;
-    profile.can_serve = can_serve(bench, &profile.test);
-    for run in 1..runs {
-        let surveys = run + 1 == runs && bench.execution.uses(Technique::Infection) && bench.control.is_some();
-        let mut next = observe(bench, &profile, if surveys { Watching::Survey } else { Watching::These(&[]) })?;
-        if surveys && next.trial.judgement == Judgement::Passed {
+    for run in 2..=runs {
+        // The last run also computes the mutants' values beside the original's.
+        let is_survey = can_survey && run == runs;
+        let watching = if is_survey { Watching::Survey } else { NO_MUTANT };
+        let mut next = observe(bench, &profile, watching)?;
+        if is_survey && next.has_passed() {
             infected = bench.control.as_mut().map(|control| control.dropped().to_vec());
         }
-        if next.trial.judgement != Judgement::Passed && (surveys || next.trial.was_served) {
-            // Only a failure that comes back each time is the fault of the server or the survey, and not the test's.
-            let again = observe(bench, &profile, if surveys { Watching::Survey } else { Watching::These(&[]) })?;
-            if again.trial.judgement != Judgement::Passed {
-                profile.can_serve &= surveys;
-                next = observe(bench, &profile, Watching::These(&[]))?;
+        // Only a failure that comes back each time is the fault of the survey or the server, and not the test's.
+        let had_help = is_survey || next.trial.was_served;
+        if !next.has_passed() && had_help && !observe(bench, &profile, watching)?.has_passed() {
+            if !is_survey {
+                profile.can_serve = false;
             }
+            next = observe(bench, &profile, NO_MUTANT)?;
         }
-        if next.trial.judgement != Judgement::Passed {
-            return Ok(Baseline::Flaky(next.trial.evidence(&profile.test)));
+        if !next.has_passed() {
+            return Ok(Baseline::Flaky(next.trial.as_failed_run(&profile.test)));
         }
         profile.can_serve &= next.trial.was_served;
         observations.push(next);
     }
     bench.stop_server();
-    Ok(conclude(bench, profile, observations, infected))
+
+    measure(bench, &mut profile, &observations);
+    if !profile.is_steady {
+        // One run's values say nothing certain about a test whose path varies.
+        infected = None;
+    }
+    let survey = ReachSurvey { reached: reached_by_any(&observations), infected };
+    Ok(Baseline::Passes { profile: Box::new(profile), survey })
+}
+
+/// The profile under which a test runs while nothing is known of it.
+fn first_profile(test: Test, expected: Option<Expected>) -> Profile {
+    let mut limits = Limits { file_size: SMALL_FILES, ..FIRST_RUN };
+    if test.is_case() {
+        limits = Limits { cpu: LONGEST_CASE, idle: LONGEST_CASE, output: LARGEST_CASE_OUTPUT, ..limits };
+    }
+    Profile {
+        test,
+        limits,
+        step_limit: u64::MAX,
+        expected,
+        cost: Duration::ZERO,
+        can_serve: false,
+        is_steady: false,
+        is_one_process: false,
+        is_long: false,
+        pause_gap: None,
+        unentered_sites: Vec::new(),
+    }
+}
+
+/// Goes on with a run that passed, or breaks off with the test's baseline.
+fn run_for_the_first_time(bench: &mut Bench, profile: &mut Profile) -> Result<ControlFlow<Baseline, Observation>> {
+    let first = observe(bench, profile, NO_MUTANT)?;
+    if first.trial.judgement == Judgement::Skipped {
+        return Ok(ControlFlow::Break(Baseline::Skips));
+    }
+    if first.trial.finished.end == End::Stopped(Cause::Timeout) {
+        return Ok(ControlFlow::Break(Baseline::Fails(first.trial.as_failed_run(&profile.test))));
+    }
+    if first.has_passed() {
+        return Ok(ControlFlow::Continue(first));
+    }
+    // Is it chance, or the cap on the size of files, or does the test always fail?
+    if bench.run(profile, Setup::UNMUTATED)?.judgement == Judgement::Passed {
+        return Ok(ControlFlow::Break(Baseline::Flaky(first.trial.as_failed_run(&profile.test))));
+    }
+    profile.limits.file_size = LARGE_FILES;
+    let roomy = observe(bench, profile, NO_MUTANT)?;
+    if !roomy.has_passed() {
+        return Ok(ControlFlow::Break(Baseline::Fails(roomy.trial.as_failed_run(&profile.test))));
+    }
+    Ok(ControlFlow::Continue(roomy))
 }
 
 fn observe(bench: &mut Bench, profile: &Profile, watching: Watching) -> Result<Observation> {
     let trial = bench.run(profile, Setup { watching, record_reach: true, moment: 0 })?;
-    Ok(Observation {
-        trial,
-        reached: bench.control.as_mut().map(|control| control.reached().to_vec()).unwrap_or_default(),
-    })
+    let reached = bench.control.as_mut().map(|control| control.reached().to_vec()).unwrap_or_default();
+    Ok(Observation { trial, reached })
 }
 
-/// Only a program that the schema build linked has the runtime, and with it the path of the control file.
+/// Whether a fork server may stand in for the test's command.
 fn can_serve(bench: &mut Bench, test: &Test) -> bool {
     let invocation = &test.step.invocation;
-    let program = invocation.folder.join(&invocation.argv[0]);
-    let is_alone =
-        test.setup.is_empty() && test.cleanup.is_empty() && invocation.argv[0].contains('/') && !invocation.terminal;
-    let wanted = is_alone && bench.control.is_some() && bench.execution.uses(Technique::ForkServer);
-    let control = control::path_in(&bench.runner.sandbox.scratch);
-    wanted
-        && *bench.servers.entry(program).or_insert_with_key(|program| {
-            files::starts_with(program, &[files::ELF]) && files::mentions(program, &control)
-        })
-}
-
-fn conclude(
-    bench: &Bench,
-    mut profile: Profile,
-    observations: Vec<Observation>,
-    infected: Option<Vec<u32>>,
-) -> Baseline {
-    let factor = bench.execution.timeout_factor();
-    let trials = || observations.iter().map(|observation| &observation.trial);
-    let most = |measure: &dyn Fn(&Trial) -> f64| trials().map(measure).fold(0.0, f64::max);
-    let scaled = |measure: &dyn Fn(&Trial) -> Duration| {
-        Duration::try_from_secs_f64(factor * most(&|trial| measure(trial).as_secs_f64())).unwrap_or(Duration::MAX)
-    };
-    let steps = trials().map(|trial| trial.notes.steps).max().unwrap_or(0);
-    profile.limits = Limits {
-        cpu: SPARE_CPU.saturating_add(scaled(&|trial| trial.finished.cpu)),
-        idle: SPARE_IDLE.saturating_add(scaled(&|trial| trial.finished.wall)),
-        memory: SPARE_MEMORY + 4 * most(&|trial| trial.finished.memory as f64) as u64,
-        output: SPARE_OUTPUT
-            + 10 * most(&|trial| trial.finished.output.iter().map(Vec::len).sum::<usize>() as f64) as usize,
-        file_size: 4 * profile.limits.file_size,
-        stack: None,
-    };
-    profile.cost = trials().map(|trial| trial.finished.wall).min().unwrap_or_default();
-    let first = &observations[0];
-    profile.is_steady = observations
-        .iter()
-        .all(|other| other.reached == first.reached && other.trial.notes.steps == first.trial.notes.steps);
-    let is_racing = !profile.is_steady && trials().any(|trial| trial.notes.counters > 1);
-    let spare = if is_racing { SPARE_RACING_STEPS } else { SPARE_STEPS };
-    profile.step_limit = spare.saturating_add((factor * steps as f64) as u64);
-    profile.is_one_process = profile.can_serve && profile.is_steady && trials().all(|trial| trial.notes.counters == 1);
-    let has_files =
-        matches!(&profile.test.step.oracle, Oracle::Original(case) if case.inputs.len() + case.outputs.len() > 0);
-    profile.is_long = steps > MANY_STEPS || trials().all(|trial| trial.finished.cpu > MUCH_CPU);
-    let can_split = profile.is_one_process
-        && !has_files
-        && steps < i32::MAX as u64
-        && !bench.shares_state
-        && bench.execution.uses(Technique::SplitStream);
-    profile.pause_gap = pause_gap(steps, &first.reached, profile.is_long).filter(|_| can_split);
-
-    let mut reached = first.reached.clone();
-    for other in &observations[1..] {
-        reached
-            .iter_mut()
-            .zip(&other.reached)
-            .filter(|(moment, _)| **moment == 0)
-            .for_each(|(moment, other)| *moment = *other);
+    let has_fixtures = !test.setup.is_empty() || !test.cleanup.is_empty();
+    let is_plain_program = invocation.argv[0].contains('/') && !invocation.terminal && !has_fixtures;
+    if !is_plain_program || bench.control.is_none() || !bench.execution.uses(Technique::ForkServer) {
+        return false;
     }
-    // One run's values say nothing certain about a test whose path varies.
-    let infected = infected.filter(|_| profile.is_steady);
-    Baseline::Passes { profile: Box::new(profile), survey: Survey { reached, infected } }
+    // Only a program that the schema build linked has the runtime, and with it the path of the control file.
+    let control = control::path_in(&bench.runner.sandbox.scratch);
+    let has_runtime = |program: &PathBuf| files::starts_with(program, &[files::ELF]) && files::mentions(program, &control);
+    *bench.servers.entry(invocation.folder.join(&invocation.argv[0])).or_insert_with_key(has_runtime)
 }
 
-/// `reached` has the moment at which each site is first reached.
+/// Fills in what the unmutated runs have shown: the limits for mutants, and which shortcuts the test allows.
+fn measure(bench: &Bench, profile: &mut Profile, observations: &[Observation]) {
+    let factor = bench.execution.timeout_factor();
+    let first = &observations[0];
+    let trials: Vec<&Trial> = observations.iter().map(|observation| &observation.trial).collect();
+    profile.limits = limits_for_mutants(&trials, factor, profile.limits.file_size);
+    profile.cost = trials.iter().map(|trial| trial.finished.wall).min().unwrap_or_default();
+
+    let takes_same_path =
+        |other: &Observation| other.reached == first.reached && other.trial.notes.steps == first.trial.notes.steps;
+    profile.is_steady = observations.iter().all(takes_same_path);
+    // Each thread and process counts its own steps.
+    let is_racing = !profile.is_steady && trials.iter().any(|trial| trial.notes.counters > 1);
+    let has_one_counter = trials.iter().all(|trial| trial.notes.counters == 1);
+    profile.is_one_process = profile.can_serve && profile.is_steady && has_one_counter;
+
+    let steps = trials.iter().map(|trial| trial.notes.steps).max().unwrap_or(0);
+    let spare_steps = if is_racing { SPARE_RACING_STEPS } else { SPARE_STEPS };
+    profile.step_limit = spare_steps.saturating_add((factor * steps as f64) as u64);
+    profile.is_long = steps > MANY_STEPS || trials.iter().all(|trial| trial.finished.cpu > MUCH_CPU);
+
+    let has_files = match &profile.test.step.oracle {
+        Oracle::Original(case) => !case.inputs.is_empty() || !case.outputs.is_empty(),
+        Oracle::Suite(_) => false,
+    };
+    let fits_in_moments = steps < i32::MAX as u64;
+    let can_pause = profile.is_one_process && !has_files && fits_in_moments && !bench.shares_state;
+    if can_pause && bench.execution.uses(Technique::SplitStream) {
+        profile.pause_gap = pause_gap(steps, &first.reached, profile.is_long);
+    }
+}
+
+/// `file_size` is the cap under which the unmutated `trials` passed.
+fn limits_for_mutants(trials: &[&Trial], timeout_factor: f64, file_size: u64) -> Limits {
+    let runs = || trials.iter().map(|trial| &trial.finished);
+    let cpu = runs().map(|run| run.cpu).max().unwrap_or_default();
+    let wall = runs().map(|run| run.wall).max().unwrap_or_default();
+    let memory = runs().map(|run| run.memory).max().unwrap_or_default();
+    let output: usize = runs().map(|run| run.output.iter().map(Vec::len).sum()).max().unwrap_or_default();
+    let scaled = |time: Duration| Duration::try_from_secs_f64(timeout_factor * time.as_secs_f64()).unwrap_or(Duration::MAX);
+    Limits {
+        cpu: SPARE_CPU.saturating_add(scaled(cpu)),
+        idle: SPARE_IDLE.saturating_add(scaled(wall)),
+        memory: SPARE_MEMORY + 4 * memory,
+        output: SPARE_OUTPUT + 10 * output,
+        file_size: 4 * file_size,
+        stack: None,
+    }
+}
+
+/// By site: the moment at which it was reached by the first run that reached it at all.
+fn reached_by_any(observations: &[Observation]) -> Vec<u32> {
+    let mut reached = observations[0].reached.clone();
+    for later in &observations[1..] {
+        for (moment, later_moment) in reached.iter_mut().zip(&later.reached) {
+            if *moment == 0 {
+                *moment = *later_moment;
+            }
+        }
+    }
+    reached
+}
+
+/// The fewest steps from one pause of a server to the next, if pausing pays at all.
 fn pause_gap(steps: u64, reached: &[u32], is_long: bool) -> Option<u64> {
     if steps >= 2 * WORTH_A_PAUSE {
         return Some(WORTH_A_PAUSE.max(steps / MOST_PAUSES));
     }
-    let last = reached.iter().max().filter(|_| is_long)?;
-    Some((u64::from(*last) / MOST_PAUSES_IN_FEW_STEPS).max(1))
+    if !is_long {
+        return None;
+    }
+    let last_moment = u64::from(*reached.iter().max()?);
+    Some((last_moment / MOST_PAUSES_IN_FEW_STEPS).max(1))
 }

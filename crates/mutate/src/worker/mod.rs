@@ -11,69 +11,98 @@ mod verdicts;
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, to_value};
-
-use self::protocol::{MISSED_BODY, Profile, Request};
-use self::trial::Bench;
 use sievert_sys::control::Control;
-use sievert_sys::worker;
+use sievert_sys::sandbox::Config;
+use sievert_sys::worker::{self, Worker};
 
-struct State {
-    bench: Bench,
-    profile: Option<Profile>,
-    /// By test.
-    experience: HashMap<String, verdicts::Experience>,
+use self::protocol::{Profile, WorkerRequest};
+use self::trial::Bench;
+use self::verdicts::Experience;
+use crate::engine::PrunedCodeRan;
+use crate::referee;
+
+/// The engine's end of a worker.
+pub struct TestWorker(Worker);
+
+impl TestWorker {
+    pub(crate) fn start(config: &Config) -> Result<Self> {
+        Worker::start("__worker", config).map(Self)
+    }
+
+    /// Each request says of which type its answer is.
+    pub fn ask<A: DeserializeOwned>(&mut self, request: &WorkerRequest) -> Result<A> {
+        let answer: Result<A, PrunedCodeRan> = self.0.ask(request)?;
+        Ok(answer?)
+    }
 }
 
+/// What the worker keeps from one request to the next.
+struct WorkerState {
+    bench: Bench,
+    /// That of the test on which mutants are being run.
+    profile: Option<Profile>,
+    /// By test.
+    experience: HashMap<String, Experience>,
+}
+
+/// The command `__worker`.
 pub fn serve() -> Result<()> {
     worker::serve(|runner, config| {
-        let back = config.relocations().map(|(_, back)| back);
-        let bench = Bench::new(runner, back, !config.writable.is_empty());
-        let mut state = State { bench, profile: None, experience: HashMap::new() };
-        move |request| state.answer(request)
+        let outward = config.relocations().map(|(_, outward)| outward);
+        let shares_state = !config.writable.is_empty();
+        let bench = Bench::new(runner, outward, shares_state);
+        let mut state = WorkerState { bench, profile: None, experience: HashMap::new() };
+        move |request| {
+            let answer = state.answer(request)?;
+            let has_run_pruned_code = state.bench.control.as_mut().is_some_and(Control::has_missed_body);
+            Ok(if has_run_pruned_code { Err(PrunedCodeRan) } else { Ok(answer) })
+        }
     })
 }
 
-impl State {
-    fn answer(&mut self, request: Request) -> Result<Value> {
+impl WorkerState {
+    fn answer(&mut self, request: WorkerRequest) -> Result<Value> {
+        let bench = &mut self.bench;
         let answer = match request {
-            Request::Prepare { execution, sites, survey } => {
-                self.bench.execution = execution;
+            WorkerRequest::Prepare { execution, sites, survey } => {
+                bench.execution = execution;
                 if let Some(sites) = sites {
-                    self.bench
-                        .control
-                        .insert(Control::create(&self.bench.runner.sandbox.scratch, sites)?)
-                        .set_survey(&survey);
+                    let mut control = Control::create(&bench.runner.sandbox.scratch, sites)?;
+                    control.set_survey(&survey);
+                    bench.control = Some(control);
                 }
                 Value::Null
             }
-            Request::Baseline { test, expected, runs } => {
+            WorkerRequest::Baseline { test, expected, runs } => {
                 self.profile = None;
-                to_value(calibrate::baseline(&mut self.bench, test, expected, runs)?)?
+                to_value(calibrate::baseline(bench, test, expected, runs)?)?
             }
-            Request::Command { invocation } => to_value(self.bench.run_command(&invocation)?)?,
-            Request::Trace { test } => to_value(uses::of(&mut self.bench, super::referee::as_run(test)?)?)?,
-            Request::Run { profile, groups } => {
+            WorkerRequest::Command { invocation } => to_value(bench.run_command(&invocation)?)?,
+            WorkerRequest::Trace { test } => to_value(uses::of(bench, referee::as_run(test)?)?)?,
+            WorkerRequest::Run { profile, groups } => {
                 if let Some(profile) = profile {
-                    self.bench.stop_server();
-                    self.bench.control.iter_mut().for_each(|control| control.set_strange(&profile.strange));
+                    bench.stop_server();
+                    if let Some(control) = &mut bench.control {
+                        control.set_strange(&profile.unentered_sites);
+                    }
                     self.profile = Some(*profile);
                 }
                 let profile = self.profile.as_ref().expect("the first run of a test brings its profile");
                 let experience = self.experience.entry(profile.test.name.clone()).or_default();
-                to_value(verdicts::of(&mut self.bench, profile, &groups, experience)?)?
+                to_value(verdicts::of(bench, profile, &groups, experience)?)?
             }
-            Request::Build { tree, sources, refresh, steps, limits } => {
-                self.bench.runner.sandbox.discard()?;
+            WorkerRequest::Build { tree, sources, refresh, steps, limits } => {
+                bench.runner.sandbox.discard()?;
                 refresh.apply(&tree, &sources)?;
-                to_value(alone::build(&mut self.bench, &steps, &limits)?)?
+                to_value(alone::build(bench, &steps, &limits)?)?
             }
-            Request::RunAlone { profile, build_limits } => {
-                to_value(alone::judge(&mut self.bench, *profile, &build_limits)?)?
+            WorkerRequest::RunAlone { profile, build_limits } => {
+                to_value(alone::judge(bench, *profile, &build_limits)?)?
             }
         };
-        ensure!(!self.bench.control.as_mut().is_some_and(Control::has_missed_body), MISSED_BODY);
         Ok(answer)
     }
 }

@@ -16,7 +16,7 @@ use sievert_sys::control::Watch;
 use sievert_sys::run::{End, Limits};
 
 #[derive(Serialize, Deserialize)]
-pub enum Request {
+pub enum WorkerRequest {
     /// Comes first. `survey` lists the mutants whose values the unmutated runs compare with the original's.
     Prepare { execution: Execution, sites: Option<u32>, survey: Vec<Watch> },
     /// Answered by a `Baseline`. A case must print what is `expected`, if that is known.
@@ -26,7 +26,7 @@ pub enum Request {
     /// Answered by all that it uses, if that can be told.
     Trace { test: Test },
     /// Answered by `Verdicts`. With no profile, the last one holds.
-    Run { profile: Option<Box<Profile>>, groups: Vec<Group> },
+    Run { profile: Option<Box<Profile>>, groups: Vec<SharingGroup> },
     /// Builds one mutant on the pristine tree, for the runs that follow. Answered by a `BuildEnd`.
     Build { tree: PathBuf, sources: Vec<(PathBuf, Vec<u8>)>, refresh: Refresh, steps: Vec<Invocation>, limits: Limits },
     /// Runs the test on the mutant that was built last. Answered by an `Alone`. The test's command may compile too, and
@@ -72,21 +72,22 @@ pub struct Profile {
     pub is_long: bool,
     /// If a server can pause at any of its steps, and that pays: the fewest steps from one pause to the next.
     pub pause_gap: Option<u64>,
-    /// The sites of the functions that it does not enter.
-    pub strange: Vec<u32>,
+    /// The sites that open the functions which the unmutated test does not enter.
+    pub unentered_sites: Vec<u32>,
 }
 
+/// How a test does without any mutant.
 #[derive(Serialize, Deserialize)]
 pub enum Baseline {
-    Passes { profile: Box<Profile>, survey: Survey },
-    Fails(Evidence),
-    Flaky(Evidence),
+    Passes { profile: Box<Profile>, survey: ReachSurvey },
+    Fails(FailedRun),
+    Flaky(FailedRun),
     Skips,
 }
 
 /// A moment is the number of steps that a run has taken, plus one; 0 means never.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Survey {
+pub struct ReachSurvey {
     /// By site: when it was first reached.
     pub reached: Vec<u32>,
     /// By follower: when its value first differed from the original's. `None` if that could not be learnt.
@@ -95,14 +96,14 @@ pub struct Survey {
 
 /// A path that a test looks at.
 #[derive(Serialize, Deserialize)]
-pub struct Use {
+pub struct PathUse {
     pub path: PathBuf,
     pub is_listing: bool,
 }
 
 /// A run that failed.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct FailedRun {
     pub command: String,
     pub end: End,
     pub output: Vec<u8>,
@@ -110,7 +111,7 @@ pub struct Evidence {
 
 /// Mutants of one site, which may share runs.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Group {
+pub struct SharingGroup {
     pub switches: Vec<Switch>,
     /// On in every run of the group.
     pub companion: Option<Switch>,
@@ -120,22 +121,19 @@ pub struct Group {
 
 /// What the runs of one group showed.
 #[derive(Serialize, Deserialize)]
-pub struct Finding {
+pub struct GroupOutcomes {
     /// By switch.
     pub outcomes: Vec<Outcome>,
-    /// The strange sites that any of them reached; `None` if that is not known.
+    /// Those of the test's `unentered_sites` that any of these mutants reached. `None` if that is not known.
     pub strays: Option<BTreeSet<u32>>,
     /// The indices of the switches that may have failed only because a schema needs more stack. They stay unknown.
     pub too_deep: Vec<usize>,
 }
 
-/// The message of a worker's error when a run has entered a function whose body the schema left out.
-pub const MISSED_BODY: &str = "a function that seemed unused has run";
-
 #[derive(Serialize, Deserialize)]
 pub enum Verdicts {
     /// By group. A worker answers within about a second, leaving the rest unknown.
-    Outcomes(Vec<Finding>),
+    Outcomes(Vec<GroupOutcomes>),
     /// The test failed without a mutant, so nothing that it says counts.
-    Flaky(Evidence),
+    Flaky(FailedRun),
 }

@@ -1,70 +1,117 @@
-//! Judges as many of a batch's mutants as it can without a fork for each.
+//! Judges as many of a batch's mutants as it can without a fork for each: one process runs them in turn, and restores
+//! its own memory in between.
 
 use anyhow::Result;
-
-use super::protocol::{Finding, Group, Profile};
-use super::trial::Bench;
-use crate::judge::Judgement;
 use sievert_model::options::Technique;
+use sievert_model::switch::Switch;
 use sievert_model::verdict::{Cause, Outcome};
 use sievert_sys::control::{Control, MOST_REPLAYS};
 
+use super::protocol::{GroupOutcomes, Profile, SharingGroup};
+use super::trial::Bench;
+use crate::judge::Judgement;
+
 /// Setting a process up for replays costs about as much as this many forks.
 const WORTH_REPLAYING: usize = 4;
+/// The original runs before and after the mutants, to show that nothing was carried over.
+const ORIGINAL_RUNS: usize = 2;
+const ORIGINAL: [Option<Switch>; 2] = [None; 2];
 
-/// Enters what it learns into `findings`. Returns false if this test cannot be run in this way.
-pub fn fill(bench: &mut Bench, profile: &Profile, groups: &[Group], findings: &mut [Finding]) -> Result<bool> {
-    let places = groups
-        .iter()
-        .enumerate()
-        .flat_map(|(index, group)| (0..group.switches.len()).map(move |member| (index, member)));
-    let mut places: Vec<(usize, usize)> = places.take(MOST_REPLAYS - 2).collect();
+/// One mutant of a batch.
+#[derive(Clone, Copy)]
+struct Member {
+    group: usize,
+    /// Its place within the group.
+    index: usize,
+}
+
+/// Enters what it learns into `found`, which is by group. Returns false if this test cannot be run in this way.
+pub fn fill(bench: &mut Bench, profile: &Profile, groups: &[SharingGroup], found: &mut [GroupOutcomes]) -> Result<bool> {
     if !profile.can_serve || profile.is_long || !bench.execution.uses(Technique::Replay) {
         return Ok(false);
     }
-    if places.len() < WORTH_REPLAYING {
+    let mut members = Vec::new();
+    for (group, SharingGroup { switches, .. }) in groups.iter().enumerate() {
+        members.extend((0..switches.len()).map(|index| Member { group, index }));
+    }
+    members.truncate(MOST_REPLAYS - ORIGINAL_RUNS);
+    if members.len() < WORTH_REPLAYING {
         return Ok(true);
     }
-    // Every kill is made twice. The original runs before and after the mutants, to show that nothing was carried over.
-    let mut first_kills: Vec<Judgement> = Vec::new();
-    for is_second_round in [false, true] {
-        let mutants =
-            places.iter().map(|(index, member)| [Some(groups[*index].switches[*member]), groups[*index].companion]);
-        let runs: Vec<_> = [[None; 2]].into_iter().chain(mutants).chain([[None; 2]]).collect();
-        let judgements = bench.replay(profile, &runs)?;
-        match bench.control.as_mut().and_then(Control::take_strays) {
-            Some(strays) => {
-                let group = |run: u32| Some(places.get((run as usize).checked_sub(1)?)?.0);
-                for (group, site) in strays.into_iter().filter_map(|[run, site]| Some((group(run)?, site))) {
-                    findings[group].strays.iter_mut().for_each(|strays| strays.extend([site]));
-                }
-            }
-            None => findings.iter_mut().for_each(|finding| finding.strays = None),
-        }
-        let passes = |index: usize| judgements.get(index).map(|judgement| *judgement == Some(Judgement::Passed));
-        if passes(0) != Some(true) || passes(runs.len() - 1) == Some(false) {
-            findings.iter_mut().for_each(|finding| finding.outcomes.fill(Outcome::Unknown));
-            return Ok(false);
-        }
-        let mut killed = Vec::new();
-        for (position, (place, judgement)) in places.iter().zip(&judgements[1..]).enumerate() {
-            let outcome = &mut findings[place.0].outcomes[place.1];
-            match *judgement {
-                Some(Judgement::Failed(cause))
-                    if cause == Cause::Timeout
-                        || is_second_round && first_kills[position] == Judgement::Failed(cause) =>
-                {
-                    *outcome = Outcome::Killed(cause);
-                }
-                Some(failure @ Judgement::Failed(_)) => killed.push((*place, failure)),
-                Some(_) if !is_second_round => *outcome = Outcome::Passed,
-                _ => {}
+
+    let Some(judgements) = replay(bench, profile, groups, &members, found)? else { return Ok(false) };
+    let mut suspects = Vec::new();
+    let mut first_causes = Vec::new();
+    for (member, judgement) in members.into_iter().zip(judgements) {
+        let outcome = &mut found[member.group].outcomes[member.index];
+        match judgement {
+            None => {}
+            Some(Judgement::Passed | Judgement::Skipped) => *outcome = Outcome::Passed,
+            // A timeout is slow to repeat, and has no likeness to a flaky failure.
+            Some(Judgement::Failed(Cause::Timeout)) => *outcome = Outcome::Killed(Cause::Timeout),
+            Some(Judgement::Failed(cause)) => {
+                suspects.push(member);
+                first_causes.push(cause);
             }
         }
-        (places, first_kills) = killed.into_iter().unzip();
-        if places.is_empty() {
-            break;
+    }
+    if suspects.is_empty() {
+        return Ok(true);
+    }
+
+    // Any other kill counts only if it is made twice, in the same way.
+    let Some(judgements) = replay(bench, profile, groups, &suspects, found)? else { return Ok(false) };
+    for ((member, first_cause), judgement) in suspects.into_iter().zip(first_causes).zip(judgements) {
+        if let Some(Judgement::Failed(cause)) = judgement
+            && (cause == first_cause || cause == Cause::Timeout)
+        {
+            found[member.group].outcomes[member.index] = Outcome::Killed(cause);
         }
     }
     Ok(true)
+}
+
+/// Runs each of `members` once. The result stops at the first run that was not made, and holds `None` for one that
+/// needs a process of its own. If the original fails there is no result, and every outcome in `found` is taken back.
+fn replay(
+    bench: &mut Bench,
+    profile: &Profile,
+    groups: &[SharingGroup],
+    members: &[Member],
+    found: &mut [GroupOutcomes],
+) -> Result<Option<Vec<Option<Judgement>>>> {
+    let mut runs = vec![ORIGINAL];
+    for Member { group, index } in members {
+        runs.push([Some(groups[*group].switches[*index]), groups[*group].companion]);
+    }
+    runs.push(ORIGINAL);
+    let judgements = bench.replay(profile, &runs)?;
+    note_strays(bench, members, found);
+
+    let passed = Some(Judgement::Passed);
+    let passes_before = judgements.first() == Some(&passed);
+    let fails_after = judgements.get(runs.len() - 1).is_some_and(|judgement| *judgement != passed);
+    if !passes_before || fails_after {
+        for group in found {
+            group.outcomes.fill(Outcome::Unknown);
+        }
+        return Ok(None);
+    }
+    Ok(Some(judgements[1..].to_vec()))
+}
+
+fn note_strays(bench: &mut Bench, members: &[Member], found: &mut [GroupOutcomes]) {
+    let Some(strays) = bench.control.as_mut().and_then(Control::take_strays) else {
+        for group in found {
+            group.strays = None;
+        }
+        return;
+    };
+    for [run, site] in strays {
+        // The first and the last run are the original's.
+        let Some(member) = (run as usize).checked_sub(1).and_then(|index| members.get(index)) else { continue };
+        if let Some(sites) = &mut found[member.group].strays {
+            sites.insert(site);
+        }
+    }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::protocol::{Evidence, Profile};
+use super::protocol::{FailedRun, Profile};
 use crate::judge::{self, Judgement, Patterns};
 use sievert_model::options::{Execution, Technique};
 use sievert_model::switch::Switch;
@@ -23,6 +23,9 @@ use sievert_sys::server::Server;
 /// A file may be open for only a while, so a test gets a few tries before it is left to the first fork point.
 const MOST_FAILED_PAUSES: usize = 3;
 
+pub const NO_MUTANT: Watching<'static> = Watching::These(&[]);
+
+/// All that a worker needs to run a test.
 pub struct Bench {
     pub runner: Runner,
     /// Absent when the build has no schemata.
@@ -40,6 +43,7 @@ pub struct Bench {
     relocation: Option<Relocation>,
 }
 
+/// Which mutants are on in a run, and what it records.
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
     pub watching: Watching<'a>,
@@ -49,9 +53,10 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
-    pub const UNMUTATED: Setup<'static> = Setup { watching: Watching::These(&[]), record_reach: false, moment: 0 };
+    pub const UNMUTATED: Setup<'static> = Setup { watching: NO_MUTANT, record_reach: false, moment: 0 };
 }
 
+/// One finished run of a test.
 #[derive(Clone)]
 pub struct Trial {
     pub judgement: Judgement,
@@ -65,25 +70,31 @@ pub struct Trial {
     pub was_served: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Start {
+    Afresh,
+    /// By a fork server.
+    Served,
+}
+
 impl Trial {
-    pub fn evidence(&self, test: &Test) -> Evidence {
+    pub fn as_failed_run(&self, test: &Test) -> FailedRun {
         let command = if self.was_served { test.step.invocation.display() } else { self.command.clone() };
-        Evidence { command, end: self.finished.end, output: self.finished.output.concat() }
+        FailedRun { command, end: self.finished.end, output: self.finished.output.concat() }
     }
 }
 
 impl Bench {
     pub fn new(runner: Runner, relocation: Option<Relocation>, shares_state: bool) -> Self {
-        let (execution, servers, patterns) = Default::default();
         Self {
             runner,
             control: None,
-            execution,
+            execution: Execution::default(),
             shares_state,
-            servers,
+            servers: HashMap::new(),
             server: None,
             failed_pauses: 0,
-            patterns,
+            patterns: Patterns::default(),
             relocation,
         }
     }
@@ -107,12 +118,14 @@ impl Bench {
     pub fn run(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
         let served = if profile.can_serve { self.run_served(profile, setup)? } else { None };
         let mut trial = match served {
-            Some(finished) => self.judged(&profile.test.step, profile, finished, true),
+            Some(finished) => self.judged(&profile.test.step, profile, finished, Start::Served),
             None => self.run_afresh(profile, setup)?,
         };
         trial.notes = self.control.as_mut().map(Control::notes).unwrap_or_default();
         if trial.notes.overrun != 0 && trial.judgement != Judgement::Failed(Cause::Output) {
-            (trial.judgement, trial.finished.end) = (Judgement::Failed(Cause::Timeout), End::Stopped(Cause::Timeout));
+            // It has passed its limit of steps.
+            trial.judgement = Judgement::Failed(Cause::Timeout);
+            trial.finished.end = End::Stopped(Cause::Timeout);
         }
         if self.runner.sandbox.reset()? {
             self.end_processes();
@@ -124,7 +137,7 @@ impl Bench {
     pub fn run_command(&mut self, invocation: &Invocation) -> Result<Finished> {
         self.stop_server();
         if let Some(control) = &mut self.control {
-            control.prepare(Watching::These(&[]), u64::MAX, false, 0);
+            control.prepare(NO_MUTANT, u64::MAX, false, 0);
         }
         // Each test has its own limit, and this may run very many.
         let limits = Limits { cpu: Duration::MAX, idle: Duration::MAX, ..FIRST_RUN };
@@ -137,34 +150,51 @@ impl Bench {
 
     fn launch<'a>(&self, step: &'a Step, profile: &'a Profile, limits: &'a Limits) -> Launch<'a> {
         let stops_early = self.execution.uses(Technique::EarlyStop) && self.relocation.is_none();
-        let expected = profile.expected.as_ref().filter(|_| stops_early).map(|expected| &expected.output);
+        let expected = if stops_early { profile.expected.as_ref().map(|expected| &expected.output) } else { None };
         Launch { invocation: &step.invocation, limits, separate_stderr: step.oracle.keeps_streams_apart(), expected }
     }
 
-    fn judged(&mut self, step: &Step, profile: &Profile, mut finished: Finished, was_served: bool) -> Trial {
+    fn judged(&mut self, step: &Step, profile: &Profile, mut finished: Finished, start: Start) -> Trial {
         let mut files = Vec::new();
         let judgement = match &step.oracle {
             Oracle::Suite(rules) => judge::by_rules(&finished, rules, &mut self.patterns),
             Oracle::Original(comparison) => {
-                let neutral = |bytes: Vec<u8>| {
-                    self.relocation.as_ref().map(|relocation| relocation.apply(&bytes)).unwrap_or(bytes)
-                };
-                let written = comparison.outputs.iter().map(|path| step.invocation.folder.join(path));
-                files.extend(written.map(|path| path.is_file().then(|| fs::read(path).ok().map(neutral)).flatten()));
-                finished.output = finished.output.map(neutral);
+                for path in &comparison.outputs {
+                    files.push(self.read_output_file(&step.invocation.folder.join(path)));
+                }
+                finished.output = finished.output.map(|bytes| self.without_own_paths(bytes));
                 judge::against_original(&finished, &files, comparison, profile.expected.as_ref())
             }
         };
+        let was_served = start == Start::Served;
         let command = if was_served { String::new() } else { step.invocation.display() };
         Trial { judgement, finished, files, command, notes: Notes::default(), was_served }
     }
 
+    /// `None` if the run did not write it. Only a regular file is read, since a pipe would never end.
+    fn read_output_file(&self, path: &Path) -> Option<Vec<u8>> {
+        if !path.is_file() {
+            return None;
+        }
+        Some(self.without_own_paths(fs::read(path).ok()?))
+    }
+
+    fn without_own_paths(&self, bytes: Vec<u8>) -> Vec<u8> {
+        match &self.relocation {
+            Some(relocation) => relocation.apply(&bytes),
+            None => bytes,
+        }
+    }
+
+    /// Starts the test's commands in the usual way, with no server.
     fn run_afresh(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
         self.end_processes();
         if let Some(control) = &mut self.control {
             control.prepare(setup.watching, profile.step_limit, setup.record_reach, 0);
         }
-        let (mut cpu, mut wall, mut memory) = (Duration::ZERO, Duration::ZERO, 0);
+        let mut cpu = Duration::ZERO;
+        let mut wall = Duration::ZERO;
+        let mut memory = 0;
         // For each step so far: its trial, or that of the failed fixture which kept it from running.
         let mut trials: Vec<Trial> = Vec::new();
         for step in profile.test.setup.iter().chain([&profile.test.step]) {
@@ -178,10 +208,10 @@ impl Bench {
             cpu += finished.cpu;
             wall += finished.wall;
             memory = memory.max(finished.memory);
-            trials.push(self.judged(step, profile, finished, false));
+            trials.push(self.judged(step, profile, finished, Start::Afresh));
         }
         let mut trial = trials.pop().expect("the last step is the test's own");
-        (trial.finished.cpu, trial.finished.wall, trial.finished.memory) = (cpu, wall, memory);
+        trial.finished = Finished { cpu, wall, memory, ..trial.finished };
         for invocation in &profile.test.cleanup {
             self.runner.run(Launch { invocation, limits: &profile.limits, separate_stderr: false, expected: None })?;
         }
@@ -196,7 +226,7 @@ impl Bench {
         let launch = self.launch(&profile.test.step, profile, &limits);
         if let (None, Some(control)) = (&self.server, &mut self.control) {
             family::end_all();
-            control.prepare(Watching::These(&[]), u64::MAX, false, 0);
+            control.prepare(NO_MUTANT, u64::MAX, false, 0);
             self.server = Server::start(&self.runner, control, launch)?;
         }
         Ok(())
@@ -206,13 +236,16 @@ impl Bench {
     /// needs a process of its own.
     pub fn replay(&mut self, profile: &Profile, runs: &[[Option<Switch>; 2]]) -> Result<Vec<Option<Judgement>>> {
         self.start_server(profile, 0)?;
-        let (step, limits) = (&profile.test.step, limits_of(&profile.test.step, profile));
+        let step = &profile.test.step;
+        let limits = limits_of(step, profile);
         let launch = self.launch(step, profile, &limits);
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(Vec::new()) };
         lay_out_files(step)?;
         let finished = server.replay(control, launch, runs, profile.step_limit)?;
-        let judgements =
-            finished.into_iter().map(|finished| Some(self.judged(step, profile, finished?, true).judgement)).collect();
+        let mut judgements = Vec::new();
+        for finished in finished {
+            judgements.push(finished.map(|finished| self.judged(step, profile, finished, Start::Served).judgement));
+        }
         if self.runner.sandbox.reset()? {
             self.end_processes();
         }
@@ -222,14 +255,15 @@ impl Bench {
     /// `None` if no server could do it.
     fn run_served(&mut self, profile: &Profile, setup: Setup) -> Result<Option<Finished>> {
         // A moment falls after that many steps less one, so the server pauses just before the last of them.
-        let latest = profile.pause_gap.map_or(0, |_| u64::from(setup.moment).saturating_sub(1));
+        let latest = if profile.pause_gap.is_some() { u64::from(setup.moment).saturating_sub(1) } else { 0 };
         self.start_server(profile, latest)?;
         let limits = limits_of(&profile.test.step, profile);
         let launch = self.launch(&profile.test.step, profile, &limits);
         let Some(control) = &mut self.control else { return Ok(None) };
         let Some(server) = &mut self.server else { return Ok(None) };
-        if profile.pause_gap.is_some_and(|gap| server.step + gap <= latest) && self.failed_pauses < MOST_FAILED_PAUSES {
-            control.prepare(Watching::These(&[]), u64::MAX, false, 0);
+        let is_worth_advancing = profile.pause_gap.is_some_and(|gap| server.step + gap <= latest);
+        if is_worth_advancing && self.failed_pauses < MOST_FAILED_PAUSES {
+            control.prepare(NO_MUTANT, u64::MAX, false, 0);
             // The checks cannot see all that a fork loses, such as a process id that the program has noted. So the
             // original must pass from the new pause before any mutant starts there.
             let is_faithful = server.advance(&mut self.runner, control, launch, latest)?
@@ -253,11 +287,15 @@ impl Bench {
     }
 }
 
+/// Puts a case's input files in place, and removes its output files.
 fn lay_out_files(step: &Step) -> Result<()> {
     let Oracle::Original(comparison) = &step.oracle else { return Ok(()) };
     // A copy that the user's own run left in the project would pass for the output of a mutant that writes none.
-    comparison.outputs.iter().try_for_each(|path| files::remove(&step.invocation.folder.join(path)))?;
-    for (path, bytes) in comparison.inputs.iter().map(|(path, bytes)| (step.invocation.folder.join(path), bytes)) {
+    for path in &comparison.outputs {
+        files::remove(&step.invocation.folder.join(path))?;
+    }
+    for (path, bytes) in &comparison.inputs {
+        let path = step.invocation.folder.join(path);
         // Most often the copy already has it, and then the view stays clean.
         if !fs::read(&path).is_ok_and(|present| present == *bytes) {
             files::put(&path, bytes)?;

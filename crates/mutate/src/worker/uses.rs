@@ -6,22 +6,21 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::calibrate;
-use super::protocol::{Baseline, Use};
+use super::protocol::{Baseline, PathUse};
 use super::trial::Bench;
 use sievert_model::test::Test;
 use sievert_sys::files;
 use sievert_sys::trace::{Access, Trace};
 
 /// `None` if the test fails, or could not be followed all the way.
-pub fn of(bench: &mut Bench, mut test: Test) -> Result<Option<Vec<Use>>> {
+pub fn of(bench: &mut Bench, mut test: Test) -> Result<Option<Vec<PathUse>>> {
     let sievert = std::env::current_exe()?;
     let mut traces: Vec<PathBuf> = Vec::new();
     for step in test.setup.iter_mut().chain([&mut test.step]) {
         let trace = bench.runner.sandbox.scratch.join(format!("trace-{}.json", traces.len()));
         files::remove(&trace)?;
-        step.invocation
-            .argv
-            .splice(..0, [sievert.display().to_string(), "__trace".into(), trace.display().to_string(), "--".into()]);
+        let tracer = [sievert.display().to_string(), "__trace".into(), trace.display().to_string(), "--".into()];
+        step.invocation.argv.splice(..0, tracer);
         traces.push(trace);
     }
     if !matches!(calibrate::baseline(bench, test, None, 1)?, Baseline::Passes { .. }) {
@@ -41,7 +40,7 @@ fn read(file: &Path) -> Option<Trace> {
 }
 
 /// `None` if the trace is not complete.
-fn uses_in(trace: Trace) -> Option<Vec<Use>> {
+fn uses_in(trace: Trace) -> Option<Vec<PathUse>> {
     if !trace.gaps.is_empty() {
         return None;
     }
@@ -54,9 +53,9 @@ fn uses_in(trace: Trace) -> Option<Vec<Use>> {
             Access::Attributes(_) => false,
             Access::Unknown(_) => return None,
         };
-        uses.push(Use { path: input.path, is_listing });
+        uses.push(PathUse { path: input.path, is_listing });
     }
-    uses.extend(trace.outputs.into_iter().map(|path| Use { path, is_listing: false }));
+    uses.extend(trace.outputs.into_iter().map(|path| PathUse { path, is_listing: false }));
     Some(uses)
 }
 

@@ -3,16 +3,18 @@
 //! The mutants of a site share runs: one leads, and the others follow for as long as they compute the same values.
 //! Those still following at the end have had the very same run, and so have the leader's verdict.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::protocol::{Evidence, Finding, Group, Profile, Verdicts};
+use super::protocol::{FailedRun, GroupOutcomes, SharingGroup, Profile, Verdicts};
 use super::replays;
 use super::stack;
 use super::trial::{Bench, Setup, Trial};
 use crate::judge::Judgement;
 use sievert_model::options::Technique;
+use sievert_model::switch::Switch;
 use sievert_model::verdict::{Cause, Outcome};
 use sievert_sys::control::{Control, MOST_IN_RUN, Watch, Watching};
 
@@ -30,7 +32,7 @@ const RUNS_PER_PAUSE: usize = 3;
 
 /// Why a test's verdicts cannot be had.
 enum Halt {
-    Flaky(Evidence),
+    Flaky(FailedRun),
     Error(anyhow::Error),
 }
 
@@ -58,86 +60,100 @@ pub struct Experience {
     original_depth: Option<u32>,
 }
 
-pub fn of(bench: &mut Bench, profile: &Profile, groups: &[Group], experience: &mut Experience) -> Result<Verdicts> {
-    let unknown = |group: &Group| Finding {
+pub fn of(
+    bench: &mut Bench,
+    profile: &Profile,
+    groups: &[SharingGroup],
+    experience: &mut Experience,
+) -> Result<Verdicts> {
+    let nothing_known = |group: &SharingGroup| GroupOutcomes {
         outcomes: vec![Outcome::Unknown; group.switches.len()],
-        strays: Some([].into()),
+        strays: Some(BTreeSet::new()),
         too_deep: Vec::new(),
     };
-    let mut findings: Vec<Finding> = groups.iter().map(unknown).collect();
+    let mut found: Vec<GroupOutcomes> = groups.iter().map(nothing_known).collect();
     if !experience.needs_forks {
-        experience.needs_forks = !replays::fill(bench, profile, groups, &mut findings)?;
+        experience.needs_forks = !replays::fill(bench, profile, groups, &mut found)?;
     }
     let Experience { kills, original_depth, .. } = experience;
     let mut examiner = Examiner { bench, profile, kills, original_depth, deadline: Instant::now() + PATIENCE };
-    let complete = |(index, (group, Finding { mut outcomes, strays, .. })): (usize, (&Group, Finding))| {
-        let too_deep = examiner.group(group, &mut outcomes, groups.len() - index)?;
-        let more = examiner.bench.control.as_mut().and_then(Control::take_strays);
-        let strays = strays.zip(more).map(|(strays, more)| more.iter().map(|[_, site]| *site).chain(strays).collect());
-        Ok(Finding { outcomes, strays, too_deep })
-    };
-    match groups.iter().zip(findings).enumerate().map(complete).collect() {
-        Ok(findings) => Ok(Verdicts::Outcomes(findings)),
-        Err(Halt::Flaky(evidence)) => Ok(Verdicts::Flaky(evidence)),
-        Err(Halt::Error(error)) => Err(error),
+    for (index, (group, found)) in groups.iter().zip(&mut found).enumerate() {
+        match examiner.complete(group, found, groups.len() - index) {
+            Ok(()) => {}
+            Err(Halt::Flaky(run)) => return Ok(Verdicts::Flaky(run)),
+            Err(Halt::Error(error)) => return Err(error),
+        }
     }
+    Ok(Verdicts::Outcomes(found))
+}
+
+/// What to switch on so that the group's mutant `leader` runs, and the values of its `followers` are compared with its.
+fn watches(group: &SharingGroup, leader: usize, followers: &[usize]) -> Vec<Watch> {
+    let Switch { site, alternative } = group.switches[leader];
+    let followers = followers.iter().map(|index| group.switches[*index].alternative).collect();
+    let mut watches = Vec::new();
+    if let Some(companion) = group.companion {
+        watches.push(Watch { site: companion.site, leader: companion.alternative, followers: Vec::new() });
+    }
+    watches.push(Watch { site, leader: alternative, followers });
+    watches.sort_by_key(|watch| watch.site);
+    watches
 }
 
 impl Examiner<'_> {
-    /// Fills in the `outcomes` that are unknown, and returns the indices of those that go too deep to be judged here.
-    /// `left` counts this group and those after it.
-    fn group(&mut self, group: &Group, outcomes: &mut [Outcome], left: usize) -> Result<Vec<usize>, Halt> {
+    /// Finds the group's outcomes that are still unknown, until time is up. `left` counts this group and those after it.
+    fn complete(&mut self, group: &SharingGroup, found: &mut GroupOutcomes, left: usize) -> Result<(), Halt> {
         // A long test's batches are small, but its server outlasts them.
         let is_worth_a_pause = self.profile.is_long || left + group.switches.len() > RUNS_PER_PAUSE;
         let moment = if is_worth_a_pause { group.moment } else { group.moment.min(self.bench.server_moment()) };
         let most_followers = if self.bench.execution.uses(Technique::SharedRuns) { MOST_IN_RUN } else { 0 };
-        let mut too_deep = Vec::new();
         while Instant::now() < self.deadline {
-            let is_open = |index: &usize| outcomes[*index] == Outcome::Unknown && !too_deep.contains(index);
-            let mut open = (0..outcomes.len()).filter(is_open);
+            let is_open = |index: &usize| found.outcomes[*index] == Outcome::Unknown && !found.too_deep.contains(index);
+            let mut open = (0..found.outcomes.len()).filter(is_open);
             let Some(leader) = open.next() else { break };
             let followers: Vec<usize> = open.take(most_followers).collect();
-            let (site, alternative) = (group.switches[leader].site, group.switches[leader].alternative);
-            let watches = |followers: Vec<u16>| {
-                let companion = group.companion.map(|switch| Watch {
-                    site: switch.site,
-                    leader: switch.alternative,
-                    followers: Vec::new(),
-                });
-                let mut watches: Vec<Watch> =
-                    companion.into_iter().chain([Watch { site, leader: alternative, followers }]).collect();
-                watches.sort_by_key(|watch| watch.site);
-                watches
-            };
-            let (alone, followed) = (
-                watches(Vec::new()),
-                watches(followers.iter().map(|index| group.switches[*index].alternative).collect()),
-            );
-            let setup = |watches| Setup { watching: Watching::These(watches), record_reach: false, moment };
-
-            let mut trial = self.bench.run(self.profile, setup(&followed))?;
-            let dropped = self.bench.control.as_mut().map(|control| control.dropped().to_vec()).unwrap_or_default();
-            let mut sharers: Vec<usize> = followers
-                .into_iter()
-                .zip(dropped)
-                .filter(|(_, dropped)| *dropped == 0)
-                .map(|(index, _)| index)
-                .collect();
-            if trial.notes.comparing != 0 {
-                sharers.clear();
-                trial = self.bench.run(self.profile, setup(&alone))?;
-            }
-            sharers.push(leader);
-            if stack::may_be_to_blame(self.bench, self.profile, &trial, setup(&alone), self.original_depth)? {
-                too_deep.append(&mut sharers);
-                continue;
-            }
-            let outcome = self.confirmed(&trial, setup(&alone))?;
-            for index in sharers {
-                outcomes[index] = outcome;
-            }
+            self.lead(group, leader, &followers, moment, found)?;
         }
-        Ok(too_deep)
+        let new_strays = self.bench.control.as_mut().and_then(Control::take_strays);
+        match (&mut found.strays, new_strays) {
+            (Some(sites), Some(new_strays)) => sites.extend(new_strays.iter().map(|[_, site]| *site)),
+            _ => found.strays = None,
+        }
+        Ok(())
+    }
+
+    /// Runs the mutant `leader` from `moment` on, and enters its outcome, also for those who follow it to the end.
+    fn lead(
+        &mut self,
+        group: &SharingGroup,
+        leader: usize,
+        followers: &[usize],
+        moment: u32,
+        found: &mut GroupOutcomes,
+    ) -> Result<(), Halt> {
+        let setup = |watches| Setup { watching: Watching::These(watches), record_reach: false, moment };
+        let followed = watches(group, leader, followers);
+        let alone = watches(group, leader, &[]);
+
+        let mut trial = self.bench.run(self.profile, setup(&followed))?;
+        let mut sharers = vec![leader];
+        if trial.notes.comparing != 0 {
+            // It ended while a follower's value was being computed, so that may be what ended it.
+            trial = self.bench.run(self.profile, setup(&alone))?;
+        } else if let Some(control) = &mut self.bench.control {
+            let kept_up = followers.iter().zip(control.dropped()).filter(|(_, dropped_at)| **dropped_at == 0);
+            sharers.extend(kept_up.map(|(follower, _)| *follower));
+        }
+
+        if stack::may_be_to_blame(self.bench, self.profile, &trial, setup(&alone), self.original_depth)? {
+            found.too_deep.extend(sharers);
+            return Ok(());
+        }
+        let outcome = self.confirmed(&trial, setup(&alone))?;
+        for index in sharers {
+            found.outcomes[index] = outcome;
+        }
+        Ok(())
     }
 
     /// The outcome of `trial`, checked as far as the test's record calls for.
@@ -163,12 +179,13 @@ impl Examiner<'_> {
         Ok(matches!(self.bench.run(self.profile, setup)?.judgement, Judgement::Failed(_)))
     }
 
+    /// Halts unless the unmutated test passes so many times.
     fn recheck(&mut self, runs: usize) -> Result<(), Halt> {
         for _ in 0..runs {
             let moment = self.bench.server_moment();
             let trial = self.bench.run(self.profile, Setup { moment, ..Setup::UNMUTATED })?;
             if trial.judgement != Judgement::Passed {
-                return Err(Halt::Flaky(trial.evidence(&self.profile.test)));
+                return Err(Halt::Flaky(trial.as_failed_run(&self.profile.test)));
             }
         }
         Ok(())
