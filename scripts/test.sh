@@ -48,9 +48,14 @@ run_suite() {
   [ $status = 0 ] || echo "error: cargo test $* failed" >&2
   return $status
 }
-export -f run_suite
+
+# An exported function would be in the tests' environment, so the script calls itself for each suite.
+if [ $# -gt 0 ]; then
+  run_suite "$@"
+  exit
+fi
 
 install_and_build
 echo "Installed and built in $SECONDS s."
 suites=$(list_suites)
-xargs --max-procs $suites_at_once --max-lines=1 bash -c 'run_suite "$@"' - <<<"$suites"
+xargs --max-procs $suites_at_once --max-lines=1 scripts/test.sh <<<"$suites"

@@ -1,4 +1,5 @@
 //! Sievert: test selection and mutation testing. `docs/architecture.md` maps the layers.
+#![forbid(unsafe_code)]
 
 mod cli;
 #[cfg(test)]

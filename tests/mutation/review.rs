@@ -156,7 +156,7 @@ fn every_report_lists_the_changed_lines_that_have_no_mutant() {
             assert!(found["reason"].as_str().unwrap().contains(reason), "{found}");
         }
     }
-    for format in ["text", "html", "markdown", "sarif", "stryker", "junit", "github"] {
+    for format in ["text", "html", "page-data", "markdown", "sarif", "stryker", "junit", "github"] {
         project
             .sievert(&format!("report --format {format}"))
             .exits(0)

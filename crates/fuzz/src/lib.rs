@@ -1,6 +1,7 @@
 //! Damages input for the tests of parsers. A parser may refuse what it gets, but it may not panic.
 //!
 //! The damage is seeded. SIEVERT_FUZZ_SECONDS makes each test go on for that long.
+#![forbid(unsafe_code)]
 
 use std::fs;
 use std::path::Path;

@@ -72,7 +72,10 @@ impl Analysis for PackAnalysis {
         let mut parts = Vec::new();
         for (path, file) in &self.files {
             for &line in &file.unreadable {
-                parts.push(Unjudged { lines: Some(Lines { first: line, last: line }), ..Unjudged::whole(path, UNPARSED) });
+                parts.push(Unjudged {
+                    lines: Some(Lines { first: line, last: line }),
+                    ..Unjudged::whole(path, UNPARSED)
+                });
             }
         }
         parts

@@ -1,7 +1,11 @@
 //! Language packs: other languages than C, each described by a data file.
+//!
+//! Only `grammar` uses `unsafe`, to load a grammar from a shared library.
+#![deny(unsafe_code)]
 
 mod analysis;
 mod generate;
+#[allow(unsafe_code)]
 mod grammar;
 mod language;
 mod operator;

@@ -1,4 +1,5 @@
 //! Plain data, with no I/O.
+#![forbid(unsafe_code)]
 
 pub mod case;
 pub mod digest;
@@ -6,6 +7,7 @@ pub mod event;
 pub mod failure;
 pub mod footprint;
 pub mod glob;
+pub mod junit;
 pub mod kill_sets;
 pub mod layers;
 pub mod matrix;
@@ -20,4 +22,3 @@ pub mod switch;
 pub mod test;
 pub mod unjudged;
 pub mod verdict;
-pub mod xml;

@@ -54,7 +54,11 @@ fn is_linked_code(path: &Path) -> bool {
 }
 
 /// Refuses a build that links one of the `bypasses`, or an object of the user's own build.
-pub(crate) fn check_links(workspace: &Workspace, compiles: &[Compile], bypasses: &BTreeSet<PathBuf>) -> Result<(), Failure> {
+pub(crate) fn check_links(
+    workspace: &Workspace,
+    compiles: &[Compile],
+    bypasses: &BTreeSet<PathBuf>,
+) -> Result<(), Failure> {
     let built = workspace.kept_tree("plain");
     let is_remade_object = |path: &Path| match path.strip_prefix(&workspace.root) {
         Ok(inside) if !path.starts_with(&workspace.store) => {

@@ -103,7 +103,9 @@ impl Languages {
             check_percent(percent)?;
         }
         if recipe.max_per_site == Some(0) {
-            return Err(Failure::usage("--max-per-site 0 would leave no mutant").help("give 1 or more, or leave it out"));
+            return Err(
+                Failure::usage("--max-per-site 0 would leave no mutant").help("give 1 or more, or leave it out")
+            );
         }
         for language in self.iter() {
             language.check_recipe(recipe)?;

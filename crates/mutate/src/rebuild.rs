@@ -178,8 +178,8 @@ impl Examiner<'_> {
     fn examine_all(&self, mut crew: Crew, mutants: &[usize]) -> Result<Vec<usize>> {
         let job = self.engine.job;
         let left = || job.ledger().work_left(&self.engine.mutants);
-        let ends =
-            crew.map_showing(job, mutants, self.total, left, |worker, mutant, stop| self.examine(worker, *mutant, stop))?;
+        let ends = crew
+            .map_showing(job, mutants, self.total, left, |worker, mutant, stop| self.examine(worker, *mutant, stop))?;
         let ran_short = mutants.iter().zip(ends).filter(|(_, end)| *end == Examination::RanShort);
         Ok(ran_short.map(|(mutant, _)| *mutant).collect())
     }

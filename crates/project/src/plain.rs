@@ -67,7 +67,7 @@ impl Workspace {
     pub fn plain(&mut self, events: Events) -> Result<Plain> {
         let plain = self.bring_plain_up_to_date(events)?;
         if plain.asks_git {
-            self.key = keys::with_git_state(&self.key, &self.git_state);
+            self.key = keys::with_git_state(&self.key, &self.git_state)?;
         }
         Ok(plain)
     }

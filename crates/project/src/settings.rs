@@ -14,7 +14,7 @@ use sievert_model::options::Options;
 pub const FILE_NAME: &str = "sievert.toml";
 
 /// The fields of [`Settings`].
-const TOP_LEVEL_KEYS: [&str; 5] = ["store", "session", "jobs", "mutate", "test"];
+pub const TOP_LEVEL_KEYS: [&str; 5] = ["store", "session", "jobs", "mutate", "test"];
 
 /// The content of `sievert.toml`. A command's table is only checked when that command asks for it.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -78,6 +78,17 @@ impl Settings {
         let place = format!("[test] of {FILE_NAME}");
         check_keys(&self.test, &names_of(&defaults_by_key::<T>()?), &place)?;
         Ok(self.test.clone().try_into().map_err(|error| unreadable(&place, &error))?)
+    }
+
+    /// Refuses a misspelt key in any table `[test.GROUP.NAME]`, each of which is read as a `T`.
+    pub fn check_test_group<T: Default + Serialize>(&self, group: &str) -> Result<()> {
+        let defaults = defaults_by_key::<T>()?;
+        for (name, value) in self.test.get(group).and_then(toml::Value::as_table).into_iter().flatten() {
+            if let Some(table) = value.as_table() {
+                check_keys(table, &names_of(&defaults), &format!("[test.{group}.{name}] of {FILE_NAME}"))?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -12,6 +12,7 @@ use sievert_model::event::{Event, Events};
 use sievert_model::failure::Failure;
 use sievert_model::glob;
 use sievert_model::options::{Isolation, Options, Subject};
+use sievert_model::session::RULES;
 use sievert_model::test::Test;
 use sievert_sys::files;
 use sievert_sys::sandbox::{self, Config};
@@ -98,6 +99,7 @@ impl Workspace {
 
         let setup = SetupFacts {
             version: env!("CARGO_PKG_VERSION"),
+            rules: RULES,
             plan: &plan,
             tree: &tree,
             named_tests: &named_tests,
@@ -107,7 +109,7 @@ impl Workspace {
             writable: &sandbox.writable,
             shares_network: subject.share_network,
         };
-        let setup_key = setup.key();
+        let setup_key = setup.key()?;
         let all_checksums = snapshot.checksums(&[root.join(settings::FILE_NAME), root.join(EQUIVALENTS_FILE)])?;
         let checksums = checksums_for_builds(&project, all_checksums.clone());
         Ok(Self {
@@ -116,7 +118,7 @@ impl Workspace {
             snapshot,
             subject,
             packs,
-            key: keys::with_files(&setup_key, &checksums),
+            key: keys::with_files(&setup_key, &checksums)?,
             setup_key,
             checksums,
             all_checksums,

@@ -1,4 +1,5 @@
 //! Proteum's files and commands, for people and scripts that come from it.
+#![forbid(unsafe_code)]
 
 mod action;
 mod case_commands;

@@ -143,7 +143,9 @@ fn starting_with(choices: &[Choice], prefix: &str) -> Vec<&'static str> {
     for operator in choices.iter().map(|choice| choice.operator) {
         let parts = operator.halves().map_or(vec![operator.name], Vec::from);
         let is_whole_name = name(operator.name).eq_ignore_ascii_case(prefix);
-        names.extend(parts.into_iter().filter(|part| is_whole_name || sievert_mutate::operators::matches(&pattern, &name(part))));
+        names.extend(
+            parts.into_iter().filter(|part| is_whole_name || sievert_mutate::operators::matches(&pattern, &name(part))),
+        );
     }
     names
 }

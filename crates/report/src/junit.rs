@@ -2,60 +2,61 @@
 
 use std::io::{self, Write};
 
+use sievert_model::junit::{self, JunitCase, JunitResult, JunitSuite};
+use sievert_model::unjudged::Unjudged;
+use sievert_model::verdict::Status;
+
 use super::survivors::Survivor;
 use super::{Report, Row, patch, printable, snippet, unjudged};
-use sievert_model::verdict::Status;
-use sievert_model::xml::{attribute, text};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"Sievert\">")?;
+    let mut suites = Vec::new();
     for rows in report.files() {
-        let live =
-            |row: &Row<'_>| row.entry.active && matches!(row.verdict.status, Status::Survived | Status::Uncovered);
-        let killed = |row: &Row<'_>| row.entry.active && row.verdict.status == Status::Killed;
-        let (path, tests) = (attribute(&rows[0].entry.mutant.source.path), rows.len());
-        let failures = rows.iter().filter(|row| live(row)).count();
-        let skipped = rows.iter().filter(|row| !live(row) && !killed(row)).count();
-        writeln!(
-            out,
-            r#"  <testsuite name="{path}" tests="{tests}" failures="{failures}" errors="0" skipped="{skipped}">"#
-        )?;
-        for row in rows {
-            let mutant = &row.entry.mutant;
-            // The name holds no line, so that a CI service can follow the mutant from one commit to the next.
-            let name = format!("{}: {} [{} {}]", mutant.function, snippet::change(mutant), mutant.operator, mutant.id);
-            let (name, line) = (attribute(&name), mutant.positions()[0].line);
-            write!(out, r#"    <testcase name="{name}" classname="{path}" file="{path}" line="{line}">"#)?;
-            if let Some(survivor) = Survivor::of(report, row).filter(|_| live(row)) {
-                let diff = text(&printable(&String::from_utf8_lossy(&patch::of(mutant)).replace("\r\n", "\n")));
-                let (kind, message) = (row.verdict.status.name(), attribute(&survivor.message()));
-                write!(out, r#"<failure type="{kind}" message="{message}">{diff}</failure>"#)?;
-            } else if !killed(row) {
-                let why = if row.entry.active { row.verdict.status.name() } else { "inactive" };
-                write!(out, r#"<skipped message="{why}"/>"#)?;
-            }
-            writeln!(out, "</testcase>")?;
-        }
-        writeln!(out, "  </testsuite>")?;
+        let name = rows[0].entry.mutant.source.path.clone();
+        suites.push(JunitSuite { name, cases: rows.iter().map(|row| mutant_case(report, row)).collect() });
     }
-    write_unjudged(report, out)?;
-    writeln!(out, "</testsuites>")
+    let cases: Vec<JunitCase> = unjudged::of(report).iter().map(unjudged_case).collect();
+    if !cases.is_empty() {
+        suites.push(JunitSuite { name: unjudged::HEADING.into(), cases });
+    }
+    junit::write(out, Some("Sievert"), &suites)
 }
 
-fn write_unjudged(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let all = unjudged::of(report);
-    if all.is_empty() {
-        return Ok(());
+fn mutant_case(report: &Report, row: &Row) -> JunitCase {
+    let mutant = &row.entry.mutant;
+    JunitCase {
+        // The name holds no line, so that a CI service can follow the mutant from one commit to the next.
+        name: format!("{}: {} [{} {}]", mutant.function, snippet::change(mutant), mutant.operator, mutant.id),
+        file: Some(mutant.source.path.clone()),
+        line: Some(mutant.positions()[0].line),
+        result: result_of(report, row),
+        ..JunitCase::default()
     }
-    let name = unjudged::HEADING;
-    let count = all.len();
-    writeln!(out, r#"  <testsuite name="{name}" tests="{count}" failures="0" errors="0" skipped="{count}">"#)?;
-    for it in &all {
-        let place = attribute(&it.place());
-        let path = attribute(&it.file);
-        let reason = attribute(&it.reason);
-        write!(out, r#"    <testcase name="{place}" classname="{path}" file="{path}">"#)?;
-        writeln!(out, r#"<skipped message="{reason}"/></testcase>"#)?;
+}
+
+fn result_of(report: &Report, row: &Row) -> JunitResult {
+    let status = row.verdict.status;
+    if !row.entry.active {
+        return JunitResult::Skipped("inactive".into());
     }
-    writeln!(out, "  </testsuite>")
+    if status == Status::Killed {
+        return JunitResult::Passed;
+    }
+    match Survivor::of(report, row) {
+        Some(survivor) if matches!(status, Status::Survived | Status::Uncovered) => {
+            let patch = String::from_utf8_lossy(&patch::of(&row.entry.mutant)).replace("\r\n", "\n");
+            JunitResult::Failed { kind: Some(status.name()), message: survivor.message(), details: printable(&patch) }
+        }
+        _ => JunitResult::Skipped(status.name().into()),
+    }
+}
+
+fn unjudged_case(part: &Unjudged) -> JunitCase {
+    JunitCase {
+        name: part.place(),
+        class: Some(part.file.clone()),
+        file: Some(part.file.clone()),
+        result: JunitResult::Skipped(part.reason.clone()),
+        ..JunitCase::default()
+    }
 }

@@ -1,4 +1,5 @@
 //! Reports on a test session, one file per format.
+#![forbid(unsafe_code)]
 
 pub mod case;
 mod csv;

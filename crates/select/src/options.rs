@@ -96,7 +96,7 @@ pub struct TestOptions {
 const COMMANDS: &str = "C projects and other commands";
 
 /// A `[test.named.NAME]` table.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct NamedTest {
     /// For the shell.

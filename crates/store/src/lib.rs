@@ -1,4 +1,5 @@
 //! The store: its folder and its SQLite database. The only module that sees SQL.
+#![forbid(unsafe_code)]
 
 pub mod archive;
 mod cases;

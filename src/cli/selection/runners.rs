@@ -10,7 +10,7 @@ use sievert_lang_jvm::tools;
 use sievert_project::incremental;
 use sievert_select::commands::CommandWorld;
 use sievert_select::images::Images;
-use sievert_select::options::{SelectionSetup, TestOptions};
+use sievert_select::options::{NamedTest, SelectionSetup, TestOptions};
 
 use crate::cli::Context;
 
@@ -24,6 +24,7 @@ pub enum RunnerKind {
 
 /// Joins `.ekstazirc`, `sievert.toml` and the flags. The first can set the store and some options for every runner.
 pub fn setup(context: &Context, flags: TestOptions) -> Result<JvmSetup> {
+    context.settings.check_test_group::<NamedTest>("named")?;
     let options = context.settings.test::<TestOptions>()?.with_flags(flags);
     // A mistake in a glob is an error now, and no reason to run every test later.
     options.patterns()?;

@@ -25,11 +25,7 @@ pub fn of(campaign: &Campaign) -> Result<Option<Proposal>> {
         return Ok(None);
     }
     if subject.build.is_none() && subject.configure.is_none() {
-        let survey = survey::of(
-            campaign.root,
-            campaign.store.dir(),
-            &crate::cli::languages::built_in().profiles(),
-        )?;
+        let survey = survey::of(campaign.root, campaign.store.dir(), &crate::cli::languages::built_in().profiles())?;
         if survey.system.is_none() {
             return propose_build(campaign, survey.guess).map(Some);
         }

@@ -66,7 +66,9 @@ fn check_line_ends(source: &Source) -> Result<(), Failure> {
     let path = &source.path;
     let line = source.line(offset);
     Err(Failure::usage(format!("{path} has lines that end in a lone CR"))
-        .detail(format!("the first is at {path}:{line}; the compiler takes it for a line end, but git and patch do not"))
+        .detail(format!(
+            "the first is at {path}:{line}; the compiler takes it for a line end, but git and patch do not"
+        ))
         .help(format!(
             "give it LF or CRLF line ends, as `sed -i 's/\\r$//; s/\\r/\\n/g'` does, or use --exclude '{path}'"
         )))

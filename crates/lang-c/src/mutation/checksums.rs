@@ -80,7 +80,8 @@ fn written_words(sources: &CSources) -> impl Iterator<Item = (String, Vec<&[u8]>
 }
 
 fn flags_checksum(compile: &Compile) -> u64 {
-    let shows_in_preprocessed_text = |flag: &String| flag.len() > 2 && (flag.starts_with("-D") || flag.starts_with("-I"));
+    let shows_in_preprocessed_text =
+        |flag: &String| flag.len() > 2 && (flag.starts_with("-D") || flag.starts_with("-I"));
     let mut flags = compile.plain_flags();
     flags.retain(|flag| !shows_in_preprocessed_text(flag));
     digest(flags)

@@ -61,7 +61,11 @@ fn plan_survey(wirings: impl Iterator<Item = Wiring>) -> Vec<Watch> {
     }
     let mut survey = Vec::new();
     for (site, alternatives) in by_site {
-        survey.push(Watch { site, leader: ORIGINAL, followers: alternatives.into_iter().take(MOST_IN_WATCH).collect() });
+        survey.push(Watch {
+            site,
+            leader: ORIGINAL,
+            followers: alternatives.into_iter().take(MOST_IN_WATCH).collect(),
+        });
     }
     survey
 }

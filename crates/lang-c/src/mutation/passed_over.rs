@@ -7,7 +7,7 @@ use sievert_model::failure::Failure;
 use sievert_model::session::Skipped;
 use sievert_model::source::{Source, Span};
 use sievert_model::unjudged::{Lines, UNPARSED, Unjudged};
-use sievert_mutate::sources::{Inventory, MutantOrder};
+use sievert_mutate::analysis::{Inventory, MutantOrder};
 use sievert_mutate::original::Original;
 use sievert_project::snapshot;
 

@@ -105,7 +105,8 @@ pub fn read(workspace: &Workspace, compiles: &[Compile], scope: &Scope) -> Resul
         conditionals: Mutex::default(),
         sources: Mutex::default(),
     };
-    let pool = ThreadPoolBuilder::new().num_threads(workspace.jobs.min(MOST_PARSERS)).stack_size(PARSER_STACK).build()?;
+    let pool =
+        ThreadPoolBuilder::new().num_threads(workspace.jobs.min(MOST_PARSERS)).stack_size(PARSER_STACK).build()?;
     let surveys: Vec<Survey> =
         pool.install(|| units.par_iter().map(|unit| reader.survey(unit)).collect::<Result<_>>())?;
     pool.install(|| reader.view_c_units(&surveys))?;

@@ -3,8 +3,8 @@
 use super::pools::ScopePoint;
 use super::rewrite::remains;
 use super::{Effect, Mutation, Site};
-use crate::tree::Kind;
 use crate::operators::TRAP;
+use crate::tree::Kind;
 use sievert_model::source::Span;
 
 /// SWDD: turns `while` into `do`-`while`.

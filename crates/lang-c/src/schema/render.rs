@@ -5,8 +5,8 @@ use std::iter::Peekable;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use crate::operators::TRAP;
+use regex::Regex;
 use sievert_model::source::{BYTE_ORDER_MARK, Span};
 use sievert_model::switch::{FIRST_MUTANT, ORIGINAL};
 

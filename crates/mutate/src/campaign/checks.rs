@@ -12,7 +12,9 @@ pub fn check_options(options: &Options, root: &Path) -> Result<(), Failure> {
     ChangedLines::of(&options.recipe, root)?;
     let Options { subject, execution, .. } = options;
     if execution.min_score.is_some_and(|score| !(0.0..=100.0).contains(&score)) {
-        return Err(Failure::usage("--min-score must be from 0 to 100").help("it is a percentage, as in --min-score 80"));
+        return Err(
+            Failure::usage("--min-score must be from 0 to 100").help("it is a percentage, as in --min-score 80")
+        );
     }
     if !(1.0..=1e6).contains(&execution.timeout_factor()) {
         return Err(Failure::usage("--timeout-factor must be from 1 to 1000000")
@@ -37,8 +39,9 @@ pub fn check_tests_exist(session: &Session, options: &Options) -> Result<(), Fai
         return Err(Failure::usage("every test is skipped").help("leave out one of the --skip-test flags"));
     }
     if options.subject.program.is_some() {
-        return Err(Failure::usage("there are no cases to run")
-            .help("add one with `sievert case add`, or list them in a file, one a line, and name it with --cases FILE"));
+        return Err(Failure::usage("there are no cases to run").help(
+            "add one with `sievert case add`, or list them in a file, one a line, and name it with --cases FILE",
+        ));
     }
     Err(Failure::usage("found no tests")
         .detail("looked for CTest and Meson tests, and for a `check` or `test` target of make")

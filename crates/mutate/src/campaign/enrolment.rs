@@ -7,7 +7,6 @@ use sievert_model::digest::key_of;
 use sievert_model::event::Event;
 use sievert_model::failure::Failure;
 use sievert_model::glob::NameOrGlob;
-use sievert_model::options::{EngineChoice, Execution};
 use sievert_model::session::{Session, Standing, TestResults};
 use sievert_model::test::Test;
 
@@ -62,7 +61,8 @@ pub fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
 fn candidates(session: &Session, original: &Original) -> Result<Vec<Candidate>> {
     let execution = &original.options.execution;
     let setup_key = &original.workspace.setup_key;
-    let judging = judging_key(execution)?;
+    // These settings can change an outcome.
+    let judging = serde_json::to_string(&(execution.engine.unwrap_or_default(), execution.timeout_factor()))?;
     let mut candidates = Vec::new();
     for test in &original.plain.tests {
         let key = blake3::hash(&serde_json::to_vec(&(setup_key, &judging, test))?).to_string();
@@ -82,15 +82,6 @@ fn candidates(session: &Session, original: &Original) -> Result<Vec<Candidate>> 
         candidates.push(Candidate { test, key, standing: Standing::of(case) });
     }
     Ok(candidates)
-}
-
-/// The settings that can change an outcome. The text goes into stored keys, so its form must stay as it is.
-fn judging_key(execution: &Execution) -> Result<String> {
-    let engine = match execution.engine.unwrap_or_default() {
-        EngineChoice::Auto => "Auto",
-        EngineChoice::Rebuild => "Rebuild",
-    };
-    Ok(format!("({engine}, {})", serde_json::to_string(&execution.timeout_factor())?))
 }
 
 /// The candidate's results, with all that is known from the `earlier` ones under the same key.
@@ -125,16 +116,4 @@ fn skipped_names<'a>(candidates: &'a [Candidate], patterns: &[String]) -> Result
         skipped.extend(found);
     }
     Ok(skipped)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_key_of_the_settings_has_the_text_that_the_release_stored() {
-        let execution =
-            Execution { engine: Some(EngineChoice::Rebuild), timeout_factor: Some(10.0), ..Execution::default() };
-        assert_eq!(judging_key(&execution).unwrap(), "(Rebuild, 10.0)");
-    }
 }

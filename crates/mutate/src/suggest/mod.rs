@@ -98,7 +98,8 @@ pub fn search(
         let Some(build) = builder.build(original, round, Extent::Whole)? else { continue };
         let targets: Vec<usize> = round.iter().map(|it| it.number).filter(|number| build.holds(*number)).collect();
         let search = Search { original, session, build, patience };
-        let killers = search.find_killers(Leads::new(&targets, &starts), &mut variator, budget / rounds.len() as u32)?;
+        let killers =
+            search.find_killers(Leads::new(&targets, &starts), &mut variator, budget / rounds.len() as u32)?;
         suggestions.extend(search.thin_out(&targets, &killers)?);
     }
     suggestions.sort_by_key(|suggestion| Reverse(suggestion.kills));

@@ -166,7 +166,8 @@ fn can_serve(bench: &mut Bench, test: &Test) -> bool {
     }
     // Only a program that the schema build linked has the runtime, and with it the path of the control file.
     let control = control::path_in(&bench.runner.sandbox.scratch);
-    let has_runtime = |program: &PathBuf| files::starts_with(program, &[files::ELF]) && files::mentions(program, &control);
+    let has_runtime =
+        |program: &PathBuf| files::starts_with(program, &[files::ELF]) && files::mentions(program, &control);
     *bench.servers.entry(invocation.folder.join(&invocation.argv[0])).or_insert_with_key(has_runtime)
 }
 
@@ -209,7 +210,8 @@ fn limits_for_mutants(trials: &[&Trial], timeout_factor: f64, file_size: u64) ->
     let wall = runs().map(|run| run.wall).max().unwrap_or_default();
     let memory = runs().map(|run| run.memory).max().unwrap_or_default();
     let output: usize = runs().map(|run| run.output.iter().map(Vec::len).sum()).max().unwrap_or_default();
-    let scaled = |time: Duration| Duration::try_from_secs_f64(timeout_factor * time.as_secs_f64()).unwrap_or(Duration::MAX);
+    let scaled =
+        |time: Duration| Duration::try_from_secs_f64(timeout_factor * time.as_secs_f64()).unwrap_or(Duration::MAX);
     Limits {
         cpu: SPARE_CPU.saturating_add(scaled(cpu)),
         idle: SPARE_IDLE.saturating_add(scaled(wall)),

@@ -26,7 +26,12 @@ struct Member {
 }
 
 /// Enters what it learns into `found`, which is by group. Returns false if this test cannot be run in this way.
-pub fn fill(bench: &mut Bench, profile: &Profile, groups: &[SharingGroup], found: &mut [GroupOutcomes]) -> Result<bool> {
+pub fn fill(
+    bench: &mut Bench,
+    profile: &Profile,
+    groups: &[SharingGroup],
+    found: &mut [GroupOutcomes],
+) -> Result<bool> {
     if !profile.can_serve || profile.is_long || !bench.execution.uses(Technique::Replay) {
         return Ok(false);
     }

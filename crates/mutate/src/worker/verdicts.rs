@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::protocol::{FailedRun, GroupOutcomes, SharingGroup, Profile, Verdicts};
+use super::protocol::{FailedRun, GroupOutcomes, Profile, SharingGroup, Verdicts};
 use super::replays;
 use super::stack;
 use super::trial::{Bench, Setup, Trial};

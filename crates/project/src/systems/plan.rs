@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
 use sievert_model::failure::Failure;
 use sievert_model::test::Invocation;
 
@@ -9,7 +10,7 @@ use super::{Choices, cmake};
 use crate::shims::find_program;
 
 /// What a build system makes of a project.
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct BuildPlan {
     /// The system's name, as it is shown to the user.
     pub system: String,
@@ -26,7 +27,7 @@ pub struct BuildPlan {
     pub tools: Vec<NeededProgram>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize)]
 pub struct NeededProgram {
     pub name: &'static str,
     /// The Debian packages to install for it.

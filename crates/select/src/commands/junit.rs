@@ -4,78 +4,46 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use sievert_model::xml::{attribute, text};
+use sievert_model::junit::{self, JunitCase, JunitResult, JunitSuite};
 
 use super::CommandSuite;
 use super::execute::{CommandResult, CommandStatus};
 use crate::analysis::Decision;
 use crate::driver::TestPosition;
 
-/// One test, with its result if it ran.
-struct Case<'a> {
-    decision: &'a Decision,
-    result: Option<&'a CommandResult>,
-}
-
-/// What a report says of a test that did not pass.
-enum Remark {
-    Failure(String),
-    Skipped(String),
-}
-
-impl Case<'_> {
-    fn time(&self) -> Duration {
-        self.result.map_or(Duration::ZERO, |result| result.wall)
-    }
-
-    fn remark(&self) -> Option<Remark> {
-        match self.result.map(|result| &result.status) {
-            Some(CommandStatus::Passed) => None,
-            Some(CommandStatus::Failed(cause)) => Some(Remark::Failure(cause.clone())),
-            Some(CommandStatus::Skipped) => Some(Remark::Skipped("it skipped itself".into())),
-            None if self.decision.is_selected() => Some(Remark::Skipped("the run stopped before its turn".into())),
-            None => Some(Remark::Skipped(self.decision.reason.to_string())),
-        }
-    }
-}
-
 /// Of several results of one test, the last counts.
 pub fn write(out: &mut impl Write, suites: &[CommandSuite], results: &[CommandResult]) -> io::Result<()> {
     let results: HashMap<_, _> = results.iter().map(|result| (result.position, result)).collect();
-    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>")?;
+    let mut junit_suites = Vec::new();
     for (position, suite) in suites.iter().enumerate() {
         let mut cases = Vec::new();
         for (test, decision) in suite.plan.decisions.iter().enumerate() {
-            cases.push(Case { decision, result: results.get(&TestPosition { suite: position, test }).copied() });
+            cases.push(match results.get(&TestPosition { suite: position, test }) {
+                Some(result) => case_that_ran(decision, result),
+                None => case_that_did_not_run(decision),
+            });
         }
-        write_suite(out, &suite.id().name, &cases)?;
+        junit_suites.push(JunitSuite { name: suite.id().name.clone(), cases });
     }
-    writeln!(out, "</testsuites>")?;
+    junit::write(&mut *out, None, &junit_suites)?;
     out.flush()
 }
 
-fn write_suite(out: &mut impl Write, name: &str, cases: &[Case]) -> io::Result<()> {
-    let failures = cases.iter().filter(|case| matches!(case.remark(), Some(Remark::Failure(_)))).count();
-    let skipped = cases.iter().filter(|case| matches!(case.remark(), Some(Remark::Skipped(_)))).count();
-    let time = cases.iter().map(Case::time).sum::<Duration>().as_secs_f64();
-    let suite = attribute(name);
-    let tests = cases.len();
-    writeln!(
-        out,
-        r#"  <testsuite name="{suite}" tests="{tests}" failures="{failures}" errors="0" skipped="{skipped}" time="{time:.3}">"#
-    )?;
-    for case in cases {
-        let name = attribute(&case.decision.test);
-        writeln!(out, r#"    <testcase name="{name}" classname="{suite}" time="{:.3}">"#, case.time().as_secs_f64())?;
-        match case.remark() {
-            Some(Remark::Failure(message)) => writeln!(out, r#"      <failure message="{}"/>"#, attribute(&message))?,
-            Some(Remark::Skipped(message)) => writeln!(out, r#"      <skipped message="{}"/>"#, attribute(&message))?,
-            None => {}
+fn case_that_ran(decision: &Decision, ran: &CommandResult) -> JunitCase {
+    let result = match &ran.status {
+        CommandStatus::Passed => JunitResult::Passed,
+        CommandStatus::Failed(cause) => {
+            JunitResult::Failed { kind: None, message: cause.clone(), details: String::new() }
         }
-        if let Some(result) = case.result.filter(|result| !result.output.is_empty()) {
-            writeln!(out, "      <system-out>{}</system-out>", text(&String::from_utf8_lossy(&result.output)))?;
-        }
-        writeln!(out, "    </testcase>")?;
-    }
-    writeln!(out, "  </testsuite>")
+        CommandStatus::Skipped => JunitResult::Skipped("it skipped itself".into()),
+    };
+    let output = String::from_utf8_lossy(&ran.output).into_owned();
+    JunitCase { name: decision.test.clone(), time: Some(ran.wall), result, output, ..JunitCase::default() }
+}
+
+fn case_that_did_not_run(decision: &Decision) -> JunitCase {
+    let reason =
+        if decision.is_selected() { "the run stopped before its turn".into() } else { decision.reason.to_string() };
+    let result = JunitResult::Skipped(reason);
+    JunitCase { name: decision.test.clone(), time: Some(Duration::ZERO), result, ..JunitCase::default() }
 }

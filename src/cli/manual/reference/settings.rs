@@ -6,7 +6,7 @@ use clap::{Arg, Command};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use sievert_project::settings::Settings;
+use sievert_project::settings::{Settings, TOP_LEVEL_KEYS};
 
 use super::flags::meaning;
 
@@ -20,8 +20,9 @@ const TABLE_HEAD: &str = "| Key | Type | Meaning |\n|---|---|---|\n";
 pub fn top_level_table(sievert: &Command) -> String {
     let mut table = String::from(TABLE_HEAD);
     for flag in sievert.get_arguments() {
-        if let Some(type_name) = type_of::<Settings>(key_of(flag)) {
-            table += &row(flag, type_name);
+        let key = key_of(flag);
+        if TOP_LEVEL_KEYS.contains(&key) {
+            table += &row(flag, type_of::<Settings>(key).unwrap());
         }
     }
     table
@@ -37,8 +38,7 @@ pub fn mutate_table(sievert: &Command) -> String {
 
 /// The keys that no generated table describes.
 pub fn keys_without_flag(sievert: &Command) -> Vec<String> {
-    let named_test: NamedTestTable = serde_json::from_value(json!({ "command": "true" })).unwrap();
-    let mut keys = keys_of(&named_test);
+    let mut keys = keys_of(&NamedTestTable::default());
     keys.extend(undescribed_keys::<TestTable>(sievert.find_subcommand("test").unwrap()));
     keys.extend(undescribed_keys::<MutateTable>(sievert.find_subcommand("mutate").unwrap()));
     keys
@@ -77,8 +77,8 @@ fn keys_of(table: &impl Serialize) -> Vec<String> {
     fields.keys().cloned().collect()
 }
 
-/// Finds the type of `key` by offering `Table` a value of each. It is `None` for a key that `Table` does not know,
-/// and for one that takes only certain strings.
+/// Finds the type of `key` by offering `Table` a value of each. It is `None` for a key that takes only certain
+/// strings.
 fn type_of<Table: DeserializeOwned>(key: &str) -> Option<&'static str> {
     let samples = [
         ("list", json!([])),
