@@ -6,7 +6,7 @@ use std::path::Path;
 use sievert_fuzz::{damage, damage_file};
 
 use sievert_cluster::{merge, shards};
-use sievert_lang_jvm::trace::{Reading, Trace};
+use sievert_lang_jvm::trace::{JvmTrace, TraceReading};
 use sievert_model::options::{Options, Recipe};
 use sievert_model::shard::Shard;
 use sievert_project::cases_file;
@@ -66,7 +66,7 @@ fn the_parts_of_a_run() {
 fn the_agents_traces() {
     let trace = "sievert-trace 2|class a/A /c 0 java/lang/Object;f()V;g()V|plan a/A|begin a/A 1 5|init a/A 1 6|ready a/A 1 7|\
         lookup a/B test|field a/A#x test|property p test|file read /f absent test|changed made /f absent test|resource r test|fail a/A|end a/A 1 9|exit|";
-    let reading = Reading { api: false, owner: &|class| class.to_owned() };
+    let reading = TraceReading { api: false, owner: &|class| class.to_owned() };
     let trace = trace.replace(' ', "\t").replace('|', "\n");
-    damage(trace.as_bytes(), |bytes| Trace::parse(&String::from_utf8_lossy(bytes), reading).is_ok());
+    damage(trace.as_bytes(), |bytes| JvmTrace::parse(&String::from_utf8_lossy(bytes), reading).is_ok());
 }

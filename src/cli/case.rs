@@ -24,7 +24,7 @@ use super::output::raw_stdout;
 use super::{Context, diagnostic, say, stdout};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+pub enum CaseCommand {
     /// Add a case; what the original does with it is what mutants must do
     Add {
         #[command(flatten)]
@@ -78,19 +78,19 @@ pub enum CaseStream {
     Stderr,
 }
 
-pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
+pub fn run(command: CaseCommand, context: &Context) -> Result<ExitCode> {
     let mut out = stdout();
     match command {
-        Command::Add { input, label } => {
+        CaseCommand::Add { input, label } => {
             let input = input.read(&context.root)?;
             let mut open = OpenSession::with_program(context)?;
             add(&mut open, input, label)?;
             note_partial_score(&open);
         }
-        Command::Record(args) => return record::run(args, context),
-        Command::Import(args) => return import::run(args, context),
-        Command::Suggest(args) => return suggest::run(&args, context),
-        Command::List { numbers, json } => {
+        CaseCommand::Record(args) => return record::run(args, context),
+        CaseCommand::Import(args) => return import::run(args, context),
+        CaseCommand::Suggest(args) => return suggest::run(&args, context),
+        CaseCommand::List { numbers, json } => {
             let session = context.saved_session()?;
             let cases = if numbers.is_empty() { session.cases.iter().collect() } else { find(&session, &numbers)? };
             if json {
@@ -99,7 +99,7 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
                 write_table(&cases, &mut out)?;
             }
         }
-        Command::Show { numbers, raw } => {
+        CaseCommand::Show { numbers, raw } => {
             let session = context.saved_session()?;
             for case in find(&session, &numbers.ranges)? {
                 match raw {
@@ -108,13 +108,13 @@ pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
                 }
             }
         }
-        Command::Enable(numbers) => {
+        CaseCommand::Enable(numbers) => {
             change(context, &numbers, "Enabled", |session, numbers| session.enable_cases(numbers, true))?;
         }
-        Command::Disable(numbers) => {
+        CaseCommand::Disable(numbers) => {
             change(context, &numbers, "Disabled", |session, numbers| session.enable_cases(numbers, false))?;
         }
-        Command::Delete(numbers) => change(context, &numbers, "Deleted", Session::delete_cases)?,
+        CaseCommand::Delete(numbers) => change(context, &numbers, "Deleted", Session::delete_cases)?,
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)

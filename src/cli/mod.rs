@@ -47,20 +47,20 @@ struct Cli {
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     #[command(flatten)]
-    Selection(selection::Command),
+    Selection(selection::SelectionCommand),
     /// Plant small faults in C code, and report those that no test notices
     Mutate(Box<mutate::Args>),
     /// Join the parts of a run that was split with --shard
     Merge(merge::Args),
     /// Create, switch, save and share test sessions
     #[command(subcommand)]
-    Session(Box<session::Command>),
+    Session(Box<session::SessionCommand>),
     /// Add, record, import and manage the cases of a test session
     #[command(subcommand)]
-    Case(case::Command),
+    Case(case::CaseCommand),
     /// Generate, run and analyse the mutants of a test session
     #[command(subcommand)]
-    Mutant(Box<mutant::Command>),
+    Mutant(Box<mutant::MutantCommand>),
     /// Report on a test session
     Report(report::Args),
     /// Work on test sessions in a browser

@@ -18,7 +18,7 @@ use super::Context;
 use super::open_session::OpenSession;
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+pub enum MutantCommand {
     /// Add mutants to the test session; those that it has stay as they are
     Generate(generate::Args),
     /// Run the active mutants on the tests that they have not met
@@ -35,15 +35,15 @@ pub enum Command {
     Try(try_input::Args),
 }
 
-pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
+pub fn run(command: MutantCommand, context: &Context) -> Result<ExitCode> {
     match command {
-        Command::Generate(args) => generate::run(OpenSession::or_new(context)?, args),
-        Command::Run(args) => run::run(with_mutants(context)?, args),
-        Command::List(args) => list::run(&context.results()?, &args),
-        Command::Show(args) => show::run(&context.results()?, &args),
-        Command::Select(args) => select::run(with_mutants(context)?, &args),
-        Command::Equivalent(args) => equivalent::run(with_mutants(context)?, &args),
-        Command::Try(args) => try_input::run(OpenSession::with_program(context)?, args),
+        MutantCommand::Generate(args) => generate::run(OpenSession::or_new(context)?, args),
+        MutantCommand::Run(args) => run::run(with_mutants(context)?, args),
+        MutantCommand::List(args) => list::run(&context.results()?, &args),
+        MutantCommand::Show(args) => show::run(&context.results()?, &args),
+        MutantCommand::Select(args) => select::run(with_mutants(context)?, &args),
+        MutantCommand::Equivalent(args) => equivalent::run(with_mutants(context)?, &args),
+        MutantCommand::Try(args) => try_input::run(OpenSession::with_program(context)?, args),
     }
 }
 

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use clap::Parser;
 use sievert_model::failure::Failure;
-use sievert_proteum::commands::{self, Action, Call, OTHERS, PROGRAMS, Setting};
+use sievert_proteum::commands::{self, OTHERS, PROGRAMS, ProteumAction, ProteumCall, Setting};
 use sievert_report::{Report, printable, text};
 
 use super::output::raw_stdout;
@@ -39,7 +39,7 @@ pub fn run(args: Args, context: Context) -> Result<ExitCode> {
     if !PROGRAMS.contains(&program.as_str()) {
         return Err(Failure::unknown("Proteum program", program, PROGRAMS).into());
     }
-    let mut call = Call::parse(program, words)?;
+    let mut call = ProteumCall::parse(program, words)?;
     let callers_folder = context.root.clone();
     let context = match call.value("-D") {
         Some(directory) => context.enter(Path::new(&directory))?,
@@ -65,9 +65,9 @@ pub fn run(args: Args, context: Context) -> Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     for action in actions {
         match action {
-            Action::Run(words) => status = dispatch(parse(program, words)?.command, context.clone())?,
-            Action::Print(text) => write!(raw_stdout(), "{}", printable(&text))?,
-            Action::Write(path, bytes) => {
+            ProteumAction::Run(words) => status = dispatch(parse(program, words)?.command, context.clone())?,
+            ProteumAction::Print(text) => write!(raw_stdout(), "{}", printable(&text))?,
+            ProteumAction::Write(path, bytes) => {
                 std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
             }
         }

@@ -24,7 +24,7 @@ use sievert_select::checksums;
 use super::Context;
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+pub enum SelectionCommand {
     /// Run the tests that a change can affect, and record what they touch
     Test(Box<test::Args>),
     /// Build, then say which tests would run and why
@@ -39,19 +39,19 @@ pub enum Command {
     Compare(compare::Args),
     /// Manage Sievert's Java agent, Maven plugin, Ant task and API
     #[command(subcommand)]
-    Jvm(jvm::Command),
+    Jvm(jvm::JvmCommand),
 }
 
-pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
+pub fn run(command: SelectionCommand, context: &Context) -> Result<ExitCode> {
     rayon::ThreadPoolBuilder::new().num_threads(context.jobs).build_global()?;
     match command {
-        Command::Test(args) => test::run(*args, context),
-        Command::Affected(args) => affected::run(*args, context),
-        Command::Why(args) => why::run(args, context),
-        Command::Deps(args) => deps::run(args, context),
-        Command::Audit(args) => audit::run(args, context),
-        Command::Compare(args) => compare::run(args, context),
-        Command::Jvm(command) => jvm::run(command, context),
+        SelectionCommand::Test(args) => test::run(*args, context),
+        SelectionCommand::Affected(args) => affected::run(*args, context),
+        SelectionCommand::Why(args) => why::run(args, context),
+        SelectionCommand::Deps(args) => deps::run(args, context),
+        SelectionCommand::Audit(args) => audit::run(args, context),
+        SelectionCommand::Compare(args) => compare::run(args, context),
+        SelectionCommand::Jvm(command) => jvm::run(command, context),
     }
 }
 

@@ -19,7 +19,7 @@ use super::open_session::OpenSession;
 use super::{Context, say};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+pub enum SessionCommand {
     /// Start a test session with these settings, and make it the current one
     New {
         name: String,
@@ -74,31 +74,31 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
+pub fn run(command: SessionCommand, context: &Context) -> Result<ExitCode> {
     let done = match command {
-        Command::New { name, replace, options } => {
+        SessionCommand::New { name, replace, options } => {
             let context = context.about(&name);
             let open = if replace { OpenSession::afresh(&context)? } else { OpenSession::vacant(&context)? };
             create(open, *options)?
         }
-        Command::Edit(args) => edit::run(OpenSession::existing(context)?, &args)?,
-        Command::Propose(args) => edit::propose(OpenSession::or_new(context)?, &args)?,
-        Command::List { json: true } => return list::as_json(context),
-        Command::List { json: false } => return list::as_table(context),
-        Command::Use { name } => {
+        SessionCommand::Edit(args) => edit::run(OpenSession::existing(context)?, &args)?,
+        SessionCommand::Propose(args) => edit::propose(OpenSession::or_new(context)?, &args)?,
+        SessionCommand::List { json: true } => return list::as_json(context),
+        SessionCommand::List { json: false } => return list::as_table(context),
+        SessionCommand::Use { name } => {
             OpenSession::existing(&context.about(&name))?.make_current()?;
             format!("The current test session is `{name}`")
         }
-        Command::Save { checkpoint } => checkpoint::save(OpenSession::existing(context)?, &checkpoint)?,
-        Command::Restore { checkpoint } => checkpoint::restore(OpenSession::existing(context)?, &checkpoint)?,
-        Command::Copy { names } => match &names[..] {
+        SessionCommand::Save { checkpoint } => checkpoint::save(OpenSession::existing(context)?, &checkpoint)?,
+        SessionCommand::Restore { checkpoint } => checkpoint::restore(OpenSession::existing(context)?, &checkpoint)?,
+        SessionCommand::Copy { names } => match &names[..] {
             [to] => copy(context, &context.about(to))?,
             [from, to] => copy(&context.about(from), &context.about(to))?,
             _ => unreachable!("clap takes one name or two"),
         },
-        Command::Delete { name } => delete(context, &name)?,
-        Command::Export { file, with } => transfer::export(context, &file, &with)?,
-        Command::Import { file, name } => transfer::import(context, &file, name)?,
+        SessionCommand::Delete { name } => delete(context, &name)?,
+        SessionCommand::Export { file, with } => transfer::export(context, &file, &with)?,
+        SessionCommand::Import { file, name } => transfer::import(context, &file, name)?,
     };
     say(&done)
 }

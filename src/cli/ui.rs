@@ -8,7 +8,7 @@ use anyhow::Result;
 use sievert_sys::interrupt;
 
 use super::{Context, say};
-use crate::web::{Project, Server};
+use crate::web::{ServedProject, WebServer};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -25,8 +25,8 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         return state::print(context);
     }
     let jobs = context.has_explicit_jobs.then_some(context.jobs);
-    let project = Project::new(&context.root, &context.store_dir, jobs, context.session.clone())?;
-    let server = Server::bind(args.port.unwrap_or(0), project)?;
+    let project = ServedProject::new(&context.root, &context.store_dir, jobs, context.session.clone())?;
+    let server = WebServer::bind(args.port.unwrap_or(0), project)?;
     interrupt::install();
     say(&server.address())?;
     anstream::eprintln!("Open that address in a browser on this machine. Ctrl-C stops the server.");

@@ -20,14 +20,14 @@ pub enum Phase {
     Decided,
 }
 
-pub struct Conversation {
+pub struct WebConversation {
     /// `None` once it has been hung up.
     console: Option<Console>,
     screen: Vec<u8>,
     phase: Phase,
 }
 
-impl Conversation {
+impl WebConversation {
     pub fn on(console: Console) -> Self {
         Self { console: Some(console), screen: Vec::new(), phase: Phase::Starting }
     }

@@ -12,8 +12,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::conversation::{Conversation, Phase};
-use super::project::Project;
+use super::conversation::{Phase, WebConversation};
+use super::project::ServedProject;
 use sievert_model::event::Event;
 use sievert_project::cases_file;
 use sievert_sys::interrupt;
@@ -43,7 +43,7 @@ pub struct Order {
 }
 
 #[derive(Default, Serialize)]
-pub struct State {
+pub struct JobState {
     /// The exit status, once it has ended.
     pub status: Option<i32>,
     stdout: String,
@@ -56,21 +56,21 @@ pub struct State {
     dialogue: String,
 }
 
-pub struct Job {
+pub struct WebJob {
     pub order: Order,
     process: Mutex<Process>,
 }
 
 struct Process {
     child: Child,
-    conversation: Option<Conversation>,
+    conversation: Option<WebConversation>,
     readers: Vec<JoinHandle<()>>,
     stdout: Vec<u8>,
     stderr: Vec<u8>,
 }
 
-impl Job {
-    pub fn start(order: Order, project: &Project) -> Result<Arc<Self>> {
+impl WebJob {
+    pub fn start(order: Order, project: &ServedProject) -> Result<Arc<Self>> {
         ensure!(order.args.first().is_some_and(|name| COMMANDS.contains(&&**name)), "the UI has no such command");
         let mut command = project.sievert(order.session.as_deref())?;
         command.arg("--events").args(&order.args);
@@ -80,7 +80,7 @@ impl Job {
         }
         let (mut child, conversation) = if order.terminal {
             let (child, console) = Console::spawn(&mut command)?;
-            (child, Some(Conversation::on(console)))
+            (child, Some(WebConversation::on(console)))
         } else {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
             (command.spawn()?, None)
@@ -132,9 +132,9 @@ impl Job {
         }
     }
 
-    pub fn state(&self) -> Result<State> {
+    pub fn state(&self) -> Result<JobState> {
         let mut process = self.process();
-        let mut state = State { status: process.status()?, ..State::default() };
+        let mut state = JobState { status: process.status()?, ..JobState::default() };
         if let Some(conversation) = &process.conversation {
             state.stdout = conversation.screen();
             state.phase = Some(conversation.phase());
@@ -163,7 +163,7 @@ impl Job {
     }
 }
 
-impl State {
+impl JobState {
     /// Reads one line of standard error.
     fn take_in(&mut self, line: &str) {
         match serde_json::from_str(line) {
@@ -187,7 +187,7 @@ impl Process {
         if let Some(conversation) = &mut self.conversation {
             conversation.read();
         }
-        if ended.is_some() && self.conversation.as_ref().is_some_and(Conversation::is_broken_off) {
+        if ended.is_some() && self.conversation.as_ref().is_some_and(WebConversation::is_broken_off) {
             return Ok(Some(INTERRUPTED));
         }
         if !self.readers.iter().all(JoinHandle::is_finished) {
@@ -203,7 +203,7 @@ mod tests {
 
     #[test]
     fn standard_error_is_split_into_progress_and_plain_messages() {
-        let mut state = State::default();
+        let mut state = JobState::default();
         state.take_in(r#"{"Stage":"Building"}"#);
         state.take_in(r#"{"Progress":{"done":1,"total":4}}"#);
         state.take_in("[\x1b[1;31mERROR\x1b[m] \x1b[01m\x1b[KCart.java:3\x1b[m");

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::job::{Job, Order};
-use super::project::Project;
+use super::job::{Order, WebJob};
+use super::project::ServedProject;
 
 /// A conversation holds the store's lock, so it ends once no tab has followed it for this long. A reload is quicker.
 const UNATTENDED: Duration = Duration::from_secs(10);
@@ -22,7 +22,7 @@ pub struct Jobs {
 }
 
 struct Entry {
-    job: Arc<Job>,
+    job: Arc<WebJob>,
     last_asked: Instant,
     /// Whether some tab has read its result.
     is_delivered: bool,
@@ -30,19 +30,19 @@ struct Entry {
 
 impl Jobs {
     /// An action that is ordered again while it runs is not started twice. Returns the job's id.
-    pub fn start(&mut self, order: Order, project: &Project) -> Result<u64> {
+    pub fn start(&mut self, order: Order, project: &ServedProject) -> Result<u64> {
         let is_repeated = |entry: &Entry| order.title.is_some() && entry.job.order == order && entry.job.is_running();
         if let Some((id, _)) = self.entries.iter().find(|(_, entry)| is_repeated(entry)) {
             return Ok(*id);
         }
         let id = self.next_id;
         self.next_id += 1;
-        let job = Job::start(order, project)?;
+        let job = WebJob::start(order, project)?;
         self.entries.insert(id, Entry { job, last_asked: Instant::now(), is_delivered: false });
         Ok(id)
     }
 
-    pub fn ask_for(&mut self, id: u64) -> Option<Arc<Job>> {
+    pub fn ask_for(&mut self, id: u64) -> Option<Arc<WebJob>> {
         let entry = self.entries.get_mut(&id)?;
         entry.last_asked = Instant::now();
         Some(entry.job.clone())

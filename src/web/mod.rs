@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use tiny_http::{Header, Method, Request, Response};
 
 use self::jobs::Jobs;
-pub use self::project::Project;
+pub use self::project::ServedProject;
 use sievert_model::failure::Failure;
 use sievert_report::html;
 use sievert_sys::interrupt;
@@ -52,17 +52,17 @@ const HEADERS: [(&str, &str); 4] = [
     ("X-Frame-Options", "DENY"),
 ];
 
-pub struct Server {
+pub struct WebServer {
     http: tiny_http::Server,
     port: u16,
     token: String,
-    project: Project,
+    project: ServedProject,
     jobs: Mutex<Jobs>,
 }
 
-impl Server {
+impl WebServer {
     /// Port 0 takes any free one.
-    pub fn bind(port: u16, project: Project) -> Result<Self> {
+    pub fn bind(port: u16, project: ServedProject) -> Result<Self> {
         let http = tiny_http::Server::http((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Failure::usage(format!("cannot listen on port {port}: {error}"))
                 .help("leave --port out, to take a free one")

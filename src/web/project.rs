@@ -13,7 +13,7 @@ use sievert_mutate::equivalents;
 use sievert_project::settings;
 use sievert_store::{Store, place};
 
-pub struct Project {
+pub struct ServedProject {
     root: PathBuf,
     store_dir: PathBuf,
     jobs: Option<usize>,
@@ -42,7 +42,7 @@ impl Sessions {
     }
 }
 
-impl Project {
+impl ServedProject {
     pub fn new(root: &Path, store_dir: &Path, jobs: Option<usize>, session: Option<String>) -> Result<Self> {
         let mut named = None;
         if let Some(name) = session {

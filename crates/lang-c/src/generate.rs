@@ -22,7 +22,7 @@ use crate::text::Text;
 use crate::tree::Tree;
 
 /// Which mutants are wanted.
-pub struct Request<'a> {
+pub struct GenerationRequest<'a> {
     pub choices: &'a [Choice],
     pub recipe: &'a Recipe,
     pub connections: &'a Connections,
@@ -68,7 +68,7 @@ struct Version<'a> {
 }
 
 /// The mutants of the file that has these views.
-pub fn generate(views: &[View], request: &Request) -> Harvest {
+pub fn generate(views: &[View], request: &GenerationRequest) -> Harvest {
     let readings: Vec<Reading> = views
         .iter()
         .map(|view| Reading { view, exclusions: Exclusions::find(&view.text), calls: calls::find(view, request) })
@@ -102,7 +102,7 @@ fn wanted_definitions<'a>(readings: &'a [Reading], functions: &[String]) -> BTre
 }
 
 /// The mutants of all the versions of one definition. Those that are left out are counted for the first only.
-fn harvest_versions(versions: &[Version], request: &Request) -> Harvest {
+fn harvest_versions(versions: &[Version], request: &GenerationRequest) -> Harvest {
     let harvest_of = |version: &Version| definition::harvest(version.reading, version.tree, request);
     let texts: Vec<&Text> = versions.iter().map(|version| &version.reading.view.text).collect();
     let mut harvest = harvest_of(&versions[0]);

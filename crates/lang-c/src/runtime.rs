@@ -23,14 +23,14 @@ const TARGET_FLAGS: [&str; 5] = ["-m32", "-m64", "-mx32", "--target=", "--sysroo
 const CACHE_VARIABLE: &str = "SIEVERT_RUNTIME_CACHE";
 
 /// What the links of a schema build must add.
-pub struct Objects {
+pub struct RuntimeObjects {
     pub everywhere: PathBuf,
     pub in_programs: PathBuf,
 }
 
 const FOLDER: &str = "runtime";
 
-impl Objects {
+impl RuntimeObjects {
     pub fn in_copy(home: &Path) -> Self {
         Self { everywhere: home.join(FOLDER).join("runtime.o"), in_programs: home.join(FOLDER).join("replay.o") }
     }

@@ -117,7 +117,7 @@ pub struct Field {
 
 /// What an expression does with the object that a reference names, or with a part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
+pub enum ObjectUse {
     Read,
     Write,
     Address,
@@ -310,20 +310,20 @@ impl Tree {
     }
 
     /// What the expression around the reference `id` does with the object that it names.
-    pub fn access(&self, id: NodeId) -> Access {
-        let Some((parent, index)) = self.slot(id) else { return Access::Read };
+    pub fn access(&self, id: NodeId) -> ObjectUse {
+        let Some((parent, index)) = self.slot(id) else { return ObjectUse::Read };
         let is_array = matches!(self[id].ty, Type::Array(_));
         let is_left_operand = index == 0;
         match self[parent].kind {
             // What is done to a member or an element is done to the structure or array that holds it.
             Kind::Parentheses | Kind::Member { arrow: false, .. } => self.access(parent),
             Kind::Index | Kind::Unary(Unary::Dereference) | Kind::Member { .. } if is_array => self.access(parent),
-            Kind::Unary(Unary::Step { .. }) => Access::Write,
-            Kind::Binary(binary) if binary.assigns() && is_left_operand => Access::Write,
-            Kind::Unary(Unary::Address) => Access::Address,
+            Kind::Unary(Unary::Step { .. }) => ObjectUse::Write,
+            Kind::Binary(binary) if binary.assigns() && is_left_operand => ObjectUse::Write,
+            Kind::Unary(Unary::Address) => ObjectUse::Address,
             // In any other use, an array stands for its address.
-            _ if is_array => Access::Address,
-            _ => Access::Read,
+            _ if is_array => ObjectUse::Address,
+            _ => ObjectUse::Read,
         }
     }
 

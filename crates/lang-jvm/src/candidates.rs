@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::classfile::ABSTRACT;
-use super::classfile::outline::Outline;
+use super::classfile::outline::ClassOutline;
 use super::classpath::ClassPath;
 use super::launch::Offer;
 
@@ -73,7 +73,7 @@ pub fn may_hold_tests(class_path: &ClassPath, class: &str) -> bool {
 }
 
 /// Whether the class itself has an annotation or a method that could make a test. One from a jar always could.
-fn may_declare_tests(class_path: &ClassPath, class: &Outline) -> bool {
+fn may_declare_tests(class_path: &ClassPath, class: &ClassOutline) -> bool {
     class.annotations.iter().any(|annotation| may_mark_test(class_path, annotation))
         || class.methods.iter().any(|method| method.key.starts_with("test") || method.key.starts_with("suite("))
         || class_path.place_of(&class.name).is_some_and(|place| place.is_jar())
@@ -98,7 +98,7 @@ pub fn may_nest_tests(class_path: &ClassPath, class: &str) -> bool {
 /// Whether the class makes tests that run under other names, so that its own record would not cover them.
 pub fn makes_other_tests(class_path: &ClassPath, class: &str) -> Result<bool> {
     let hierarchy = class_path.hierarchy(class)?;
-    let has_suite = |class: &Outline| class.methods.iter().any(|method| method.key.starts_with("suite()Ljunit/"));
+    let has_suite = |class: &ClassOutline| class.methods.iter().any(|method| method.key.starts_with("suite()Ljunit/"));
     let inherits_suite = hierarchy.iter().position(|class| has_suite(class)).is_some_and(|index| index > 0);
     Ok(inherits_suite || hierarchy.iter().any(|it| it.annotations.contains(&format!("{TESTNG}Factory"))))
 }

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use sievert_model::glob::GlobSet;
-use sievert_model::record::{Checksum, Dependency, EVERY, Kind};
+use sievert_model::record::{Checksum, Dependency, DependencyKind, EVERY};
 use sievert_sys::content;
 
-use super::classpath::{ClassPath, Place, class_file, class_of};
-use super::launch::Launch;
+use super::classpath::{ClassPath, ClassPathPlace, class_file, class_of};
+use super::launch::JvmLaunch;
 use super::{classfile, jdk, option_files, shape};
 
 const JDK: &str = "JDK";
@@ -60,7 +60,7 @@ const ENGINES: &str = "META-INF/services/org.junit.platform.engine.TestEngine";
 /// A launch with its class path, and the settings that decide how its dependencies count.
 pub struct Jvm<'a> {
     pub root: &'a Path,
-    pub launch: &'a Launch,
+    pub launch: &'a JvmLaunch,
     pub class_path: ClassPath,
     /// A class counts with its debug information.
     pub line_numbers: bool,
@@ -74,23 +74,27 @@ impl Jvm<'_> {
     /// None for a kind that is not the JVM's.
     pub fn checksum(&self, Dependency { kind, name }: &Dependency) -> Result<Option<Checksum>> {
         Ok(Some(match kind {
-            Kind::Class if name.encode_utf16().count() >= LONGEST_NAME => self.classes_beginning_with(name)?,
-            Kind::Class => self.class(name)?,
-            Kind::Lines => self.class_by(name, |bytes| Ok(Checksum::of(bytes)))?,
-            Kind::Shape => shape::checksum(&self.class_path, name)?,
-            Kind::Declarations => of_found(self.class_path.parts(name)?.iter().map(|it| it.declarations).collect()),
-            Kind::Method => self.method(name)?,
-            Kind::Resource => self.resource(name)?,
-            Kind::Library => match self.class_path.place_of(name) {
+            DependencyKind::Class if name.encode_utf16().count() >= LONGEST_NAME => {
+                self.classes_beginning_with(name)?
+            }
+            DependencyKind::Class => self.class(name)?,
+            DependencyKind::Lines => self.class_by(name, |bytes| Ok(Checksum::of(bytes)))?,
+            DependencyKind::Shape => shape::checksum(&self.class_path, name)?,
+            DependencyKind::Declarations => {
+                of_found(self.class_path.parts(name)?.iter().map(|it| it.declarations).collect())
+            }
+            DependencyKind::Method => self.method(name)?,
+            DependencyKind::Resource => self.resource(name)?,
+            DependencyKind::Library => match self.class_path.place_of(name) {
                 Some(place) => place.jar_checksum()?,
                 None => Checksum::ABSENT,
             },
-            Kind::Property => self.property(name),
-            Kind::Variable if name == EVERY => {
+            DependencyKind::Property => self.property(name),
+            DependencyKind::Variable if name == EVERY => {
                 of_matching(&self.launch.variables, |name| !self.ignored_variables.is_match(name))
             }
-            Kind::Variable => self.variable(name),
-            Kind::Toolchain => return self.toolchain(name),
+            DependencyKind::Variable => self.variable(name),
+            DependencyKind::Toolchain => return self.toolchain(name),
             _ => return Ok(None),
         }))
     }
@@ -98,11 +102,16 @@ impl Jvm<'_> {
     /// The files on disk behind a class or a resource.
     pub fn files_of(&self, Dependency { kind, name }: &Dependency) -> Vec<PathBuf> {
         match kind {
-            Kind::Class | Kind::Lines | Kind::Library | Kind::Shape | Kind::Declarations | Kind::Method => {
+            DependencyKind::Class
+            | DependencyKind::Lines
+            | DependencyKind::Library
+            | DependencyKind::Shape
+            | DependencyKind::Declarations
+            | DependencyKind::Method => {
                 let class = class_of(name);
                 Vec::from_iter(self.class_path.place_of(class).map(|place| place.file_of(&class_file(class))))
             }
-            Kind::Resource => {
+            DependencyKind::Resource => {
                 let holders = self.class_path.places().iter().filter(|place| !place.variants(name).is_empty());
                 holders.map(|place| place.file_of(name)).collect()
             }
@@ -221,8 +230,9 @@ impl Jvm<'_> {
     /// Build tools use the module path when the project's own classes have a descriptor.
     fn module_descriptors(&self) -> Result<Vec<Checksum>> {
         const DESCRIPTOR: &str = "module-info.class";
-        let is_own =
-            |place: &&Place| !place.is_jar() || place.path.starts_with(self.root.join(&self.launch.dir).join("target"));
+        let is_own = |place: &&ClassPathPlace| {
+            !place.is_jar() || place.path.starts_with(self.root.join(&self.launch.dir).join("target"))
+        };
         let places = self.class_path.places();
         let mut checksums = Vec::new();
         if self.launch.modular || places.iter().filter(is_own).any(|place| !place.variants(DESCRIPTOR).is_empty()) {

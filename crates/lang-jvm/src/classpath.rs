@@ -12,8 +12,8 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 pub use self::manifest::MANIFEST;
-pub use self::place::Place;
-use super::classfile::outline::Outline;
+pub use self::place::ClassPathPlace;
+use super::classfile::outline::ClassOutline;
 use super::classfile::parts::ClassParts;
 
 /// The places of a class path, and by class name all that was read from them so far.
@@ -21,10 +21,10 @@ use super::classfile::parts::ClassParts;
 /// Threads share it. No lock on a map is held while a class is read, so two threads may both read the same one.
 #[derive(Default)]
 pub struct ClassPath {
-    places: Vec<Place>,
+    places: Vec<ClassPathPlace>,
     /// The index in `places` of the first one that has the class.
     homes: Mutex<HashMap<String, Option<usize>>>,
-    outlines: Mutex<HashMap<String, Option<Arc<Outline>>>>,
+    outlines: Mutex<HashMap<String, Option<Arc<ClassOutline>>>>,
     parts: Mutex<HashMap<String, Arc<[ClassParts]>>>,
     classes: OnceLock<BTreeSet<String>>,
 }
@@ -39,7 +39,8 @@ impl ClassPath {
 
     /// The places that a jar links to come right after it, and no place comes twice.
     fn add_places(&mut self, paths: &[PathBuf], seen: &mut HashSet<PathBuf>) -> Result<()> {
-        let opened: Vec<Option<Place>> = paths.par_iter().map(|path| Place::open(path)).collect::<Result<_>>()?;
+        let opened: Vec<Option<ClassPathPlace>> =
+            paths.par_iter().map(|path| ClassPathPlace::open(path)).collect::<Result<_>>()?;
         for place in opened.into_iter().flatten() {
             if seen.insert(fs::canonicalize(&place.path)?) {
                 let linked = place.linked_paths()?;
@@ -50,17 +51,17 @@ impl ClassPath {
         Ok(())
     }
 
-    pub fn places(&self) -> &[Place] {
+    pub fn places(&self) -> &[ClassPathPlace] {
         &self.places
     }
 
     /// The names of all its classes.
     pub fn classes(&self) -> &BTreeSet<String> {
-        self.classes.get_or_init(|| self.places.iter().flat_map(Place::classes).collect())
+        self.classes.get_or_init(|| self.places.iter().flat_map(ClassPathPlace::classes).collect())
     }
 
     /// The first place that has the class.
-    pub fn place_of(&self, class: &str) -> Option<&Place> {
+    pub fn place_of(&self, class: &str) -> Option<&ClassPathPlace> {
         self.home_of(class).map(|index| &self.places[index])
     }
 
@@ -87,12 +88,12 @@ impl ClassPath {
     }
 
     /// The versions of a class in a multi-release jar are joined into one outline.
-    pub fn outline(&self, class: &str) -> Result<Option<Arc<Outline>>> {
+    pub fn outline(&self, class: &str) -> Result<Option<Arc<ClassOutline>>> {
         if let Some(outline) = lock(&self.outlines).get(class) {
             return Ok(outline.clone());
         }
-        let versions = self.read_versions(class, Outline::read)?;
-        let outline = versions.into_iter().reduce(Outline::joined_with).map(Arc::new);
+        let versions = self.read_versions(class, ClassOutline::read)?;
+        let outline = versions.into_iter().reduce(ClassOutline::joined_with).map(Arc::new);
         Ok(lock(&self.outlines).entry(class.to_owned()).or_insert(outline).clone())
     }
 
@@ -111,8 +112,8 @@ impl ClassPath {
     }
 
     /// The class and all its supertypes that are on the class path. A class comes before its superclass.
-    pub fn hierarchy(&self, class: &str) -> Result<Vec<Arc<Outline>>> {
-        let mut hierarchy: Vec<Arc<Outline>> = Vec::new();
+    pub fn hierarchy(&self, class: &str) -> Result<Vec<Arc<ClassOutline>>> {
+        let mut hierarchy: Vec<Arc<ClassOutline>> = Vec::new();
         let mut pending = vec![class.to_owned()];
         while let Some(name) = pending.pop() {
             if name.starts_with("java.") || hierarchy.iter().any(|outline| outline.name == name) {

@@ -13,14 +13,14 @@ use std::time::SystemTime;
 use anyhow::Result;
 use rayon::prelude::*;
 use sievert_model::glob::GlobSet;
-use sievert_model::record::{Dependency, Kind};
+use sievert_model::record::{Dependency, DependencyKind};
 
 use super::checksums::{Jvm, is_launch_property};
-use super::classfile::outline::{Access, Outline};
-use super::classpath::{ClassPath, Place};
+use super::classfile::outline::{ClassOutline, FieldAccess};
+use super::classpath::{ClassPath, ClassPathPlace};
 use super::files::{FileAccess, Files, Finding};
 use super::statics::Statics;
-use super::trace::{Caller, LoadedClass, Touch, Trace};
+use super::trace::{CallerKind, JvmTrace, LoadedClass, Touch};
 use super::writers::Conduct;
 
 /// The packages of the JDK's own resource bundles.
@@ -31,17 +31,17 @@ const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 
 /// What a touch means for each test that it counts for.
 #[derive(Debug, Default)]
-pub struct Effect {
+pub struct TouchEffect {
     pub dependencies: BTreeSet<Dependency>,
     /// Classes whose static initialisers count for whoever has this effect.
     pub initialised: BTreeSet<String>,
     /// The states that it uses, each with whether it may change it.
-    pub state: BTreeSet<(State, bool)>,
+    pub state: BTreeSet<(SharedState, bool)>,
 }
 
 /// Something that outlives a test, and so can pass from one to another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum State {
+pub enum SharedState {
     /// All the static fields of a class: one may be a view of another.
     Statics(String),
     /// Something in the JDK, such as a cache or a default.
@@ -70,7 +70,7 @@ pub struct Exemptions<'a> {
 }
 
 pub struct Interpreter<'a> {
-    trace: &'a Trace,
+    trace: &'a JvmTrace,
     class_path: &'a ClassPath,
     /// Where the JVM found classes that are not on the class path.
     elsewhere: ClassPath,
@@ -92,7 +92,7 @@ pub struct Interpreter<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(trace: &'a Trace, jvm: &'a Jvm, exemptions: Exemptions<'a>) -> Result<Self> {
+    pub fn new(trace: &'a JvmTrace, jvm: &'a Jvm, exemptions: Exemptions<'a>) -> Result<Self> {
         let files = files_of(trace, jvm, exemptions);
         let mut loaded: HashMap<&str, Vec<&LoadedClass>> = HashMap::new();
         let mut subclasses: HashMap<&str, Vec<&str>> = HashMap::new();
@@ -122,21 +122,22 @@ impl<'a> Interpreter<'a> {
     fn study_loaded_classes(&mut self) {
         // The JDK's proxies call nothing but their handler.
         let classes = self.loaded.par_iter().map(|(class, _)| class).filter(|class| !class.contains("$Proxy"));
-        let outlines: Vec<Option<Arc<Outline>>> = classes.map(|class| self.outline(class).ok().flatten()).collect();
+        let outlines: Vec<Option<Arc<ClassOutline>>> =
+            classes.map(|class| self.outline(class).ok().flatten()).collect();
         self.linked = classes::linked_methods(&outlines);
-        let readable: Vec<Arc<Outline>> = outlines.into_iter().flatten().collect();
+        let readable: Vec<Arc<ClassOutline>> = outlines.into_iter().flatten().collect();
         self.statics.assigned = state::assigned_fields(&readable, self.trace);
         self.conduct = self.find_writers(&readable);
     }
 
     /// A class that cannot be read makes the test one that always runs.
-    pub fn effect(&self, touch: &Touch) -> Effect {
-        Effect::filled_by(|effect| self.interpret(touch, effect))
+    pub fn effect(&self, touch: &Touch) -> TouchEffect {
+        TouchEffect::filled_by(|effect| self.interpret(touch, effect))
     }
 
     /// What a framework looks at in deciding which tests a class has.
-    pub fn effect_of_discovery(&self, test: &str) -> Effect {
-        Effect::filled_by(|effect| {
+    pub fn effect_of_discovery(&self, test: &str) -> TouchEffect {
+        TouchEffect::filled_by(|effect| {
             let mut pending = vec![test.to_owned()];
             let mut seen = HashSet::new();
             while let Some(class) = pending.pop() {
@@ -155,11 +156,11 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The effect of the libraries and classes that had no probes. Any test may have run any part of these.
-    pub fn effect_of_unprobed(&self) -> Effect {
-        Effect::filled_by(|effect| {
+    pub fn effect_of_unprobed(&self) -> TouchEffect {
+        TouchEffect::filled_by(|effect| {
             for (class, jar) in &self.trace.libraries {
                 if self.files.class_path.has_root(&real(jar)) {
-                    effect.add(Kind::Library, class);
+                    effect.add(DependencyKind::Library, class);
                 } else {
                     effect.dependencies.extend(self.files.dependencies(&Finding::loaded(jar.clone())));
                 }
@@ -175,7 +176,7 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    fn interpret(&self, touch: &Touch, effect: &mut Effect) -> Result<()> {
+    fn interpret(&self, touch: &Touch, effect: &mut TouchEffect) -> Result<()> {
         match touch {
             Touch::Method(class, method) => {
                 let class = &self.trace.classes[*class];
@@ -189,26 +190,27 @@ impl<'a> Interpreter<'a> {
                 self.reflect(element_class(class), effect)?;
                 self.reflected_getters(element_class(class), effect)?;
             }
-            Touch::Field(class, field) => self.static_field(class, field, Access::Put, None, effect)?,
+            Touch::Field(class, field) => self.static_field(class, field, FieldAccess::Put, None, effect)?,
             Touch::File(finding @ Finding { access, path, by, .. }) => {
                 effect.dependencies.extend(self.files.dependencies(finding));
                 // A jar that is opened by its path stays in the repository after an upgrade.
-                if *by != Caller::Loader && *access == FileAccess::Read && self.files.class_path.has_root(path) {
-                    effect.add(Kind::Property, "java.class.path");
+                if *by != CallerKind::Loader && *access == FileAccess::Read && self.files.class_path.has_root(path) {
+                    effect.add(DependencyKind::Property, "java.class.path");
                 }
             }
-            Touch::Handed { what, made: true } => effect.writes(State::Handed(what.clone())),
-            Touch::Handed { what, made: false } => effect.reads(State::Handed(what.clone())),
-            Touch::Met(what) => effect.reads(State::Met(what.clone())),
+            Touch::Handed { what, made: true } => effect.writes(SharedState::Handed(what.clone())),
+            Touch::Handed { what, made: false } => effect.reads(SharedState::Handed(what.clone())),
+            Touch::Met(what) => effect.reads(SharedState::Met(what.clone())),
             Touch::Bundle(name) if self.is_jdk_bundle(name) => {}
-            Touch::Bundle(name) => effect.writes(State::Global(format!("the resource bundle {name}"))),
-            Touch::Shared(name) => effect.writes(State::Global(name.clone())),
+            Touch::Bundle(name) => effect.writes(SharedState::Global(format!("the resource bundle {name}"))),
+            Touch::Shared(name) => effect.writes(SharedState::Global(name.clone())),
             Touch::NativeLibrary(name) => {
                 let file = Path::new(name).file_name().unwrap_or_default();
-                effect.add(Kind::Untraced, &format!("loads the native library {}", file.display()));
+                effect.add(DependencyKind::Untraced, &format!("loads the native library {}", file.display()));
             }
-            Touch::Plain(dependency) if dependency.kind == Kind::Lines && self.is_library(&dependency.name) => {}
-            Touch::Plain(Dependency { kind: Kind::Property, name }) if is_launch_property(name) => {}
+            Touch::Plain(dependency)
+                if dependency.kind == DependencyKind::Lines && self.is_library(&dependency.name) => {}
+            Touch::Plain(Dependency { kind: DependencyKind::Property, name }) if is_launch_property(name) => {}
             Touch::Plain(dependency) => _ = effect.dependencies.insert(dependency.clone()),
         }
         Ok(())
@@ -222,31 +224,31 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-impl Effect {
+impl TouchEffect {
     /// If `fill` fails, whoever has the effect always runs.
-    fn filled_by(fill: impl FnOnce(&mut Effect) -> Result<()>) -> Self {
+    fn filled_by(fill: impl FnOnce(&mut TouchEffect) -> Result<()>) -> Self {
         let mut effect = Self::default();
         if let Err(error) = fill(&mut effect) {
-            effect.add(Kind::Untraced, &format!("uses a class that Sievert cannot follow ({error:#})"));
+            effect.add(DependencyKind::Untraced, &format!("uses a class that Sievert cannot follow ({error:#})"));
         }
         effect
     }
 
-    fn add(&mut self, kind: Kind, name: &str) {
+    fn add(&mut self, kind: DependencyKind, name: &str) {
         self.dependencies.insert(Dependency::new(kind, name));
     }
 
-    fn reads(&mut self, state: State) {
+    fn reads(&mut self, state: SharedState) {
         self.state.insert((state, false));
     }
 
-    fn writes(&mut self, state: State) {
+    fn writes(&mut self, state: SharedState) {
         self.state.insert((state, true));
     }
 }
 
 /// The judge of which files are inputs.
-fn files_of<'a>(trace: &'a Trace, jvm: &'a Jvm, exemptions: Exemptions<'a>) -> Files<'a> {
+fn files_of<'a>(trace: &'a JvmTrace, jvm: &'a Jvm, exemptions: Exemptions<'a>) -> Files<'a> {
     let both_names = |path: &PathBuf| [path.clone(), real(path)];
     let mut ignored: Vec<PathBuf> = KERNEL_FOLDERS.map(PathBuf::from).into();
     ignored.extend_from_slice(exemptions.folders);
@@ -266,14 +268,14 @@ fn files_of<'a>(trace: &'a Trace, jvm: &'a Jvm, exemptions: Exemptions<'a>) -> F
 }
 
 /// The folders and jars from which the JVM loaded classes, other than those on its class path and the ignored ones.
-fn locations_elsewhere(trace: &Trace, files: &Files) -> Vec<PathBuf> {
+fn locations_elsewhere(trace: &JvmTrace, files: &Files) -> Vec<PathBuf> {
     let classes = trace.classes.iter().chain(&trace.unprobed);
     let mut locations: BTreeSet<&PathBuf> = classes.filter_map(|class| class.location.as_ref()).collect();
     locations.retain(|path| !files.class_path.has_root(&real(path)) && !files.is_in_ignored_folder(path));
     locations.into_iter().cloned().collect()
 }
 
-fn library_jars(trace: &Trace, class_path: &ClassPath) -> HashSet<PathBuf> {
+fn library_jars(trace: &JvmTrace, class_path: &ClassPath) -> HashSet<PathBuf> {
     let places = trace.libraries.iter().filter_map(|(class, _)| class_path.place_of(class));
     places.filter(|place| place.is_jar()).map(|place| place.path.clone()).collect()
 }
@@ -283,12 +285,12 @@ fn places_by_method<'a>(jvm: &'a Jvm) -> HashSet<&'a Path> {
     if !jvm.by_method {
         return HashSet::new();
     }
-    let is_own = |place: &&Place| !place.is_jar() || place.path.starts_with(jvm.root);
+    let is_own = |place: &&ClassPathPlace| !place.is_jar() || place.path.starts_with(jvm.root);
     jvm.class_path.places().iter().filter(is_own).map(|place| place.path.as_path()).collect()
 }
 
 /// The classes on which anything reflected, with their supertypes.
-fn reflected_classes(trace: &Trace, class_path: &ClassPath) -> HashSet<String> {
+fn reflected_classes(trace: &JvmTrace, class_path: &ClassPath) -> HashSet<String> {
     let mut reflected = HashSet::new();
     for touch in trace.touches.values() {
         if let Touch::Reflection(class) = touch {

@@ -16,15 +16,15 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use sievert_model::glob::GlobSet;
-use sievert_model::record::{Dependency, Kind};
+use sievert_model::record::{Dependency, DependencyKind};
 
 use self::changes::Ownership;
-pub use self::changes::{Change, FileChanges, Tests};
+pub use self::changes::{FileChanges, PathChange, Tests};
 pub use self::found::Found;
 use self::found::is_missing;
 pub use self::trees::Trees;
 use super::launch::relative;
-use super::trace::Caller;
+use super::trace::CallerKind;
 
 /// What the outcome of a call depends on, at one path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,19 +89,19 @@ pub struct Finding {
     pub access: FileAccess,
     pub path: PathBuf,
     pub found: Found,
-    pub by: Caller,
+    pub by: CallerKind,
 }
 
 impl Finding {
     /// A class loader has read `path`.
     pub fn loaded(path: PathBuf) -> Self {
-        Self { access: FileAccess::Read, path, found: Found::Present, by: Caller::Loader }
+        Self { access: FileAccess::Read, path, found: Found::Present, by: CallerKind::Loader }
     }
 }
 
 /// What stands for a finding in a record.
 enum Verdict {
-    Depends(&'static [Kind]),
+    Depends(&'static [DependencyKind]),
     /// The path is no longer as it was found.
     Changed,
     /// No checksum covers what the test does with the path. The text goes before its name.
@@ -141,7 +141,7 @@ impl Files<'_> {
             Ok(Verdict::Untraced(what)) => format!("{what} {name}"),
             Err(error) => format!("uses {name}, which cannot be read ({error})"),
         };
-        vec![Dependency::new(Kind::Untraced, cause)]
+        vec![Dependency::new(DependencyKind::Untraced, cause)]
     }
 
     pub fn is_in_ignored_folder(&self, path: &Path) -> bool {
@@ -163,7 +163,7 @@ impl Files<'_> {
         if *access == FileAccess::Pass && leads_there() {
             return false;
         }
-        if *by == Caller::Loader {
+        if *by == CallerKind::Loader {
             // What a loader finds on the class path counts by name, and what it finds elsewhere it goes on to read.
             let is_probe = *found != Found::Absent && !matches!(access, FileAccess::Read | FileAccess::List);
             if is_probe || self.class_path.contains(path) {
@@ -174,7 +174,7 @@ impl Files<'_> {
         let is_report = self.changes.history(path).is_some_and(|history| {
             !history.by_project && (*access != FileAccess::Read || history.ownership > Ownership::Nothing)
         });
-        *by == Caller::Test || !is_report
+        *by == CallerKind::Test || !is_report
     }
 
     fn judge(&self, finding: &Finding) -> io::Result<Verdict> {
@@ -187,7 +187,7 @@ impl Files<'_> {
             return Ok(Verdict::Untraced("depends on the hard links to"));
         }
         if *access == FileAccess::Replace && found.is_plain_output() && now.is_plain_output() {
-            return Ok(Verdict::Depends(&[Kind::Output]));
+            return Ok(Verdict::Depends(&[DependencyKind::Output]));
         }
         if *found == Found::Absent {
             return judge_absent(path, &now, *by);
@@ -200,18 +200,20 @@ impl Files<'_> {
         }
         Ok(match (access, found) {
             (FileAccess::Extended, _) => self.judge_attributes(path)?,
-            (_, Found::Link(_)) => Verdict::Depends(&[Kind::Existence]),
+            (_, Found::Link(_)) => Verdict::Depends(&[DependencyKind::Existence]),
             // It may be a log that grows.
-            (FileAccess::Measure | FileAccess::Stat, _) if *found != now && *by != Caller::Test => NOTHING,
+            (FileAccess::Measure | FileAccess::Stat, _) if *found != now && *by != CallerKind::Test => NOTHING,
             (FileAccess::Measure | FileAccess::Stat | FileAccess::Read, _) if *found != now => Verdict::Changed,
-            (FileAccess::Measure, _) => Verdict::Depends(&[Kind::Presence]),
-            (FileAccess::Stat, _) => Verdict::Depends(&[Kind::Presence, Kind::Mode]),
-            (FileAccess::Replace | FileAccess::Names, Found::File { .. }) => Verdict::Depends(&[Kind::Output]),
-            (FileAccess::Mode, _) => Verdict::Depends(&[Kind::Mode]),
+            (FileAccess::Measure, _) => Verdict::Depends(&[DependencyKind::Presence]),
+            (FileAccess::Stat, _) => Verdict::Depends(&[DependencyKind::Presence, DependencyKind::Mode]),
+            (FileAccess::Replace | FileAccess::Names, Found::File { .. }) => {
+                Verdict::Depends(&[DependencyKind::Output])
+            }
+            (FileAccess::Mode, _) => Verdict::Depends(&[DependencyKind::Mode]),
             (FileAccess::Read, Found::File { .. }) => self.judge_content(path)?,
             (FileAccess::Read, Found::Special { .. }) => Verdict::Untraced("reads from the pipe or device"),
             (FileAccess::List | FileAccess::Empty, Found::Folder { .. }) => self.judge_entries(finding)?,
-            _ => Verdict::Depends(&[Kind::Existence]),
+            _ => Verdict::Depends(&[DependencyKind::Existence]),
         })
     }
 
@@ -220,17 +222,21 @@ impl Files<'_> {
         let Finding { access, path, by, .. } = finding;
         let Some(now) = followed(path)? else {
             // A build tool may clear away the jar that it started its runner from.
-            return Ok(if *by == Caller::Loader { Verdict::Depends(&[Kind::File]) } else { Verdict::Changed });
+            return Ok(if *by == CallerKind::Loader {
+                Verdict::Depends(&[DependencyKind::File])
+            } else {
+                Verdict::Changed
+            });
         };
         Ok(match access {
             FileAccess::List | FileAccess::Empty if now.is_dir() => self.judge_entries(finding)?,
             FileAccess::Read if now.is_file() => self.judge_content(path)?,
-            FileAccess::Pass if now.is_dir() => Verdict::Depends(&[Kind::Existence]),
+            FileAccess::Pass if now.is_dir() => Verdict::Depends(&[DependencyKind::Existence]),
             FileAccess::Extended => self.judge_attributes(path)?,
             _ if self.changes.history(path).is_some() || self.changes.has_replaced(path) => Verdict::Changed,
             _ if now.is_file() && self.is_newer(path)? => Verdict::Changed,
-            FileAccess::Mode => Verdict::Depends(&[Kind::Mode]),
-            _ => Verdict::Depends(&[Kind::Existence]),
+            FileAccess::Mode => Verdict::Depends(&[DependencyKind::Mode]),
+            _ => Verdict::Depends(&[DependencyKind::Existence]),
         })
     }
 
@@ -239,11 +245,11 @@ impl Files<'_> {
         if is_emptied || self.changes.has_replaced(path) || self.is_newer(path)? {
             return Ok(Verdict::Changed);
         }
-        Ok(Verdict::Depends(&[Kind::File]))
+        Ok(Verdict::Depends(&[DependencyKind::File]))
     }
 
     fn judge_attributes(&self, path: &Path) -> io::Result<Verdict> {
-        Ok(if self.is_newer(path)? { Verdict::Changed } else { Verdict::Depends(&[Kind::Attributes]) })
+        Ok(if self.is_newer(path)? { Verdict::Changed } else { Verdict::Depends(&[DependencyKind::Attributes]) })
     }
 
     fn judge_entries(&self, Finding { access, path, by, .. }: &Finding) -> io::Result<Verdict> {
@@ -260,14 +266,14 @@ impl Files<'_> {
                 has_other_entries |= self.changes.history(&entry?.path()).is_none();
             }
         }
-        Ok(if has_other_entries && *by != Caller::Test {
+        Ok(if has_other_entries && *by != CallerKind::Test {
             NOTHING
         } else if has_other_entries || (!is_touched && self.is_newer(path)?) {
             Verdict::Changed
         } else if *access == FileAccess::Empty && !is_touched {
-            Verdict::Depends(&[Kind::Emptiness])
+            Verdict::Depends(&[DependencyKind::Emptiness])
         } else {
-            Verdict::Depends(&[Kind::Listing, Kind::Existence])
+            Verdict::Depends(&[DependencyKind::Listing, DependencyKind::Existence])
         })
     }
 
@@ -277,10 +283,10 @@ impl Files<'_> {
     }
 }
 
-fn judge_absent(path: &Path, now: &Found, by: Caller) -> io::Result<Verdict> {
+fn judge_absent(path: &Path, now: &Found, by: CallerKind) -> io::Result<Verdict> {
     // A loader's path may end in a link that leads nowhere.
-    let is_still_absent = *now == Found::Absent || (by == Caller::Loader && followed(path)?.is_none());
-    Ok(Verdict::Depends(if is_still_absent { &[Kind::Presence] } else { &[Kind::Absence] }))
+    let is_still_absent = *now == Found::Absent || (by == CallerKind::Loader && followed(path)?.is_none());
+    Ok(Verdict::Depends(if is_still_absent { &[DependencyKind::Presence] } else { &[DependencyKind::Absence] }))
 }
 
 fn has_other_names(path: &Path, now: &Found) -> io::Result<bool> {

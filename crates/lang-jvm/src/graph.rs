@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use sievert_model::record::{Dependency, Interner, Kind};
+use sievert_model::record::{Dependency, DependencyKind, Interner};
 
 use super::classfile::mentions::Mentions;
 use super::classpath::ClassPath;
@@ -27,7 +27,7 @@ const FRAMEWORKS: &[&str] = &[
 ];
 
 /// A node is a class, a framework's class or a service file. `edges` and `blind_spots` go by the numbers of the nodes.
-pub struct Graph {
+pub struct ClassGraph {
     nodes: Interner<Dependency>,
     edges: Vec<Vec<u32>>,
     /// The ways in which each node may reach more than its edges show, such as reflection.
@@ -41,12 +41,12 @@ struct References {
     blind_spots: BTreeSet<&'static str>,
 }
 
-impl Graph {
+impl ClassGraph {
     /// The graph of all that `tests` can reach. A class that is absent has a node too, since it may appear.
     pub fn build<'a>(class_path: &ClassPath, tests: impl Iterator<Item = &'a str>) -> Result<Self> {
         let mut graph = Self { nodes: Interner::default(), edges: Vec::new(), blind_spots: Vec::new() };
         for test in tests {
-            graph.nodes.intern(Dependency::new(Kind::Class, test));
+            graph.nodes.intern(Dependency::new(DependencyKind::Class, test));
         }
         // Each round reads in parallel the nodes that the round before discovered.
         while graph.edges.len() < graph.nodes().len() {
@@ -67,7 +67,9 @@ impl Graph {
 
     /// The nodes that the test reaches, nearest first, each with one that refers to it. The test comes with itself.
     pub fn reach(&self, test: &str) -> Vec<(u32, u32)> {
-        let Some(start) = self.nodes.number_of(&Dependency::new(Kind::Class, test)) else { return Vec::new() };
+        let Some(start) = self.nodes.number_of(&Dependency::new(DependencyKind::Class, test)) else {
+            return Vec::new();
+        };
         let mut is_reached = vec![false; self.edges.len()];
         is_reached[start as usize] = true;
         // The result is also the queue of this breadth-first search.
@@ -121,8 +123,8 @@ impl Graph {
 /// Frameworks, and what is absent, are left out of the drawing.
 fn is_drawn(class_path: &ClassPath, node: &Dependency) -> bool {
     match node.kind {
-        Kind::Class => class_path.place_of(&node.name).is_some(),
-        Kind::Resource => class_path.has_resource(&node.name),
+        DependencyKind::Class => class_path.place_of(&node.name).is_some(),
+        DependencyKind::Resource => class_path.has_resource(&node.name),
         _ => false,
     }
 }
@@ -136,8 +138,8 @@ fn quoted(node: &Dependency) -> String {
 impl References {
     fn of(class_path: &ClassPath, node: &Dependency) -> Result<Self> {
         let references = match node.kind {
-            Kind::Class => Self::of_class(class_path, &node.name),
-            Kind::Resource => Self::of_service_file(class_path, &node.name),
+            DependencyKind::Class => Self::of_class(class_path, &node.name),
+            DependencyKind::Resource => Self::of_service_file(class_path, &node.name),
             _ => Ok(Self::default()),
         };
         references.with_context(|| format!("cannot read {node}"))
@@ -178,7 +180,7 @@ impl References {
 /// A class that uses `ServiceLoader` may load any class that it mentions as a service, even one that has no file yet.
 /// Any other class refers only to the file in which it is the service, if there is one.
 fn service_files(class_path: &ClassPath, class: &str, mentioned: &BTreeSet<String>) -> Vec<Dependency> {
-    let file_of = |service: &str| Dependency::new(Kind::Resource, format!("{SERVICES}{service}"));
+    let file_of = |service: &str| Dependency::new(DependencyKind::Resource, format!("{SERVICES}{service}"));
     if mentioned.contains("java.util.ServiceLoader") {
         return mentioned.iter().map(|service| file_of(service)).collect();
     }
@@ -197,6 +199,6 @@ fn class_node(class_path: &ClassPath, name: String) -> Dependency {
     // A framework that is tested from its own folder of classes is the project, and no library.
     let is_framework = FRAMEWORKS.iter().any(|package| name.starts_with(package))
         && class_path.place_of(&name).is_some_and(|place| place.is_jar());
-    let kind = if is_framework { Kind::Library } else { Kind::Class };
+    let kind = if is_framework { DependencyKind::Library } else { DependencyKind::Class };
     Dependency::new(kind, name)
 }

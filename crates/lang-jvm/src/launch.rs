@@ -15,7 +15,7 @@ use super::{jdk, lines};
 
 /// A hook's description, as sent. It may hold secrets, so it is never saved.
 #[derive(Debug, Default)]
-pub struct Request {
+pub struct LaunchRequest {
     pub module: PathBuf,
     pub suite: String,
     pub java: PathBuf,
@@ -79,7 +79,7 @@ pub enum Evidence {
 
 /// A request with values reduced to checksums, and paths relative to the root where they lie under it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Launch {
+pub struct JvmLaunch {
     pub offer: Offer,
     pub jdk: PathBuf,
     pub dir: PathBuf,
@@ -111,7 +111,7 @@ pub const OPTIONS_WITH_VALUE: &[&str] = &[
     "--enable-native-access",
 ];
 
-impl Request {
+impl LaunchRequest {
     /// Reads what a hook has sent, which is one fact a line.
     pub fn parse(text: &str) -> Result<Self> {
         let mut request = Self::default();
@@ -175,7 +175,7 @@ impl Request {
     }
 
     /// Reduces it to what may be saved, for the project in `root`.
-    pub fn resolve(self, root: &Path) -> Result<Launch> {
+    pub fn resolve(self, root: &Path) -> Result<JvmLaunch> {
         let dir = self.dir.unwrap_or(self.module);
         let mut jvm = JvmOptions::new(root, &dir, self.properties)?;
         for option in all_options(self.options, &self.variables, &dir)? {
@@ -193,7 +193,7 @@ impl Request {
         let by_checksum = |values: &BTreeMap<String, String>| {
             values.iter().map(|(name, value)| (name.clone(), portable_checksum(root, value))).collect()
         };
-        Ok(Launch {
+        Ok(JvmLaunch {
             offer: self.offer,
             jdk: jdk::home(&self.java, search_path.as_ref())?,
             dir: relative(root, &dir),

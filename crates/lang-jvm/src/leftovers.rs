@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use sievert_model::record::{Dependency, Kind, Observation, Observations, ObservedState, Route};
+use sievert_model::record::{Dependency, DependencyKind, Observation, Observations, ObservedState, Route};
 
 use super::launch::relative;
 
@@ -64,10 +64,10 @@ pub fn complete(observations: &mut Observations, root: &Path, is_ignored: impl F
 fn states_noticed_by(dependency: &Dependency) -> Vec<String> {
     let path = Path::new(&dependency.name);
     let mut states = Vec::new();
-    if dependency.kind.is_about_path() && dependency.kind != Kind::Output {
+    if dependency.kind.is_about_path() && dependency.kind != DependencyKind::Output {
         states.extend(path.ancestors().filter(|it| it.file_name().is_some()).map(|it| name(FILE, it)));
     }
-    if matches!(dependency.kind, Kind::Listing | Kind::Emptiness) {
+    if matches!(dependency.kind, DependencyKind::Listing | DependencyKind::Emptiness) {
         states.push(name(ENTRIES, path));
     }
     states

@@ -7,19 +7,19 @@ mod share;
 use std::collections::HashSet;
 
 use anyhow::Result;
-use sievert_model::record::{Interner, Observation, Observations, ObservedState, Outcome};
+use sievert_model::record::{Interner, Observation, Observations, ObservedState, TestOutcome};
 
 use self::gather::Gatherer;
 use self::share::TestShare;
 use crate::checksums::Jvm;
 pub use crate::effects::Exemptions;
-use crate::effects::{Interpreter, State};
+use crate::effects::{Interpreter, SharedState};
 use crate::leftovers;
-use crate::trace::{TestTrace, Trace};
+use crate::trace::{JvmTrace, TestTrace};
 
 /// Adds an observation for each test that ran, and for each class in `empty`, which holds no test.
 pub fn observe(
-    trace: &Trace,
+    trace: &JvmTrace,
     process: usize,
     empty: &[String],
     jvm: &Jvm,
@@ -35,7 +35,7 @@ pub fn observe(
         }
     }
     for name in empty {
-        tests.push(Test { name, trace: None, outcome: Outcome::Empty, share: gatherer.share_of(name, None) });
+        tests.push(Test { name, trace: None, outcome: TestOutcome::Empty, share: gatherer.share_of(name, None) });
     }
 
     let states = gatherer.into_states();
@@ -54,14 +54,14 @@ struct Test<'a> {
     name: &'a str,
     /// `None` for a class that holds no test.
     trace: Option<&'a TestTrace>,
-    outcome: Outcome,
+    outcome: TestOutcome,
     share: TestShare,
 }
 
 impl Test<'_> {
     fn into_observation(self, process: usize, sharing: &Sharing) -> Observation {
         let ended_at = match self.trace {
-            Some(trace) if self.outcome != Outcome::Unfinished => trace.ended_at,
+            Some(trace) if self.outcome != TestOutcome::Unfinished => trace.ended_at,
             _ => u32::MAX,
         };
         let state = if self.trace.is_some() { sharing.states_of(&self.share) } else { Vec::new() };
@@ -79,7 +79,7 @@ impl Test<'_> {
 
 /// Which states passed between the tests of one JVM. An object that no test took from another is not worth storing.
 struct Sharing<'a> {
-    states: &'a Interner<State>,
+    states: &'a Interner<SharedState>,
     /// The states that some test may have written.
     written: HashSet<u32>,
     /// Those of them that some test used without having a source for them.
@@ -87,7 +87,7 @@ struct Sharing<'a> {
 }
 
 impl<'a> Sharing<'a> {
-    fn among(tests: &[Test], states: &'a Interner<State>) -> Self {
+    fn among(tests: &[Test], states: &'a Interner<SharedState>) -> Self {
         let mut written = HashSet::new();
         let mut taken = HashSet::new();
         for Test { trace, share, .. } in tests {
@@ -110,15 +110,19 @@ impl<'a> Sharing<'a> {
         for (&number, &written_at) in &share.states {
             let mut add = |name: String, reads: bool| observed.push(ObservedState { name, reads, written_at });
             match &self.states[number] {
-                State::Statics(class) => add(format!("the static fields of {class}"), true),
-                State::Global(name) => add(name.clone(), true),
-                State::Fields(instance) if self.is_borrowed(instance, share) => {
+                SharedState::Statics(class) => add(format!("the static fields of {class}"), true),
+                SharedState::Global(name) => add(name.clone(), true),
+                SharedState::Fields(instance) if self.is_borrowed(instance, share) => {
                     add(format!("the fields of {instance}"), true);
                 }
-                State::Handed(name) if self.taken.contains(&number) || leftovers::is_leftover(name) => {
+                SharedState::Handed(name) if self.taken.contains(&number) || leftovers::is_leftover(name) => {
                     add(name.clone(), !share.made.contains(&number));
                 }
-                State::Fields(_) | State::Handed(_) | State::Printed(_) | State::Printer | State::Met(_) => {}
+                SharedState::Fields(_)
+                | SharedState::Handed(_)
+                | SharedState::Printed(_)
+                | SharedState::Printer
+                | SharedState::Met(_) => {}
             }
         }
         observed
@@ -126,7 +130,7 @@ impl<'a> Sharing<'a> {
 
     /// Whether the test used such an instance that another test or the set-up made, and made none of its own.
     fn is_borrowed(&self, instance: &str, share: &TestShare) -> bool {
-        let Some(instance) = self.states.number_of(&State::Handed(instance.to_owned())) else { return false };
+        let Some(instance) = self.states.number_of(&SharedState::Handed(instance.to_owned())) else { return false };
         let has_maker = self.written.contains(&instance) || share.made.contains(&instance);
         has_maker && !share.own.contains(&instance)
     }

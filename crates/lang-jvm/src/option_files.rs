@@ -171,7 +171,7 @@ mod tests {
     use std::process::Command;
 
     use super::*;
-    use crate::launch::Request;
+    use crate::launch::LaunchRequest;
 
     /// The properties `t.*`, as a real JVM has them when it is started with `option`.
     fn properties_of_jvm(option: &str, dir: &Path) -> Vec<String> {
@@ -197,12 +197,12 @@ mod tests {
 
     /// All that a record can hold of how the JVM is started.
     fn launched(dir: &Path, option: &str, variable: (&str, &str)) -> Result<(Checksum, BTreeMap<String, Checksum>)> {
-        let request = Request {
+        let request = LaunchRequest {
             module: dir.into(),
             java: dir.into(),
             options: split_vm_options(option),
             variables: [(variable.0.into(), variable.1.into())].into(),
-            ..Request::default()
+            ..LaunchRequest::default()
         };
         let launch = request.resolve(dir)?;
         Ok((launch.options, launch.properties))

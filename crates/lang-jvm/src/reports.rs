@@ -13,7 +13,7 @@ use quick_xml::events::{BytesStart, Event};
 use super::files::changed_at;
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Report {
+pub struct JunitReport {
     /// The class of the file's name, and those of its test cases. Runners differ in which is the true one.
     pub classes: BTreeSet<String>,
     /// The file has a failure or an error, or is cut short or damaged.
@@ -23,7 +23,7 @@ pub struct Report {
 }
 
 /// The reports in `folder` that were written after `since`, oldest first.
-pub fn read(folder: &Path, since: SystemTime) -> Result<Vec<Report>> {
+pub fn read(folder: &Path, since: SystemTime) -> Result<Vec<JunitReport>> {
     let unreadable = |path: &Path| format!("cannot read {}", path.display());
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -37,14 +37,14 @@ pub fn read(folder: &Path, since: SystemTime) -> Result<Vec<Report>> {
         let written = changed_at(&file).with_context(|| unreadable(&file))?;
         if written > since {
             let text = fs::read(&file).with_context(|| unreadable(&file))?;
-            reports.push((written, Report::parse(class, &String::from_utf8_lossy(&text))));
+            reports.push((written, JunitReport::parse(class, &String::from_utf8_lossy(&text))));
         }
     }
     reports.sort_by_key(|(written, _)| *written);
     Ok(reports.into_iter().map(|(_, report)| report).collect())
 }
 
-impl Report {
+impl JunitReport {
     /// `class` is the one in the file's name.
     fn parse(class: &str, xml: &str) -> Self {
         let mut report = Self { classes: [class.to_owned()].into(), failed: false, has_skipped: false, millis: 0 };
@@ -112,8 +112,8 @@ mod tests {
     #[test]
     fn a_test_s_output_is_no_failure() {
         let classes = ["app.A", "app.A$B"].map(String::from).into();
-        let expected = Report { classes, failed: false, has_skipped: false, millis: 1500 };
-        assert_eq!(Report::parse("app.A", PASSED), expected);
+        let expected = JunitReport { classes, failed: false, has_skipped: false, millis: 1500 };
+        assert_eq!(JunitReport::parse("app.A", PASSED), expected);
     }
 
     #[test]
@@ -129,13 +129,14 @@ mod tests {
     #[test]
     fn a_report_that_is_cut_short_is_no_pass() {
         for end in 0..PASSED.len() {
-            assert!(Report::parse("app.A", &PASSED[..end]).failed, "{}", &PASSED[..end]);
+            assert!(JunitReport::parse("app.A", &PASSED[..end]).failed, "{}", &PASSED[..end]);
         }
     }
 
     #[test]
     fn outcomes_are_told_by_elements() {
-        let with = |inner: &str| Report::parse("A", &format!("<testsuite><testcase>{inner}</testcase></testsuite>"));
+        let with =
+            |inner: &str| JunitReport::parse("A", &format!("<testsuite><testcase>{inner}</testcase></testsuite>"));
         assert!(with("<failure message='a > b'/>").failed);
         assert!(with("<error>trace</error>").failed);
         assert!(with("<skipped/>").has_skipped);
@@ -145,6 +146,6 @@ mod tests {
 
     #[test]
     fn a_suite_may_be_empty() {
-        assert!(!Report::parse("A", r#"<?xml version="1.0"?><testsuite name="A" time="0"/>"#).failed);
+        assert!(!JunitReport::parse("A", r#"<?xml version="1.0"?><testsuite name="A" time="0"/>"#).failed);
     }
 }

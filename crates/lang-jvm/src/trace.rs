@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
-use sievert_model::record::{Dependency, Interner, Outcome};
+use sievert_model::record::{Dependency, Interner, TestOutcome};
 
 use self::parser::Parser;
 use crate::files::{FileChanges, Finding};
@@ -20,7 +20,7 @@ const HEADER: &str = "sievert-trace\t2";
 /// Something that the agent saw being used.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Touch {
-    /// Indices into [`Trace::classes`] and the class's methods.
+    /// Indices into [`JvmTrace::classes`] and the class's methods.
     Method(usize, usize),
     /// The static initialiser of this class ran meanwhile.
     Initialiser(String),
@@ -50,7 +50,7 @@ pub enum Touch {
 
 /// Whose code made a call. See `Caller.java`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Caller {
+pub enum CallerKind {
     Test,
     Framework,
     Loader,
@@ -58,7 +58,7 @@ pub enum Caller {
     Tool,
 }
 
-impl Caller {
+impl CallerKind {
     fn named(label: &str) -> Result<Self> {
         Ok(match label {
             "test" => Self::Test,
@@ -103,20 +103,20 @@ pub struct TestTrace {
 
 impl TestTrace {
     /// None if it was only prepared.
-    pub fn outcome(&self) -> Option<Outcome> {
+    pub fn outcome(&self) -> Option<TestOutcome> {
         if self.failed {
-            return Some(Outcome::Failed);
+            return Some(TestOutcome::Failed);
         }
         if self.begun == 0 && self.open == 0 {
             return None;
         }
         let is_finished = self.open == 0 && self.ended >= self.begun.max(self.planned);
-        Some(if is_finished { Outcome::Passed } else { Outcome::Unfinished })
+        Some(if is_finished { TestOutcome::Passed } else { TestOutcome::Unfinished })
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Trace {
+pub struct JvmTrace {
     pub classes: Vec<LoadedClass>,
     /// Classes that ran without probes.
     pub unprobed: Vec<LoadedClass>,
@@ -143,15 +143,15 @@ pub struct Trace {
 
 /// How to read a trace.
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct TraceReading<'a> {
     /// Take the intervals of the Java API as the tests, rather than what frameworks ran.
     pub api: bool,
     /// The test that a class is part of.
     pub owner: &'a dyn Fn(&str) -> String,
 }
 
-impl Trace {
-    pub fn parse(text: &str, reading: Reading) -> Result<Self> {
+impl JvmTrace {
+    pub fn parse(text: &str, reading: TraceReading) -> Result<Self> {
         // A JVM that was killed may have written half a line, or nothing.
         let whole_lines = text.rfind('\n').map_or("", |end| &text[..=end]);
         let mut lines = whole_lines.split_terminator('\n');
@@ -166,14 +166,14 @@ impl Trace {
 
 #[cfg(test)]
 mod tests {
-    use sievert_model::record::Kind;
+    use sievert_model::record::DependencyKind;
 
     use super::*;
 
     /// Fields are separated by spaces in `events`.
-    fn parse(events: &[&str]) -> Result<Trace> {
+    fn parse(events: &[&str]) -> Result<JvmTrace> {
         let text = format!("{HEADER}\n{}\nhalf a li", events.join("\n").replace(' ', "\t"));
-        Trace::parse(&text, Reading { api: false, owner: &|class| class.to_owned() })
+        JvmTrace::parse(&text, TraceReading { api: false, owner: &|class| class.to_owned() })
     }
 
     #[test]
@@ -189,14 +189,14 @@ mod tests {
         ])
         .unwrap();
         let has = |touches: &Touches, name: &str| {
-            let touch = Touch::Plain(Dependency::new(Kind::Variable, name));
+            let touch = Touch::Plain(Dependency::new(DependencyKind::Variable, name));
             touches.contains_key(&trace.touches.number_of(&touch).unwrap())
         };
         let test = &trace.tests["A"];
         assert!(has(&trace.setup, "BEFORE") && !has(&test.touches, "BEFORE"));
         assert!(has(&trace.initialisers["C"], "INSIDE") && !has(&test.touches, "INSIDE"));
         assert!(has(&test.touches, "DURING") && !has(&trace.setup, "DURING"));
-        assert_eq!(test.outcome(), Some(Outcome::Passed));
+        assert_eq!(test.outcome(), Some(TestOutcome::Passed));
         assert_eq!(test.millis, 15);
     }
 
@@ -204,9 +204,9 @@ mod tests {
     fn only_a_test_that_ran_to_its_end_has_passed() {
         let outcome = |events: &[&str]| parse(events).unwrap().tests["A"].outcome();
         assert_eq!(outcome(&["work A 1 0", "rest A 1 0"]), None);
-        assert_eq!(outcome(&["begin A 1 0"]), Some(Outcome::Unfinished));
-        assert_eq!(outcome(&["plan A", "plan A", "begin A 1 0", "end A 1 0"]), Some(Outcome::Unfinished));
-        assert_eq!(outcome(&["begin A 1 0", "fail A", "end A 1 0"]), Some(Outcome::Failed));
+        assert_eq!(outcome(&["begin A 1 0"]), Some(TestOutcome::Unfinished));
+        assert_eq!(outcome(&["plan A", "plan A", "begin A 1 0", "end A 1 0"]), Some(TestOutcome::Unfinished));
+        assert_eq!(outcome(&["begin A 1 0", "fail A", "end A 1 0"]), Some(TestOutcome::Failed));
     }
 
     #[test]

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use self::tracker::Tracker;
 use super::classfile::descriptor::name_in_key;
 use super::classfile::flow::ValueSource;
-use super::classfile::outline::{Access, MemberName, Method, Outline, Reference};
+use super::classfile::outline::{ClassOutline, FieldAccess, MemberName, Method, Reference};
 use super::classfile::{PRIVATE, STATIC};
 use super::statics::{ObjectReach, Statics};
 
@@ -77,7 +77,7 @@ impl Program<'_> {
     }
 
     /// A class that cannot be read makes its users always run, so nothing depends on the conduct of its methods.
-    fn readable_outlines(&self) -> Vec<Arc<Outline>> {
+    fn readable_outlines(&self) -> Vec<Arc<ClassOutline>> {
         self.ran.keys().filter_map(|class| self.statics.class_path.outline(class).ok().flatten()).collect()
     }
 
@@ -90,7 +90,7 @@ impl Program<'_> {
 /// A method that may have run.
 #[derive(Clone, Copy)]
 struct RanMethod<'a> {
-    class: &'a Outline,
+    class: &'a ClassOutline,
     method: &'a Method,
 }
 
@@ -135,7 +135,7 @@ impl<'a> Search<'a> {
     fn scan(&mut self, ran: RanMethod<'a>) {
         for reference in &ran.method.references {
             match reference {
-                Reference::Static { field, access: Access::Get } => self.add_field_holds(ran, field),
+                Reference::Static { field, access: FieldAccess::Get } => self.add_field_holds(ran, field),
                 Reference::Call { method: callee, .. } if !callee.owner.starts_with("java.") => {
                     self.calls.entry(&callee.name).or_default().push(CallSite { caller: ran, callee });
                 }

@@ -36,7 +36,7 @@ impl fmt::Display for Suite {
 /// A store keeps the names of these, and seals records with their positions. So a new kind goes at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum DependencyKind {
     /// What a class does and what reflection sees of it, wherever on the class path it lies.
     Class,
     /// A class with its line numbers.
@@ -87,7 +87,7 @@ pub enum Kind {
     Attributes,
 }
 
-impl Kind {
+impl DependencyKind {
     /// Whether a dependency of this kind is named by a path, and says something of what is there.
     pub fn is_about_path(self) -> bool {
         matches!(
@@ -107,7 +107,7 @@ impl Kind {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Dependency {
-    pub kind: Kind,
+    pub kind: DependencyKind,
     /// Paths are relative to the root where they lie under it.
     pub name: String,
 }
@@ -116,7 +116,7 @@ pub struct Dependency {
 pub const EVERY: &str = "*";
 
 impl Dependency {
-    pub fn new(kind: Kind, name: impl Into<String>) -> Self {
+    pub fn new(kind: DependencyKind, name: impl Into<String>) -> Self {
         Self { kind, name: name.into() }
     }
 }
@@ -125,34 +125,36 @@ impl fmt::Display for Dependency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = &self.name;
         match self.kind {
-            Kind::Class => write!(f, "class {name}"),
-            Kind::Method => {
+            DependencyKind::Class => write!(f, "class {name}"),
+            DependencyKind::Method => {
                 let is_lambda = name.rsplit_once('/').is_some_and(|(_, last)| last.parse::<u32>().is_ok());
                 let method = name.split('(').next().unwrap_or(name).replace('#', ".");
                 write!(f, "{}method {method}", if is_lambda { "a lambda in " } else { "" })
             }
-            Kind::Shape => write!(f, "the shape of class {name}"),
-            Kind::Declarations => write!(f, "what class {name} declares"),
-            Kind::Lines => write!(f, "the line numbering of class {name}"),
-            Kind::Resource => write!(f, "resource {name}"),
-            Kind::File | Kind::Presence | Kind::Existence | Kind::Absence => write!(f, "file {name}"),
-            Kind::Output => write!(f, "an obstacle to writing {name}"),
-            Kind::Attributes => write!(f, "the set of extended attributes of {name}"),
-            Kind::Mode => write!(f, "the mode of {name}"),
-            Kind::Emptiness => write!(f, "the emptiness of folder {name}"),
-            Kind::Command => write!(f, "its command"),
-            Kind::Function => write!(f, "function {name}"),
-            Kind::Linkage => write!(f, "the linking of {name}"),
-            Kind::Symbols => write!(f, "what is shared between {name}"),
-            Kind::Code => write!(f, "the code of {name}"),
-            Kind::Listing => write!(f, "the listing of folder {name}"),
-            Kind::Property if name == EVERY => write!(f, "the set of system properties"),
-            Kind::Property => write!(f, "system property {name}"),
-            Kind::Variable if name == EVERY => write!(f, "the set of environment variables"),
-            Kind::Variable => write!(f, "environment variable {name}"),
-            Kind::Library => write!(f, "the library of {name}"),
-            Kind::Toolchain => write!(f, "the {name}"),
-            Kind::Untraced => write!(f, "it {name}"),
+            DependencyKind::Shape => write!(f, "the shape of class {name}"),
+            DependencyKind::Declarations => write!(f, "what class {name} declares"),
+            DependencyKind::Lines => write!(f, "the line numbering of class {name}"),
+            DependencyKind::Resource => write!(f, "resource {name}"),
+            DependencyKind::File | DependencyKind::Presence | DependencyKind::Existence | DependencyKind::Absence => {
+                write!(f, "file {name}")
+            }
+            DependencyKind::Output => write!(f, "an obstacle to writing {name}"),
+            DependencyKind::Attributes => write!(f, "the set of extended attributes of {name}"),
+            DependencyKind::Mode => write!(f, "the mode of {name}"),
+            DependencyKind::Emptiness => write!(f, "the emptiness of folder {name}"),
+            DependencyKind::Command => write!(f, "its command"),
+            DependencyKind::Function => write!(f, "function {name}"),
+            DependencyKind::Linkage => write!(f, "the linking of {name}"),
+            DependencyKind::Symbols => write!(f, "what is shared between {name}"),
+            DependencyKind::Code => write!(f, "the code of {name}"),
+            DependencyKind::Listing => write!(f, "the listing of folder {name}"),
+            DependencyKind::Property if name == EVERY => write!(f, "the set of system properties"),
+            DependencyKind::Property => write!(f, "system property {name}"),
+            DependencyKind::Variable if name == EVERY => write!(f, "the set of environment variables"),
+            DependencyKind::Variable => write!(f, "environment variable {name}"),
+            DependencyKind::Library => write!(f, "the library of {name}"),
+            DependencyKind::Toolchain => write!(f, "the {name}"),
+            DependencyKind::Untraced => write!(f, "it {name}"),
         }
     }
 }
@@ -206,7 +208,7 @@ pub struct Fact {
 impl Fact {
     /// A fact that never holds, so that its test always runs. `what` ends a sentence that starts with "it".
     pub fn untraced(what: impl Into<String>) -> Self {
-        Self { dependency: Dependency::new(Kind::Untraced, what), checksum: Checksum::ABSENT }
+        Self { dependency: Dependency::new(DependencyKind::Untraced, what), checksum: Checksum::ABSENT }
     }
 }
 
@@ -244,7 +246,7 @@ impl fmt::Display for Route {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum TestOutcome {
     /// The build tool offered it, but it holds no test that runs.
     Empty,
     Passed,
@@ -253,7 +255,7 @@ pub enum Outcome {
     Failed,
 }
 
-impl Outcome {
+impl TestOutcome {
     /// Whether the test must run until it passes, whatever has changed.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Unfinished | Self::Failed)
@@ -262,7 +264,7 @@ impl Outcome {
 
 /// Indices into [`Records::facts`] and [`Records::routes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct RecordEntry {
     pub fact: u32,
     pub route: u32,
 }
@@ -279,10 +281,10 @@ pub struct StateUse {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     pub test: String,
-    pub outcome: Outcome,
+    pub outcome: TestOutcome,
     pub millis: u64,
     /// What it inherited is included.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<RecordEntry>,
     pub state: Vec<StateUse>,
     /// The tests that it inherits from, as indices into [`Records::tests`].
     pub providers: Vec<u32>,
@@ -313,7 +315,7 @@ pub struct Records {
 #[derive(Clone, Debug)]
 pub struct Observation {
     pub test: String,
-    pub outcome: Outcome,
+    pub outcome: TestOutcome,
     pub millis: u64,
     /// Tests with the same number ran in one process, and their times can be compared.
     pub process: usize,

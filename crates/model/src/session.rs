@@ -16,7 +16,7 @@ use super::verdict::{Cause, Outcome, Status};
 #[derive(Clone, Debug, Default)]
 pub struct Session {
     pub name: String,
-    pub state: State,
+    pub state: SessionState,
     /// A mutant's number is its index here, and its row in every column.
     pub entries: Vec<Entry>,
     pub tests: Vec<TestResults>,
@@ -32,7 +32,7 @@ pub type Marks = BTreeMap<MutantId, String>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct State {
+pub struct SessionState {
     /// The settings that it was created with.
     pub defaults: Options,
     /// The flags of the latest `mutate`.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use sievert_model::event::Event;
 use sievert_model::test::{Convention, Invocation, Oracle, Registration, Rules, Test};
 use sievert_model::verdict::Cause;
-use sievert_project::systems::harness::{Batch, Harness, Judged, Verdict};
+use sievert_project::systems::harness::{Harness, HarnessBatch, HarnessVerdict, Judged};
 use sievert_project::systems::harness_in;
 use sievert_sys::run::Finished;
 
@@ -122,7 +122,7 @@ pub(crate) fn announce(job: &Job, mut handed_over: Vec<usize>) {
 fn run(harness: &Harness, wanted: &[usize]) -> Result<(Vec<Judged>, Vec<u8>)> {
     let tests: Vec<usize> = wanted.iter().copied().chain(harness.companions(wanted).into_keys()).collect();
     let scratch = tempfile::tempdir()?;
-    let batch = Batch {
+    let batch = HarnessBatch {
         tests: &tests,
         jobs: Some(1),
         timeout: None,
@@ -133,7 +133,7 @@ fn run(harness: &Harness, wanted: &[usize]) -> Result<(Vec<Judged>, Vec<u8>)> {
     };
     let mut results = Vec::new();
     let ending = harness.run(&batch, &mut |judged| results.extend(judged))?;
-    let has_failure = results.iter().any(|judged| matches!(judged.verdict, Verdict::Failed { .. }));
+    let has_failure = results.iter().any(|judged| matches!(judged.verdict, HarnessVerdict::Failed { .. }));
     if !ending.is_success() && !has_failure {
         // The tool fails for a reason of its own, such as a command that it runs after the tests.
         results.clear();
@@ -153,9 +153,9 @@ pub fn print_verdicts() -> Result<()> {
     let wanted = names.iter().map(|(name, occurrence)| position_of(&harness, name, *occurrence));
     let wanted = wanted.collect::<Result<Vec<_>>>()?;
     let judgement = |judged: Judged| match judged.verdict {
-        Verdict::Passed => (judged.position, Judgement::Passed),
-        Verdict::Skipped => (judged.position, Judgement::Skipped),
-        Verdict::Failed { cause, .. } => (judged.position, Judgement::Failed(cause)),
+        HarnessVerdict::Passed => (judged.position, Judgement::Passed),
+        HarnessVerdict::Skipped => (judged.position, Judgement::Skipped),
+        HarnessVerdict::Failed { cause, .. } => (judged.position, Judgement::Failed(cause)),
     };
     let judgements: HashMap<_, _> = run(&harness, &wanted)?.0.into_iter().map(judgement).collect();
     let answers: Vec<_> = wanted.iter().map(|position| judgements.get(position)).collect();
@@ -174,9 +174,9 @@ pub fn relay(name: &str, occurrence: usize) -> Result<u8> {
     };
     out.write_all(&judged.output)?;
     match judged.verdict {
-        Verdict::Passed => Ok(0),
-        Verdict::Skipped => Ok(RELAYED_SKIP),
-        Verdict::Failed { cause, why } => {
+        HarnessVerdict::Passed => Ok(0),
+        HarnessVerdict::Skipped => Ok(RELAYED_SKIP),
+        HarnessVerdict::Failed { cause, why } => {
             writeln!(out, "\n{} has failed the test: {why}", harness.name())?;
             // The worker takes the cause of a kill from how this process ends.
             if cause == Cause::Crash { std::process::abort() } else { Ok(1) }

@@ -11,7 +11,7 @@ use sievert_model::failure::Failure;
 use sievert_model::test::Invocation;
 use sievert_sys::command::log_invocation;
 use sievert_sys::control::{Control, Watching};
-use sievert_sys::run::{End, Finished, Launch, Limits, Runner};
+use sievert_sys::run::{End, Finished, Launch, Limits, ProcessRunner};
 use sievert_sys::sandbox::Config;
 use sievert_sys::worker::{self, Worker};
 use sievert_sys::{family, files};
@@ -67,7 +67,12 @@ pub struct Built {
 
 impl Built {
     /// Runs a command from inside a worker, and ends all that it leaves behind.
-    pub fn run(runner: &Runner, invocation: &Invocation, limits: &Limits, separate_stderr: bool) -> Result<Self> {
+    pub fn run(
+        runner: &ProcessRunner,
+        invocation: &Invocation,
+        limits: &Limits,
+        separate_stderr: bool,
+    ) -> Result<Self> {
         let finished = runner.run(Launch { invocation, limits, separate_stderr, expected: None })?;
         family::end_all();
         let built = Self { finished, log: wrapper::take_log(&runner.sandbox.scratch)? };
@@ -97,7 +102,7 @@ pub fn serve() -> Result<()> {
 }
 
 struct Service {
-    runner: Runner,
+    runner: ProcessRunner,
     /// There is one only while reach is recorded.
     control: Option<Control>,
 }

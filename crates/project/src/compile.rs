@@ -60,7 +60,7 @@ const VARIABLES: [&str; 5] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "
 const DEEPEST_RESPONSE_FILE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Language {
+pub enum UnitLanguage {
     C,
     Cpp,
 }
@@ -82,7 +82,7 @@ pub struct Compile {
     /// Everything but the inputs and the output.
     pub flags: Vec<String>,
     /// These paths are absolute.
-    pub sources: Vec<(PathBuf, Language)>,
+    pub sources: Vec<(PathBuf, UnitLanguage)>,
     /// The inputs that are not sources, such as objects and archives.
     pub objects: Vec<PathBuf>,
     pub output: Option<PathBuf>,
@@ -132,8 +132,8 @@ impl Compile {
         let is_cpp_driver = self.compiler.file_name().is_some_and(|name| name.to_string_lossy().contains("++"));
         let extension = name.rsplit('.').next();
         match forced_language.or(extension) {
-            Some("c") if !is_cpp_driver || forced_language.is_some() => self.sources.push((path, Language::C)),
-            Some("c" | "c++" | "cc" | "cpp" | "cxx" | "C") => self.sources.push((path, Language::Cpp)),
+            Some("c") if !is_cpp_driver || forced_language.is_some() => self.sources.push((path, UnitLanguage::C)),
+            Some("c" | "c++" | "cc" | "cpp" | "cxx" | "C") => self.sources.push((path, UnitLanguage::Cpp)),
             _ => self.objects.push(path),
         }
     }
@@ -275,7 +275,7 @@ mod tests {
     #[test]
     fn values_of_flags_are_not_inputs() {
         let compile = parse("cc", "-MD -MT a.c -MF a.d -include b.c -oa.o -c a.c");
-        assert_eq!(compile.sources, [("/nowhere/a.c".into(), Language::C)]);
+        assert_eq!(compile.sources, [("/nowhere/a.c".into(), UnitLanguage::C)]);
         assert_eq!(compile.plain_flags(), ["-include", "b.c"]);
         assert_eq!((compile.output, compile.product), (Some("/nowhere/a.o".into()), Product::Object));
     }
@@ -288,13 +288,13 @@ mod tests {
         fs::write(folder.path().join("itself"), "@itself").unwrap();
         let compile = Compile::parse(Path::new("cc"), folder.path(), ["@outer", "@itself"].map(String::from));
         assert_eq!(compile.plain_flags(), ["-DA=#1", "-Wp,-DC", "-DB='b c'"]);
-        assert_eq!(compile.sources, [(folder.path().join("a.c"), Language::C)]);
+        assert_eq!(compile.sources, [(folder.path().join("a.c"), UnitLanguage::C)]);
     }
 
     #[test]
     fn the_language_follows_the_driver_and_dash_x() {
         let languages = |compile: Compile| compile.sources.iter().map(|source| source.1).collect::<Vec<_>>();
-        assert_eq!(languages(parse("g++", "a.c -x c b.inc -x none c.o")), [Language::Cpp, Language::C]);
+        assert_eq!(languages(parse("g++", "a.c -x c b.inc -x none c.o")), [UnitLanguage::Cpp, UnitLanguage::C]);
         assert_eq!(parse("cc", "--version").product, Product::Nothing);
         assert_eq!(parse("cc", "-shared a.o").product, Product::Library);
     }

@@ -38,7 +38,7 @@ pub struct Instructions {
 
 /// A call of a compiler that has ended.
 #[derive(Serialize, Deserialize)]
-pub struct Logged {
+pub struct LoggedCompile {
     pub compile: Compile,
     pub succeeded: bool,
     relaxed: bool,
@@ -49,20 +49,20 @@ pub struct Logged {
 #[derive(Serialize, Deserialize)]
 enum Line {
     Began,
-    Ended(Box<Logged>),
+    Ended(Box<LoggedCompile>),
 }
 
 /// The calls of the compilers during one command.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Log {
-    pub ended: Vec<Logged>,
+    pub ended: Vec<LoggedCompile>,
     /// How many did not end by themselves.
     pub cut_short: usize,
 }
 
 impl Log {
     pub fn has_broken_source(&self) -> bool {
-        self.ended.iter().any(Logged::is_broken_source)
+        self.ended.iter().any(LoggedCompile::is_broken_source)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -75,7 +75,7 @@ impl Log {
     }
 }
 
-impl Logged {
+impl LoggedCompile {
     /// Whether it failed on a source that the unmutated build compiles.
     fn is_broken_source(&self) -> bool {
         self.relaxed && !self.succeeded
@@ -189,7 +189,7 @@ pub fn run(home: &Path, compiler: &Path, mut arguments: Vec<OsString>) -> Result
     let Some(code) = status.code() else { return Ok(1) };
     if is_logged {
         let relaxed = instructions.relaxes(&compile);
-        let logged = Logged { compile, succeeded: status.success(), relaxed, duration: started.elapsed() };
+        let logged = LoggedCompile { compile, succeeded: status.success(), relaxed, duration: started.elapsed() };
         append(home, &Line::Ended(Box::new(logged)))?;
     }
     Ok(code as u8)

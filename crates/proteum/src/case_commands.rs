@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::action::{Action, flag, print, run, run_on};
+use super::action::{ProteumAction, flag, print, run, run_on};
 use super::commands::Setting;
-use super::flags::Call;
+use super::flags::ProteumCall;
 use super::{listing, numbering};
 use sievert_model::failure::Failure;
 use sievert_model::verdict::Status;
@@ -26,7 +26,7 @@ enum ImportSource {
 }
 
 /// `tcase`: adds, imports, lists, enables, disables or deletes tests.
-pub fn tcase(call: &mut Call, setting: &Setting) -> Result<Vec<Action>> {
+pub fn tcase(call: &mut ProteumCall, setting: &Setting) -> Result<Vec<ProteumAction>> {
     match call.action(&["-add", "-ascii", "-poke", "-proteum", "-create", "-z", "-l", "-e", "-i", "-d"])? {
         "-add" => add_case(call, setting),
         "-ascii" => import_cases(call, setting, ImportSource::Ascii),
@@ -44,13 +44,13 @@ pub fn tcase(call: &mut Call, setting: &Setting) -> Result<Vec<Action>> {
     }
 }
 
-fn run_on_chosen(command: &str, call: &mut Call, setting: &Setting) -> Result<Vec<Action>> {
+fn run_on_chosen(command: &str, call: &mut ProteumCall, setting: &Setting) -> Result<Vec<ProteumAction>> {
     let cases = numbering::chosen_tests(call, setting.session)?;
     Ok(run_on(command, cases.iter().map(|(_, case)| case.name()).collect()))
 }
 
 /// Takes the flags about the executable. Cases always run on the program that the test session builds.
-fn check_executable(call: &mut Call, setting: &Setting) -> Result<(), Failure> {
+fn check_executable(call: &mut ProteumCall, setting: &Setting) -> Result<(), Failure> {
     call.ignore(&["-trace", "-EE", "-DE", "-v"]);
     let Some(named) = call.value("-E") else { return Ok(()) };
     let program = Path::new(setting.options.subject.program.as_deref().unwrap_or(""));
@@ -62,7 +62,7 @@ fn check_executable(call: &mut Call, setting: &Setting) -> Result<(), Failure> {
 }
 
 /// `tcase-add`: adds one test, whose input is typed on the terminal or comes from a pipe.
-pub fn add_case(call: &mut Call, setting: &Setting) -> Result<Vec<Action>> {
+pub fn add_case(call: &mut ProteumCall, setting: &Setting) -> Result<Vec<ProteumAction>> {
     check_executable(call, setting)?;
     call.ignore(&["-DD", "-add"]);
     let program_args = cases_file::words(&call.value("-p").unwrap_or_default())?;
@@ -84,7 +84,7 @@ pub fn add_case(call: &mut Call, setting: &Setting) -> Result<Vec<Action>> {
     Ok(vec![run(command, args)])
 }
 
-fn import_cases(call: &mut Call, setting: &Setting, source: ImportSource) -> Result<Vec<Action>> {
+fn import_cases(call: &mut ProteumCall, setting: &Setting, source: ImportSource) -> Result<Vec<ProteumAction>> {
     check_executable(call, setting)?;
     let folder = call.value("-DD").map_or(PathBuf::from("."), |folder| setting.folder.join(folder));
     let first = call.number("-f")?.unwrap_or(1);
@@ -107,7 +107,7 @@ fn import_cases(call: &mut Call, setting: &Setting, source: ImportSource) -> Res
 }
 
 /// How the names of the files of input and of arguments begin. With neither given, input is named as the session.
-fn prefix_flags(call: &mut Call) -> Vec<String> {
+fn prefix_flags(call: &mut ProteumCall) -> Vec<String> {
     let args_prefix = call.value("-p");
     let stdin_prefix = if args_prefix.is_some() { call.value("-I") } else { Some(call.value_or_session("-I")) };
     let mut flags = Vec::new();
@@ -116,7 +116,7 @@ fn prefix_flags(call: &mut Call) -> Vec<String> {
     flags
 }
 
-fn format_and_path_of_session(call: &mut Call, folder: &Path) -> (&'static str, PathBuf) {
+fn format_and_path_of_session(call: &mut ProteumCall, folder: &Path) -> (&'static str, PathBuf) {
     let name = call.value_or_session("-I");
     let index = folder.join(format!("{name}.TCS"));
     // A test session that the script itself made earlier is one of Sievert's, and has no such file.
@@ -124,7 +124,7 @@ fn format_and_path_of_session(call: &mut Call, folder: &Path) -> (&'static str, 
 }
 
 /// `list-good`: prints the tests that kill a mutant. With `-i` it disables the others, and with `-d` it deletes them.
-pub fn list_good(call: &mut Call, report: &Report) -> Vec<Action> {
+pub fn list_good(call: &mut ProteumCall, report: &Report) -> Vec<ProteumAction> {
     call.ignore(&["-seed"]);
     let shows_labels = call.take_switch("-label");
     // In research mode every test runs on every mutant, and only the first that kills it gets the credit.
@@ -144,7 +144,7 @@ pub fn list_good(call: &mut Call, report: &Report) -> Vec<Action> {
     }
 
     let has_good_tests = !good_lines.is_empty();
-    let mut actions = vec![Action::Print(good_lines)];
+    let mut actions = vec![ProteumAction::Print(good_lines)];
     // Before any run, every test would look useless.
     if let Some(command) = command_for_useless(call)
         && has_good_tests
@@ -159,7 +159,7 @@ fn credited_killers<'a>(report: &Report<'a>, per_mutant: usize) -> BTreeSet<&'a 
     killed.flat_map(|row| report.session.killers(row.number).take(per_mutant)).collect()
 }
 
-fn command_for_useless(call: &mut Call) -> Option<&'static str> {
+fn command_for_useless(call: &mut ProteumCall) -> Option<&'static str> {
     if call.take_switch("-i") {
         Some("case disable")
     } else if call.take_switch("-d") {

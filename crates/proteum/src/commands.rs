@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub use super::action::Action;
+pub use super::action::ProteumAction;
 use super::action::run;
-pub use super::flags::Call;
+pub use super::flags::ProteumCall;
 use super::{case_commands, listing, mutant_commands};
 use sievert_model::options::Options;
 use sievert_model::session::Session;
@@ -40,7 +40,7 @@ pub struct Setting<'a> {
 }
 
 /// `test-new`: creates a test session. The source and the program are named as the session unless flags say otherwise.
-pub fn test_new(mut call: Call) -> Result<Vec<Action>> {
+pub fn test_new(mut call: ProteumCall) -> Result<Vec<ProteumAction>> {
     let source = format!("{}.c", call.value_or_session("-S").trim_end_matches(".c"));
     let program = call.value_or_session("-E");
     let build = match call.value("-C") {
@@ -60,7 +60,7 @@ pub fn test_new(mut call: Call) -> Result<Vec<Action>> {
 }
 
 /// Translates any of [`PROGRAMS`] but `test-new`. Nothing is done unless every flag is understood.
-pub fn translate(mut call: Call, setting: &Setting) -> Result<Vec<Action>> {
+pub fn translate(mut call: ProteumCall, setting: &Setting) -> Result<Vec<ProteumAction>> {
     let report = Report::new(setting.session);
     let actions = match call.program.as_str() {
         "tcase" => case_commands::tcase(&mut call, setting)?,
@@ -76,11 +76,11 @@ pub fn translate(mut call: Call, setting: &Setting) -> Result<Vec<Action>> {
 }
 
 /// `report -tcase`: writes the `.lst` file.
-fn write_report(call: &mut Call, report: &Report, setting: &Setting) -> Result<Vec<Action>> {
+fn write_report(call: &mut ProteumCall, report: &Report, setting: &Setting) -> Result<Vec<ProteumAction>> {
     call.action(&["-tcase"])?;
     let sections = call.number("-L")?.map_or(listing::Sections::DEFAULT, listing::Sections);
     let mut text = Vec::new();
     listing::write_report(report, &setting.options.subject.sources, sections, &mut text)?;
     let path = format!("{}.lst", call.value_or_session("-S"));
-    Ok(vec![Action::Write(path.into(), text)])
+    Ok(vec![ProteumAction::Write(path.into(), text)])
 }

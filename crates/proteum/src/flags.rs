@@ -1,6 +1,6 @@
 //! A command line of Proteum's: single-dash words with their values, and last the test session's name.
 //!
-//! A translation *takes* each flag that it understands out of the [`Call`], and whatever is left in the end is refused.
+//! A translation *takes* each flag that it understands out of the [`ProteumCall`], and whatever is left in the end is refused.
 
 use std::collections::VecDeque;
 
@@ -52,14 +52,14 @@ pub struct GivenFlag {
 }
 
 /// A call of one of Proteum's programs.
-pub struct Call {
+pub struct ProteumCall {
     pub program: String,
     pub session: String,
     /// Those that have not been taken yet, in order.
     flags: Vec<GivenFlag>,
 }
 
-impl Call {
+impl ProteumCall {
     pub fn parse(program: &str, args: &[String]) -> Result<Self, Failure> {
         let mut words: VecDeque<String> = args.iter().cloned().collect();
         let usage = |problem: String| Failure::usage(problem).help(format!("write it as: {program} FLAGS SESSION"));
@@ -183,8 +183,8 @@ fn advice(program: &str, flag: &str) -> String {
 mod tests {
     use super::*;
 
-    fn parse(program: &str, args: &str) -> Call {
-        Call::parse(program, &args.split(' ').map(String::from).collect::<Vec<_>>()).unwrap()
+    fn parse(program: &str, args: &str) -> ProteumCall {
+        ProteumCall::parse(program, &args.split(' ').map(String::from).collect::<Vec<_>>()).unwrap()
     }
 
     #[test]

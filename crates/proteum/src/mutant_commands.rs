@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::action::{Action, flag, print, run, run_on};
-use super::flags::Call;
+use super::action::{ProteumAction, flag, print, run, run_on};
+use super::flags::ProteumCall;
 use super::{listing, numbering, operators};
 use sievert_model::failure::Failure;
 use sievert_model::verdict::Status;
@@ -24,7 +24,7 @@ fn ids(rows: &[(u32, Row)]) -> Vec<String> {
 }
 
 /// `muta-gen`: generates mutants.
-pub fn muta_gen(call: &mut Call) -> Result<Vec<Action>> {
+pub fn muta_gen(call: &mut ProteumCall) -> Result<Vec<ProteumAction>> {
     call.ignore(&["-q", "-DD"]);
     let seed = flag("seed", call.number("-seed")?);
     let functions: Vec<String> = call.values("-unit").iter().map(|name| format!("--function={name}")).collect();
@@ -62,7 +62,7 @@ fn connection_flag(caller_and_callee: &[String]) -> String {
 }
 
 /// `exemuta`: runs mutants, or chooses the active ones.
-pub fn exemuta(call: &mut Call, report: &Report) -> Result<Vec<Action>> {
+pub fn exemuta(call: &mut ProteumCall, report: &Report) -> Result<Vec<ProteumAction>> {
     let action = call.action(&["-exec", "-select", "-update"])?;
     let rows = numbering::chosen_mutants(call, report)?;
     match action {
@@ -73,7 +73,7 @@ pub fn exemuta(call: &mut Call, report: &Report) -> Result<Vec<Action>> {
     }
 }
 
-fn run_mutants(call: &mut Call, report: &Report, rows: &[(u32, Row)]) -> Vec<Action> {
+fn run_mutants(call: &mut ProteumCall, report: &Report, rows: &[(u32, Row)]) -> Vec<ProteumAction> {
     call.ignore(&["-trace", "-Q", "-v", "-seed"]);
     let timeout_factor = flag("timeout-factor", call.value("-T"));
     let is_every_mutant = rows.len() == report.rows.len();
@@ -86,7 +86,7 @@ fn run_mutants(call: &mut Call, report: &Report, rows: &[(u32, Row)]) -> Vec<Act
 }
 
 /// Makes all of `rows` inactive, and then each operator's share of them active again.
-fn select_mutants(call: &mut Call, mut rows: Vec<(u32, Row)>) -> Result<Vec<Action>> {
+fn select_mutants(call: &mut ProteumCall, mut rows: Vec<(u32, Row)>) -> Result<Vec<ProteumAction>> {
     let seed = flag("seed", call.number("-seed")?);
     // With `-k`, the selection is drawn from the mutants that are active already.
     if call.take_switch("-k") {
@@ -94,7 +94,7 @@ fn select_mutants(call: &mut Call, mut rows: Vec<(u32, Row)>) -> Result<Vec<Acti
     }
     call.refuse(&["-c", "-global", "-block"])?;
     let mut entries = vec!["all".to_owned()];
-    entries.extend(operators::shares_to_select(call)?.iter().map(operators::Share::as_list_entry));
+    entries.extend(operators::shares_to_select(call)?.iter().map(operators::ProteumShare::as_list_entry));
     if rows.is_empty() {
         return Ok(Vec::new());
     }
@@ -105,12 +105,12 @@ fn select_mutants(call: &mut Call, mut rows: Vec<(u32, Row)>) -> Result<Vec<Acti
 }
 
 /// `muta`: lists or marks mutants, or prints the score.
-pub fn muta(call: &mut Call, report: &Report) -> Result<Vec<Action>> {
+pub fn muta(call: &mut ProteumCall, report: &Report) -> Result<Vec<ProteumAction>> {
     let action = call.action(&["-l", "-ms", "-equiv", "-nequiv", "-active", "-nactive"])?;
     let rows = numbering::chosen_mutants(call, report)?;
     Ok(match action {
         "-l" => vec![print(|out| listing::write_mutants(&rows, out))?],
-        "-ms" => vec![Action::Print(format!("{}\n", listing::score(&report.total())))],
+        "-ms" => vec![ProteumAction::Print(format!("{}\n", listing::score(&report.total())))],
         "-equiv" => mark_equivalent(&rows),
         "-nequiv" => run_on("mutant equivalent --unmark", ids(&rows)),
         "-active" => run_on("mutant select --add", ids(&rows)),
@@ -118,12 +118,12 @@ pub fn muta(call: &mut Call, report: &Report) -> Result<Vec<Action>> {
     })
 }
 
-fn mark_equivalent(rows: &[(u32, Row)]) -> Vec<Action> {
+fn mark_equivalent(rows: &[(u32, Row)]) -> Vec<ProteumAction> {
     let mut actions = Vec::new();
     let mut alive = Vec::new();
     for (number, row) in rows {
         if matches!(row.verdict.status, Status::Killed | Status::Anomalous) {
-            actions.push(Action::Print(format!("Mutant {number} is not alive, so it is not marked\n")));
+            actions.push(ProteumAction::Print(format!("Mutant {number} is not alive, so it is not marked\n")));
         } else {
             alive.push(row.entry.mutant.id.to_string());
         }

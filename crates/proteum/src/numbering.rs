@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::flags::{Call, whole_number};
+use super::flags::{ProteumCall, whole_number};
 use super::operators;
 use sievert_model::case::Case;
 use sievert_model::failure::Failure;
@@ -13,12 +13,12 @@ pub const FIRST_TEST: u32 = 1;
 const FIRST_MUTANT: u32 = 0;
 
 /// The tests that the call's flags name, with their numbers.
-pub fn chosen_tests<'a>(call: &mut Call, session: &'a Session) -> Result<Vec<(u32, &'a Case)>, Failure> {
+pub fn chosen_tests<'a>(call: &mut ProteumCall, session: &'a Session) -> Result<Vec<(u32, &'a Case)>, Failure> {
     chosen(call, FIRST_TEST, &session.cases)
 }
 
 /// The mutants that the call's flags name, with their numbers.
-pub fn chosen_mutants<'a>(call: &mut Call, report: &Report<'a>) -> Result<Vec<(u32, Row<'a>)>, Failure> {
+pub fn chosen_mutants<'a>(call: &mut ProteumCall, report: &Report<'a>) -> Result<Vec<(u32, Row<'a>)>, Failure> {
     chosen(call, FIRST_MUTANT, in_proteums_order(report))
 }
 
@@ -39,7 +39,7 @@ fn in_proteums_order<'a>(report: &Report<'a>) -> Vec<Row<'a>> {
 }
 
 /// Numbers `items` from `first`, and keeps those from `-f` to `-t` that are in the list `-x`. Each flag is optional.
-fn chosen<T>(call: &mut Call, first: u32, items: impl IntoIterator<Item = T>) -> Result<Vec<(u32, T)>, Failure> {
+fn chosen<T>(call: &mut ProteumCall, first: u32, items: impl IntoIterator<Item = T>) -> Result<Vec<(u32, T)>, Failure> {
     let from = call.number("-f")?.unwrap_or(0);
     let to = call.number("-t")?.unwrap_or(u32::MAX);
     let mut numbered: Vec<(u32, T)> = (first..).zip(items).collect();

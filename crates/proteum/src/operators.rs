@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::flags::{Call, GivenFlag};
+use super::flags::{GivenFlag, ProteumCall};
 use sievert_lang_c::operators::choice::{self, Choice};
 use sievert_lang_c::operators::{OPERATORS, Operator};
 use sievert_model::failure::Failure;
@@ -15,14 +15,14 @@ pub const NO_LIMIT: &str = "0";
 const LARGEST_FILE: u64 = 1 << 20;
 
 /// How many of an operator's mutants are wanted.
-pub struct Share {
+pub struct ProteumShare {
     pub operator: &'static str,
     pub percent: f64,
     /// As the user wrote it, for Sievert's own flag to check.
     pub most_per_site: String,
 }
 
-impl Share {
+impl ProteumShare {
     /// The share as `--operators` takes it.
     pub fn as_list_entry(&self) -> String {
         format!("{}={}", self.operator, self.percent)
@@ -70,21 +70,21 @@ pub fn of(mutant: &Mutant) -> &str {
 }
 
 /// Takes the flags that choose operators from a call of `muta-gen`.
-pub fn shares_to_generate(call: &mut Call) -> Result<Vec<Share>, Failure> {
+pub fn shares_to_generate(call: &mut ProteumCall) -> Result<Vec<ProteumShare>, Failure> {
     take_shares(call, MeaningOfAll::ProteumsOperators)
 }
 
 /// Takes the flags that choose operators from `exemuta -select`, where `-all` is about whatever was generated.
-pub fn shares_to_select(call: &mut Call) -> Result<Vec<Share>, Failure> {
+pub fn shares_to_select(call: &mut ProteumCall) -> Result<Vec<ProteumShare>, Failure> {
     take_shares(call, MeaningOfAll::EveryOperator)
 }
 
-fn take_shares(call: &mut Call, all: MeaningOfAll) -> Result<Vec<Share>, Failure> {
+fn take_shares(call: &mut ProteumCall, all: MeaningOfAll) -> Result<Vec<ProteumShare>, Failure> {
     let sets = OperatorSets {
         proteums: choice::parse(&["proteum,interface".to_owned()])?,
         every: choice::parse(&["all".to_owned()])?,
     };
-    let mut shares: Vec<Share> = Vec::new();
+    let mut shares: Vec<ProteumShare> = Vec::new();
     // The other flags with values have been taken by now.
     for flag in call.take_where(|flag| !flag.values.is_empty()) {
         for request in requests_of(flag)? {
@@ -93,7 +93,7 @@ fn take_shares(call: &mut Call, all: MeaningOfAll) -> Result<Vec<Share>, Failure
             let most_per_site = request.numbers.get(1).map_or(NO_LIMIT, String::as_str);
             shares.retain(|earlier| !operators.contains(&earlier.operator));
             for operator in operators {
-                shares.push(Share { operator, percent, most_per_site: most_per_site.to_owned() });
+                shares.push(ProteumShare { operator, percent, most_per_site: most_per_site.to_owned() });
             }
         }
     }

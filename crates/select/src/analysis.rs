@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use rayon::prelude::*;
-use sievert_model::record::{Checksum, Dependency, Fact, Kind, Outcome, Record, Records, Route};
+use sievert_model::record::{Checksum, Dependency, DependencyKind, Fact, Record, Records, Route, TestOutcome};
 
 pub use self::decision::{ChangedDependency, Decision, Difference, Reason};
 use crate::pollution;
@@ -27,7 +27,7 @@ pub fn analyse(
     let decide = |test: &String| match by_name.get(test) {
         Some(record) => Decision {
             reason: reason(records, record, &differences),
-            is_test: record.outcome != Outcome::Empty,
+            is_test: record.outcome != TestOutcome::Empty,
             millis: record.millis,
             ..Decision::skipped(test)
         },
@@ -72,14 +72,14 @@ fn differences<'a>(
 
 /// `None` if the fact still holds.
 fn difference(fact: &Fact, now: Checksum) -> Option<Difference> {
-    if fact.dependency.kind == Kind::Untraced {
+    if fact.dependency.kind == DependencyKind::Untraced {
         return Some(Difference::Unknowable);
     }
     if fact.checksum == now {
         return None;
     }
     // A part of the toolchain is always there, even when it is empty.
-    if fact.dependency.kind == Kind::Toolchain {
+    if fact.dependency.kind == DependencyKind::Toolchain {
         return Some(Difference::Changed);
     }
     Some(match (fact.checksum, now) {
@@ -98,9 +98,9 @@ struct StaleEntry<'a> {
 
 fn reason(records: &Records, record: &Record, differences: &[Option<Difference>]) -> Reason {
     match record.outcome {
-        Outcome::Failed => return Reason::Failed,
-        Outcome::Unfinished => return Reason::Unfinished,
-        Outcome::Passed | Outcome::Empty => {}
+        TestOutcome::Failed => return Reason::Failed,
+        TestOutcome::Unfinished => return Reason::Unfinished,
+        TestOutcome::Passed | TestOutcome::Empty => {}
     }
     let mut stale = Vec::new();
     for entry in &record.entries {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use sievert_model::record::{Checksum, Dependency, Kind};
+use sievert_model::record::{Checksum, Dependency, DependencyKind};
 use sievert_sys::trace::{Identity, Listing, attributes_of};
 use walkdir::WalkDir;
 
@@ -23,17 +23,17 @@ const OBSERVER_REVISION: u32 = 2;
 
 /// The dependency on what decides the modes of the files that a test makes.
 pub(crate) fn umask() -> Dependency {
-    Dependency::new(Kind::Toolchain, UMASK)
+    Dependency::new(DependencyKind::Toolchain, UMASK)
 }
 
 /// The dependency of every test on the rules by which it was recorded. A record by other rules may lack something.
 pub fn rules() -> Dependency {
-    Dependency::new(Kind::Toolchain, RULES)
+    Dependency::new(DependencyKind::Toolchain, RULES)
 }
 
 /// What every test depends on, whichever runner it has.
 pub fn of_settings() -> [Dependency; 2] {
-    [Dependency::new(Kind::Toolchain, RUN_ALL_ON_FILES), rules()]
+    [Dependency::new(DependencyKind::Toolchain, RUN_ALL_ON_FILES), rules()]
 }
 
 /// The checksum of [`rules`]. Runners add the version of the observers that they bring, and settings of their own.
@@ -71,21 +71,21 @@ impl Disk {
     /// `None` for a dependency that only its runner knows. What cannot be read is an error.
     pub fn checksum(&self, dependency: &Dependency) -> Result<Option<Checksum>> {
         let name = dependency.name.as_str();
-        if dependency.kind == Kind::Toolchain {
+        if dependency.kind == DependencyKind::Toolchain {
             return self.of_toolchain(name);
         }
         let path = || self.setup.root.join(name);
         let checksum = match (dependency.kind, self.file_mode) {
-            (Kind::File, FileMode::OwnRights) => paths::content(&path()),
-            (Kind::File, FileMode::Whole) => paths::content_and_mode(&path()),
-            (Kind::Output, FileMode::OwnRights) => paths::output(&path()),
-            (Kind::Output, FileMode::Whole) => paths::output_and_mode(&path()),
-            (Kind::Presence, _) => paths::presence(&path()),
-            (Kind::Existence | Kind::Absence, _) => paths::existence(&path()),
-            (Kind::Attributes, _) => attributes_of(&path()),
-            (Kind::Mode, _) => paths::mode(&path()),
-            (Kind::Listing, _) => paths::of_folder(&path(), |entries| self.listing(&path(), entries)),
-            (Kind::Emptiness, _) => paths::of_folder(&path(), |entries| paths::emptiness(entries.is_empty())),
+            (DependencyKind::File, FileMode::OwnRights) => paths::content(&path()),
+            (DependencyKind::File, FileMode::Whole) => paths::content_and_mode(&path()),
+            (DependencyKind::Output, FileMode::OwnRights) => paths::output(&path()),
+            (DependencyKind::Output, FileMode::Whole) => paths::output_and_mode(&path()),
+            (DependencyKind::Presence, _) => paths::presence(&path()),
+            (DependencyKind::Existence | DependencyKind::Absence, _) => paths::existence(&path()),
+            (DependencyKind::Attributes, _) => attributes_of(&path()),
+            (DependencyKind::Mode, _) => paths::mode(&path()),
+            (DependencyKind::Listing, _) => paths::of_folder(&path(), |entries| self.listing(&path(), entries)),
+            (DependencyKind::Emptiness, _) => paths::of_folder(&path(), |entries| paths::emptiness(entries.is_empty())),
             _ => return Ok(None),
         };
         Ok(Some(checksum.with_context(|| format!("cannot read {name}"))?))

@@ -5,7 +5,7 @@ use std::mem;
 
 use super::inheritance::{self, Sighting};
 use sievert_model::record::{
-    Entry, Fact, Interner, Observation, Observations, Outcome, Record, Records, Route, StateUse,
+    Fact, Interner, Observation, Observations, Record, RecordEntry, Records, Route, StateUse, TestOutcome,
 };
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub struct Collection {
     /// For each of the observations' dependencies, what it is now; None to leave it out.
     pub facts: Vec<Option<Fact>>,
     /// Tests that failed, but of which nothing else is known.
-    pub failures: BTreeMap<String, Outcome>,
+    pub failures: BTreeMap<String, TestOutcome>,
     /// Every test ran in a process of its own, and inherits nothing.
     pub isolated: bool,
     /// Keep the dependencies of earlier runs too: the index in `facts` of each old fact, as it is now.
@@ -37,7 +37,14 @@ impl Collection {
         let mut position_of = |tests: &mut Vec<Record>, test: &str| {
             *positions.entry(test.to_owned()).or_insert_with(|| {
                 let (entries, state, providers) = Default::default();
-                tests.push(Record { test: test.into(), outcome: Outcome::Empty, millis: 0, entries, state, providers });
+                tests.push(Record {
+                    test: test.into(),
+                    outcome: TestOutcome::Empty,
+                    millis: 0,
+                    entries,
+                    state,
+                    providers,
+                });
                 tests.len() - 1
             })
         };
@@ -53,16 +60,16 @@ impl Collection {
             let sighting =
                 sightings.entry(position).or_insert_with(|| Sighting::new(observation, mem::take(&mut record.state)));
             if is_first {
-                let renew = |entry: &Entry| {
-                    Some(Entry { fact: facts[*self.renewed.get(&tables.facts[entry.fact])? as usize]?, ..*entry })
+                let renew = |entry: &RecordEntry| {
+                    Some(RecordEntry { fact: facts[*self.renewed.get(&tables.facts[entry.fact])? as usize]?, ..*entry })
                 };
                 record.entries = record.entries.iter().filter_map(renew).collect();
-                (record.outcome, record.millis) = (Outcome::Empty, 0);
+                (record.outcome, record.millis) = (TestOutcome::Empty, 0);
             } else {
                 sighting.process = None;
             }
             let entry = |&(dependency, route): &(u32, u32)| {
-                Some(Entry { fact: facts[dependency as usize]?, route: routes[route as usize] })
+                Some(RecordEntry { fact: facts[dependency as usize]?, route: routes[route as usize] })
             };
             record.entries.splice(..0, observation.dependencies.iter().filter_map(entry));
             add_outcome(record, sighting, observation, &mut tables.states);
@@ -108,7 +115,7 @@ fn compact(mut tests: Vec<Record>, tables: &Tables) -> Records {
         (Renumbering::new(&tables.facts), Renumbering::new(&tables.routes), Renumbering::new(&tables.states));
     for record in &mut tests {
         for entry in &mut record.entries {
-            *entry = Entry { fact: facts.keep(entry.fact), route: routes.keep(entry.route) };
+            *entry = RecordEntry { fact: facts.keep(entry.fact), route: routes.keep(entry.route) };
         }
         record.state.iter_mut().for_each(|used| used.state = states.keep(used.state));
     }

@@ -1,9 +1,9 @@
 //! The steps through which every [`Runner`](crate::Runner) goes.
 //!
-//! 1. [`analyse`] holds the records against the present, and makes a [`SuitePlan`]: which tests run, and in what order.
+//! 1. [`analyse()`] holds the records against the present, and makes a [`SuitePlan`]: which tests run, and in what order.
 //! 2. The plan is executed, by Sievert or by the user's build tool. That is one *round*.
-//! 3. [`collect`] turns what the round touched into records, and adds to the [`Findings`].
-//! 4. [`follow_up`] plans a further round if a full run might still show a failure that this one did not.
+//! 3. [`collect()`] turns what the round touched into records, and adds to the [`Findings`].
+//! 4. [`follow_up()`] plans a further round if a full run might still show a failure that this one did not.
 //! 5. [`Findings::summary`] closes the run.
 //!
 //! The steps are separate functions because a build tool calls each from a process of its own. Plans and findings can

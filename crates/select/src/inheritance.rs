@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::collection::Tables;
-use sievert_model::record::{Entry, Observation, Record, Route, StateUse};
+use sievert_model::record::{Observation, Record, RecordEntry, Route, StateUse};
 
 /// What this run adds to the knowledge of one test.
 pub struct Sighting {
@@ -91,7 +91,7 @@ pub fn pass_on(tests: &mut [Record], sightings: &BTreeMap<usize, Sighting>, tabl
                 let gained = gain(&mut sets, heir, provider);
                 if !gained.is_empty() {
                     let route = route(&tests[heir], &tests[provider], tables);
-                    tests[heir].entries.extend(gained.into_iter().map(|fact| Entry { fact, route }));
+                    tests[heir].entries.extend(gained.into_iter().map(|fact| RecordEntry { fact, route }));
                     grew[heir] = true;
                 }
             }

@@ -8,7 +8,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::analysis::Decision;
-use sievert_model::record::{Interner, Outcome, Records, StateUse};
+use sievert_model::record::{Interner, Records, StateUse, TestOutcome};
 
 /// A pair is stored with its reader, as a state that it neither reads nor writes: this, and the writer's name.
 const UNTRIED: &str = "untried with ";
@@ -84,7 +84,7 @@ impl Before {
     /// `carries` says whether a state passes between the tests of such a launch.
     pub fn note_untried(self, records: &mut Records, turns: &HashMap<String, Turn>, carries: impl Fn(&str) -> bool) {
         let turns: Vec<_> = records.tests.iter().map(|record| turns.get(&record.test)).collect();
-        let is_test = |test: usize| records.tests[test].outcome != Outcome::Empty;
+        let is_test = |test: usize| records.tests[test].outcome != TestOutcome::Empty;
         let mut pairs = BTreeSet::new();
         let mut note = |reader: usize, writer: usize| {
             let is_tried = turns[reader].is_some() && turns[reader] == turns[writer];

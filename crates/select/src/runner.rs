@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use sievert_model::record::{Checksum, Dependency, Fact, Observations, Outcome, Records};
+use sievert_model::record::{Checksum, Dependency, Fact, Observations, Records, TestOutcome};
 
 use crate::analysis::Decision;
 use crate::options::SelectionSetup;
@@ -75,7 +75,7 @@ pub enum Sharing {
 
 pub struct RunOutcomes {
     /// The worst outcome of each test that ran.
-    pub by_test: BTreeMap<String, Outcome>,
+    pub by_test: BTreeMap<String, TestOutcome>,
     /// Why no pass of the run may be believed, if there is a reason.
     pub doubt: Option<String>,
 }

@@ -8,8 +8,8 @@ use std::rc::Rc;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use sievert_model::record::{Checksum, Dependency, Fact, Kind};
-use sievert_sys::trace::{self, Access, CHANGED_DURING_THE_RUN, Input, Stamp, Trace};
+use sievert_model::record::{Checksum, Dependency, DependencyKind, Fact};
+use sievert_sys::trace::{self, Access, CHANGED_DURING_THE_RUN, Input, PathStamp, Trace};
 
 use crate::checksums::{self, Disk, paths};
 use crate::commands::CommandWorld;
@@ -29,7 +29,7 @@ pub fn exec_probed(images: &dyn Images, file: &Path, command: &mut Command) -> R
 }
 
 /// A dependency, with the stamps that its files had when its checksum was taken.
-type Stamped = (Dependency, Vec<Option<Stamp>>);
+type Stamped = (Dependency, Vec<Option<PathStamp>>);
 
 /// Turns traces into facts. It keeps the checksums that it takes, since most tests use the same libraries.
 pub(crate) struct TraceInterpreter<'a> {
@@ -65,7 +65,7 @@ impl<'a> TraceInterpreter<'a> {
                 outlined.insert(&input.path);
                 facts.extend(self.of_code(code, input));
             } else if is_run && self.is_in_project(&input.path) {
-                facts.extend(self.of_code(vec![Dependency::new(Kind::Code, self.name(&input.path))], input));
+                facts.extend(self.of_code(vec![Dependency::new(DependencyKind::Code, self.name(&input.path))], input));
             } else {
                 facts.extend(self.of_file(input));
             }
@@ -95,7 +95,7 @@ impl<'a> TraceInterpreter<'a> {
     /// The facts for an image that counts by its `code`. That says nothing of the right to run it, which is added.
     fn of_code(&self, code: Vec<Dependency>, image: &Input) -> Vec<Fact> {
         let mut facts = self.as_found(code, &[image]);
-        facts.push(self.fact(Kind::Existence, image, paths::existence_of(image.stamp, None)));
+        facts.push(self.fact(DependencyKind::Existence, image, paths::existence_of(image.stamp, None)));
         facts
     }
 
@@ -112,9 +112,9 @@ impl<'a> TraceInterpreter<'a> {
         match (input.stamp, input.content) {
             // The stamp is taken from the trace, because the processes may have changed the file's mode since.
             (Some(stamp), Some(bytes)) if input.is_unchanged() => {
-                vec![self.fact(Kind::File, input, paths::bytes_and_mode(stamp, bytes))]
+                vec![self.fact(DependencyKind::File, input, paths::bytes_and_mode(stamp, bytes))]
             }
-            _ => self.as_found(vec![Dependency::new(Kind::File, self.name(&input.path))], &[input]),
+            _ => self.as_found(vec![Dependency::new(DependencyKind::File, self.name(&input.path))], &[input]),
         }
     }
 
@@ -125,12 +125,12 @@ impl<'a> TraceInterpreter<'a> {
             Access::Unknown(reason) => return Some(self.unknown(input, reason)),
             // The folders above the project differ from one checkout to the next.
             Access::Pass if !path.starts_with(&self.disk.setup.root) => return None,
-            Access::Pass | Access::Look => (Kind::Existence, paths::existence_of(*stamp, *content)),
-            Access::Mode => (Kind::Mode, stamp.map_or(Checksum::ABSENT, paths::type_and_mode)),
-            Access::Output => (Kind::Output, paths::output_of(*stamp)),
-            Access::List(entries) => (Kind::Listing, self.disk.listing(path, entries)),
-            Access::Empty(is_empty) => (Kind::Emptiness, paths::emptiness(*is_empty)),
-            Access::Attributes(checksum) => (Kind::Attributes, *checksum),
+            Access::Pass | Access::Look => (DependencyKind::Existence, paths::existence_of(*stamp, *content)),
+            Access::Mode => (DependencyKind::Mode, stamp.map_or(Checksum::ABSENT, paths::type_and_mode)),
+            Access::Output => (DependencyKind::Output, paths::output_of(*stamp)),
+            Access::List(entries) => (DependencyKind::Listing, self.disk.listing(path, entries)),
+            Access::Empty(is_empty) => (DependencyKind::Emptiness, paths::emptiness(*is_empty)),
+            Access::Attributes(checksum) => (DependencyKind::Attributes, *checksum),
             Access::Read | Access::Load => unreachable!("the bytes of a file are not in the trace"),
         };
         if input.is_unchanged() {
@@ -172,7 +172,7 @@ impl<'a> TraceInterpreter<'a> {
         facts
     }
 
-    fn fact(&self, kind: Kind, input: &Input, checksum: Checksum) -> Fact {
+    fn fact(&self, kind: DependencyKind, input: &Input, checksum: Checksum) -> Fact {
         Fact { dependency: Dependency::new(kind, self.name(&input.path)), checksum }
     }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use super::{DATABASE, Store, Trouble, place};
-use sievert_model::record::{Checksum, Dependency, Entry, Fact, Record, Records, StateUse, Suite};
+use sievert_model::record::{Checksum, Dependency, Fact, Record, RecordEntry, Records, StateUse, Suite};
 
 /// The bits that say how a test uses some state.
 const READS: u32 = 1;
@@ -94,7 +94,7 @@ fn read_tests(db: &Connection, suite: i64) -> Result<Vec<Record>> {
             test: row.get(0)?,
             outcome: from_word(row.get_ref(1)?.as_str()?)?,
             millis: row.get::<_, i64>(2)? as u64,
-            entries: pairs(&entries).iter().map(|&[fact, route]| Entry { fact, route }).collect(),
+            entries: pairs(&entries).iter().map(|&[fact, route]| RecordEntry { fact, route }).collect(),
             state: pairs(&state).iter().map(state_use).collect(),
             providers: unpack(row.get_ref(5)?.as_blob()?),
         })

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::files::{self, Relocation, Stamp};
+use crate::files::{self, FileStamp, Relocation};
 use crate::watcher::Watcher;
 
 /// The stamp of each entry of a tree, by its relative path.
-type Stamps = BTreeMap<PathBuf, Stamp>;
+type Stamps = BTreeMap<PathBuf, FileStamp>;
 
 pub struct CopyView {
     pristine: PathBuf,

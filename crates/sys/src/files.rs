@@ -20,14 +20,14 @@ pub const TYPE_BITS: u32 = libc::S_IFMT;
 
 /// Enough of a file's state to tell that it was changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
+pub struct FileStamp {
     mode: u32,
     size: u64,
     /// Seconds and nanoseconds.
     modified: (i64, i64),
 }
 
-impl Stamp {
+impl FileStamp {
     /// The size and time of anything but a file are left out: those of a folder change with its entries.
     pub fn of(metadata: &Metadata) -> Self {
         let mode = metadata.mode();
@@ -44,11 +44,11 @@ impl Stamp {
 }
 
 /// Everything under `root`, by relative path; a folder comes before its contents.
-pub fn list(root: &Path) -> Result<BTreeMap<PathBuf, Stamp>> {
+pub fn list(root: &Path) -> Result<BTreeMap<PathBuf, FileStamp>> {
     let mut stamps = BTreeMap::new();
     for entry in walkdir::WalkDir::new(root).min_depth(1) {
         let entry = entry?;
-        let stamp = Stamp::of(&fs::symlink_metadata(entry.path())?);
+        let stamp = FileStamp::of(&fs::symlink_metadata(entry.path())?);
         stamps.insert(entry.path().strip_prefix(root)?.to_owned(), stamp);
     }
     Ok(stamps)

@@ -29,9 +29,9 @@ pub fn can_limit_signals() -> bool {
 }
 
 /// Rules that allow writes only under some paths, and signals only inside the sandbox, as far as the kernel can.
-pub struct Rules(RulesetCreated);
+pub struct LandlockRules(RulesetCreated);
 
-impl Rules {
+impl LandlockRules {
     /// `None` if the kernel has no Landlock.
     pub fn allowing_writes_to(writable: &[PathBuf]) -> io::Result<Option<Self>> {
         if !can_limit_writes() {
@@ -81,7 +81,7 @@ mod tests {
     fn only_the_named_folder_stays_writable() {
         let open = tempfile::tempdir().unwrap();
         let closed = tempfile::tempdir().unwrap();
-        let Some(rules) = Rules::allowing_writes_to(&[open.path().to_owned()]).unwrap() else { return };
+        let Some(rules) = LandlockRules::allowing_writes_to(&[open.path().to_owned()]).unwrap() else { return };
         // The rules bind only the thread that enforces them.
         thread::scope(|scope| {
             scope.spawn(|| {

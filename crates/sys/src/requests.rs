@@ -20,7 +20,7 @@ use crate::{family, interrupt, readiness};
 const INTERRUPT_PERIOD: Duration = Duration::from_millis(50);
 
 /// What a second process is for.
-pub struct Role<'a> {
+pub struct ProcessRole<'a> {
     /// The hidden subcommand that calls [`Requests::serve`].
     pub subcommand: &'a str,
     /// What messages call it, such as "a worker".
@@ -37,7 +37,7 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn start(role: Role) -> Result<Self> {
+    pub fn start(role: ProcessRole) -> Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(role.subcommand).stdin(Stdio::piped()).stdout(Stdio::piped());
         // In a group of its own, the terminal's Ctrl-C does not reach it: a test that it cut short would look failed.

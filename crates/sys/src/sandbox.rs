@@ -12,7 +12,7 @@ use sievert_model::options::Isolation;
 use crate::copy_view::CopyView;
 use crate::family;
 use crate::files::{self, Relocation};
-use crate::landlock::{self, Rules};
+use crate::landlock::{self, LandlockRules};
 use crate::namespaces::{self, Network};
 use crate::overlay_view::OverlayView;
 
@@ -134,7 +134,7 @@ pub struct Sandbox {
     /// The entries of the temporary folders that the sandbox itself has put there.
     mounted: Vec<PathBuf>,
     /// What each command must put itself under, where there are no namespaces.
-    pub(crate) rules: Option<Rules>,
+    pub(crate) rules: Option<LandlockRules>,
     pub(crate) env: Vec<(String, Option<String>)>,
 }
 
@@ -190,7 +190,7 @@ impl Sandbox {
         };
         let mut writable = config.writable.clone();
         writable.extend([live, scratch.clone()]);
-        let rules = Rules::allowing_writes_to(&writable)?;
+        let rules = LandlockRules::allowing_writes_to(&writable)?;
         Ok(Self { view, scratch, temporary: vec![temporary], mounted: Vec::new(), rules, env: config.relocated_env() })
     }
 

@@ -16,10 +16,10 @@ use sievert_model::switch::Switch;
 use crate::control::Control;
 use crate::control::layout::{FINISHED, FORK, FileOffset, Message, RESUME, Region, VERSION};
 use crate::family::{self, Usage};
-use crate::run::{End, Ending, Finished, Launch, Output, Runner, Started, Supervisor};
+use crate::run::{End, Finished, Launch, Output, ProcessRunner, RunEnding, Started, Supervisor};
 use crate::{paused, procfs, replay};
 
-pub struct Server {
+pub struct ForkServer {
     process: Started,
     socket: UnixStream,
     /// What the program wrote before the present pause.
@@ -43,10 +43,10 @@ enum Reply {
     Lost,
 }
 
-impl Server {
+impl ForkServer {
     /// The command must be a program that the schema build linked: a script or a wrapper would do its own work only
     /// once, before it started the program. `None` if it does not serve after all.
-    pub fn start(runner: &Runner, control: &mut Control, launch: Launch) -> io::Result<Option<Self>> {
+    pub fn start(runner: &ProcessRunner, control: &mut Control, launch: Launch) -> io::Result<Option<Self>> {
         let (socket, theirs) = UnixStream::pair()?;
         control.offer_server(theirs.as_raw_fd());
         let process = runner.spawn(launch, Some(theirs.into()))?;
@@ -98,7 +98,7 @@ impl Server {
     /// Runs on until just before `step`. Returns whether forks from there behave as the process itself would.
     pub fn advance(
         &mut self,
-        runner: &mut Runner,
+        runner: &mut ProcessRunner,
         control: &mut Control,
         launch: Launch,
         step: u64,
@@ -144,15 +144,15 @@ impl Server {
 }
 
 /// The end of the run that a message reports. A pause, or the loss of the server, ends the wait as a success would.
-fn ending_of(message: Option<Message>) -> Ending {
-    let Some(message) = message else { return Ending { end: End::Exited(0), usage: Usage::default() } };
+fn ending_of(message: Option<Message>) -> RunEnding {
+    let Some(message) = message else { return RunEnding { end: End::Exited(0), usage: Usage::default() } };
     let end = if message.kind == FINISHED { End::from_status(message.status) } else { End::Exited(0) };
     let usage = Usage {
         cpu: Duration::from_micros(message.cpu_microseconds as u64),
         memory: (message.peak_kilobytes as u64).saturating_mul(1024),
         is_busy: false,
     };
-    Ending { end, usage }
+    RunEnding { end, usage }
 }
 
 fn receive(mut socket: &UnixStream) -> Option<Message> {

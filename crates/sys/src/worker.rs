@@ -8,8 +8,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::requests::{Answer, Client, Requests, Role};
-use crate::run::Runner;
+use crate::requests::{Answer, Client, ProcessRole, Requests};
+use crate::run::ProcessRunner;
 use crate::sandbox::{Config, Sandbox};
 
 pub struct Worker(Client);
@@ -18,7 +18,7 @@ impl Worker {
     /// `subcommand` is the hidden one that calls [`serve`].
     pub fn start(subcommand: &str, config: &Config) -> Result<Self> {
         let if_lost = "a worker process ended unexpectedly; the machine may be out of memory";
-        let mut client = Client::start(Role { subcommand, name: "a worker", if_lost })?;
+        let mut client = Client::start(ProcessRole { subcommand, name: "a worker", if_lost })?;
         client.ask::<()>(config)?;
         Ok(Self(client))
     }
@@ -32,7 +32,7 @@ impl Worker {
 /// The worker's side: enters the sandbox, makes a handler with `start`, and answers until no more is asked.
 /// It must be all that this process does, from before it starts any thread.
 pub fn serve<Q: DeserializeOwned, A: Serialize, H: FnMut(Q) -> Result<A>>(
-    start: impl FnOnce(Runner, &Config) -> H,
+    start: impl FnOnce(ProcessRunner, &Config) -> H,
 ) -> Result<()> {
     close_inherited()?;
     let mut requests = Requests::on_standard_streams();
@@ -52,8 +52,8 @@ pub fn serve<Q: DeserializeOwned, A: Serialize, H: FnMut(Q) -> Result<A>>(
     requests.serve(|request| handle(request).map(Answer::plain))
 }
 
-fn enter_sandbox(config: &Config) -> Result<Runner> {
-    Ok(Runner::new(Sandbox::enter(config)?)?)
+fn enter_sandbox(config: &Config) -> Result<ProcessRunner> {
+    Ok(ProcessRunner::new(Sandbox::enter(config)?)?)
 }
 
 /// A descriptor that Sievert's caller left open would lead out of the sandbox, and no server could pause while it has

@@ -8,11 +8,11 @@ use std::process::ExitCode;
 use anstream::eprintln;
 use anyhow::{Context as _, Result};
 use serde::Serialize;
-use sievert_lang_jvm::graph::Graph;
+use sievert_lang_jvm::graph::ClassGraph;
 use sievert_lang_jvm::selection::ekstazi;
 use sievert_lang_jvm::selection::step::LaunchStep;
 use sievert_model::failure::Failure;
-use sievert_model::record::{Checksum, Fact, Kind, Outcome, Record, Records, Route, Suite};
+use sievert_model::record::{Checksum, DependencyKind, Fact, Record, Records, Route, Suite, TestOutcome};
 use sievert_select::options::{SelectionSetup, TestOptions};
 use sievert_store::Store;
 
@@ -39,7 +39,7 @@ pub struct Args {
 /// What `--json` prints of one dependency.
 #[derive(Serialize)]
 struct Line<'a> {
-    kind: Kind,
+    kind: DependencyKind,
     name: &'a str,
     /// It is null for what is absent.
     checksum: Option<String>,
@@ -61,7 +61,7 @@ fn show_records(setup: &SelectionSetup, args: &Args) -> Result<()> {
     let test = args.test.as_ref().map(|test| full_name(test, known)).transpose()?;
     let is_wanted = |record: &&Record| match &test {
         Some(test) => record.test == *test,
-        None => record.outcome != Outcome::Empty,
+        None => record.outcome != TestOutcome::Empty,
     };
     let mut count = 0;
     for (suite, records) in &all {
@@ -147,7 +147,7 @@ fn print_graph(setup: &SelectionSetup, test: Option<&str>) -> Result<()> {
             None => decision.is_test,
         });
         let class_path = step.class_path()?;
-        let graph = Graph::build(&class_path, wanted.map(|decision| decision.test.as_str()))?;
+        let graph = ClassGraph::build(&class_path, wanted.map(|decision| decision.test.as_str()))?;
         graph.write_graphviz(&class_path, &mut out)?;
     }
     writeln!(out, "}}")?;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use sievert_lang_jvm::jars::{self, Jars};
-use sievert_lang_jvm::launch::{Request, module_name};
+use sievert_lang_jvm::launch::{LaunchRequest, module_name};
 use sievert_lang_jvm::selection::run;
 use sievert_lang_jvm::selection::step::{Collected, LaunchStep};
 use sievert_select::driver::{Relaunch, RoundEnding};
@@ -23,7 +23,7 @@ use crate::cli::output::raw_stdout;
 const ARTIFACTS: [&str; 4] = ["agent", "api", "maven-plugin", "ant"];
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+pub enum JvmCommand {
     /// Put the agent, the Maven plugin, the Ant task and the API into the local Maven repository
     Install {
         /// Passed to Maven
@@ -53,16 +53,16 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, context: &Context) -> Result<ExitCode> {
+pub fn run(command: JvmCommand, context: &Context) -> Result<ExitCode> {
     let lines = match command {
-        Command::Install { maven } => install(&maven)?,
-        Command::Path => vec![obtain_jars()?.dir().display().to_string()],
-        Command::Clean { module } => {
+        JvmCommand::Install { maven } => install(&maven)?,
+        JvmCommand::Path => vec![obtain_jars()?.dir().display().to_string()],
+        JvmCommand::Clean { module } => {
             clean(module, context)?;
             Vec::new()
         }
-        Command::Analyse => analyse(context).map_err(blame_project)?,
-        Command::Collect { step, ending, trace, relaunch } => {
+        JvmCommand::Analyse => analyse(context).map_err(blame_project)?,
+        JvmCommand::Collect { step, ending, trace, relaunch } => {
             collect(&LaunchStep::load(&step)?, ending, trace, relaunch).map_err(blame_project)?
         }
     };
@@ -89,7 +89,7 @@ fn clean(folder: Option<PathBuf>, context: &Context) -> Result<()> {
 
 /// Plans the launch that a hook describes on standard input. `Step.java` and `Binary.java` read the answer.
 fn analyse(context: &Context) -> Result<Vec<String>> {
-    let request = Request::parse(&io::read_to_string(io::stdin())?)?;
+    let request = LaunchRequest::parse(&io::read_to_string(io::stdin())?)?;
     // A wrapping Sievert reports on all the steps at the end, and removes them.
     if let Some((setup, run_dir)) = run::enclosing()? {
         return Ok(orders(&LaunchStep::analyse(setup, request, &run_dir)?));

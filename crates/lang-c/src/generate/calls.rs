@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use sievert_model::mutant::Edit;
 
-use super::Request;
+use super::GenerationRequest;
 use crate::operators::{Pools, Reach, Site, connection};
 use crate::parse::View;
 use crate::schema::Placer;
@@ -21,7 +21,7 @@ pub(super) struct Call {
 }
 
 /// The chosen calls from one function of the view to another, by callee.
-pub(super) fn find<'a>(view: &'a View, request: &Request) -> HashMap<&'a str, Vec<Call>> {
+pub(super) fn find<'a>(view: &'a View, request: &GenerationRequest) -> HashMap<&'a str, Vec<Call>> {
     let mut calls: HashMap<&str, Vec<Call>> = HashMap::new();
     if !request.choices.iter().any(|choice| matches!(choice.operator.reach, Reach::Callee | Reach::CalleeTrap)) {
         return calls;

@@ -6,7 +6,7 @@ use sievert_model::mutant::{Edit, Mutant, MutantId, focus};
 
 use super::calls::Call;
 use super::proposals::{Proposal, Proposer};
-use super::{Generated, Harvest, Reading, Request};
+use super::{Generated, GenerationRequest, Harvest, Reading};
 use crate::constants::Constants;
 use crate::filters::{Candidate, FILTERS};
 use crate::operators::choice::Choice;
@@ -18,7 +18,7 @@ use crate::tree::Tree;
 const IN_MACRO_BODY: &str = "macro body";
 const NOT_IN_SAMPLE: &str = "not in the sample";
 
-pub(super) fn harvest(reading: &Reading, tree: &Tree, request: &Request) -> Harvest {
+pub(super) fn harvest(reading: &Reading, tree: &Tree, request: &GenerationRequest) -> Harvest {
     let text = &reading.view.text;
     let pools = Pools::new(text, tree);
     let root = Site { text, tree, pools: &pools, id: Tree::ROOT };
@@ -38,7 +38,7 @@ pub(super) fn harvest(reading: &Reading, tree: &Tree, request: &Request) -> Harv
 }
 
 struct Generator<'a> {
-    request: &'a Request<'a>,
+    request: &'a GenerationRequest<'a>,
     reading: &'a Reading<'a>,
     root: Site<'a>,
     proposer: Proposer<'a>,

@@ -8,7 +8,7 @@ use object::{Object, ObjectSymbol, RelocationFlags, SymbolKind, elf};
 use sievert_model::record::Checksum;
 
 use super::Elf;
-use super::inputs::Objects;
+use super::inputs::LinkedObjects;
 use super::sections::{Definition, has_flag};
 
 /// The linker defines these, and what they lead to counts in the linkage or is made from the functions.
@@ -59,7 +59,7 @@ impl<'a> Bindings<'a> {
         image: &Elf<'a>,
         code: Checksum,
         objects: &[Elf<'a>],
-        inputs: &Objects,
+        inputs: &LinkedObjects,
         wrapped: &'a [String],
     ) -> Result<Self> {
         let mut candidates = candidates(objects)?;

@@ -21,14 +21,14 @@ use super::{Elf, bytes_of};
 
 /// A section of one object, or one literal in it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Node {
+pub struct SectionNode {
     object: usize,
     section: SectionIndex,
     /// The offset of one literal.
     literal: Option<u64>,
 }
 
-impl Node {
+impl SectionNode {
     pub fn whole(object: usize, section: SectionIndex) -> Self {
         Self { object, section, literal: None }
     }
@@ -37,7 +37,7 @@ impl Node {
 /// A node by itself.
 struct Content {
     checksum: Checksum,
-    targets: Vec<Node>,
+    targets: Vec<SectionNode>,
 }
 
 /// What a relocation refers to.
@@ -45,7 +45,7 @@ struct Referent {
     label: String,
     offset: i64,
     /// What counts by content, if anything does.
-    node: Option<Node>,
+    node: Option<SectionNode>,
 }
 
 impl Referent {
@@ -58,7 +58,7 @@ impl Referent {
 #[derive(Default)]
 struct Draft {
     hasher: blake3::Hasher,
-    targets: Vec<Node>,
+    targets: Vec<SectionNode>,
 }
 
 /// What the bytes are that a relocation fills in.
@@ -68,22 +68,22 @@ enum Filled {
     Data,
 }
 
-pub struct Graph<'a, 'f> {
+pub struct SectionGraph<'a, 'f> {
     objects: &'f [Elf<'a>],
     bindings: &'f Bindings<'a>,
     /// The names of the functions that have probes.
     probed: HashMap<Definition, &'f str>,
     /// The sections that are one probed function from end to end.
-    functions: HashMap<Node, &'f str>,
+    functions: HashMap<SectionNode, &'f str>,
     /// By the section of code that they describe.
-    unwinding: HashMap<Node, Vec<Unwinding<'a>>>,
+    unwinding: HashMap<SectionNode, Vec<Unwinding<'a>>>,
     /// The results of `content` so far.
-    contents: HashMap<Node, Rc<Content>>,
+    contents: HashMap<SectionNode, Rc<Content>>,
     /// The results of `of_node` so far.
-    closures: HashMap<Node, Checksum>,
+    closures: HashMap<SectionNode, Checksum>,
 }
 
-impl<'a, 'f> Graph<'a, 'f> {
+impl<'a, 'f> SectionGraph<'a, 'f> {
     /// `probed` has the definitions of the functions that get probes, by name.
     pub fn new(
         objects: &'f [Elf<'a>],
@@ -106,7 +106,7 @@ impl<'a, 'f> Graph<'a, 'f> {
         }
         for (number, object) in objects.iter().enumerate() {
             for record in unwinding::read(object)? {
-                graph.unwinding.entry(Node::whole(number, record.code)).or_default().push(record);
+                graph.unwinding.entry(SectionNode::whole(number, record.code)).or_default().push(record);
             }
         }
         Ok(graph)
@@ -118,7 +118,7 @@ impl<'a, 'f> Graph<'a, 'f> {
         let symbol = object.symbol_by_index(definition.symbol)?;
         let section = object.section_by_index(symbol.section_index().context("a function has no code")?)?;
         if symbol.address() == 0 && symbol.size() == section.size() {
-            self.functions.insert(Node::whole(definition.object, section.index()), name);
+            self.functions.insert(SectionNode::whole(definition.object, section.index()), name);
         }
         Ok(())
     }
@@ -127,7 +127,7 @@ impl<'a, 'f> Graph<'a, 'f> {
     pub fn of_definition(&mut self, definition: Definition) -> Result<Checksum> {
         let symbol = self.objects[definition.object].symbol_by_index(definition.symbol)?;
         let section = match symbol.section_index() {
-            Some(section) => self.of_node(Node::whole(definition.object, section))?,
+            Some(section) => self.of_node(SectionNode::whole(definition.object, section))?,
             None => Checksum::ABSENT,
         };
         // The type tells a function from the resolver of an indirect one.
@@ -137,7 +137,7 @@ impl<'a, 'f> Graph<'a, 'f> {
 
     /// The checksum of a node and all that it leads to. Nodes are numbered as they are met, so cycles and sharing
     /// count too.
-    pub fn of_node(&mut self, start: Node) -> Result<Checksum> {
+    pub fn of_node(&mut self, start: SectionNode) -> Result<Checksum> {
         if let Some(known) = self.closures.get(&start) {
             return Ok(*known);
         }
@@ -162,7 +162,7 @@ impl<'a, 'f> Graph<'a, 'f> {
         Ok(checksum)
     }
 
-    fn content(&mut self, node: Node) -> Result<Rc<Content>> {
+    fn content(&mut self, node: SectionNode) -> Result<Rc<Content>> {
         if let Some(known) = self.contents.get(&node) {
             return Ok(known.clone());
         }
@@ -178,7 +178,7 @@ impl<'a, 'f> Graph<'a, 'f> {
         Ok(content)
     }
 
-    fn add_section(&self, draft: &mut Draft, node: Node, section: &Section) -> Result<()> {
+    fn add_section(&self, draft: &mut Draft, node: SectionNode, section: &Section) -> Result<()> {
         draft.hasher.update(&shape(section)?.0);
         draft.hasher.update(section.data()?);
         let filled = if has_flag(section, elf::SHF_EXECINSTR) { Filled::Instruction } else { Filled::Data };
@@ -249,7 +249,7 @@ impl<'a, 'f> Graph<'a, 'f> {
         let Some(section) = symbol.section_index() else {
             return Ok(Referent::by_name(format!("{name} {}", symbol.size()), offset));
         };
-        let node = Node::whole(definition.object, section);
+        let node = SectionNode::whole(definition.object, section);
         let is_section = symbol.kind() == SymbolKind::Section;
         if let Some(function) = self.functions.get(&node)
             && is_section
@@ -261,7 +261,11 @@ impl<'a, 'f> Graph<'a, 'f> {
         if has_flag(&section, elf::SHF_MERGE) && section.relocations().next().is_none() {
             // A section's symbol is at its start, so only the addend tells which literal is meant.
             let (start, offset) = if is_section { (addend as u64, 0) } else { (symbol.address(), addend) };
-            return Ok(Referent { label: name.into(), offset, node: Some(Node { literal: Some(start), ..node }) });
+            return Ok(Referent {
+                label: name.into(),
+                offset,
+                node: Some(SectionNode { literal: Some(start), ..node }),
+            });
         }
         // Static variables of two files can be alike in all but who shares them.
         let is_static_variable = name.is_empty() && has_flag(&section, elf::SHF_WRITE);

@@ -15,7 +15,7 @@ const UP_TO_ELF_TYPE: u64 = 18;
 const SHARED_OBJECT_TYPE: [u8; 2] = [3, 0];
 
 /// A line of the linker's `--trace`.
-pub struct Input {
+pub struct LinkInput {
     file: PathBuf,
     member: Option<String>,
     /// mold also names the members that it leaves out.
@@ -23,14 +23,14 @@ pub struct Input {
 }
 
 #[derive(Default)]
-pub struct Objects {
+pub struct LinkedObjects {
     /// In the order in which the linker took them.
     pub contents: Vec<Vec<u8>>,
     /// Whether some of them may be no part of the image.
     pub may_be_unused: bool,
 }
 
-impl Input {
+impl LinkInput {
     /// `None` unless `line` names a file that exists, or a member of one.
     pub fn named(line: &str) -> Option<Self> {
         let is_of_mold = line.starts_with(MOLD_PREFIX);
@@ -89,11 +89,11 @@ fn without_comments(script: &str) -> String {
 }
 
 /// Reads each object among `inputs` once.
-pub fn read(inputs: &[Input]) -> Result<Objects> {
-    let mut objects = Objects::default();
+pub fn read(inputs: &[LinkInput]) -> Result<LinkedObjects> {
+    let mut objects = LinkedObjects::default();
     let mut archives: BTreeMap<&Path, Vec<u8>> = BTreeMap::new();
     let mut seen = HashSet::new();
-    for Input { file, member, may_be_unused } in inputs {
+    for LinkInput { file, member, may_be_unused } in inputs {
         if !seen.insert((file, member)) {
             continue;
         }

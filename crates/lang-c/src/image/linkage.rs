@@ -8,7 +8,7 @@ use object::{Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, Relocation,
 use sievert_model::record::Checksum;
 
 use super::Elf;
-use super::graph::{Graph, Node};
+use super::graph::{SectionGraph, SectionNode};
 use super::sections::is_loaded;
 
 /// Sections that are used only by what refers to them. Any other may be walked as a table, as `.init_array` is.
@@ -115,7 +115,7 @@ pub fn of_start_and_end(image: &Elf, labels: &HashMap<u64, BTreeSet<String>>, co
 }
 
 /// The sections that are not ordinary, in the order of the objects. The whole name counts, as it may hold a priority.
-pub fn of_tables(objects: &[Elf], graph: &mut Graph) -> Result<Checksum> {
+pub fn of_tables(objects: &[Elf], graph: &mut SectionGraph) -> Result<Checksum> {
     let mut parts = Vec::new();
     for (number, object) in objects.iter().enumerate() {
         for section in object.sections().filter(|section| is_loaded(section) && section.size() > 0) {
@@ -124,7 +124,7 @@ pub fn of_tables(objects: &[Elf], graph: &mut Graph) -> Result<Checksum> {
                 |known: &&str| name.strip_prefix(known).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
             if !ORDINARY.iter().any(is_part_of) {
                 parts.push(Checksum::of(name));
-                parts.push(graph.of_node(Node::whole(number, section.index()))?);
+                parts.push(graph.of_node(SectionNode::whole(number, section.index()))?);
             }
         }
     }

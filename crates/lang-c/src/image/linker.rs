@@ -10,15 +10,16 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use sievert_model::failure::Failure;
 
-use super::inputs::{self, Input};
+use super::inputs::{self, LinkInput};
 use super::objects;
-use super::options::Options;
+use super::options::LinkOptions;
 
 /// Runs the real linker called `name`, which is not the one in `shims`. Returns its exit status.
 pub fn run(shims: &Path, name: &OsStr, arguments: &[OsString]) -> Result<u8> {
     let linker = find_linker(shims, name)?;
     // An image with no outline counts as a whole, so a failure to make one costs only precision.
-    let options = Options::parse(arguments).inspect_err(|error| tracing::debug!("no outline is made: {error:#}")).ok();
+    let options =
+        LinkOptions::parse(arguments).inspect_err(|error| tracing::debug!("no outline is made: {error:#}")).ok();
 
     let mut command = Command::new(&linker);
     if options.is_some() {
@@ -52,11 +53,11 @@ fn find_linker(shims: &Path, name: &OsStr) -> Result<PathBuf, Failure> {
 }
 
 /// The inputs that the linker has named, or `None` if it has printed anything else. That is passed on.
-fn read_trace(output: &str) -> io::Result<Option<Vec<Input>>> {
+fn read_trace(output: &str) -> io::Result<Option<Vec<LinkInput>>> {
     let mut inputs = Vec::new();
     let mut is_understood = true;
     for line in output.lines() {
-        match Input::named(line) {
+        match LinkInput::named(line) {
             Some(input) => inputs.push(input),
             // Older versions of GNU ld start with the name of their emulation.
             None if line.contains(": mode elf") => {}
@@ -69,7 +70,7 @@ fn read_trace(output: &str) -> io::Result<Option<Vec<Input>>> {
     Ok(is_understood.then_some(inputs))
 }
 
-fn append_outline(options: &Options, inputs: &[Input]) -> Result<()> {
+fn append_outline(options: &LinkOptions, inputs: &[LinkInput]) -> Result<()> {
     // This fails on a linker script, which not every linker names among its inputs.
     for file in &options.inputs {
         inputs::is_object(file)?;

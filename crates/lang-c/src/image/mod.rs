@@ -34,7 +34,7 @@ type Elf<'a> = ElfFile64<'a, object::Endianness>;
 
 /// The checksums of the parts of an image. "Of" below means "the checksum of".
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Outline {
+pub struct ImageOutline {
     /// What `code` gave when it was linked.
     code: Checksum,
     /// Of what counts for any run: the linker's options, the libraries needed, constructors, and special sections.
@@ -47,7 +47,7 @@ pub struct Outline {
     exported: BTreeMap<String, Checksum>,
 }
 
-impl Outline {
+impl ImageOutline {
     /// `None` unless the file has one, and has not been edited since it was linked.
     pub fn read(path: &Path) -> Option<Self> {
         // Opening a pipe or a device could block.

@@ -8,11 +8,11 @@ use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, Symbol
 use sievert_model::record::Checksum;
 
 use super::bindings::Bindings;
-use super::graph::Graph;
-use super::inputs::Objects;
-use super::options::Options;
+use super::graph::SectionGraph;
+use super::inputs::LinkedObjects;
+use super::options::LinkOptions;
 use super::sections::Definition;
-use super::{Elf, Outline, linkage};
+use super::{Elf, ImageOutline, linkage};
 
 type Symbol<'a, 'f> = ElfSymbol64<'a, 'f, Endianness>;
 
@@ -43,7 +43,7 @@ fn functions_in<'a, 'f>(file: &'f Elf<'a>) -> Vec<Function<'a, 'f>> {
 }
 
 /// Fails if any function that the image may run cannot be accounted for.
-pub fn outline(image: &[u8], inputs: &Objects, options: &Options) -> Result<Outline> {
+pub fn outline(image: &[u8], inputs: &LinkedObjects, options: &LinkOptions) -> Result<ImageOutline> {
     let code = super::code(image).context("no image")?;
     let image = Elf::parse(image)?;
     let objects: Vec<Elf> = inputs.contents.iter().map(|bytes| plain_object(bytes)).collect::<Result<_>>()?;
@@ -52,7 +52,7 @@ pub fn outline(image: &[u8], inputs: &Objects, options: &Options) -> Result<Outl
     ensure!(!entries.is_empty(), "the image is stripped");
     ensure!(image.entry() == 0 || addresses.contains(&image.entry()), "the entry point is no known function");
 
-    let mut graph = Graph::new(&objects, &bindings, &definitions)?;
+    let mut graph = SectionGraph::new(&objects, &bindings, &definitions)?;
     let mut exported = BTreeMap::new();
     for symbol in image.dynamic_symbols().filter(|symbol| symbol.section_index().is_some()) {
         if symbol.kind() == SymbolKind::Text {
@@ -72,7 +72,7 @@ pub fn outline(image: &[u8], inputs: &Objects, options: &Options) -> Result<Outl
         linkage::of_start_and_end(&image, &labels, code)?,
         linkage::of_tables(&objects, &mut graph)?,
     ]);
-    Ok(Outline { code, linkage, functions, entries, exported })
+    Ok(ImageOutline { code, linkage, functions, entries, exported })
 }
 
 /// Fails unless the object holds the very code that is linked, which it does not with link-time optimisation.

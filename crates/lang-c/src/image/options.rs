@@ -71,7 +71,7 @@ const KEYWORDS: &[&str] = &[
     "nopack-relative-relocs", "max-page-size", "common-page-size", "stack-size", "ibt", "shstk", "cet-report",
 ];
 
-pub struct Options {
+pub struct LinkOptions {
     pub output: PathBuf,
     /// The files that are named outside any option.
     pub inputs: Vec<PathBuf>,
@@ -81,7 +81,7 @@ pub struct Options {
     pub checksum: Checksum,
 }
 
-impl Options {
+impl LinkOptions {
     /// Fails if anything on the command line is not known to be harmless.
     pub fn parse(arguments: &[OsString]) -> Result<Self> {
         let mut words = Vec::new();
@@ -193,8 +193,8 @@ fn split(text: &str) -> Result<Vec<String>> {
 mod tests {
     use super::*;
 
-    fn parse(line: &str) -> Result<Options> {
-        Options::parse(&line.split(' ').map(OsString::from).collect::<Vec<_>>())
+    fn parse(line: &str) -> Result<LinkOptions> {
+        LinkOptions::parse(&line.split(' ').map(OsString::from).collect::<Vec<_>>())
     }
 
     #[test]

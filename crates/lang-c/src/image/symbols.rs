@@ -7,7 +7,7 @@ use object::read::elf::Sym;
 use object::{Object, ObjectSymbol};
 use sievert_model::record::Checksum;
 
-use super::{Elf, Outline};
+use super::{Elf, ImageOutline};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Role {
@@ -58,7 +58,7 @@ impl Symbols {
 /// The checksum of all that the functions' own checksums leave open: which names are defined twice, so that one
 /// interposes, which are wanted and missing, and the data that one image takes from another. A new function that
 /// nothing names changes nothing, unless some image calls `dlsym`.
-pub fn checksum(images: &[(&Symbols, Option<&Outline>)]) -> Checksum {
+pub fn checksum(images: &[(&Symbols, Option<&ImageOutline>)]) -> Checksum {
     let any_name_may_be_used = images.iter().any(|(symbols, _)| symbols.imports_dlsym());
     let mut facts = BTreeSet::new();
     for (position, (symbols, outline)) in images.iter().enumerate() {

@@ -18,7 +18,7 @@ use sievert_mutate::review::LineExplainer;
 use super::layout::{self, PlacedMutant};
 use super::reader::{CFile, CSources};
 use super::{checksums, passed_over, products, proofs, schema_build};
-use crate::generate::{self, Generated, Harvest, Request};
+use crate::generate::{self, Generated, GenerationRequest, Harvest};
 use crate::operators::choice;
 use crate::operators::connection::Connections;
 use crate::schema::host::Placement;
@@ -60,7 +60,7 @@ impl Analysis for CAnalysis {
         let connections = Connections::parse(&order.recipe.connection)?;
         connections.check(self.sources.trees())?;
         let harvest_of = |file: &CFile| {
-            let request = Request {
+            let request = GenerationRequest {
                 choices: &choices,
                 recipe: order.recipe,
                 connections: &connections,

@@ -17,11 +17,11 @@ use sievert_model::mutant::{self, Mutant, MutantId};
 use sievert_model::session::Proof;
 use sievert_model::source::Span;
 use sievert_mutate::original::Original;
-use sievert_project::compile::{Compile, Language};
+use sievert_project::compile::{Compile, UnitLanguage};
 use sievert_project::workspace::Workspace;
 use sievert_sys::files;
 
-use self::compiler::{Code, CopyCompiler, Part};
+use self::compiler::{CopyCompiler, MachineCode, Part};
 use super::reader::CSources;
 use crate::copies::Copyable;
 
@@ -62,7 +62,7 @@ pub fn find(original: &Original, sources: &CSources, mutants: &[&Mutant]) -> Res
     let results: Vec<_> = pool.install(|| batches.par_iter().with_max_len(1).map(compare).collect::<Result<_>>())?;
 
     // By mutant: its code in each unit, in the order of the units.
-    let mut codes: HashMap<MutantId, Vec<Code>> = HashMap::new();
+    let mut codes: HashMap<MutantId, Vec<MachineCode>> = HashMap::new();
     for (id, code) in results.concat() {
         codes.entry(id).or_default().push(code);
     }
@@ -115,7 +115,7 @@ fn distinct_units(sources: &CSources, compiles: &[Compile], path: &str, name: &s
             continue;
         }
         let compile = &compiles[unit.compile];
-        let is_c = compile.sources.contains(&(unit.source.clone(), Language::C));
+        let is_c = compile.sources.contains(&(unit.source.clone(), UnitLanguage::C));
         let meaning = match &unit.meaning {
             Some(meaning) if is_c => meaning,
             _ => return BTreeSet::new(),
@@ -155,13 +155,13 @@ fn batches_of<'a>(candidates: &'a [Candidate]) -> Vec<CopyBatch<'a>> {
     by_unit.into_values().flatten().collect()
 }
 
-fn conclude(mutants: &[&Mutant], codes: &HashMap<MutantId, Vec<Code>>) -> BTreeMap<MutantId, Option<Proof>> {
+fn conclude(mutants: &[&Mutant], codes: &HashMap<MutantId, Vec<MachineCode>>) -> BTreeMap<MutantId, Option<Proof>> {
     let mut first_with_code = HashMap::new();
     let mut proofs = BTreeMap::new();
     for mutant in mutants {
         let Some(codes) = codes.get(&mutant.id) else { continue };
         let first = *first_with_code.entry((&mutant.source.path, &mutant.function, codes)).or_insert(mutant.id);
-        let proof = if codes.iter().all(|code| *code == Code::Original) {
+        let proof = if codes.iter().all(|code| *code == MachineCode::Original) {
             Some(Proof::Equivalent)
         } else if first != mutant.id {
             Some(Proof::Duplicate(first))

@@ -10,14 +10,14 @@ use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use sievert_model::source::Source;
 use sievert_mutate::admission::Admission;
-use sievert_project::compile::{Compile, Language};
+use sievert_project::compile::{Compile, UnitLanguage};
 use sievert_project::scope::Scope;
 use sievert_project::workspace::Workspace;
 use sievert_sys::interrupt;
 
 use super::admission;
 use super::units::{Dialects, Unit};
-use crate::parse::{self, Parsed, Request, View};
+use crate::parse::{self, ParseRequest, Parsed, View};
 use crate::preprocessed::Meaning;
 use crate::preprocessed::markers::{self, Printed};
 use crate::sides::{Conditionals, Testimony};
@@ -148,7 +148,7 @@ impl Reader<'_> {
             Err(why) => return Ok(Err(why)),
         };
         let Compile { folder, flags, .. } = unit.compile;
-        let Some(parsed) = Parsed::new(&Request { file, folder, flags, dialect: &dialect, testimonies }, outline)?
+        let Some(parsed) = Parsed::new(&ParseRequest { file, folder, flags, dialect: &dialect, testimonies }, outline)?
         else {
             return Ok(Err("libclang gave up".to_owned()));
         };
@@ -165,7 +165,7 @@ impl Reader<'_> {
             Some(printed) => self.testimonies(printed)?,
             None => BTreeMap::new(),
         };
-        let is_c = unit.language == Language::C;
+        let is_c = unit.language == UnitLanguage::C;
         let parsed = if is_c { Some(self.parse(unit, unit.file, &testimonies, true)?) } else { None };
         let readable = parsed.as_ref().and_then(|parsed| parsed.as_ref().ok());
 
@@ -225,9 +225,9 @@ impl Reader<'_> {
             self.sources().files.contains_key(&name).then_some(name)
         };
         match unit.language {
-            Language::C => Meaning::of(&markers::without_definitions(output), mutated),
+            UnitLanguage::C => Meaning::of(&markers::without_definitions(output), mutated),
             // A line of a raw string may look like a definition.
-            Language::Cpp => Meaning::whole(output),
+            UnitLanguage::Cpp => Meaning::whole(output),
         }
     }
 
@@ -258,7 +258,7 @@ impl Reader<'_> {
     fn view_c_units(&self, surveys: &[Survey]) -> Result<()> {
         let mut seen = HashSet::new();
         let mut wanted: Vec<(&Survey, Vec<&PathBuf>)> = Vec::new();
-        for survey in surveys.iter().filter(|survey| survey.unit.language == Language::C) {
+        for survey in surveys.iter().filter(|survey| survey.unit.language == UnitLanguage::C) {
             // Without a dialect, the survey has found the unit unreadable.
             let Ok(dialect) = self.dialects.of(survey.unit.compile) else { continue };
             let setting = (dialect.fingerprint(), parse::language(&survey.unit.compile.flags, &dialect));
@@ -284,7 +284,7 @@ impl Reader<'_> {
 
     /// A header that only C++ includes is read as C on its own, if it is C.
     fn view_headers_of_cpp(&self, surveys: &[Survey]) -> Result<()> {
-        for survey in surveys.iter().filter(|survey| survey.unit.language == Language::Cpp) {
+        for survey in surveys.iter().filter(|survey| survey.unit.language == UnitLanguage::Cpp) {
             for (path, _) in &survey.files {
                 if self.with_file(path, |c_file| c_file.views.is_empty()) != Some(true) {
                     continue;
@@ -311,7 +311,7 @@ impl Reader<'_> {
             let source = self.sources().files[&name].source.clone();
             let view = parsed.as_ref().ok().and_then(|parsed| parsed.view(path, &source));
             let mut sources = self.sources();
-            if let (Err(error), Language::C) = (&parsed, survey.unit.language) {
+            if let (Err(error), UnitLanguage::C) = (&parsed, survey.unit.language) {
                 sources.unreadable.insert(name.clone(), error.clone());
             }
             // What spoils a body does not show in the survey, which skips bodies.

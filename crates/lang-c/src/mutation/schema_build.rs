@@ -237,7 +237,7 @@ impl SchemaBuilder<'_> {
     /// Tells the compilers' shims what to add to each compile and link.
     fn instruct_compilers(&self, layout: &Layout) -> Result<()> {
         let home = self.workspace.home();
-        let objects = runtime::Objects::in_copy(home);
+        let objects = runtime::RuntimeObjects::in_copy(home);
         let instructions = Instructions {
             flags: self.extra_flags(layout),
             link_everywhere: vec![objects.everywhere],

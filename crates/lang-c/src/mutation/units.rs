@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use sievert_model::digest::digest;
-use sievert_project::compile::{Compile, Language};
+use sievert_project::compile::{Compile, UnitLanguage};
 
 use crate::parse::Dialect;
 use crate::preprocessed::markers;
@@ -19,7 +19,7 @@ pub struct Unit<'a> {
     pub index: usize,
     pub compile: &'a Compile,
     pub file: &'a Path,
-    pub language: Language,
+    pub language: UnitLanguage,
 }
 
 impl<'a> Unit<'a> {
@@ -37,7 +37,7 @@ impl<'a> Unit<'a> {
 
     /// What the compiler prints with `markers::FLAGS`. `None` if it fails, and then nothing is known about the unit.
     pub fn preprocess(&self) -> Option<Vec<u8>> {
-        let language = if self.language == Language::C { "c" } else { "c++" };
+        let language = if self.language == UnitLanguage::C { "c" } else { "c++" };
         let mut command = preprocessor(self.compile, &self.compile.plain_flags());
         let output = command.args(markers::FLAGS).args(["-x", language]).arg(self.file).output().ok()?;
         output.status.success().then_some(output.stdout)

@@ -1,7 +1,7 @@
 //! Follows a change of type outwards: is the mutated expression still valid C, and where does the change end?
 
 use crate::symbol::{Binary, Family, Unary};
-use crate::tree::{Access, Kind, NodeId, Role, Tree};
+use crate::tree::{Kind, NodeId, ObjectUse, Role, Tree};
 use crate::types::Type;
 
 /// Supposes that `id` had type `ty`, and follows the consequences outwards.
@@ -39,7 +39,7 @@ fn is_unchanged(tree: &Tree, id: NodeId, ty: &Type) -> bool {
 fn writes_to_constant(tree: &Tree, parent: NodeId, ty: &Type) -> bool {
     let follows_pointer =
         matches!(tree[parent].kind, Kind::Unary(Unary::Dereference) | Kind::Index | Kind::Member { .. });
-    follows_pointer && ty.target().is_some_and(|target| target.constant) && tree.access(parent) == Access::Write
+    follows_pointer && ty.target().is_some_and(|target| target.constant) && tree.access(parent) == ObjectUse::Write
 }
 
 /// The type of the expression `id` if its child at `index` had the type `new`. `None` if C forbids that.

@@ -6,7 +6,7 @@ use super::literal::{STEPS, stepped};
 use super::pools::VariableOrigin;
 use super::{Effect, Mutation, Site};
 use crate::symbol::precedence;
-use crate::tree::{Access, Field, Kind, Role};
+use crate::tree::{Field, Kind, ObjectUse, Role};
 use crate::types::{Integer, Type};
 
 /// Vsrr: replaces a reference to a number by each other such variable. Integer and floating variables mix.
@@ -49,7 +49,7 @@ pub fn put_variables(site: Site, wanted: impl Fn(VariableOrigin, &Type) -> bool,
         if is_itself || !site.allows(access, object) {
             continue;
         }
-        let effect = if access == Access::Write || variable.volatile { Effect::Opaque } else { Effect::Value };
+        let effect = if access == ObjectUse::Write || variable.volatile { Effect::Opaque } else { Effect::Value };
         let mutation = site.becomes(site.displaced_by(variable.name.as_bytes(), precedence::POSTFIX), effect);
         let is_local = matches!(origin, VariableOrigin::Parameter | VariableOrigin::Block);
         out.push(Mutation { is_local, ..mutation.typed(variable.ty.clone()) });
@@ -65,7 +65,7 @@ pub fn other_member(site: Site, out: &mut Vec<Mutation>) {
     let access = site.tree.access(site.id);
     // Behind a pointer, the memory of another member may not be there.
     let follows_no_pointer = |id| matches!(site.tree[id].kind, Kind::Member { arrow: false, .. } | Kind::Variable(_));
-    let is_safe = access != Access::Write && site.tree.subtree(site.id).all(follows_no_pointer);
+    let is_safe = access != ObjectUse::Write && site.tree.subtree(site.id).all(follows_no_pointer);
     for field in fields.iter().filter(|field| field.name != *name && field.ty.is_like(&site.node().ty)) {
         let object = ObjectAbilities { is_writable: !field.read_only, has_address: field.bits.is_none() };
         if !site.allows(access, object) {
@@ -125,12 +125,12 @@ impl Site<'_> {
     }
 
     /// Whether `object` can take the place of this one, which gets `access`.
-    fn allows(self, access: Access, object: ObjectAbilities) -> bool {
+    fn allows(self, access: ObjectUse, object: ObjectAbilities) -> bool {
         match access {
-            Access::Read => true,
-            Access::Write => object.is_writable,
+            ObjectUse::Read => true,
+            ObjectUse::Write => object.is_writable,
             // Whatever takes the address may write through it, unless the original was `const` too.
-            Access::Address => object.has_address && (object.is_writable || self.node().read_only),
+            ObjectUse::Address => object.has_address && (object.is_writable || self.node().read_only),
         }
     }
 }

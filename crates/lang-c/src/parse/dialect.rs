@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 
 use sievert_model::digest::digest;
 
-use crate::preprocessed::markers::{Marker, Step};
+use crate::preprocessed::markers::{Marker, MarkerStep};
 
 #[derive(Debug, Default)]
 pub struct Dialect {
@@ -55,11 +55,11 @@ impl Dialect {
             if let Some(Marker { file, step, .. }) = Marker::parse(line.as_bytes()) {
                 let is_real = !file.starts_with('<');
                 match step {
-                    Step::Enter => open.push(is_real),
-                    Step::Return => _ = open.pop(),
-                    Step::Stay => {}
+                    MarkerStep::Enter => open.push(is_real),
+                    MarkerStep::Return => _ = open.pop(),
+                    MarkerStep::Stay => {}
                 }
-                if step == Step::Enter && is_real && !is_in_forced_file {
+                if step == MarkerStep::Enter && is_real && !is_in_forced_file {
                     self.forced.push(Forced { path: file, has_code: false });
                 }
             } else if let Some(definition) = line.strip_prefix("#define ") {

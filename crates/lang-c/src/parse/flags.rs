@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Request;
+use super::ParseRequest;
 use super::clang::Substitute;
 use super::dialect::{Dialect, is_compilers_own};
 use super::library::Library;
@@ -58,7 +58,7 @@ pub enum Guise {
 }
 
 /// All of libclang's arguments but the file to parse.
-pub fn translate(request: &Request, library: &Library, guise: Guise) -> Vec<String> {
+pub fn translate(request: &ParseRequest, library: &Library, guise: Guise) -> Vec<String> {
     let mut result: Vec<String> = ["-x", "c", "-w", "-Wno-everything", "-ferror-limit=0"].map(String::from).into();
     result.push(format!("-working-directory={}", request.folder.display()));
     if let Some(dir) = &library.resource_dir {
@@ -71,7 +71,7 @@ pub fn translate(request: &Request, library: &Library, guise: Guise) -> Vec<Stri
     result
 }
 
-fn forced_includes(request: &Request) -> Vec<String> {
+fn forced_includes(request: &ParseRequest) -> Vec<String> {
     let mut result = Vec::new();
     // The compiler reads the files of `-imacros` first. Without code, a file means the same under either flag.
     let mut gives_only_macros = request.flags.iter().any(|flag| flag.contains("imacros"));
@@ -149,7 +149,7 @@ fn as_literal(definition: &str) -> String {
 
 /// The real compiler's search path, with libclang's own headers in the place of the compiler's own. gcc's own come
 /// last, for the headers that libclang lacks.
-fn search_path(request: &Request, library: &Library) -> Vec<String> {
+fn search_path(request: &ParseRequest, library: &Library) -> Vec<String> {
     let mut result = vec!["-nostdinc".to_owned()];
     let mut add = |flag: &str, folder: &str| result.extend([flag.to_owned(), folder.to_owned()]);
     for folder in &request.dialect.quote_folders {

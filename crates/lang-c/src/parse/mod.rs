@@ -33,7 +33,7 @@ use crate::text::Text;
 use crate::tree::Tree;
 
 /// One compile of one C file.
-pub struct Request<'a> {
+pub struct ParseRequest<'a> {
     pub file: &'a Path,
     pub folder: &'a Path,
     pub flags: &'a [String],
@@ -77,7 +77,7 @@ impl Parsed {
     /// Returns `None` if libclang gives up.
     ///
     /// With `outline`, function bodies are skipped: enough for `files` and `fingerprint`, and much faster.
-    pub fn new(request: &Request, outline: bool) -> Result<Option<Self>, Failure> {
+    pub fn new(request: &ParseRequest, outline: bool) -> Result<Option<Self>, Failure> {
         let bodies = if outline { Bodies::Skipped } else { Bodies::Parsed };
         let Some(Settled { unit, disputes, .. }) = settle::parse(request, Library::get()?, bodies) else {
             return Ok(None);

@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::Request;
+use super::ParseRequest;
 use super::clang::{Bodies, Substitute, TranslationUnit};
 use super::flags::{self, Guise};
 use super::library::Library;
@@ -27,7 +27,7 @@ pub struct Settled {
 }
 
 /// Returns `None` if libclang gives up.
-pub fn parse(request: &Request, library: &Library, bodies: Bodies) -> Option<Settled> {
+pub fn parse(request: &ParseRequest, library: &Library, bodies: Bodies) -> Option<Settled> {
     let parser = Parser { request, library, bodies };
     let as_real_compiler = parser.settle(Guise::RealCompiler);
     let is_clean = as_real_compiler.as_ref().is_some_and(|settled| settled.errors == 0);
@@ -40,7 +40,7 @@ pub fn parse(request: &Request, library: &Library, bodies: Bodies) -> Option<Set
 }
 
 struct Parser<'a> {
-    request: &'a Request<'a>,
+    request: &'a ParseRequest<'a>,
     library: &'a Library,
     bodies: Bodies,
 }
@@ -97,7 +97,7 @@ fn add_new(known: &mut Disputes, found: &Disputes) -> bool {
     is_any_new
 }
 
-fn find_disputes(request: &Request, unit: &TranslationUnit) -> Disputes {
+fn find_disputes(request: &ParseRequest, unit: &TranslationUnit) -> Disputes {
     let included = unit.files();
     let mut found = Disputes::new();
     for (path, testimony) in request.testimonies {

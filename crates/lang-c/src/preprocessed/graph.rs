@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use sievert_model::digest::digest;
 
-use super::items::{Item, Unit};
+use super::items::{Item, ItemizedUnit};
 use super::words::{Word, checksum_of};
 
 /// The header or the body of an item.
@@ -22,7 +22,7 @@ struct Node {
 }
 
 /// Items are known here by their indices in the unit.
-pub struct Graph {
+pub struct ItemGraph {
     nodes: Vec<Node>,
     /// They change the meaning of whatever follows, so they count for every item.
     pragmas: Vec<usize>,
@@ -34,9 +34,9 @@ pub struct Closure {
     pub checksum: u64,
 }
 
-impl Graph {
+impl ItemGraph {
     /// `is_mutated` tells the functions that have mutants.
-    pub fn new(unit: &Unit, is_mutated: impl Fn(&Item) -> bool) -> Self {
+    pub fn new(unit: &ItemizedUnit, is_mutated: impl Fn(&Item) -> bool) -> Self {
         let mut declarers: HashMap<&[u8], Vec<usize>> = HashMap::new();
         for (index, item) in unit.items.iter().enumerate() {
             for name in &item.declares {

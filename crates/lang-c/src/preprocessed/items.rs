@@ -35,12 +35,12 @@ pub struct Item<'a> {
     pub starts_itself: bool,
 }
 
-pub struct Unit<'a> {
+pub struct ItemizedUnit<'a> {
     pub words: Words<'a>,
     pub items: Vec<Item<'a>>,
 }
 
-impl<'a> Unit<'a> {
+impl<'a> ItemizedUnit<'a> {
     pub fn of(preprocessed: &'a [u8]) -> Self {
         let words = Words::of(preprocessed);
         let mut splitter = Splitter { words: &words, types: HashSet::new() };
@@ -261,7 +261,7 @@ mod tests {
             let marks: String = marks.iter().filter(|(is_set, _)| *is_set).map(|(_, mark)| *mark).collect();
             format!("{}{marks}", String::from_utf8_lossy(&item.declares.join(&b' ')))
         };
-        Unit::of(text.as_bytes()).items.iter().map(describe).collect()
+        ItemizedUnit::of(text.as_bytes()).items.iter().map(describe).collect()
     }
 
     #[test]
@@ -286,7 +286,8 @@ mod tests {
 
     #[test]
     fn a_system_macro_does_not_make_a_system_file() {
-        let unit = Unit::of(b"# 1 \"a\\303\\251.c\"\n# 1 \"/s.h\" 1 3\nint s;\n# 2 \"a\\303\\251.c\" 3 4\nint a;");
+        let unit =
+            ItemizedUnit::of(b"# 1 \"a\\303\\251.c\"\n# 1 \"/s.h\" 1 3\nint s;\n# 2 \"a\\303\\251.c\" 3 4\nint a;");
         let files: Vec<_> =
             unit.items.iter().map(|item| &unit.words.files[item.file]).map(|f| (&*f.name, f.is_system)).collect();
         assert_eq!(files, [("/s.h", true), ("aé.c", false)]);

@@ -12,12 +12,12 @@ pub struct Marker {
     line: u32,
     /// As the compiler names it.
     pub file: String,
-    pub step: Step,
+    pub step: MarkerStep,
 }
 
 /// Whether the compiler enters an included file, returns from one, or only moves within its file.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum MarkerStep {
     Enter,
     Return,
     Stay,
@@ -29,9 +29,9 @@ impl Marker {
         let open = rest.iter().position(|byte| *byte == b'"')?;
         let close = rest.iter().rposition(|byte| *byte == b'"')?;
         let step = match &rest[close + 1..] {
-            [b' ', b'1', ..] => Step::Enter,
-            [b' ', b'2', ..] => Step::Return,
-            _ => Step::Stay,
+            [b' ', b'1', ..] => MarkerStep::Enter,
+            [b' ', b'2', ..] => MarkerStep::Return,
+            _ => MarkerStep::Stay,
         };
         Some(Self {
             line: str::from_utf8(&rest[..open]).ok()?.trim().parse().ok()?,
@@ -107,7 +107,7 @@ struct Follower<K> {
 
 impl<K: Clone + Eq + Hash> Follower<K> {
     fn obey(&mut self, marker: Marker, identify: impl Fn(&str) -> Option<K>) {
-        if marker.step == Step::Enter || self.open.is_empty() {
+        if marker.step == MarkerStep::Enter || self.open.is_empty() {
             let file = identify(&marker.file);
             let mut is_first = false;
             if let Some(file) = &file {
@@ -115,7 +115,7 @@ impl<K: Clone + Eq + Hash> Follower<K> {
                 self.files.entry(file.clone()).or_default();
             }
             self.open.push(Reading { name: marker.file.clone(), file, is_first });
-        } else if marker.step == Step::Return && self.open.len() > 1 {
+        } else if marker.step == MarkerStep::Return && self.open.len() > 1 {
             self.open.pop();
         }
         self.is_in_open_file = self.open.last().is_some_and(|reading| reading.name == marker.file);

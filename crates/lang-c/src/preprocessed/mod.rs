@@ -9,8 +9,8 @@ mod words;
 
 use std::collections::{BTreeSet, HashSet};
 
-use self::graph::{Closure, Graph};
-use self::items::{Item, Unit};
+use self::graph::{Closure, ItemGraph};
+use self::items::{Item, ItemizedUnit};
 use self::words::{Word, Words, checksum_of, is_keyword};
 use crate::lexer::{self, TokenKind};
 
@@ -55,11 +55,11 @@ impl Meaning {
 
     /// `mutated` gives the path of a file that is mutated, from the compiler's name for it.
     pub fn of(preprocessed: &[u8], mutated: impl Fn(&str) -> Option<String>) -> Self {
-        let unit = Unit::of(preprocessed);
+        let unit = ItemizedUnit::of(preprocessed);
         let files = &unit.words.files;
         let paths: Vec<Option<String>> =
             files.iter().map(|file| if file.is_system { None } else { mutated(&file.name) }).collect();
-        let graph = Graph::new(&unit, |item| item.function.is_some() && paths[item.file].is_some());
+        let graph = ItemGraph::new(&unit, |item| item.function.is_some() && paths[item.file].is_some());
         // The items that become `functions`, in the same order.
         let mutated_items: Vec<usize> = (0..unit.items.len()).filter(|index| graph.is_mutated(*index)).collect();
         let functions_in = |closure: &Closure| -> Vec<usize> {
@@ -136,7 +136,7 @@ fn parts_of_strings(words: &[Word]) -> impl Iterator<Item = String> {
 }
 
 /// The names that `item` declares weak, by an attribute or by `#pragma weak`.
-fn weak_names(unit: &Unit, item: &Item) -> Vec<String> {
+fn weak_names(unit: &ItemizedUnit, item: &Item) -> Vec<String> {
     if let Some(pragma) = unit.pragma(item).map(text) {
         return pragma.split_whitespace().skip_while(|word| *word != "weak").skip(1).map(String::from).collect();
     }

@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::Result;
 use sievert_model::event::{Event, Events};
 use sievert_model::mutant::Mutant;
-use sievert_model::record::{Checksum, Dependency, Kind};
+use sievert_model::record::{Checksum, Dependency, DependencyKind};
 use sievert_select::options::SelectionSetup;
 
 use self::copy::{Checksums, RecordedCopy};
@@ -88,7 +88,7 @@ fn try_batch(copy: &mut RecordedCopy, batch: Batch, trials: &mut [AuditTrial], p
 
     let is_unexplained = |dependency: &&Dependency| !mutants.iter().any(|mutant| is_function_of(mutant, dependency));
     let unexplained: Vec<&Dependency> = changes.keys().filter(is_unexplained).collect();
-    if unexplained.iter().any(|dependency| dependency.kind == Kind::Function) {
+    if unexplained.iter().any(|dependency| dependency.kind == DependencyKind::Function) {
         tracing::info!("building each mutant alone, since the compiler inlines functions");
         *pending = pending.iter().flatten().chain(&batch).map(|&trial| vec![trial]).collect();
     } else if let Some(dependency) = unexplained.first() {
@@ -149,7 +149,7 @@ fn can_share_a_build(one: &AuditTrial, other: &AuditTrial) -> bool {
 
 fn is_function_of(mutant: &Mutant, dependency: &Dependency) -> bool {
     let (compiled, _) = function_and_image(&dependency.name);
-    dependency.kind == Kind::Function && name_in_source(compiled) == &*mutant.function
+    dependency.kind == DependencyKind::Function && name_in_source(compiled) == &*mutant.function
 }
 
 /// The name in the source of a compiled function. For `list.c:grow.part.0` it is `grow`.

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use sievert_model::record::{Checksum, Dependency, Kind};
+use sievert_model::record::{Checksum, Dependency, DependencyKind};
 use sievert_select::checksums::paths;
 use sievert_select::images::Images;
-use sievert_sys::trace::Stamp;
+use sievert_sys::trace::PathStamp;
 
 use crate::image::symbols::{self, Symbols};
-use crate::image::{self, Outline};
+use crate::image::{self, ImageOutline};
 
 /// What parts a function from its image, in the name of a dependency.
 const IN: &str = " in ";
@@ -27,12 +27,12 @@ pub struct ElfImages {
 }
 
 /// A build may replace an image while the tests run, so its path alone is no key.
-type Version = (PathBuf, Option<Stamp>);
+type Version = (PathBuf, Option<PathStamp>);
 
 /// One version of a file, and what has been read of it so far.
 struct Image {
     path: PathBuf,
-    outline: OnceLock<Option<Outline>>,
+    outline: OnceLock<Option<ImageOutline>>,
     symbols: OnceLock<Result<Symbols, String>>,
 }
 
@@ -49,7 +49,7 @@ impl ElfImages {
 
     fn image(&self, name: impl AsRef<Path>) -> Arc<Image> {
         let path = self.root.join(name);
-        let version = (path.clone(), Stamp::at(&path));
+        let version = (path.clone(), PathStamp::at(&path));
         let mut known = self.known.lock().expect("no thread panicked");
         let unread = || Arc::new(Image { path, outline: OnceLock::new(), symbols: OnceLock::new() });
         known.entry(version).or_insert_with(unread).clone()
@@ -102,9 +102,10 @@ impl Images for ElfImages {
         let image = self.image(name);
         let outline = image.outline()?;
         let functions = offsets.iter().flat_map(|offset| outline.functions_at(*offset));
-        let mut code: Vec<_> =
-            functions.map(|function| Dependency::new(Kind::Function, format!("{function}{IN}{name}"))).collect();
-        code.push(Dependency::new(Kind::Linkage, name));
+        let mut code: Vec<_> = functions
+            .map(|function| Dependency::new(DependencyKind::Function, format!("{function}{IN}{name}")))
+            .collect();
+        code.push(Dependency::new(DependencyKind::Linkage, name));
         Some(code)
     }
 
@@ -113,16 +114,16 @@ impl Images for ElfImages {
         if images.iter().any(|image| image.contains(AND)) {
             return Err(format!("runs a program with `{AND}` in its path"));
         }
-        Ok(Dependency::new(Kind::Symbols, images.join(AND)))
+        Ok(Dependency::new(DependencyKind::Symbols, images.join(AND)))
     }
 
     fn checksum(&self, dependency: &Dependency) -> Result<Option<Checksum>> {
         let name = &dependency.name;
         let checksum = match dependency.kind {
-            Kind::Function => self.function(name),
-            Kind::Linkage => self.linkage(name),
-            Kind::Symbols => self.symbols(name)?,
-            Kind::Code => self.code(name)?,
+            DependencyKind::Function => self.function(name),
+            DependencyKind::Linkage => self.linkage(name),
+            DependencyKind::Symbols => self.symbols(name)?,
+            DependencyKind::Code => self.code(name)?,
             _ => return Ok(None),
         };
         Ok(Some(checksum))
@@ -130,8 +131,8 @@ impl Images for ElfImages {
 }
 
 impl Image {
-    fn outline(&self) -> Option<&Outline> {
-        self.outline.get_or_init(|| Outline::read(&self.path)).as_ref()
+    fn outline(&self) -> Option<&ImageOutline> {
+        self.outline.get_or_init(|| ImageOutline::read(&self.path)).as_ref()
     }
 
     fn symbols(&self) -> Result<&Symbols> {

@@ -10,7 +10,7 @@ mod layout;
 use anyhow::{Context, Result, ensure};
 use sievert_model::record::Checksum;
 
-use self::layout::{Item, Layout};
+use self::layout::{BodyItem, BodyLayout};
 use super::code::Code;
 use super::pool::{Constant, NO_CONSTANT, tag};
 use super::reader::Reader;
@@ -193,29 +193,29 @@ impl<'a> Digest<'a> {
     }
 
     /// Reads from `body` what the layout describes, and writes it with its constants by value.
-    fn write_items(&mut self, layout: Layout, body: &mut Reader<'a>, depth: usize) -> Result<()> {
+    fn write_items(&mut self, layout: BodyLayout, body: &mut Reader<'a>, depth: usize) -> Result<()> {
         ensure!(depth < DEPTH_LIMIT, "annotations nest too deeply");
         for item in layout {
             match *item {
-                Item::Constant => self.write_constant(body.u16()?, 0)?,
-                Item::Bytes(count) => self.canonical.extend_from_slice(body.take(count)?),
-                Item::Attributes => {
+                BodyItem::Constant => self.write_constant(body.u16()?, 0)?,
+                BodyItem::Bytes(count) => self.canonical.extend_from_slice(body.take(count)?),
+                BodyItem::Attributes => {
                     let attributes = Attribute::read_list(body, &self.class.pool)?;
                     self.write_attributes(&attributes, depth + 1)?;
                 }
-                Item::Tagged(layout_of) => {
+                BodyItem::Tagged(layout_of) => {
                     let kind = body.u8()?;
                     self.canonical.push(kind);
                     self.write_items(layout_of(kind)?, body, depth + 1)?;
                 }
-                Item::List(element) => self.write_list(body.u16()?, element, body, depth)?,
-                Item::ShortList(element) => self.write_list(body.u8()?.into(), element, body, depth)?,
+                BodyItem::List(element) => self.write_list(body.u16()?, element, body, depth)?,
+                BodyItem::ShortList(element) => self.write_list(body.u8()?.into(), element, body, depth)?,
             }
         }
         Ok(())
     }
 
-    fn write_list(&mut self, count: u16, element: Layout, body: &mut Reader<'a>, depth: usize) -> Result<()> {
+    fn write_list(&mut self, count: u16, element: BodyLayout, body: &mut Reader<'a>, depth: usize) -> Result<()> {
         self.write_number(count.into());
         for _ in 0..count {
             self.write_items(element, body, depth)?;

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 
 use self::stack::Stack;
-use self::step::Step;
+use self::step::FlowStep;
 use super::ClassFile;
 use super::code::Code;
 use super::descriptor::result_of;
@@ -130,7 +130,8 @@ impl Flow {
                 continue;
             }
             is_visited[position] = true;
-            Step { flow: &mut flow, stack: &mut stack, pool, result: Value::Made(position) }.execute(instruction)?;
+            FlowStep { flow: &mut flow, stack: &mut stack, pool, result: Value::Made(position) }
+                .execute(instruction)?;
             for &target in &instruction.targets {
                 pending.push((target as usize, stack.clone()));
             }

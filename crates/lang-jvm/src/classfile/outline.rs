@@ -9,14 +9,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 pub use self::initial_values::InitialValue;
-pub use self::references::{Access, Reference};
+pub use self::references::{FieldAccess, Reference};
 use super::descriptor::classes_in;
 pub use super::pool::MemberName;
 use super::pool::{NO_CONSTANT, Pool, tag};
 use super::{ClassFile, Member, attribute, nestings};
 
 #[derive(Debug, Default)]
-pub struct Outline {
+pub struct ClassOutline {
     pub name: String,
     pub access: u16,
     pub parent: Option<String>,
@@ -56,7 +56,7 @@ pub struct Method {
     pub references: BTreeSet<Reference>,
 }
 
-impl Outline {
+impl ClassOutline {
     pub fn read(bytes: &[u8]) -> Result<Self> {
         let class = ClassFile::read(bytes)?;
         let pool = &class.pool;

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Place;
+use super::ClassPathPlace;
 
 pub const MANIFEST: &str = "META-INF/MANIFEST.MF";
 
-impl Place {
+impl ClassPathPlace {
     /// An attribute in the main section of the manifest.
     pub fn manifest_attribute(&self, name: &str) -> Result<Option<String>> {
         let variants = self.read_variants(MANIFEST)?;

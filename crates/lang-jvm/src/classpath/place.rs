@@ -19,7 +19,7 @@ const VERSIONS: &str = "META-INF/versions/";
 const FILE_SIZE_LIMIT: u64 = 256 * 1024 * 1024;
 const USUAL_FILE_SIZE: usize = 8192;
 
-pub struct Place {
+pub struct ClassPathPlace {
     pub path: PathBuf,
     /// It is `None` for a folder.
     jar: Option<Jar>,
@@ -32,7 +32,7 @@ struct Jar {
     checksum: OnceLock<Checksum>,
 }
 
-impl Place {
+impl ClassPathPlace {
     /// Returns `None` if the path holds nothing from which classes could be loaded.
     pub(super) fn open(path: &Path) -> Result<Option<Self>> {
         if path.is_dir() {

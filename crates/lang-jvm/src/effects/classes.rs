@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use sievert_model::record::Kind;
+use sievert_model::record::DependencyKind;
 
-use super::{Effect, Interpreter};
+use super::{Interpreter, TouchEffect};
 use crate::classfile::ANNOTATION;
-use crate::classfile::outline::Outline;
+use crate::classfile::outline::ClassOutline;
 use crate::classfile::parts::body_of;
 use crate::classpath::class_file;
 use crate::files::Finding;
@@ -16,11 +16,11 @@ use crate::files::Finding;
 impl Interpreter<'_> {
     /// Adds a class on which something reflected. Reflection hands out the classes that it mentions too, and native
     /// methods such as `isInterface` tell of those with no probe.
-    pub(super) fn reflect(&self, class: &str, effect: &mut Effect) -> Result<()> {
+    pub(super) fn reflect(&self, class: &str, effect: &mut TouchEffect) -> Result<()> {
         self.class(class, effect)?;
         for outline in self.hierarchy(class)?.iter().filter(|outline| !self.is_library(&outline.name)) {
             if self.counts_by_method(&outline.name) {
-                effect.add(Kind::Declarations, &outline.name);
+                effect.add(DependencyKind::Declarations, &outline.name);
             }
             for name in outline.described.iter().chain(&outline.members) {
                 self.uninitialised_class(name, effect)?;
@@ -33,14 +33,14 @@ impl Interpreter<'_> {
     }
 
     /// Adds the class, present or absent, with its supertypes and their static initialisers.
-    pub(super) fn class(&self, name: &str, effect: &mut Effect) -> Result<()> {
+    pub(super) fn class(&self, name: &str, effect: &mut TouchEffect) -> Result<()> {
         let added = self.uninitialised_class(name, effect)?;
         effect.initialised.extend(added);
         Ok(())
     }
 
     /// Adds the class and its supertypes without their initialisers, and returns their names.
-    fn uninitialised_class(&self, name: &str, effect: &mut Effect) -> Result<Vec<String>> {
+    fn uninitialised_class(&self, name: &str, effect: &mut TouchEffect) -> Result<Vec<String>> {
         let mut added = Vec::new();
         // Only a hidden class, such as a lambda's, has a slash in its name. No class path can hold one.
         if name.is_empty() || name.starts_with("java.") || name.contains('/') {
@@ -59,22 +59,22 @@ impl Interpreter<'_> {
         Ok(added)
     }
 
-    fn class_alone(&self, class: &str, effect: &mut Effect) -> Result<()> {
+    fn class_alone(&self, class: &str, effect: &mut TouchEffect) -> Result<()> {
         match self.class_path.outline(class)? {
             Some(outline) if self.counts_by_method(class) => {
-                effect.add(Kind::Shape, class);
+                effect.add(DependencyKind::Shape, class);
                 // The JDK reads an annotation's elements once, which may be while no test runs.
                 if self.reflected.contains(class) || outline.access & ANNOTATION != 0 {
-                    effect.add(Kind::Declarations, class);
+                    effect.add(DependencyKind::Declarations, class);
                 }
             }
-            _ => effect.add(Kind::Class, class),
+            _ => effect.add(DependencyKind::Class, class),
         }
         Ok(())
     }
 
     /// A class that came from outside the class path counts by the file that it came from.
-    fn files_elsewhere(&self, class: &str, effect: &mut Effect) {
+    fn files_elsewhere(&self, class: &str, effect: &mut TouchEffect) {
         for location in self.loaded.get(class).into_iter().flatten().filter_map(|loaded| loaded.location.as_ref()) {
             if let Some(place) = self.elsewhere.places().iter().find(|place| place.path == *location) {
                 let file = place.file_of(&class_file(class));
@@ -84,7 +84,7 @@ impl Interpreter<'_> {
     }
 
     /// The class as the class path has it, or else as it was found elsewhere.
-    pub(super) fn outline(&self, class: &str) -> Result<Option<Arc<Outline>>> {
+    pub(super) fn outline(&self, class: &str) -> Result<Option<Arc<ClassOutline>>> {
         match self.class_path.outline(class)? {
             Some(outline) => Ok(Some(outline)),
             None => self.elsewhere.outline(class),
@@ -92,7 +92,7 @@ impl Interpreter<'_> {
     }
 
     /// The class and its supertypes. A class from elsewhere may have supertypes on the class path.
-    pub(super) fn hierarchy(&self, class: &str) -> Result<Vec<Arc<Outline>>> {
+    pub(super) fn hierarchy(&self, class: &str) -> Result<Vec<Arc<ClassOutline>>> {
         let mut hierarchy = self.class_path.hierarchy(class)?;
         if hierarchy.is_empty() {
             hierarchy = self.elsewhere.hierarchy(class)?;
@@ -115,7 +115,7 @@ impl Interpreter<'_> {
 
     /// If its class counts by method, adds the method, present or absent, and for a lambda the code in which it is
     /// written.
-    pub(super) fn method(&self, class: &str, key: &str, effect: &mut Effect) -> Result<()> {
+    pub(super) fn method(&self, class: &str, key: &str, effect: &mut TouchEffect) -> Result<()> {
         if !self.counts_by_method(class) || self.is_library(class) {
             return Ok(());
         }
@@ -128,7 +128,7 @@ impl Interpreter<'_> {
                 _ => std::slice::from_ref(&own_name),
             };
             for name in names {
-                effect.add(Kind::Method, &format!("{class}#{name}"));
+                effect.add(DependencyKind::Method, &format!("{class}#{name}"));
             }
         }
         Ok(())
@@ -136,7 +136,7 @@ impl Interpreter<'_> {
 }
 
 /// The keys of the methods that one of these classes names in another. None if a class is unknown.
-pub(super) fn linked_methods(classes: &[Option<Arc<Outline>>]) -> Option<HashSet<String>> {
+pub(super) fn linked_methods(classes: &[Option<Arc<ClassOutline>>]) -> Option<HashSet<String>> {
     let classes: Vec<_> = classes.iter().map(Option::as_ref).collect::<Option<_>>()?;
     Some(classes.iter().flat_map(|class| &class.foreign_methods).cloned().collect())
 }

@@ -1,10 +1,10 @@
 //! What running a method depends on, as its bytecode tells.
 
 use anyhow::Result;
-use sievert_model::record::Kind;
+use sievert_model::record::DependencyKind;
 
-use super::{Effect, Interpreter, State};
-use crate::classfile::outline::{MemberName, Method, Outline, Reference};
+use super::{Interpreter, SharedState, TouchEffect};
+use crate::classfile::outline::{ClassOutline, MemberName, Method, Reference};
 use crate::classfile::{ABSTRACT, NATIVE, STATIC};
 use crate::classpath::MANIFEST;
 use crate::statics;
@@ -12,7 +12,7 @@ use crate::trace::LoadedClass;
 
 impl Interpreter<'_> {
     /// Adds the effect of a probe that has fired in the method `key`.
-    pub(super) fn enter(&self, class: &LoadedClass, key: &str, effect: &mut Effect) -> Result<()> {
+    pub(super) fn enter(&self, class: &LoadedClass, key: &str, effect: &mut TouchEffect) -> Result<()> {
         let location = class.location.as_deref();
         if location.is_some_and(|path| self.files.is_in_ignored_folder(path)) {
             return Ok(());
@@ -22,7 +22,7 @@ impl Interpreter<'_> {
             // Generated classes have a `$` in their names, and often the location of the class that they extend.
             let was_on_class_path = location.is_some_and(|path| self.files.class_path.has_root(path));
             if was_on_class_path && !class.name.contains('$') {
-                effect.add(Kind::Untraced, &format!("uses class {}, which is no longer there", class.name));
+                effect.add(DependencyKind::Untraced, &format!("uses class {}, which is no longer there", class.name));
             }
             return self.class(&class.parent, effect);
         };
@@ -38,24 +38,24 @@ impl Interpreter<'_> {
     }
 
     /// A test that runs a method of an instance, and no constructor, has taken the instance from someone else.
-    fn use_instance(&self, class: &str, key: &str, effect: &mut Effect) -> Result<()> {
+    fn use_instance(&self, class: &str, key: &str, effect: &mut TouchEffect) -> Result<()> {
         if self.exempt_state.is_match(class) {
             return Ok(());
         }
         let instance = format!("an instance of {class}");
         if key.starts_with("<init>") {
-            effect.writes(State::Handed(instance));
+            effect.writes(SharedState::Handed(instance));
             return Ok(());
         }
         if self.statics.may_hand_on_state(class)? {
-            effect.writes(State::Fields(instance.clone()));
+            effect.writes(SharedState::Fields(instance.clone()));
         }
-        effect.reads(State::Handed(instance));
+        effect.reads(SharedState::Handed(instance));
         Ok(())
     }
 
     /// Adds the method itself, and all that its code refers to.
-    pub(super) fn run(&self, class: &Outline, method: &Method, effect: &mut Effect) -> Result<()> {
+    pub(super) fn run(&self, class: &ClassOutline, method: &Method, effect: &mut TouchEffect) -> Result<()> {
         self.method(&class.name, &method.key, effect)?;
         self.conduct(&class.name, &method.key, effect);
         for reference in &method.references {
@@ -71,12 +71,12 @@ impl Interpreter<'_> {
     }
 
     /// A callee's own probe tells whether it ran. This adds the cases in which no probe can.
-    fn call(&self, callee: &MemberName, is_static: bool, effect: &mut Effect) -> Result<()> {
+    fn call(&self, callee: &MemberName, is_static: bool, effect: &mut TouchEffect) -> Result<()> {
         if let Some((state, writes)) = statics::state_behind(callee) {
-            effect.state.insert((State::Global(state.into()), writes));
+            effect.state.insert((SharedState::Global(state.into()), writes));
         }
         if reads_manifest(callee) {
-            effect.add(Kind::Resource, MANIFEST);
+            effect.add(DependencyKind::Resource, MANIFEST);
         }
         if callee.owner.starts_with("java.") || callee.owner.starts_with('[') {
             return Ok(());
@@ -94,7 +94,7 @@ impl Interpreter<'_> {
             return Ok(());
         };
         if method.access & NATIVE != 0 {
-            effect.add(Kind::Untraced, &format!("calls the native method {}.{}", class.name, callee.name));
+            effect.add(DependencyKind::Untraced, &format!("calls the native method {}.{}", class.name, callee.name));
         } else if method.access & ABSTRACT != 0 {
             self.method(&class.name, &method.key, effect)?;
         } else if is_static && class.name != callee.owner {
@@ -113,6 +113,6 @@ fn reads_manifest(callee: &MemberName) -> bool {
 
 /// Whether the class file accounts for the method `key`. Another agent may have added or renamed a method; JaCoCo's
 /// are known to do nothing.
-pub(super) fn is_known(class: &Outline, key: &str) -> bool {
+pub(super) fn is_known(class: &ClassOutline, key: &str) -> bool {
     key.starts_with("$jacoco") || key.starts_with("<clinit>") || class.methods.iter().any(|method| method.key == key)
 }

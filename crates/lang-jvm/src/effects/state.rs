@@ -6,18 +6,18 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::methods::is_known;
-use super::{Effect, Interpreter, State};
+use super::{Interpreter, SharedState, TouchEffect};
 use crate::classfile::STATIC;
-use crate::classfile::outline::{Access, Method, Outline, Reference};
-use crate::trace::{Touch, Trace};
+use crate::classfile::outline::{ClassOutline, FieldAccess, Method, Reference};
+use crate::trace::{JvmTrace, Touch};
 use crate::writers::{self, Conduct, Program};
 
 impl Interpreter<'_> {
     /// Works out, by class and method, what the methods that ran do to the objects in static fields.
-    pub(super) fn find_writers(&self, loaded: &[Arc<Outline>]) -> HashMap<String, HashMap<String, Conduct>> {
+    pub(super) fn find_writers(&self, loaded: &[Arc<ClassOutline>]) -> HashMap<String, HashMap<String, Conduct>> {
         let mut ran: BTreeMap<_, BTreeSet<&str>> = self.loaded.keys().map(|&class| (class, BTreeSet::new())).collect();
         // Any method of these may have run.
-        let mut wholly_run: Vec<Arc<Outline>> = Vec::new();
+        let mut wholly_run: Vec<Arc<ClassOutline>> = Vec::new();
         let outline_of = |class: &str| self.class_path.outline(class).ok().flatten();
         for class in &self.trace.unprobed {
             wholly_run.extend(outline_of(&class.name));
@@ -45,25 +45,25 @@ impl Interpreter<'_> {
     }
 
     /// Adds what running the method may do to the objects in static fields.
-    pub(super) fn conduct(&self, class: &str, key: &str, effect: &mut Effect) {
+    pub(super) fn conduct(&self, class: &str, key: &str, effect: &mut TouchEffect) {
         let Some(conduct) = self.conduct.get(class).and_then(|methods| methods.get(key)) else { return };
         for owner in conduct.changes.iter().filter(|owner| self.can_link_tests(owner)) {
-            effect.writes(State::Statics(owner.clone()));
+            effect.writes(SharedState::Statics(owner.clone()));
         }
         for owner in conduct.prints.iter().filter(|owner| self.can_link_tests(owner)) {
-            effect.writes(State::Printed(owner.clone()));
+            effect.writes(SharedState::Printed(owner.clone()));
         }
         if conduct.prints_and_changes {
-            effect.writes(State::Printer);
+            effect.writes(SharedState::Printer);
         }
     }
 
     /// Whoever reflects on a class may call its getters unseen, and change what they return.
-    pub(super) fn reflected_getters(&self, class: &str, effect: &mut Effect) -> Result<()> {
+    pub(super) fn reflected_getters(&self, class: &str, effect: &mut TouchEffect) -> Result<()> {
         for methods in self.hierarchy(class)?.iter().filter_map(|class| self.conduct.get(&class.name)) {
             let owners = methods.values().flat_map(|conduct| &conduct.returns);
             for owner in owners.filter(|owner| self.can_link_tests(owner)) {
-                effect.writes(State::Statics(owner.clone()));
+                effect.writes(SharedState::Statics(owner.clone()));
             }
         }
         Ok(())
@@ -74,9 +74,9 @@ impl Interpreter<'_> {
         &self,
         owner: &str,
         name: &str,
-        access: Access,
-        user: Option<(&Outline, &Method)>,
-        effect: &mut Effect,
+        access: FieldAccess,
+        user: Option<(&ClassOutline, &Method)>,
+        effect: &mut TouchEffect,
     ) -> Result<()> {
         self.class(owner, effect)?;
         for class in self.hierarchy(owner)? {
@@ -93,8 +93,8 @@ impl Interpreter<'_> {
                 }
                 let may_change_object = self.statics.reach(field)?.is_some() && !has_conduct;
                 if self.can_link_tests(&class.name) {
-                    let writes = access == Access::Put || may_change_object;
-                    effect.state.insert((State::Statics(class.name.clone()), writes));
+                    let writes = access == FieldAccess::Put || may_change_object;
+                    effect.state.insert((SharedState::Statics(class.name.clone()), writes));
                 }
             }
         }
@@ -102,7 +102,7 @@ impl Interpreter<'_> {
     }
 
     /// Whether `find_writers` follows objects through the code of the class.
-    fn is_followed(&self, class: &Outline) -> bool {
+    fn is_followed(&self, class: &ClassOutline) -> bool {
         self.class_path.place_of(&class.name).is_some()
     }
 
@@ -113,12 +113,12 @@ impl Interpreter<'_> {
 }
 
 /// See [`Statics::assigned`](crate::statics::Statics::assigned).
-pub(super) fn assigned_fields(classes: &[Arc<Outline>], trace: &Trace) -> HashSet<String> {
+pub(super) fn assigned_fields(classes: &[Arc<ClassOutline>], trace: &JvmTrace) -> HashSet<String> {
     let mut assigned = HashSet::new();
     for class in classes {
         for method in &class.methods {
             for reference in &method.references {
-                if let Reference::Static { field, access: Access::Put } = reference
+                if let Reference::Static { field, access: FieldAccess::Put } = reference
                     && (field.owner != class.name || !method.key.starts_with("<clinit>"))
                 {
                     assigned.insert(field.name.clone());

@@ -5,11 +5,11 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use super::{FileAccess, Found, Trees};
-use crate::trace::Caller;
+use crate::trace::CallerKind;
 
 /// What a successful call did to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum PathChange {
     Made,
     Removed,
     /// It was opened so as to discard its content, or to make it if it was absent.
@@ -18,7 +18,7 @@ pub enum Change {
     Altered,
 }
 
-impl Change {
+impl PathChange {
     pub fn named(word: &str) -> Option<Self> {
         match word {
             "made" => Some(Self::Made),
@@ -60,7 +60,7 @@ impl InForce {
 
 /// All that happened to one path during the run.
 #[derive(Debug)]
-pub struct History {
+pub struct PathHistory {
     pub original: Found,
     pub ownership: Ownership,
     /// The project's code changed it, and not only a framework, a logger or a build tool.
@@ -79,7 +79,7 @@ pub struct Origin {
 #[derive(Debug, Default)]
 pub struct FileChanges {
     in_force: BTreeMap<PathBuf, InForce>,
-    histories: HashMap<PathBuf, History>,
+    histories: HashMap<PathBuf, PathHistory>,
     /// For each folder, its entries that have a history.
     entries: HashMap<PathBuf, Vec<PathBuf>>,
     /// The paths that have ever been made or removed.
@@ -89,11 +89,11 @@ pub struct FileChanges {
 }
 
 impl FileChanges {
-    pub fn note(&mut self, change: Change, path: &Path, before: Found, by: Caller, tests: &Tests) {
+    pub fn note(&mut self, change: PathChange, path: &Path, before: Found, by: CallerKind, tests: &Tests) {
         let ownership = match (change, &before) {
-            (Change::Made | Change::Removed, _) => Ownership::Everything,
-            (Change::Emptied, Found::Absent | Found::File { .. }) => Ownership::Content,
-            (Change::Emptied | Change::Altered, _) => Ownership::Nothing,
+            (PathChange::Made | PathChange::Removed, _) => Ownership::Everything,
+            (PathChange::Emptied, Found::Absent | Found::File { .. }) => Ownership::Content,
+            (PathChange::Emptied | PathChange::Altered, _) => Ownership::Nothing,
         };
         self.add_to_history(path, &before, ownership, by);
 
@@ -104,7 +104,7 @@ impl FileChanges {
         in_force.outside_tests |= tests.is_empty();
 
         // A test that has cleared up after itself has left nothing for others to find.
-        if change == Change::Removed && in_force.before == Found::Absent && in_force.is_only_by(tests) {
+        if change == PathChange::Removed && in_force.before == Found::Absent && in_force.is_only_by(tests) {
             let inside: Vec<_> = self.inside(path).map(|(path, _)| path.clone()).collect();
             for undone in inside.iter().map(PathBuf::as_path).chain([path]) {
                 self.in_force.remove(undone);
@@ -116,18 +116,18 @@ impl FileChanges {
         self.temporary.insert(path.to_owned());
     }
 
-    fn add_to_history(&mut self, path: &Path, before: &Found, ownership: Ownership, by: Caller) {
+    fn add_to_history(&mut self, path: &Path, before: &Found, ownership: Ownership, by: CallerKind) {
         if !self.histories.contains_key(path) {
             // A folder can be replaced only when it is empty, so what it held then has a history already.
             let original = if self.owns_everything(path) { Found::Absent } else { before.clone() };
-            self.histories.insert(path.to_owned(), History { original, ownership, by_project: false });
+            self.histories.insert(path.to_owned(), PathHistory { original, ownership, by_project: false });
             if let Some(folder) = path.parent() {
                 self.entries.entry(folder.to_owned()).or_default().push(path.to_owned());
             }
         }
         if let Some(history) = self.histories.get_mut(path) {
             history.ownership = ownership.max(history.ownership);
-            history.by_project |= by == Caller::Test;
+            history.by_project |= by == CallerKind::Test;
         }
         if ownership == Ownership::Everything {
             self.replaced.insert(path.to_owned());
@@ -188,12 +188,12 @@ impl FileChanges {
         after.take_while(move |(path, _)| path.starts_with(folder))
     }
 
-    pub fn history(&self, path: &Path) -> Option<&History> {
+    pub fn history(&self, path: &Path) -> Option<&PathHistory> {
         self.histories.get(path)
     }
 
     /// The entries of `folder` that the JVM has changed.
-    pub fn entries_of(&self, folder: &Path) -> impl Iterator<Item = (&PathBuf, &History)> {
+    pub fn entries_of(&self, folder: &Path) -> impl Iterator<Item = (&PathBuf, &PathHistory)> {
         self.entries.get(folder).into_iter().flatten().filter_map(|entry| self.histories.get_key_value(entry))
     }
 

@@ -3,15 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
-use sievert_model::record::{Dependency, Interner, Kind, Observations, Route};
+use sievert_model::record::{Dependency, DependencyKind, Interner, Observations, Route};
 
 use super::share::{Attribution, NumberedEffect, Reliance, TestShare};
 use crate::checksums::Jvm;
-use crate::effects::{Effect, Interpreter, State};
-use crate::trace::{TestTrace, Touch, Touches, Trace};
+use crate::effects::{Interpreter, SharedState, TouchEffect};
+use crate::trace::{JvmTrace, TestTrace, Touch, Touches};
 
 pub struct Gatherer<'a> {
-    trace: &'a Trace,
+    trace: &'a JvmTrace,
     jvm: &'a Jvm<'a>,
     interpreter: &'a Interpreter<'a>,
     numbering: Numbering<'a>,
@@ -45,13 +45,13 @@ struct TimedTouch {
 
 struct Numbering<'a> {
     dependencies: &'a mut Interner<Dependency>,
-    states: Interner<State>,
+    states: Interner<SharedState>,
     /// By class.
     initialisers: HashMap<&'a str, usize>,
 }
 
 impl Numbering<'_> {
-    fn number(&mut self, effect: Effect) -> NumberedEffect {
+    fn number(&mut self, effect: TouchEffect) -> NumberedEffect {
         let initialisers = effect.initialised.iter().filter_map(|class| self.initialisers.get(class.as_str()));
         NumberedEffect {
             initialisers: initialisers.copied().collect(),
@@ -64,7 +64,7 @@ impl Numbering<'_> {
 impl<'a> Gatherer<'a> {
     /// Dependencies and routes get their numbers from `observations`.
     pub fn new(
-        trace: &'a Trace,
+        trace: &'a JvmTrace,
         jvm: &'a Jvm<'a>,
         interpreter: &'a Interpreter<'a>,
         observations: &'a mut Observations,
@@ -75,11 +75,12 @@ impl<'a> Gatherer<'a> {
         for (class, touches) in &trace.initialisers {
             numbering.initialisers.insert(class, initialisers.len());
             let route = routes.intern(Route::Initialiser(class.clone()));
-            let own_statics = numbering.states.intern(State::Statics(class.clone()));
+            let own_statics = numbering.states.intern(SharedState::Statics(class.clone()));
             initialisers.push(Initialiser { touches, route, own_statics });
         }
 
-        let effects: Vec<Effect> = trace.touches.values().par_iter().map(|touch| interpreter.effect(touch)).collect();
+        let effects: Vec<TouchEffect> =
+            trace.touches.values().par_iter().map(|touch| interpreter.effect(touch)).collect();
         let effects = effects.into_iter().map(|effect| numbering.number(effect)).collect();
         let of_unprobed = numbering.number(interpreter.effect_of_unprobed());
 
@@ -116,7 +117,7 @@ impl<'a> Gatherer<'a> {
     }
 
     /// The states that the numbers in the shares stand for.
-    pub fn into_states(self) -> Interner<State> {
+    pub fn into_states(self) -> Interner<SharedState> {
         self.numbering.states
     }
 
@@ -160,14 +161,16 @@ impl<'a> Gatherer<'a> {
     }
 
     /// What decides which tests the class `name` has.
-    fn discovery(&self, name: &str) -> Effect {
+    fn discovery(&self, name: &str) -> TouchEffect {
         let mut effect = self.interpreter.effect_of_discovery(name);
         if uses_api(self.jvm) {
             // The API's names for tests need not be those of classes.
             let is_present = |class: &str| self.jvm.class_path.place_of(class).is_some();
-            effect.dependencies.retain(|dependency| dependency.kind != Kind::Class || is_present(&dependency.name));
+            effect
+                .dependencies
+                .retain(|dependency| dependency.kind != DependencyKind::Class || is_present(&dependency.name));
         } else if effect.dependencies.iter().all(|dependency| dependency.name != name) {
-            effect.dependencies.insert(Dependency::new(Kind::Class, name));
+            effect.dependencies.insert(Dependency::new(DependencyKind::Class, name));
         }
         effect
     }

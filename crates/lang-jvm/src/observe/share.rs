@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use sievert_model::record::Interner;
 
-use crate::effects::State;
+use crate::effects::SharedState;
 
 /// An `Effect`, with numbers for names.
 pub struct NumberedEffect {
@@ -76,14 +76,15 @@ impl TestShare {
     }
 
     /// If the test ran a `toString` that may change its object, it may have changed whatever it made text of.
-    pub fn settle_printing(&mut self, states: &Interner<State>) {
-        let has_printer = states.number_of(&State::Printer).is_some_and(|printer| self.states.contains_key(&printer));
+    pub fn settle_printing(&mut self, states: &Interner<SharedState>) {
+        let has_printer =
+            states.number_of(&SharedState::Printer).is_some_and(|printer| self.states.contains_key(&printer));
         if !has_printer {
             return;
         }
         for (state, time) in self.states.clone() {
-            if let State::Printed(class) = &states[state]
-                && let Some(statics) = states.number_of(&State::Statics(class.clone()))
+            if let SharedState::Printed(class) = &states[state]
+                && let Some(statics) = states.number_of(&SharedState::Statics(class.clone()))
             {
                 self.note_use(statics, time);
             }
@@ -91,10 +92,10 @@ impl TestShare {
     }
 
     /// What the test met before it changed it is not its own.
-    pub fn settle_meetings(&mut self, states: &Interner<State>) {
+    pub fn settle_meetings(&mut self, states: &Interner<SharedState>) {
         for &state in self.states.keys() {
-            if let State::Met(what) = &states[state]
-                && let Some(handed) = states.number_of(&State::Handed(what.clone()))
+            if let SharedState::Met(what) = &states[state]
+                && let Some(handed) = states.number_of(&SharedState::Handed(what.clone()))
             {
                 self.made.remove(&handed);
             }

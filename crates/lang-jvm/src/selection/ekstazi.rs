@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use sievert_model::record::{Dependency, Fact, Kind};
+use sievert_model::record::{Dependency, DependencyKind, Fact};
 
 pub use self::settings::configure;
 pub(super) use self::settings::configure_from_list;
@@ -78,15 +78,22 @@ fn url(dependency: &Dependency, root: &Path, class_path: &ClassPath) -> Option<S
     let Dependency { kind, name } = dependency;
     let (place, entry) = match kind {
         kind if kind.is_about_path() => return Some(file_url(&root.join(name))),
-        Kind::Class | Kind::Lines | Kind::Library | Kind::Shape | Kind::Declarations | Kind::Method => {
+        DependencyKind::Class
+        | DependencyKind::Lines
+        | DependencyKind::Library
+        | DependencyKind::Shape
+        | DependencyKind::Declarations
+        | DependencyKind::Method => {
             let class = class_of(name);
             (class_path.place_of(class)?, class_file(class))
         }
-        Kind::Resource => (class_path.places().iter().find(|place| !place.variants(name).is_empty())?, name.clone()),
+        DependencyKind::Resource => {
+            (class_path.places().iter().find(|place| !place.variants(name).is_empty())?, name.clone())
+        }
         _ => return None,
     };
     let file = file_url(&place.file_of(&entry));
-    Some(if place.is_jar() && *kind != Kind::Library { format!("jar:{file}!/{entry}") } else { file })
+    Some(if place.is_jar() && *kind != DependencyKind::Library { format!("jar:{file}!/{entry}") } else { file })
 }
 
 fn file_url(path: &Path) -> String {

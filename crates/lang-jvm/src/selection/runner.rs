@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use rayon::prelude::*;
 use sievert_model::failure::Failure;
-use sievert_model::record::{Checksum, Dependency, Outcome, Records};
+use sievert_model::record::{Checksum, Dependency, Records, TestOutcome};
 use sievert_select::analysis::{Decision, Reason};
 use sievert_select::checksums::{Disk, FileMode};
 use sievert_select::driver::ALWAYS_RUNS;
@@ -22,14 +22,14 @@ use super::verdicts::LaunchVerdicts;
 use crate::candidates::{self, Candidates};
 use crate::checksums::Jvm;
 use crate::classpath::ClassPath;
-use crate::graph::Graph;
-use crate::launch::Launch;
+use crate::graph::ClassGraph;
+use crate::launch::JvmLaunch;
 use crate::leftovers;
-use crate::trace::Trace;
+use crate::trace::JvmTrace;
 
 pub(super) struct LaunchRunner<'a> {
     step: &'a LaunchStep,
-    launch: &'a Launch,
+    launch: &'a JvmLaunch,
     patterns: &'a JvmPatterns,
     disk: Disk,
     /// The classes that the build tool offers. There are none if it lists none.
@@ -41,12 +41,12 @@ pub(super) struct LaunchRunner<'a> {
 /// What a launch has left behind.
 pub(super) struct EndedLaunch {
     /// There is one from each JVM that had the agent.
-    pub(super) traces: Vec<Trace>,
+    pub(super) traces: Vec<JvmTrace>,
     pub(super) verdicts: LaunchVerdicts,
 }
 
 impl<'a> LaunchRunner<'a> {
-    pub(super) fn new(step: &'a LaunchStep, launch: &'a Launch, patterns: &'a JvmPatterns) -> Result<Self> {
+    pub(super) fn new(step: &'a LaunchStep, launch: &'a JvmLaunch, patterns: &'a JvmPatterns) -> Result<Self> {
         let rules = step.setup.rules_checksum()?;
         Ok(Self {
             step,
@@ -101,7 +101,7 @@ impl<'a> LaunchRunner<'a> {
             let failure = Failure::usage("--static needs a build that lists its test classes");
             return Err(failure.help("select with the agent, by leaving out --static").into());
         }
-        let graph = Graph::build(self.class_path()?, self.candidates.tests().map(String::as_str))?;
+        let graph = ClassGraph::build(self.class_path()?, self.candidates.tests().map(String::as_str))?;
         decisions.par_iter_mut().for_each(|decision| decision.blind_spot = graph.blind_spot(&decision.test));
         Ok(())
     }
@@ -111,7 +111,7 @@ impl<'a> LaunchRunner<'a> {
         if self.launch.offer.classes.is_none() {
             return Ok(());
         }
-        let mut recorded = records.tests.iter().filter(|record| record.outcome != Outcome::Empty);
+        let mut recorded = records.tests.iter().filter(|record| record.outcome != TestOutcome::Empty);
         let Some(dropped) = recorded.find(|record| !self.candidates.contains(&record.test)) else { return Ok(()) };
         let class_path = self.class_path()?;
         for decision in decisions {

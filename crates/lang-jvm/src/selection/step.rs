@@ -27,7 +27,7 @@ use super::runner::LaunchRunner;
 use super::setup::{JvmPatterns, JvmSetup};
 use crate::candidates::Candidates;
 use crate::classpath::ClassPath;
-use crate::launch::{Evidence, Launch};
+use crate::launch::{Evidence, JvmLaunch};
 use crate::{files, jars, origins};
 
 const STEP_FILE: &str = "step.json";
@@ -40,7 +40,7 @@ pub struct LaunchStep {
     pub dir: PathBuf,
     pub setup: JvmSetup,
     /// `None` if Sievert cannot follow it. Everything then runs, and nothing is recorded.
-    pub launch: Option<Launch>,
+    pub launch: Option<JvmLaunch>,
     #[serde(flatten)]
     pub plan: SuitePlan,
     /// What the launches found that this one follows up.

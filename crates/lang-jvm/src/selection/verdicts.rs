@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use sievert_model::record::Outcome;
+use sievert_model::record::TestOutcome;
 use sievert_select::driver::RoundEnding;
 
 use crate::candidates::{self, Candidates};
 use crate::classpath::ClassPath;
 use crate::launch::Offer;
-use crate::reports::Report;
-use crate::trace::{Touch, Trace};
+use crate::reports::JunitReport;
+use crate::trace::{JvmTrace, Touch};
 
 #[derive(Default)]
 pub(super) struct LaunchVerdicts {
     /// The worst outcome of each test that ran.
-    pub(super) outcomes: BTreeMap<String, Outcome>,
+    pub(super) outcomes: BTreeMap<String, TestOutcome>,
     /// The tests that are known to have run, in the order in which they ended, with their milliseconds.
     pub(super) times: Vec<(String, u64)>,
     /// Why no pass may be recorded, if there is a reason.
@@ -26,7 +26,12 @@ pub(super) struct LaunchVerdicts {
 }
 
 impl LaunchVerdicts {
-    pub(super) fn from_traces(traces: &[Trace], ending: RoundEnding, offer: &Offer, candidates: &Candidates) -> Self {
+    pub(super) fn from_traces(
+        traces: &[JvmTrace],
+        ending: RoundEnding,
+        offer: &Offer,
+        candidates: &Candidates,
+    ) -> Self {
         let mut ended = Vec::new();
         for (name, test) in traces.iter().flat_map(|trace| &trace.tests) {
             if let Some(outcome) = test.outcome() {
@@ -51,12 +56,12 @@ impl LaunchVerdicts {
         let was_cut_short = has_crashed
             || ending == RoundEnding::Interrupted
             || traces.iter().any(|trace| trace.failed_fast)
-            || outcomes.values().any(|&outcome| outcome == Outcome::Unfinished);
+            || outcomes.values().any(|&outcome| outcome == TestOutcome::Unfinished);
         if was_cut_short {
             for (name, outcome) in &mut outcomes {
                 // Its nested classes may have been waiting for their turn.
                 if classes_run[name] < candidates.classes_of(name).len() {
-                    *outcome = Outcome::Unfinished.max(*outcome);
+                    *outcome = TestOutcome::Unfinished.max(*outcome);
                 }
             }
         }
@@ -71,7 +76,7 @@ impl LaunchVerdicts {
     /// Without an agent, and with nothing but the launcher's exit status. A failure may then be that of any test.
     pub(super) fn from_status<'a>(selected: impl Iterator<Item = &'a String>, ending: RoundEnding) -> Self {
         let is_complete = ending == RoundEnding::Passed;
-        let outcome = if is_complete { Outcome::Passed } else { Outcome::Unfinished };
+        let outcome = if is_complete { TestOutcome::Passed } else { TestOutcome::Unfinished };
         let outcomes: BTreeMap<_, _> = selected.map(|test| (test.clone(), outcome)).collect();
         let times = outcomes.keys().map(|test| (test.clone(), 0)).collect();
         Self { outcomes, times, doubt: None, is_complete, all_examined: is_complete }
@@ -79,7 +84,7 @@ impl LaunchVerdicts {
 
     /// Without an agent. The build's own ending is not enough, since a build may be told to ignore failures.
     pub(super) fn from_reports(
-        reports: &[Report],
+        reports: &[JunitReport],
         ending: RoundEnding,
         offer: &Offer,
         candidates: &Candidates,
@@ -98,12 +103,12 @@ impl LaunchVerdicts {
             failures.outside_tests |= report.failed && tests.is_empty();
             for test in &tests {
                 let outcome = if report.failed {
-                    Outcome::Failed
+                    TestOutcome::Failed
                 } else if !is_complete && (report.has_skipped || !has_own_report(test)) {
                     // It may have been passed over because of the failure, or have had nested classes still to run.
-                    Outcome::Unfinished
+                    TestOutcome::Unfinished
                 } else {
-                    Outcome::Passed
+                    TestOutcome::Passed
                 };
                 tally.add(test, outcome, report.millis / tests.len() as u64);
             }
@@ -116,18 +121,18 @@ impl LaunchVerdicts {
     /// For a launch whose traces or reports cannot be read. Any of its tests may have failed, even one whose record
     /// says that it passes.
     pub(super) fn unknown<'a>(selected: impl Iterator<Item = &'a String>, error: &anyhow::Error) -> Self {
-        let outcomes = selected.map(|test| (test.clone(), Outcome::Unfinished)).collect();
+        let outcomes = selected.map(|test| (test.clone(), TestOutcome::Unfinished)).collect();
         Self { outcomes, doubt: Some(format!("{error:#}")), ..Self::default() }
     }
 
     /// Whether a class that was offered and did not run holds no test, so that no JVM need start for it again.
-    pub(super) fn holds_no_test(&self, class: &str, traces: &[Trace], class_path: &ClassPath) -> bool {
+    pub(super) fn holds_no_test(&self, class: &str, traces: &[JvmTrace], class_path: &ClassPath) -> bool {
         if !self.is_complete || self.outcomes.contains_key(class) {
             return false;
         }
         // Its tests may be left out by a tag; or its JVM may have ended before it came to them.
         let searched = Touch::Search(class.to_owned());
-        let was_examined = |trace: &Trace| {
+        let was_examined = |trace: &JvmTrace| {
             trace.tests.values().any(|test| test.outcome().is_some()) && trace.touches.number_of(&searched).is_some()
         };
         self.all_examined || !candidates::may_hold_tests(class_path, class) || traces.iter().any(was_examined)
@@ -160,14 +165,14 @@ impl Failures {
 /// Sums up the parts in which each test ran, such as its nested classes.
 #[derive(Default)]
 struct Tally {
-    outcomes: BTreeMap<String, Outcome>,
+    outcomes: BTreeMap<String, TestOutcome>,
     /// Each test is here once, where its first part came.
     times: Vec<(String, u64)>,
     positions: HashMap<String, usize>,
 }
 
 impl Tally {
-    fn add(&mut self, test: &str, outcome: Outcome, millis: u64) {
+    fn add(&mut self, test: &str, outcome: TestOutcome, millis: u64) {
         let worst = self.outcomes.entry(test.into()).or_insert(outcome);
         *worst = outcome.max(*worst);
         let position = *self.positions.entry(test.into()).or_insert(self.times.len());
@@ -185,10 +190,10 @@ mod tests {
     #[test]
     fn a_test_has_its_worst_outcome_and_the_time_of_all_its_parts() {
         let mut tally = Tally::default();
-        tally.add("B", Outcome::Failed, 1);
-        tally.add("A", Outcome::Passed, 2);
-        tally.add("B", Outcome::Passed, 4);
-        assert_eq!(tally.outcomes["B"], Outcome::Failed);
+        tally.add("B", TestOutcome::Failed, 1);
+        tally.add("A", TestOutcome::Passed, 2);
+        tally.add("B", TestOutcome::Passed, 4);
+        assert_eq!(tally.outcomes["B"], TestOutcome::Failed);
         assert_eq!(tally.times, [("B".into(), 5), ("A".into(), 2)]);
     }
 

@@ -12,7 +12,7 @@ use sievert_model::failure::Failure;
 
 use self::arguments::RunnerArguments;
 use self::options::UpToMain;
-use crate::launch::Request;
+use crate::launch::LaunchRequest;
 use crate::option_files::expand_argument_files;
 
 const CONSOLE_LAUNCHER: &str = "org.junit.platform.console.ConsoleLauncher";
@@ -51,7 +51,7 @@ pub struct JavaCommand {
     /// The test classes that the arguments named.
     named: Vec<String>,
     launcher: Option<TestLauncher>,
-    request: Request,
+    request: LaunchRequest,
 }
 
 impl JavaCommand {
@@ -62,14 +62,14 @@ impl JavaCommand {
         let start = UpToMain::read(&mut rest, dir)?;
         let variables =
             env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
-        let mut request = Request {
+        let mut request = LaunchRequest {
             module: dir.into(),
             suite: start.main_class.rsplit('.').next().unwrap_or_default().into(),
             java: program.clone().into(),
             paths: vec![start.class_path],
             options: start.other_options,
             variables: variables.collect(),
-            ..Request::default()
+            ..LaunchRequest::default()
         };
         let launcher = TestLauncher::named(&start.main_class);
         let RunnerArguments { kept, named } = match launcher {
@@ -80,7 +80,7 @@ impl JavaCommand {
     }
 
     /// None if the main class is no test launcher that Sievert knows.
-    pub fn take_request(&mut self) -> Option<Request> {
+    pub fn take_request(&mut self) -> Option<LaunchRequest> {
         if self.launcher.is_some() { Some(std::mem::take(&mut self.request)) } else { None }
     }
 

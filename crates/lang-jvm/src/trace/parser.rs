@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use sievert_model::record::{Dependency, EVERY, Kind};
+use sievert_model::record::{Dependency, DependencyKind, EVERY};
 
-use super::{Caller, LoadedClass, Reading, TestTrace, Touch, Trace};
-use crate::files::{Change, FileAccess, Finding, Found, Tests};
+use super::{CallerKind, JvmTrace, LoadedClass, TestTrace, Touch, TraceReading};
+use crate::files::{FileAccess, Finding, Found, PathChange, Tests};
 use crate::{children, lines};
 
 /// The events that tell of tests. The Java API sends them too, with `api-` before their names.
@@ -23,8 +23,8 @@ enum Interval {
 }
 
 pub struct Parser<'a> {
-    trace: Trace,
-    reading: Reading<'a>,
+    trace: JvmTrace,
+    reading: TraceReading<'a>,
     /// The number of the present event, which serves as the time.
     now: u32,
     /// The class whose methods are numbered from each key on.
@@ -40,9 +40,9 @@ pub struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(reading: Reading<'a>) -> Self {
+    pub fn new(reading: TraceReading<'a>) -> Self {
         Self {
-            trace: Trace::default(),
+            trace: JvmTrace::default(),
             reading,
             now: 0,
             methods: BTreeMap::new(),
@@ -60,7 +60,7 @@ impl<'a> Parser<'a> {
         self.event(&fields)
     }
 
-    pub fn finish(self) -> Trace {
+    pub fn finish(self) -> JvmTrace {
         self.trace
     }
 
@@ -107,22 +107,22 @@ impl<'a> Parser<'a> {
             ("exit", []) => self.trace.exited = true,
             ("file", [access, path, found, caller]) => {
                 let access = FileAccess::named(access).context("unknown access to a file")?;
-                self.find_file(access, path.as_ref(), Found::parse(found)?, Caller::named(caller)?);
+                self.find_file(access, path.as_ref(), Found::parse(found)?, CallerKind::named(caller)?);
             }
             ("changed", [change, path, before, caller]) => {
-                let change = Change::named(change).context("unknown change to a file")?;
-                self.change_file(change, path.as_ref(), Found::parse(before)?, Caller::named(caller)?);
+                let change = PathChange::named(change).context("unknown change to a file")?;
+                self.change_file(change, path.as_ref(), Found::parse(before)?, CallerKind::named(caller)?);
             }
             ("temporary", [path, caller]) => {
                 self.trace.changes.note_temporary(path.as_ref());
-                self.change_file(Change::Made, path.as_ref(), Found::Absent, Caller::named(caller)?);
+                self.change_file(PathChange::Made, path.as_ref(), Found::Absent, CallerKind::named(caller)?);
             }
             ("process", [link, name]) => {
                 for fields in children::events(link.as_ref(), name, &self.trace.changes) {
                     self.event(&fields.iter().map(String::as_str).collect::<Vec<_>>())?;
                 }
             }
-            (_, [name, caller]) => self.input(event, name, Caller::named(caller)?)?,
+            (_, [name, caller]) => self.input(event, name, CallerKind::named(caller)?)?,
             _ => bail!("unknown event"),
         }
         Ok(())
@@ -137,37 +137,37 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads an event that names one thing which was used.
-    fn input(&mut self, event: &str, name: &str, by: Caller) -> Result<()> {
+    fn input(&mut self, event: &str, name: &str, by: CallerKind) -> Result<()> {
         let plain = |kind| Touch::Plain(Dependency::new(kind, name));
         let property = |name: &str, made| Touch::Handed { what: format!("the system property {name}"), made };
         let touch = match event {
-            "lookup" if by == Caller::Loader => Touch::Search(name.into()),
+            "lookup" if by == CallerKind::Loader => Touch::Search(name.into()),
             "lookup" => Touch::Lookup(name.into()),
             "reflect" => Touch::Reflection(name.into()),
             "field" => {
                 let (class, field) = name.rsplit_once('#').context("no field")?;
                 Touch::Field(class.into(), field.into())
             }
-            "lines" if by == Caller::Framework => return Ok(()),
+            "lines" if by == CallerKind::Framework => return Ok(()),
             // The names of variables are in the same debug information. A framework may check a message for a test.
-            "lines" | "names" => plain(Kind::Lines),
-            "resource" => plain(Kind::Resource),
-            "variable" => plain(Kind::Variable),
-            "untraced" => plain(Kind::Untraced),
+            "lines" | "names" => plain(DependencyKind::Lines),
+            "resource" => plain(DependencyKind::Resource),
+            "variable" => plain(DependencyKind::Variable),
+            "untraced" => plain(DependencyKind::Untraced),
             "shared" => Touch::Shared(name.into()),
             "bundle" => Touch::Bundle(name.into()),
             "native" => Touch::NativeLibrary(name.into()),
             // It lists and then reads them all for a report. Those that configure it are part of every record.
-            "property" if by == Caller::Framework && (name == EVERY || self.is_reporting) => {
+            "property" if by == CallerKind::Framework && (name == EVERY || self.is_reporting) => {
                 self.is_reporting = true;
                 return Ok(());
             }
             "property" => {
                 self.touch(property(name, false));
-                plain(Kind::Property)
+                plain(DependencyKind::Property)
             }
             // The JDK notes the zone there when it is first asked for it.
-            "set-property" if name == "user.timezone" || by != Caller::Test => return Ok(()),
+            "set-property" if name == "user.timezone" || by != CallerKind::Test => return Ok(()),
             "set-property" => {
                 self.touch(property(EVERY, true));
                 property(name, true)
@@ -182,7 +182,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn find_file(&mut self, access: FileAccess, path: &Path, found: Found, by: Caller) {
+    fn find_file(&mut self, access: FileAccess, path: &Path, found: Found, by: CallerKind) {
         let origin = self.trace.changes.origin(access, path, found, self.tests_at_work());
         for (changed, by_another_test) in origin.changed {
             self.touch(Touch::Handed { what: file_state(&changed), made: false });
@@ -193,14 +193,14 @@ impl<'a> Parser<'a> {
         let Some((access, found)) = origin.input else { return };
         let touch = Touch::File(Finding { access, path: path.to_owned(), found, by });
         let is_class = path.extension().is_some_and(|extension| extension == "class");
-        if by == Caller::Setup && !is_class {
+        if by == CallerKind::Setup && !is_class {
             self.give_to_setup(touch);
         } else {
             self.touch(touch);
         }
     }
 
-    fn change_file(&mut self, change: Change, path: &Path, before: Found, by: Caller) {
+    fn change_file(&mut self, change: PathChange, path: &Path, before: Found, by: CallerKind) {
         let tests = self.tests_at_work().clone();
         self.trace.changes.note(change, path, before, by, &tests);
         self.touch(Touch::Handed { what: file_state(path), made: true });
@@ -315,12 +315,12 @@ impl<'a> Parser<'a> {
 }
 
 /// Whether an input belongs to the set-up, whichever test is open.
-fn counts_for_all_tests(event: &str, name: &str, by: Caller, touch: &Touch) -> bool {
+fn counts_for_all_tests(event: &str, name: &str, by: CallerKind, touch: &Touch) -> bool {
     let is_jdk_service = event == "resource" && name.starts_with("META-INF/services/java");
     // Mocking libraries read the class of each mock, and logging ones the line of each call, for one test.
     let is_for_one_test = event == "lines" || event == "names" || name.ends_with(".class");
     let is_state = matches!(touch, Touch::Handed { .. } | Touch::Shared(_) | Touch::Bundle(_));
-    is_jdk_service || (by == Caller::Setup && !is_for_one_test && !is_state)
+    is_jdk_service || (by == CallerKind::Setup && !is_for_one_test && !is_state)
 }
 
 fn file_state(path: &Path) -> String {

@@ -12,7 +12,7 @@ use super::fate::Fate;
 use super::readers::{self, HarmlessCall};
 use super::{Program, RanMethod};
 use crate::classfile::flow::{Argument, Flow, Value, ValueSource, ValueUse};
-use crate::classfile::outline::{MemberName, Outline};
+use crate::classfile::outline::{ClassOutline, MemberName};
 use crate::classfile::{INTERFACE, NATIVE, PRIVATE, STATIC};
 use crate::statics::{ObjectReach, is_container};
 
@@ -47,7 +47,7 @@ struct Declaration<'a> {
 pub struct Tracker<'a> {
     program: &'a Program<'a>,
     /// The outlines of the loaded classes.
-    outlines: &'a [Arc<Outline>],
+    outlines: &'a [Arc<ClassOutline>],
     ran: &'a [RanMethod<'a>],
     /// A method has one flow for each version of its class.
     flows: HashMap<MethodId, Rc<[Flow]>>,
@@ -57,7 +57,7 @@ pub struct Tracker<'a> {
 }
 
 impl<'a> Tracker<'a> {
-    pub(super) fn new(program: &'a Program<'a>, outlines: &'a [Arc<Outline>], ran: &'a [RanMethod<'a>]) -> Self {
+    pub(super) fn new(program: &'a Program<'a>, outlines: &'a [Arc<ClassOutline>], ran: &'a [RanMethod<'a>]) -> Self {
         Self { program, outlines, ran, flows: HashMap::new(), answers: HashMap::new(), depth: 0 }
     }
 
@@ -270,7 +270,7 @@ impl<'a> Tracker<'a> {
 }
 
 /// Passes over the instance methods of interfaces, which do not tell what code runs.
-fn nearest_declaration<'a>(hierarchy: &'a [Arc<Outline>], key: &str) -> Option<Declaration<'a>> {
+fn nearest_declaration<'a>(hierarchy: &'a [Arc<ClassOutline>], key: &str) -> Option<Declaration<'a>> {
     for class in hierarchy {
         let Some(method) = class.methods.iter().find(|method| method.key == key) else { continue };
         if class.access & INTERFACE == 0 || method.access & STATIC != 0 {

@@ -1,6 +1,6 @@
 //! Meson's rules. It tells a failure, which `should_fail` turns into a pass, from an error, which nothing does.
 
-use super::tap::{self, Reading};
+use super::tap::{self, TapReading};
 use super::{Judgement, inverted};
 use sievert_model::test::{MesonRules, Protocol, Version};
 use sievert_model::verdict::Cause;
@@ -27,12 +27,12 @@ pub fn judge(finished: &Finished, rules: &MesonRules) -> Judgement {
         Protocol::Tap(version) => {
             let is_clean = finished.end == End::Exited(0);
             match tap::read(&finished.output[0], version) {
-                Reading::Failed if is_clean => Some(Cause::Output),
-                Reading::Failed if version >= FAILURE_OUTRANKS_STATUS => Some(ending),
+                TapReading::Failed if is_clean => Some(Cause::Output),
+                TapReading::Failed if version >= FAILURE_OUTRANKS_STATUS => Some(ending),
                 _ if !is_clean => return Judgement::Failed(ending),
-                Reading::Passed => None,
-                Reading::Skipped => return Judgement::Skipped,
-                Reading::Failed | Reading::Broken => return Judgement::Failed(Cause::Output),
+                TapReading::Passed => None,
+                TapReading::Skipped => return Judgement::Skipped,
+                TapReading::Failed | TapReading::Broken => return Judgement::Failed(Cause::Output),
             }
         }
     };

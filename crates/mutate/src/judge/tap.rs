@@ -11,7 +11,7 @@ const SPACES_INDENT: Version = Version(1, 11, 2);
 const FIRST_TAP_WITH_YAML: u64 = 13;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reading {
+pub enum TapReading {
     Passed,
     Skipped,
     /// A subtest failed.
@@ -42,10 +42,10 @@ struct Reader {
     highest_number: u64,
     has_run_subtest: bool,
     /// Of several troubles, the last one decides.
-    trouble: Option<Reading>,
+    trouble: Option<TapReading>,
 }
 
-pub fn read(output: &[u8], meson: Version) -> Reading {
+pub fn read(output: &[u8], meson: Version) -> TapReading {
     let mut reader = Reader { allows_any_order: meson >= ANY_ORDER, ..Reader::default() };
     for (index, line) in output.split_inclusive(|byte| *byte == b'\n').enumerate() {
         let line = decoded(line).replace("\r\n", "\n");
@@ -60,7 +60,7 @@ pub fn read(output: &[u8], meson: Version) -> Reading {
 impl Reader {
     fn note_fault_if(&mut self, is_fault: bool) {
         if is_fault {
-            self.trouble = Some(Reading::Broken);
+            self.trouble = Some(TapReading::Broken);
         }
     }
 
@@ -94,7 +94,7 @@ impl Reader {
             self.take_plan(planned, rest);
         } else if line.starts_with("Bail out!") {
             self.has_bailed_out = true;
-            self.trouble = Some(Reading::Broken);
+            self.trouble = Some(TapReading::Broken);
         } else if let Some((version, _)) = line.strip_prefix("TAP version ").and_then(leading_number) {
             let is_valid = is_first && version >= FIRST_TAP_WITH_YAML;
             self.allows_yaml |= is_valid;
@@ -118,7 +118,7 @@ impl Reader {
         self.has_run_subtest |= !(is_ok && directive == Some(Directive::Skip));
         let should_be_ok = directive != Some(Directive::Todo);
         if is_ok != should_be_ok {
-            self.trouble = Some(Reading::Failed);
+            self.trouble = Some(TapReading::Failed);
         }
         self.follows_subtest = true;
     }
@@ -136,17 +136,17 @@ impl Reader {
         self.is_closed = self.count > 0;
     }
 
-    fn finish(mut self) -> Reading {
+    fn finish(mut self) -> TapReading {
         self.note_fault_if(self.block.is_some());
         if !self.has_bailed_out {
             self.note_fault_if(self.planned.is_some_and(|planned| planned != self.count));
             self.note_fault_if(self.allows_any_order && self.highest_number != self.count);
         }
-        let fault_counts = self.allows_any_order && self.trouble == Some(Reading::Broken);
+        let fault_counts = self.allows_any_order && self.trouble == Some(TapReading::Broken);
         if !self.has_run_subtest && !fault_counts {
-            return Reading::Skipped;
+            return TapReading::Skipped;
         }
-        self.trouble.unwrap_or(Reading::Passed)
+        self.trouble.unwrap_or(TapReading::Passed)
     }
 }
 
@@ -185,7 +185,7 @@ fn decoded(line: &[u8]) -> Cow<'_, str> {
 
 #[cfg(test)]
 mod tests {
-    use super::Reading::{Broken, Failed, Passed, Skipped};
+    use super::TapReading::{Broken, Failed, Passed, Skipped};
     use super::*;
 
     #[test]

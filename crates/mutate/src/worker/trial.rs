@@ -17,8 +17,8 @@ use sievert_project::workspace::FIRST_RUN;
 use sievert_sys::control::{Control, Notes, Watching};
 use sievert_sys::family;
 use sievert_sys::files::{self, Relocation};
-use sievert_sys::run::{End, Finished, Launch, Limits, Runner};
-use sievert_sys::server::Server;
+use sievert_sys::run::{End, Finished, Launch, Limits, ProcessRunner};
+use sievert_sys::server::ForkServer;
 
 /// A file may be open for only a while, so a test gets a few tries before it is left to the first fork point.
 const MOST_FAILED_PAUSES: usize = 3;
@@ -27,7 +27,7 @@ pub const NO_MUTANT: Watching<'static> = Watching::These(&[]);
 
 /// All that a worker needs to run a test.
 pub struct Bench {
-    pub runner: Runner,
+    pub runner: ProcessRunner,
     /// Absent when the build has no schemata.
     pub control: Option<Control>,
     pub execution: Execution,
@@ -35,7 +35,7 @@ pub struct Bench {
     pub shares_state: bool,
     /// By program: whether it can be a fork server.
     pub servers: HashMap<PathBuf, bool>,
-    server: Option<Server>,
+    server: Option<ForkServer>,
     /// How many of the present test's pauses were not faithful.
     failed_pauses: usize,
     patterns: Patterns,
@@ -85,7 +85,7 @@ impl Trial {
 }
 
 impl Bench {
-    pub fn new(runner: Runner, relocation: Option<Relocation>, shares_state: bool) -> Self {
+    pub fn new(runner: ProcessRunner, relocation: Option<Relocation>, shares_state: bool) -> Self {
         Self {
             runner,
             control: None,
@@ -227,7 +227,7 @@ impl Bench {
         if let (None, Some(control)) = (&self.server, &mut self.control) {
             family::end_all();
             control.prepare(NO_MUTANT, u64::MAX, false, 0);
-            self.server = Server::start(&self.runner, control, launch)?;
+            self.server = ForkServer::start(&self.runner, control, launch)?;
         }
         Ok(())
     }

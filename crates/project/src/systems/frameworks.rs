@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sievert_model::test::{Invocation, Test};
 
-use super::harness::{Batch, Harness, Transcript};
+use super::harness::{Harness, HarnessBatch, Transcript};
 use super::{Ask, Choices, ctest, find_folder, meson};
 
 /// In order of preference, where a project has the build folders of several side by side.
@@ -47,7 +47,7 @@ pub(super) trait FrameworkRunner {
     fn name(&self) -> &'static str;
 
     /// The command that runs a batch, and the reader of what it prints.
-    fn prepare(&self, harness: &Harness, batch: &Batch) -> Result<(Invocation, Box<dyn Transcript>)>;
+    fn prepare(&self, harness: &Harness, batch: &HarnessBatch) -> Result<(Invocation, Box<dyn Transcript>)>;
 
     fn is_parallel_by_default(&self) -> bool;
 

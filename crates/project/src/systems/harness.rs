@@ -55,7 +55,7 @@ pub struct TestLinks {
 }
 
 /// What one launch of the tool is to do.
-pub struct Batch<'a> {
+pub struct HarnessBatch<'a> {
     /// The positions to run, most urgent first, with all that they need.
     pub tests: &'a [usize],
     /// `None` leaves it to the tool.
@@ -72,7 +72,7 @@ pub struct Batch<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum HarnessVerdict {
     Passed,
     Skipped,
     Failed { cause: Cause, why: String },
@@ -82,7 +82,7 @@ pub enum Verdict {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Judged {
     pub position: usize,
-    pub verdict: Verdict,
+    pub verdict: HarnessVerdict,
     pub wall: Duration,
     pub output: Vec<u8>,
 }
@@ -96,12 +96,12 @@ pub(super) trait Transcript {
 }
 
 /// How the tool itself ended.
-pub struct Ending {
+pub struct HarnessEnding {
     pub end: End,
     pub last_words: Vec<u8>,
 }
 
-impl Ending {
+impl HarnessEnding {
     pub fn is_success(&self) -> bool {
         self.end == End::Exited(0)
     }
@@ -177,7 +177,7 @@ impl Harness {
     }
 
     /// Calls `report` with each verdict, and with `None` now and then while there is none.
-    pub fn run(&self, batch: &Batch, report: &mut dyn FnMut(Option<Judged>)) -> Result<Ending> {
+    pub fn run(&self, batch: &HarnessBatch, report: &mut dyn FnMut(Option<Judged>)) -> Result<HarnessEnding> {
         let (mut invocation, mut transcript) = self.tool.runner().prepare(self, batch)?;
         let setting = |name: &str, path: &Path| (name.to_owned(), Some(path.display().to_string()));
         invocation.env.push(setting("PWD", &self.folder));
@@ -200,7 +200,7 @@ impl Harness {
                     for judged in held {
                         report(Some(judged));
                     }
-                    return Ok(Ending { end, last_words });
+                    return Ok(HarnessEnding { end, last_words });
                 }
             }
         }

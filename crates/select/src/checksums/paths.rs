@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use sievert_model::record::Checksum;
-use sievert_sys::trace::{Identity, Listing, Stamp, bytes_of, entries_of, text_of};
+use sievert_sys::trace::{Identity, Listing, PathStamp, bytes_of, entries_of, text_of};
 
 const OTHERS_PERMISSIONS: u32 = 0o077;
 const ANYONE_MAY_RUN: u32 = 0o111;
@@ -37,7 +37,7 @@ fn found(looked: io::Result<Metadata>) -> io::Result<Found> {
 
 /// The type, and the permissions that decide what this user may do. Those of others are left out where they decide
 /// nothing, because they differ between checkouts that were made with another umask.
-fn type_and_rights(stamp: Stamp) -> Checksum {
+fn type_and_rights(stamp: PathStamp) -> Checksum {
     let mode = stamp.mode;
     if stamp.user != Identity::own().user {
         return type_and_mode(stamp);
@@ -48,7 +48,7 @@ fn type_and_rights(stamp: Stamp) -> Checksum {
 }
 
 /// The type, every permission bit, and the owners. This user and their group are the same on every machine.
-pub fn type_and_mode(stamp: Stamp) -> Checksum {
+pub fn type_and_mode(stamp: PathStamp) -> Checksum {
     let own = Identity::own();
     let user = if stamp.user == own.user { u32::MAX } else { stamp.user };
     let group = if stamp.group == own.group { u32::MAX } else { stamp.group };
@@ -78,29 +78,29 @@ fn bytes(path: &Path, metadata: &Metadata) -> io::Result<Checksum> {
 /// The bytes, with this user's rights.
 pub fn content(path: &Path) -> io::Result<Checksum> {
     through_link(path, |metadata| {
-        Ok(Checksum::of_parts([type_and_rights(Stamp::of(metadata)), bytes(path, metadata)?]))
+        Ok(Checksum::of_parts([type_and_rights(PathStamp::of(metadata)), bytes(path, metadata)?]))
     })
 }
 
 /// The bytes, with every permission bit.
 pub fn content_and_mode(path: &Path) -> io::Result<Checksum> {
-    through_link(path, |metadata| Ok(bytes_and_mode(Stamp::of(metadata), bytes(path, metadata)?)))
+    through_link(path, |metadata| Ok(bytes_and_mode(PathStamp::of(metadata), bytes(path, metadata)?)))
 }
 
 /// What [`content_and_mode`] gives for a file with this stamp, whose bytes have this checksum.
-pub fn bytes_and_mode(stamp: Stamp, bytes: Checksum) -> Checksum {
+pub fn bytes_and_mode(stamp: PathStamp, bytes: Checksum) -> Checksum {
     Checksum::of_parts([type_and_mode(stamp), bytes])
 }
 
 pub fn presence(path: &Path) -> io::Result<Checksum> {
     through_link(path, |metadata| {
         let size = if metadata.is_file() { metadata.len() } else { 0 };
-        Ok(Checksum::of_parts([type_and_rights(Stamp::of(metadata)).as_ref(), &size.to_le_bytes()]))
+        Ok(Checksum::of_parts([type_and_rights(PathStamp::of(metadata)).as_ref(), &size.to_le_bytes()]))
     })
 }
 
 pub fn mode(path: &Path) -> io::Result<Checksum> {
-    through_link(path, |metadata| Ok(type_and_mode(Stamp::of(metadata))))
+    through_link(path, |metadata| Ok(type_and_mode(PathStamp::of(metadata))))
 }
 
 /// A link is not followed.
@@ -108,12 +108,12 @@ pub fn existence(path: &Path) -> io::Result<Checksum> {
     match found(fs::symlink_metadata(path))? {
         Found::Missing(checksum) => Ok(checksum),
         Found::Present(metadata) if metadata.is_symlink() => text_of(path),
-        Found::Present(metadata) => Ok(existence_of(Some(Stamp::of(&metadata)), None)),
+        Found::Present(metadata) => Ok(existence_of(Some(PathStamp::of(&metadata)), None)),
     }
 }
 
 /// What [`existence`] gives for a path with this stamp. `text` is the checksum of a link's text.
-pub fn existence_of(stamp: Option<Stamp>, text: Option<Checksum>) -> Checksum {
+pub fn existence_of(stamp: Option<PathStamp>, text: Option<Checksum>) -> Checksum {
     match (stamp, text) {
         (None, _) => Checksum::ABSENT,
         (Some(stamp), Some(text)) if stamp.is(libc::S_IFLNK) => text,
@@ -125,12 +125,12 @@ pub fn existence_of(stamp: Option<Stamp>, text: Option<Checksum>) -> Checksum {
 pub fn output_and_mode(path: &Path) -> io::Result<Checksum> {
     match found(fs::symlink_metadata(path))? {
         Found::Missing(checksum) => Ok(checksum),
-        Found::Present(metadata) => Ok(output_of(Some(Stamp::of(&metadata)))),
+        Found::Present(metadata) => Ok(output_of(Some(PathStamp::of(&metadata)))),
     }
 }
 
 /// What [`output_and_mode`] gives for a path with this stamp.
-pub fn output_of(stamp: Option<Stamp>) -> Checksum {
+pub fn output_of(stamp: Option<PathStamp>) -> Checksum {
     match stamp {
         Some(stamp) if !stamp.is_usual_file() => {
             Checksum::of_parts([type_and_mode(stamp).as_ref(), &[u8::from(stamp.has_other_names)]])

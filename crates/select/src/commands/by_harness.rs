@@ -7,9 +7,9 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use sievert_model::record::{Fact, Outcome};
+use sievert_model::record::{Fact, TestOutcome};
 use sievert_model::verdict::Cause;
-use sievert_project::systems::harness::{Batch, Ending, Harness, Judged, Verdict};
+use sievert_project::systems::harness::{Harness, HarnessBatch, HarnessEnding, HarnessVerdict, Judged};
 use sievert_sys::run::End;
 use sievert_sys::trace::Trace;
 use sievert_sys::{files, interrupt};
@@ -45,7 +45,7 @@ pub(super) fn run(round: &Round, queue: &[TestPosition], recorder: &mut Recorder
         own_files.words(&sievert, &temporary)
     };
     let is_parallel = round.parallelism.is_explicit || harness.is_parallel_by_default();
-    let batch = Batch {
+    let batch = HarnessBatch {
         tests: &tests,
         jobs: is_parallel.then_some(round.parallelism.jobs),
         timeout: round.world.timeout,
@@ -107,7 +107,7 @@ struct HarnessLaunch<'a> {
 }
 
 struct EndedTest {
-    outcome: Outcome,
+    outcome: TestOutcome,
     millis: u64,
     /// That of a linked test waits here for the end of the launch.
     observed: Observed,
@@ -149,7 +149,7 @@ impl HarnessLaunch<'_> {
         if !is_linked {
             let facts = self.facts_of(std::mem::take(&mut ended.observed));
             self.record(test, &ended, facts, recorder);
-        } else if ended.outcome == Outcome::Failed {
+        } else if ended.outcome == TestOutcome::Failed {
             // Its old record may say that it can be skipped, so this cannot wait.
             recorder.record(position, SeenRun { outcome: ended.outcome, millis: ended.millis, facts: None });
         }
@@ -179,18 +179,18 @@ impl HarnessLaunch<'_> {
     }
 
     /// CTest does not say how a test ended, but its tracer has seen that.
-    fn status_of(&self, test: usize, verdict: Verdict, traced_end: Option<End>) -> CommandStatus {
+    fn status_of(&self, test: usize, verdict: HarnessVerdict, traced_end: Option<End>) -> CommandStatus {
         let should_fail = self.suite.test(test).step.oracle.is_inverted_by_ctest();
         match (verdict, traced_end) {
-            (Verdict::Passed, _) => CommandStatus::Passed,
-            (Verdict::Skipped, _) => CommandStatus::Skipped,
-            (Verdict::Failed { cause: Cause::Exit, .. }, Some(End::Exited(_))) if should_fail => {
+            (HarnessVerdict::Passed, _) => CommandStatus::Passed,
+            (HarnessVerdict::Skipped, _) => CommandStatus::Skipped,
+            (HarnessVerdict::Failed { cause: Cause::Exit, .. }, Some(End::Exited(_))) if should_fail => {
                 CommandStatus::Failed("it should have failed".into())
             }
-            (Verdict::Failed { cause: Cause::Exit | Cause::Crash, .. }, Some(end)) if end != End::Exited(0) => {
+            (HarnessVerdict::Failed { cause: Cause::Exit | Cause::Crash, .. }, Some(end)) if end != End::Exited(0) => {
                 CommandStatus::Failed(end.to_string())
             }
-            (Verdict::Failed { why, .. }, _) => CommandStatus::Failed(why),
+            (HarnessVerdict::Failed { why, .. }, _) => CommandStatus::Failed(why),
         }
     }
 
@@ -208,8 +208,8 @@ impl HarnessLaunch<'_> {
     }
 
     /// Accounts for the tests that got no verdict, and for a tool that fails by itself. Returns its objection.
-    fn conclude(&self, tests: &[usize], ending: &Ending, recorder: &mut Recorder) -> Option<String> {
-        let has_failure = self.ended.values().any(|ended| ended.outcome == Outcome::Failed);
+    fn conclude(&self, tests: &[usize], ending: &HarnessEnding, recorder: &mut Recorder) -> Option<String> {
+        let has_failure = self.ended.values().any(|ended| ended.outcome == TestOutcome::Failed);
         let is_complete = tests.iter().all(|test| self.ended.contains_key(test));
         let is_explained =
             if has_failure { is_complete || self.round.fails_fast() } else { is_complete && ending.is_success() };
@@ -220,7 +220,8 @@ impl HarnessLaunch<'_> {
         for &test in tests {
             let has_failed = self.ended.get(&test).is_some_and(|ended| ended.outcome.is_failure());
             if !has_failed {
-                recorder.record(self.position(test), SeenRun { outcome: Outcome::Unfinished, millis: 0, facts: None });
+                recorder
+                    .record(self.position(test), SeenRun { outcome: TestOutcome::Unfinished, millis: 0, facts: None });
             }
         }
         let what = if is_complete { "has failed, though no test has" } else { "has not judged every test" };

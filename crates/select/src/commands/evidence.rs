@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use sievert_model::record::{Dependency, Fact, Kind, Route};
+use sievert_model::record::{Dependency, DependencyKind, Fact, Route};
 use sievert_model::test::Test;
 use sievert_sys::trace::Trace;
 
@@ -63,7 +63,7 @@ impl<'a> RoundEvidence<'a> {
     /// The whole of a test's record: its `own` facts, and those about how it was started.
     pub(super) fn with_launch(&self, test: &Test, own: Vec<Fact>) -> Vec<(Fact, Route)> {
         let command = match self.world.of_command(test) {
-            Ok(checksum) => Fact { dependency: Dependency::new(Kind::Command, &test.name), checksum },
+            Ok(checksum) => Fact { dependency: Dependency::new(DependencyKind::Command, &test.name), checksum },
             Err(error) => self.fault(&error),
         };
         let mut facts: Vec<_> = own.into_iter().map(|fact| (fact, Route::Direct)).collect();

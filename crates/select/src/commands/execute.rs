@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use sievert_model::record::Outcome;
+use sievert_model::record::TestOutcome;
 use sievert_sys::interrupt;
 
 use super::evidence::RoundEvidence;
@@ -30,10 +30,10 @@ pub enum CommandStatus {
 }
 
 impl CommandStatus {
-    pub(super) fn outcome(&self) -> Outcome {
+    pub(super) fn outcome(&self) -> TestOutcome {
         match self {
-            Self::Failed(_) => Outcome::Failed,
-            Self::Passed | Self::Skipped => Outcome::Passed,
+            Self::Failed(_) => TestOutcome::Failed,
+            Self::Passed | Self::Skipped => TestOutcome::Passed,
         }
     }
 }

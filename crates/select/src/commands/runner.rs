@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use sievert_model::record::{
-    Checksum, Dependency, Fact, Interner, Kind, Observation, Observations, Outcome, Records, Route,
+    Checksum, Dependency, DependencyKind, Fact, Interner, Observation, Observations, Records, Route, TestOutcome,
 };
 use sievert_model::test::Test;
 
@@ -22,7 +22,7 @@ pub struct CommandRunner<'a> {
 
 /// What was seen of one run of one test.
 pub struct SeenRun {
-    pub(super) outcome: Outcome,
+    pub(super) outcome: TestOutcome,
     pub(super) millis: u64,
     /// `None` if it was not traced. A pass then changes no record.
     pub(super) facts: Option<Vec<(Fact, Route)>>,
@@ -59,7 +59,7 @@ impl Runner for CommandRunner<'_> {
 
     fn checksums(&self) -> Result<impl Fn(&Dependency) -> Result<Checksum> + Sync> {
         Ok(|dependency: &Dependency| {
-            if dependency.kind != Kind::Command {
+            if dependency.kind != DependencyKind::Command {
                 return self.world.checksum(dependency);
             }
             match self.by_name.get(dependency.name.as_str()) {

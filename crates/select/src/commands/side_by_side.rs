@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use sievert_model::record::{Fact, Outcome};
+use sievert_model::record::{Fact, TestOutcome};
 use sievert_sys::run::End;
 use sievert_sys::trace::Tracer;
 use sievert_sys::{files, interrupt};
@@ -40,7 +40,7 @@ fn record_all(results: &Receiver<(CommandResult, SeenRun)>, recorder: &mut Recor
     loop {
         match results.recv_timeout(SAVE_INTERVAL / 4) {
             Ok((result, seen)) => {
-                let has_ended = seen.outcome != Outcome::Unfinished;
+                let has_ended = seen.outcome != TestOutcome::Unfinished;
                 recorder.record(result.position, seen);
                 if has_ended {
                     recorder.report(result);
@@ -77,7 +77,7 @@ impl Pool<'_> {
         let mut idle_tracer = None;
         while let Some(position) = self.take_turn() {
             let (result, seen) = self.run_and_judge(position, &mut idle_tracer);
-            if seen.outcome == Outcome::Failed {
+            if seen.outcome == TestOutcome::Failed {
                 self.has_failed.store(true, Ordering::SeqCst);
             }
             results.send((result, seen)).expect("the receiver outlives the threads");
@@ -125,7 +125,7 @@ impl Pool<'_> {
             }
         };
         let outcome = match result.status.outcome() {
-            Outcome::Failed if interrupt::requested() => Outcome::Unfinished,
+            TestOutcome::Failed if interrupt::requested() => TestOutcome::Unfinished,
             outcome => outcome,
         };
         let test = self.round.suites[position.suite].test(position.test);

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sievert_model::record::{Checksum, Dependency, Fact, Kind};
+use sievert_model::record::{Checksum, Dependency, DependencyKind, Fact};
 use sievert_model::test::Test;
 
 use crate::checksums::{self, Disk, FileMode};
@@ -64,8 +64,8 @@ impl CommandWorld {
     /// The checksum of any dependency but a test's own command.
     pub(crate) fn checksum(&self, dependency: &Dependency) -> Result<Checksum> {
         match dependency.kind {
-            Kind::Untraced => return Ok(Checksum::ABSENT),
-            Kind::Variable => return self.of_variables(&dependency.name),
+            DependencyKind::Untraced => return Ok(Checksum::ABSENT),
+            DependencyKind::Variable => return self.of_variables(&dependency.name),
             _ => {}
         }
         if let Some(checksum) = self.disk.checksum(dependency)? {
@@ -82,7 +82,8 @@ impl CommandWorld {
     pub(super) fn launch_facts(&self) -> Result<Vec<Fact>> {
         let users_variables = self.setup().options.env.iter().map(String::as_str);
         let variables = USUAL_VARIABLES.iter().copied().chain(users_variables);
-        let dependencies = variables.map(|glob| Dependency::new(Kind::Variable, glob)).chain(checksums::of_settings());
+        let dependencies =
+            variables.map(|glob| Dependency::new(DependencyKind::Variable, glob)).chain(checksums::of_settings());
         dependencies.map(|dependency| Ok(Fact { checksum: self.checksum(&dependency)?, dependency })).collect()
     }
 

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Result, bail};
-use sievert_model::record::{Outcome, Records};
+use sievert_model::record::{Records, TestOutcome};
 
 use super::findings::Gap;
 use super::{Findings, SuitePlan, store};
@@ -13,7 +13,7 @@ use crate::collection::Collection;
 use crate::pollution::{self, Turn};
 use crate::runner::{Manner, RunOutcomes, Runner, Sharing, Touched};
 
-type Failures = BTreeMap<String, Outcome>;
+type Failures = BTreeMap<String, TestOutcome>;
 
 /// Records a run of the plan's tests, and notes in `findings` what it leaves open.
 ///
@@ -22,7 +22,7 @@ type Failures = BTreeMap<String, Outcome>;
 pub fn collect<R: Runner>(runner: &R, plan: &SuitePlan, run: &R::Run, findings: &mut Findings) -> Result<()> {
     let manner = runner.manner();
     let outcomes = runner.outcomes(run);
-    findings.was_cut_short |= outcomes.by_test.values().any(|&outcome| outcome == Outcome::Unfinished);
+    findings.was_cut_short |= outcomes.by_test.values().any(|&outcome| outcome == TestOutcome::Unfinished);
     let failures = failures_to_record(&outcomes, findings, &manner);
 
     match record(runner, plan, run, &outcomes, &failures) {
@@ -47,12 +47,12 @@ fn failures_to_record(outcomes: &RunOutcomes, findings: &Findings, manner: &Mann
     failures.retain(|_, outcome| outcome.is_failure());
     // A pass at the second try does not undo a failure.
     for test in findings.failed_tests() {
-        failures.entry(test.clone()).or_insert(Outcome::Failed);
+        failures.entry(test.clone()).or_insert(TestOutcome::Failed);
     }
     // The trouble may be any test's, so their earlier records must not let the next run skip them, and pass.
     if outcomes.doubt.is_some() && !manner.stops_at_failure {
         for test in outcomes.by_test.keys() {
-            failures.entry(test.clone()).or_insert(Outcome::Unfinished);
+            failures.entry(test.clone()).or_insert(TestOutcome::Unfinished);
         }
     }
     failures
@@ -146,7 +146,7 @@ fn turns(plan: &SuitePlan, manner: &Manner, touched: &Touched) -> HashMap<String
         turns.extend(plan.selected().map(|test| (test.clone(), turn(test, 0))));
     }
     for observation in &touched.observations.tests {
-        if observation.outcome != Outcome::Unfinished {
+        if observation.outcome != TestOutcome::Unfinished {
             turns.insert(observation.test.clone(), turn(&observation.test, observation.process));
         }
     }
@@ -174,7 +174,7 @@ fn all_skipped(runner: &impl Runner, plan: &SuitePlan, records: &Records) -> Vec
     let lists_no_tests = runner.tests().is_none();
     for record in &records.tests {
         if lists_no_tests || decisions.contains_key(&record.test) {
-            let is_test = record.outcome != Outcome::Empty;
+            let is_test = record.outcome != TestOutcome::Empty;
             decisions
                 .insert(&record.test, Decision { is_test, millis: record.millis, ..Decision::skipped(&record.test) });
         }

@@ -11,7 +11,7 @@ use crate::analysis::{self, Decision, Reason};
 use crate::collection::Collection;
 use crate::order;
 use sievert_model::record::{
-    Checksum, Dependency, Fact, Kind, Observation, Observations, ObservedState, Outcome, Records, Route,
+    Checksum, Dependency, DependencyKind, Fact, Observation, Observations, ObservedState, Records, Route, TestOutcome,
 };
 
 const TESTS: usize = 7;
@@ -61,7 +61,7 @@ fn launch(suite: &Suite, tests: &[String]) -> Observations {
     let route = observations.routes.intern(Route::Direct);
     let mut values = [0; VARIABLES];
     for (turn, test) in (0..).zip(tests) {
-        let mut outcome = Outcome::Passed;
+        let mut outcome = TestOutcome::Passed;
         let mut state = BTreeMap::new();
         let mut statements = suite[test].iter();
         while let Some(&statement) = statements.next() {
@@ -78,7 +78,7 @@ fn launch(suite: &Suite, tests: &[String]) -> Observations {
                 Statement::FailIf { value, .. } => {
                     used.reads = true;
                     if values[variable] == value {
-                        outcome = Outcome::Failed;
+                        outcome = TestOutcome::Failed;
                     }
                 }
                 Statement::SkipIf { value, .. } => {
@@ -89,7 +89,7 @@ fn launch(suite: &Suite, tests: &[String]) -> Observations {
                 }
             }
         }
-        let own = observations.dependencies.intern(Dependency::new(Kind::Class, test));
+        let own = observations.dependencies.intern(Dependency::new(DependencyKind::Class, test));
         observations.tests.push(Observation {
             test: test.clone(),
             outcome,
@@ -104,7 +104,7 @@ fn launch(suite: &Suite, tests: &[String]) -> Observations {
 }
 
 fn failures(observations: &Observations) -> BTreeSet<String> {
-    observations.tests.iter().filter(|it| it.outcome == Outcome::Failed).map(|it| it.test.clone()).collect()
+    observations.tests.iter().filter(|it| it.outcome == TestOutcome::Failed).map(|it| it.test.clone()).collect()
 }
 
 fn selected(decisions: &[Decision]) -> Vec<String> {
@@ -134,7 +134,7 @@ fn select(suite: &Suite, records: &mut Records) -> (Vec<Vec<String>>, BTreeSet<S
 
         let fact = |it: &Dependency| Some(Fact { dependency: it.clone(), checksum: checksum(suite, &it.name) });
         let facts = observations.dependencies.values().iter().map(fact).collect();
-        let failures = failed.iter().map(|test| (test.clone(), Outcome::Failed)).collect();
+        let failures = failed.iter().map(|test| (test.clone(), TestOutcome::Failed)).collect();
         let collection = Collection { observations, facts, failures, isolated: false, renewed: HashMap::new() };
         let before = Before::take(records);
         *records = collection.apply(std::mem::take(records), |_| true);

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use sievert_model::test::Invocation;
 use sievert_model::verdict::Cause;
 
-pub use self::runner::Runner;
+pub use self::runner::ProcessRunner;
 pub(crate) use self::runner::Started;
-pub(crate) use self::supervisor::{Ending, Supervisor};
+pub(crate) use self::supervisor::{RunEnding, Supervisor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limits {

@@ -11,10 +11,10 @@ use rustix::io::FdFlags;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sievert_model::test::Invocation;
 
-use super::{End, Ending, Finished, Launch, Supervisor};
+use super::{End, Finished, Launch, RunEnding, Supervisor};
 use crate::command::change_environment;
 use crate::family::{self, Pid};
-use crate::landlock::Rules;
+use crate::landlock::LandlockRules;
 use crate::readiness::{self, ChildSignals};
 use crate::sandbox::Sandbox;
 use crate::streams::{self, Streams};
@@ -25,12 +25,12 @@ pub(crate) struct Started {
     pub streams: Streams,
 }
 
-pub struct Runner {
+pub struct ProcessRunner {
     pub sandbox: Sandbox,
     child_signals: ChildSignals,
 }
 
-impl Runner {
+impl ProcessRunner {
     pub(crate) fn new(sandbox: Sandbox) -> io::Result<Self> {
         let child_signals = ChildSignals::new()?;
         // Fixed addresses make even a mutant that reads stray memory behave alike in every run. Containers may refuse.
@@ -50,7 +50,7 @@ impl Runner {
         Supervisor::of_command(&process, launch).wait(self.child_signals.as_fd(), || {
             self.child_signals.clear();
             let (status, usage) = family::reap_if_ended(process.pid)?;
-            Some(Ending { end: End::from_status(status), usage })
+            Some(RunEnding { end: End::from_status(status), usage })
         })
     }
 
@@ -72,7 +72,7 @@ impl Runner {
             file_size: fixed_limit(launch.limits.file_size),
             stack: launch.limits.stack.map(stack_limit),
             inherited,
-            rules: self.sandbox.rules.as_ref().map(Rules::try_clone).transpose()?,
+            rules: self.sandbox.rules.as_ref().map(LandlockRules::try_clone).transpose()?,
         };
         // SAFETY: between fork and exec, `apply` only makes system calls. It allocates nothing and takes no lock.
         unsafe { command.pre_exec(move || preparation.apply()) };
@@ -97,7 +97,7 @@ struct Preparation {
     file_size: Rlimit,
     stack: Option<Rlimit>,
     inherited: Option<OwnedFd>,
-    rules: Option<Rules>,
+    rules: Option<LandlockRules>,
 }
 
 impl Preparation {

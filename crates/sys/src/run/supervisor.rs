@@ -18,7 +18,7 @@ const GRACE: Duration = Duration::from_millis(2);
 
 /// How a run has ended, and what it used.
 #[derive(Clone, Copy)]
-pub struct Ending {
+pub struct RunEnding {
     pub end: End,
     pub usage: Usage,
 }
@@ -68,9 +68,9 @@ impl<'a> Supervisor<'a> {
 
     /// Watches the run until `ending` reports its end. That is asked whenever `news` is readable. A run that passes a
     /// limit is stopped, together with all else that the worker has started.
-    pub fn wait(mut self, news: BorrowedFd, mut ending: impl FnMut() -> Option<Ending>) -> io::Result<Finished> {
+    pub fn wait(mut self, news: BorrowedFd, mut ending: impl FnMut() -> Option<RunEnding>) -> io::Result<Finished> {
         let started = Instant::now();
-        let Ending { end, usage } = loop {
+        let RunEnding { end, usage } = loop {
             let activity = self.wait_for_activity(news);
             if activity.has_lost_sievert {
                 family::end_all();
@@ -85,7 +85,7 @@ impl<'a> Supervisor<'a> {
             }
             if let Some(cause) = self.reason_to_stop(ending) {
                 family::end_all();
-                break Ending { end: End::Stopped(cause), usage: self.meter.usage };
+                break RunEnding { end: End::Stopped(cause), usage: self.meter.usage };
             }
             if let Some(ending) = ending {
                 break ending;
@@ -132,12 +132,12 @@ impl<'a> Supervisor<'a> {
     }
 
     /// A run that has ended by itself still counts as stopped if it has passed a limit on the way.
-    fn reason_to_stop(&mut self, ending: Option<Ending>) -> Option<Cause> {
+    fn reason_to_stop(&mut self, ending: Option<RunEnding>) -> Option<Cause> {
         let limits = self.launch.limits;
         if self.output.iter().any(|stream| stream.len() > limits.output) {
             return Some(Cause::Limit);
         }
-        if let Some(Ending { usage, .. }) = ending {
+        if let Some(RunEnding { usage, .. }) = ending {
             return (usage.memory > limits.memory).then_some(Cause::Limit);
         }
         if Instant::now() < self.next_look {

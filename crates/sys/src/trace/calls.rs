@@ -5,14 +5,14 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::history::{Change, Sight, Use};
+use super::history::{AttemptedChange, Sight, Use};
 use super::identity::Identity;
-use super::ledger::Ledger;
+use super::ledger::TraceLedger;
 use super::network::Servers;
-use super::resolve::{self, LastLink, Lookup, Reach, Resolved, Resolver, former_name, is_virtual};
-use super::table::{Action, CHANGES_VIEW, Call, Links, OTHER_VIEW, Place};
+use super::resolve::{self, LastLink, Lookup, PathReach, Resolved, Resolver, former_name, is_virtual};
+use super::table::{CHANGES_VIEW, Links, OTHER_VIEW, PathAction, PathArguments, SystemCall};
 use super::tracee::Tracee;
-use super::{Stamp, interpreter, open};
+use super::{PathStamp, interpreter, open};
 
 /// The kernel follows four scripts, then a program and its loader.
 const MOST_INTERPRETERS: usize = 6;
@@ -28,7 +28,7 @@ const KNOWN_AT_FLAGS: i32 = libc::AT_SYMLINK_NOFOLLOW
 
 /// A reported call, and the thread that makes it.
 #[derive(Clone, Copy)]
-pub struct Caller {
+pub struct CallingThread {
     pub tracee: Tracee,
     pub number: i64,
     pub arguments: [u64; 6],
@@ -46,9 +46,9 @@ pub struct Named {
     pub path: PathBuf,
 }
 
-impl Caller {
+impl CallingThread {
     /// Reads the path that the arguments at this place name.
-    pub fn named(self, Place(folder, path): Place) -> io::Result<Named> {
+    pub fn named(self, PathArguments(folder, path): PathArguments) -> io::Result<Named> {
         let folder = folder.map_or(libc::AT_FDCWD, |position| self.arguments[position] as i32);
         let path = match self.arguments[path] {
             0 => PathBuf::new(),
@@ -108,19 +108,19 @@ struct Question {
 /// Turns reported calls into entries of the ledger. `open`, `names` and `sockets` hold more of its methods.
 #[derive(Default)]
 pub struct Observer {
-    pub ledger: Ledger,
+    pub ledger: TraceLedger,
     resolver: Resolver,
     pub servers: Servers,
     /// The questions about a path that have been noted since the processes last changed a name. Interpreters ask the
     /// same ones thousands of times.
     asked: HashSet<Question>,
     /// The programs whose interpreters have been noted since then.
-    started: HashSet<(Stamp, Use)>,
+    started: HashSet<(PathStamp, Use)>,
 }
 
 impl Observer {
     /// Returns whether the call may wait for long, so that a signal is entitled to interrupt it.
-    pub fn observe(&mut self, call: Call, caller: Caller) -> bool {
+    pub fn observe(&mut self, call: SystemCall, caller: CallingThread) -> bool {
         self.interpret(call, caller).unwrap_or_else(|error| {
             self.failed(&format!("system call {}", caller.number), &error);
             false
@@ -151,7 +151,7 @@ impl Observer {
     /// Notes the file that a process has as its standard input from the start, if it is one.
     pub fn inherited_input(&mut self, tracee: Tracee) {
         match self.find(tracee, &Named::descriptor(libc::STDIN_FILENO), LastLink::Keep) {
-            Ok(found) if found.stamp.is_some_and(Stamp::is_file) => self.ledger.used(&found, Use::Read),
+            Ok(found) if found.stamp.is_some_and(PathStamp::is_file) => self.ledger.used(&found, Use::Read),
             Ok(found) => self.ledger.used(&found, Use::Look),
             Err(error) => self.failed("its standard input", &error),
         }
@@ -207,7 +207,7 @@ impl Observer {
         self.ledger.used(&found, how);
         // What is absent may be about to appear, and a path through `/proc` leads elsewhere for each process.
         let is_virtual = is_virtual(path) || found.passed.iter().any(|(link, _)| is_virtual(link));
-        if found.stamp.is_some() && found.reach == Reach::Whole && !is_virtual {
+        if found.stamp.is_some() && found.reach == PathReach::Whole && !is_virtual {
             self.asked.insert(question);
         }
         Ok(())
@@ -215,9 +215,9 @@ impl Observer {
 
     /// Notes an attempt to make, remove or replace what is at a path.
     pub fn replace(&mut self, found: &Resolved, sight: Sight) {
-        self.ledger.attempted(found, Change::Replace, sight);
+        self.ledger.attempted(found, AttemptedChange::Replace, sight);
         // Paths through it may come to lead elsewhere.
-        if found.stamp.is_some_and(Stamp::is_folder) {
+        if found.stamp.is_some_and(PathStamp::is_folder) {
             self.resolver.forget();
         }
         self.asked.clear();
@@ -225,60 +225,62 @@ impl Observer {
     }
 
     /// Returns whether the call may wait for long.
-    fn interpret(&mut self, call: Call, caller: Caller) -> io::Result<bool> {
-        let Caller { tracee, arguments, .. } = caller;
+    fn interpret(&mut self, call: SystemCall, caller: CallingThread) -> io::Result<bool> {
+        let CallingThread { tracee, arguments, .. } = caller;
         match call {
-            Call::Open { place, flags } => {
+            SystemCall::Open { place, flags } => {
                 let how = open::How::new(arguments[flags] as i32, arguments[flags + 1]);
                 return self.open(caller, place, how);
             }
-            Call::OpenHow => return self.open(caller, Place(Some(0), 1), open::How::read(tracee, arguments[2])?),
-            Call::Create => {
-                let how = open::How::new(libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC, arguments[1]);
-                return self.open(caller, Place(None, 0), how);
+            SystemCall::OpenHow => {
+                return self.open(caller, PathArguments(Some(0), 1), open::How::read(tracee, arguments[2])?);
             }
-            Call::Path(action, place, links) => {
+            SystemCall::Create => {
+                let how = open::How::new(libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC, arguments[1]);
+                return self.open(caller, PathArguments(None, 0), how);
+            }
+            SystemCall::Path(action, place, links) => {
                 let last_link = caller.last_link(links)?;
                 self.act(caller, action, &caller.named(place)?, last_link)?;
             }
-            Call::Descriptor(action) => {
+            SystemCall::Descriptor(action) => {
                 self.act(caller, action, &Named::descriptor(arguments[0] as i32), LastLink::Keep)?;
             }
-            Call::Measure => self.measure(tracee, arguments[0] as i32)?,
-            Call::UnlinkAt => {
+            SystemCall::Measure => self.measure(tracee, arguments[0] as i32)?,
+            SystemCall::UnlinkAt => {
                 let is_folder = caller.at_flags(Some(2))? & libc::AT_REMOVEDIR != 0;
-                let action = if is_folder { Action::RemoveFolder } else { Action::Remove };
-                self.act(caller, action, &caller.named(Place(Some(0), 1))?, LastLink::Keep)?;
+                let action = if is_folder { PathAction::RemoveFolder } else { PathAction::Remove };
+                self.act(caller, action, &caller.named(PathArguments(Some(0), 1))?, LastLink::Keep)?;
             }
-            Call::Rename { from, to, flags } => self.rename(caller, from, to, caller.flags(flags))?,
-            Call::Link { from, to, flags } => self.link(caller, from, to, caller.at_flags(flags)?)?,
-            Call::Bind => self.bind(caller)?,
-            Call::Send { address } => {
+            SystemCall::Rename { from, to, flags } => self.rename(caller, from, to, caller.flags(flags))?,
+            SystemCall::Link { from, to, flags } => self.link(caller, from, to, caller.at_flags(flags)?)?,
+            SystemCall::Bind => self.bind(caller)?,
+            SystemCall::Send { address } => {
                 self.send(tracee, arguments[address], arguments[address + 1])?;
                 return Ok(true);
             }
-            Call::SendMessage => return self.send_messages(tracee, arguments[1], 1),
-            Call::SendMessages => return self.send_messages(tracee, arguments[1], caller.flags(Some(2)).into()),
-            Call::CloneByStructure => {
+            SystemCall::SendMessage => return self.send_messages(tracee, arguments[1], 1),
+            SystemCall::SendMessages => return self.send_messages(tracee, arguments[1], caller.flags(Some(2)).into()),
+            SystemCall::CloneByStructure => {
                 if tracee.word(arguments[0])? as u32 & OTHER_VIEW != 0 {
                     return Ok(self.escape(CHANGES_VIEW.into()));
                 }
             }
-            Call::Umask => self.ledger.uses_umask = true,
-            Call::SetUser(count) => {
+            SystemCall::Umask => self.ledger.uses_umask = true,
+            SystemCall::SetUser(count) => {
                 // The largest id leaves a user as it is.
                 let is_other = |id: &u64| ![Identity::own().user, u32::MAX].contains(&(*id as u32));
                 self.ledger.has_other_user |= arguments[..count].iter().any(is_other);
             }
-            Call::Escape(how) => return Ok(self.escape(how.into())),
-            Call::UnknownRequest(name, position) => {
+            SystemCall::Escape(how) => return Ok(self.escape(how.into())),
+            SystemCall::UnknownRequest(name, position) => {
                 let request = caller.flags(Some(position));
                 return Ok(self.escape(format!("makes the {name} request {request:#x}, which Sievert does not know")));
             }
-            Call::Unknown => {
+            SystemCall::Unknown => {
                 return Ok(self.escape(format!("makes system call {}, which Sievert does not know", caller.number)));
             }
-            Call::Map | Call::Ptrace => {}
+            SystemCall::Map | SystemCall::Ptrace => {}
         }
         Ok(false)
     }
@@ -290,30 +292,30 @@ impl Observer {
     }
 
     /// Notes a call that does `action` to one path.
-    fn act(&mut self, caller: Caller, action: Action, named: &Named, last_link: LastLink) -> io::Result<()> {
+    fn act(&mut self, caller: CallingThread, action: PathAction, named: &Named, last_link: LastLink) -> io::Result<()> {
         let tracee = caller.tracee;
         match action {
             // That is how libc does `fstat`.
-            Action::Stat if named.is_descriptor() && named.folder != libc::AT_FDCWD => {
+            PathAction::Stat if named.is_descriptor() && named.folder != libc::AT_FDCWD => {
                 return self.measure(tracee, named.folder);
             }
-            Action::Stat => return self.ask(tracee, named, last_link, Use::Stat),
-            Action::Look => return self.ask(tracee, named, last_link, Use::Look),
-            Action::ReadAttributes => return self.ask(tracee, named, last_link, Use::Attributes),
-            Action::Exec => return self.exec(caller, named, last_link),
+            PathAction::Stat => return self.ask(tracee, named, last_link, Use::Stat),
+            PathAction::Look => return self.ask(tracee, named, last_link, Use::Look),
+            PathAction::ReadAttributes => return self.ask(tracee, named, last_link, Use::Attributes),
+            PathAction::Exec => return self.exec(caller, named, last_link),
             _ => {}
         }
         let found = self.find(tracee, named, last_link)?;
         match action {
-            Action::Resize => self.ledger.attempted(&found, Change::Amend, Sight::Seeing),
-            Action::Adjust | Action::WriteAttributes => {
-                if action == Action::WriteAttributes {
+            PathAction::Resize => self.ledger.attempted(&found, AttemptedChange::Amend, Sight::Seeing),
+            PathAction::Adjust | PathAction::WriteAttributes => {
+                if action == PathAction::WriteAttributes {
                     self.ledger.used(&found, Use::Attributes);
                 }
-                self.ledger.attempted(&found, Change::Adjust, Sight::Seeing);
+                self.ledger.attempted(&found, AttemptedChange::Adjust, Sight::Seeing);
                 self.ledger.writes_in_place(&found);
             }
-            Action::RemoveFolder => {
+            PathAction::RemoveFolder => {
                 self.ledger.needs_empty(&found);
                 self.replace(&found, Sight::Seeing);
             }
@@ -332,13 +334,13 @@ impl Observer {
     }
 
     /// Notes a program that is about to be run, and the interpreters that the kernel opens for it.
-    fn exec(&mut self, caller: Caller, named: &Named, last_link: LastLink) -> io::Result<()> {
+    fn exec(&mut self, caller: CallingThread, named: &Named, last_link: LastLink) -> io::Result<()> {
         // Without ptrace there are no probes, so the whole file counts.
         let how = if caller.is_held { Use::Load } else { Use::Read };
         let mut program = self.find(caller.tracee, named, last_link)?;
         for _ in 0..MOST_INTERPRETERS {
             let stamp = match program.stamp {
-                Some(stamp) if stamp.is_file() && program.reach == Reach::Whole => stamp,
+                Some(stamp) if stamp.is_file() && program.reach == PathReach::Whole => stamp,
                 _ => {
                     self.ledger.used(&program, Use::Look);
                     break;

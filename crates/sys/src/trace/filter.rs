@@ -6,7 +6,7 @@ use libc::{
     BPF_ABS, BPF_ALU, BPF_AND, BPF_JA, BPF_JEQ, BPF_JGE, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter,
 };
 
-use super::table::{self, Call, Condition, RULES, Rule};
+use super::table::{self, Condition, RULES, Rule, SystemCall};
 
 /// How the kernel names the architecture.
 const X86_64: u32 = 0xc000_003e;
@@ -16,11 +16,11 @@ const ARCHITECTURE: usize = offset_of!(libc::seccomp_data, arch);
 const ARGUMENTS: usize = offset_of!(libc::seccomp_data, args);
 
 /// What a call that the filter has reported means.
-pub fn reported(data: &libc::seccomp_data) -> Call {
+pub fn reported(data: &libc::seccomp_data) -> SystemCall {
     if data.arch != X86_64 {
-        return Call::Escape("runs a 32-bit program");
+        return SystemCall::Escape("runs a 32-bit program");
     }
-    table::rule(data.nr.into()).call().unwrap_or(Call::Unknown)
+    table::rule(data.nr.into()).call().unwrap_or(SystemCall::Unknown)
 }
 
 /// An instruction that makes no test. `k` is its operand.

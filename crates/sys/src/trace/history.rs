@@ -10,7 +10,7 @@ use sievert_model::record::Checksum;
 
 use super::attributes::attributes_of;
 use super::listing::Listing;
-use super::{Access, Input, Stamp};
+use super::{Access, Input, PathStamp};
 use crate::content::{file_checksum, link_checksum};
 
 /// What a call learns of a path.
@@ -31,7 +31,7 @@ pub enum Use {
 
 /// What a call tries to do to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum AttemptedChange {
     /// The bytes stay, while the mode, the owner, the times, the attributes or the number of names change.
     Adjust,
     /// It is written in part, so what was there before still shows.
@@ -45,7 +45,7 @@ pub enum Change {
 /// Whether an attempt to change a path can tell what was there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sight {
-    /// The call goes the same way whether nothing or a usual file is there. See [`Stamp::is_usual_file`].
+    /// The call goes the same way whether nothing or a usual file is there. See [`PathStamp::is_usual_file`].
     Blind,
     Seeing,
 }
@@ -55,7 +55,7 @@ pub enum Sight {
 enum State {
     Original,
     /// An attempt was made to empty it when it had this stamp.
-    Emptying(Option<Stamp>),
+    Emptying(Option<PathStamp>),
     Emptied,
     Amended,
     Replaced,
@@ -77,9 +77,9 @@ struct Taken {
     is_empty: Option<bool>,
 }
 
-pub struct History {
+pub struct TraceHistory {
     /// What was at the path when the processes first came to it.
-    first: Option<Stamp>,
+    first: Option<PathStamp>,
     /// The text of the original link, or the bytes of the original file if they were needed and about to change.
     content: Option<Checksum>,
     state: State,
@@ -96,8 +96,8 @@ pub struct History {
 
 pub const CHANGED_DURING_THE_RUN: &str = "changed during the run";
 
-impl History {
-    pub fn new(path: &Path, first: Option<Stamp>) -> Self {
+impl TraceHistory {
+    pub fn new(path: &Path, first: Option<PathStamp>) -> Self {
         let mut history = Self {
             first,
             content: None,
@@ -115,7 +115,7 @@ impl History {
         history
     }
 
-    pub fn first(&self) -> Option<Stamp> {
+    pub fn first(&self) -> Option<PathStamp> {
         self.first
     }
 
@@ -144,15 +144,15 @@ impl History {
     }
 
     fn was_file(&self) -> bool {
-        self.first.is_some_and(Stamp::is_file)
+        self.first.is_some_and(PathStamp::is_file)
     }
 
     fn was_folder(&self) -> bool {
-        self.first.is_some_and(Stamp::is_folder)
+        self.first.is_some_and(PathStamp::is_folder)
     }
 
     fn was_link(&self) -> bool {
-        self.first.is_some_and(Stamp::is_link)
+        self.first.is_some_and(PathStamp::is_link)
     }
 
     fn needs_bytes(&self) -> bool {
@@ -165,8 +165,8 @@ impl History {
     }
 
     /// Learns from what is at the path `now` which attempts have succeeded.
-    pub fn settle(&mut self, now: Option<Stamp>) {
-        let inode = |stamp: Option<Stamp>| stamp.map(|stamp| stamp.inode);
+    pub fn settle(&mut self, now: Option<PathStamp>) {
+        let inode = |stamp: Option<PathStamp>| stamp.map(|stamp| stamp.inode);
         if !self.was_attempted {
             // Someone else is at work, and may yet put things back as they were.
             if now.map(|stamp| stamp.mode) != self.first.map(|stamp| stamp.mode) {
@@ -186,7 +186,7 @@ impl History {
     }
 
     /// Notes what a call takes from the path, at which `now` is found.
-    pub fn used(&mut self, path: &Path, now: Option<Stamp>, how: Use) {
+    pub fn used(&mut self, path: &Path, now: Option<PathStamp>, how: Use) {
         if self.state == State::Replaced {
             return;
         }
@@ -211,7 +211,7 @@ impl History {
     }
 
     /// Notes a look through a descriptor, whose opening has recorded all but what a write has left unread.
-    pub fn measured(&mut self, path: &Path, now: Option<Stamp>) {
+    pub fn measured(&mut self, path: &Path, now: Option<PathStamp>) {
         if self.was_amended {
             self.taken.status = true;
             self.keep_bytes(path, now);
@@ -219,7 +219,7 @@ impl History {
     }
 
     /// Takes the checksum of the original's bytes, if they matter, while it still has them.
-    fn keep_bytes(&mut self, path: &Path, now: Option<Stamp>) {
+    fn keep_bytes(&mut self, path: &Path, now: Option<PathStamp>) {
         if !self.needs_bytes() || !self.was_file() || self.content.is_some() {
             return;
         }
@@ -232,11 +232,11 @@ impl History {
     }
 
     /// Notes a call that is about to try `change`.
-    pub fn attempted(&mut self, path: &Path, now: Option<Stamp>, change: Change, sight: Sight) {
+    pub fn attempted(&mut self, path: &Path, now: Option<PathStamp>, change: AttemptedChange, sight: Sight) {
         if self.state == State::Replaced {
             return;
         }
-        let is_blind = sight == Sight::Blind && now.is_none_or(Stamp::is_usual_file);
+        let is_blind = sight == Sight::Blind && now.is_none_or(PathStamp::is_usual_file);
         if is_blind && !self.was_attempted {
             self.is_blind = true;
         }
@@ -246,14 +246,14 @@ impl History {
         self.keep_bytes(path, now);
         self.was_attempted = true;
         let is_file = self.first.is_none() || self.was_file();
-        self.taken.output |= is_blind || (is_file && change != Change::Replace);
+        self.taken.output |= is_blind || (is_file && change != AttemptedChange::Replace);
         match (change, self.state) {
-            (Change::Replace, _) => self.may_be_replaced = true,
-            (Change::Amend, State::Original) if is_file => {
+            (AttemptedChange::Replace, _) => self.may_be_replaced = true,
+            (AttemptedChange::Amend, State::Original) if is_file => {
                 self.state = State::Amended;
                 self.was_amended = true;
             }
-            (Change::Empty, State::Original) if is_file => self.state = State::Emptying(now),
+            (AttemptedChange::Empty, State::Original) if is_file => self.state = State::Emptying(now),
             _ => {}
         }
     }

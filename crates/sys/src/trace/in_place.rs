@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use nix::unistd::{ForkResult, fork};
 use rustix::process::PTracer;
 
-use super::session::Session;
+use super::session::TraceSession;
 use super::tracee::Tracee;
 use super::{Entries, Trace, listener};
 use crate::family::{self, Pid};
@@ -62,7 +62,7 @@ fn start_tracer(file: &Path, entries: Entries) -> io::Result<UnixStream> {
 fn be_tracer(root: Tracee, mut socket: UnixStream, file: &Path, entries: Entries) -> io::Result<()> {
     rustix::process::setsid()?;
     let_go_of_streams()?;
-    let mut session = Session::new(entries)?;
+    let mut session = TraceSession::new(entries)?;
     // The root must know this process's id before it can allow it to trace.
     socket.write_all(&Pid::this().as_raw().to_ne_bytes())?;
     socket.read_exact(&mut [0])?;
@@ -81,7 +81,7 @@ fn let_go_of_streams() -> io::Result<()> {
 }
 
 /// Saves the trace when `root` ends, and again at the very end if other processes have outlived it.
-fn follow(mut session: Session, root: Tracee, file: &Path) -> io::Result<()> {
+fn follow(mut session: TraceSession, root: Tracee, file: &Path) -> io::Result<()> {
     let mut is_saved_whole = false;
     let mut end = None;
     while !session.is_over() {

@@ -5,14 +5,14 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::history::{Change, History, Sight, Use};
+use super::history::{AttemptedChange, Sight, TraceHistory, Use};
 use super::listing::{EntryType, Listing, entries_of, entry_name};
-use super::resolve::{Reach, Resolved, is_virtual};
-use super::{Access, Input, Stamp, Trace};
+use super::resolve::{PathReach, Resolved, is_virtual};
+use super::{Access, Input, PathStamp, Trace};
 
 #[derive(Default)]
-pub struct Ledger {
-    paths: HashMap<OsString, History>,
+pub struct TraceLedger {
+    paths: HashMap<OsString, TraceHistory>,
     /// The folders that the processes made. Nothing in them comes from outside.
     own_folders: HashSet<OsString>,
     /// By folder: the paths in it that the processes have tried to change.
@@ -32,17 +32,17 @@ struct AttemptedEntry<'a> {
     path: &'a Path,
     /// As a [`Listing`] has it.
     name: String,
-    history: &'a History,
+    history: &'a TraceHistory,
 }
 
-impl Ledger {
+impl TraceLedger {
     fn is_in_own_folder(&self, path: &Path) -> bool {
         !self.own_folders.is_empty() && path.ancestors().any(|folder| self.own_folders.contains(folder.as_os_str()))
     }
 
     /// Whether the processes put there what was at `path` when it was last noted.
     pub fn is_own(&self, path: &Path) -> bool {
-        self.is_in_own_folder(path) || self.paths.get(path.as_os_str()).is_some_and(History::is_replaced)
+        self.is_in_own_folder(path) || self.paths.get(path.as_os_str()).is_some_and(TraceHistory::is_replaced)
     }
 
     /// Whether what is at `path` may come from outside.
@@ -51,7 +51,7 @@ impl Ledger {
     }
 
     /// The history of a path at which `now` is found, unless that cannot come from outside.
-    fn history(&mut self, path: &Path, now: Option<Stamp>) -> Option<&mut History> {
+    fn history(&mut self, path: &Path, now: Option<PathStamp>) -> Option<&mut TraceHistory> {
         if is_virtual(path) || self.is_in_own_folder(path) {
             return None;
         }
@@ -59,16 +59,16 @@ impl Ledger {
             if let Some(stamp) = now.filter(|stamp| stamp.has_other_names) {
                 self.shared.insert(stamp.inode);
             }
-            History::new(path, now)
+            TraceHistory::new(path, now)
         });
         history.settle(now);
-        if history.is_replaced() && now.is_some_and(Stamp::is_folder) {
+        if history.is_replaced() && now.is_some_and(PathStamp::is_folder) {
             self.own_folders.insert(path.into());
         }
         Some(history)
     }
 
-    fn note(&mut self, path: &Path, now: Option<Stamp>, how: Use) {
+    fn note(&mut self, path: &Path, now: Option<PathStamp>, how: Use) {
         let Some(history) = self.history(path, now) else { return };
         history.used(path, now, how);
         if how == Use::Read && history.lacks_entries() {
@@ -83,11 +83,11 @@ impl Ledger {
             self.note(path, Some(*stamp), if stamp.is_folder() { Use::Pass } else { Use::Look });
         }
         match found.reach {
-            Reach::Whole => {}
-            Reach::Blocked => self.note(&found.path, found.stamp, Use::Look),
-            Reach::Deleted => self.measured(&found.path),
+            PathReach::Whole => {}
+            PathReach::Blocked => self.note(&found.path, found.stamp, Use::Look),
+            PathReach::Deleted => self.measured(&found.path),
         }
-        found.reach == Reach::Whole
+        found.reach == PathReach::Whole
     }
 
     pub fn used(&mut self, found: &Resolved, how: Use) {
@@ -99,7 +99,7 @@ impl Ledger {
     /// Notes that the size of an open file was asked for, which has or had this name.
     pub fn measured(&mut self, path: &Path) {
         if let Some(history) = self.paths.get_mut(path.as_os_str()) {
-            history.measured(path, Stamp::at(path));
+            history.measured(path, PathStamp::at(path));
         }
     }
 
@@ -114,11 +114,11 @@ impl Ledger {
     }
 
     /// Notes a call that is yet to be made, and may fail.
-    pub fn attempted(&mut self, found: &Resolved, change: Change, sight: Sight) {
+    pub fn attempted(&mut self, found: &Resolved, change: AttemptedChange, sight: Sight) {
         if !self.pass(found) {
             return;
         }
-        if matches!(change, Change::Amend | Change::Empty) {
+        if matches!(change, AttemptedChange::Amend | AttemptedChange::Empty) {
             self.writes_in_place(found);
         }
         let may_make_a_file = found.stamp.is_none() && !is_virtual(&found.path);
@@ -127,16 +127,16 @@ impl Ledger {
             return;
         }
         let folder = found.path.parent().unwrap_or(&found.path);
-        let folder_stamp = Stamp::at(folder);
-        if change != Change::Adjust {
+        let folder_stamp = PathStamp::at(folder);
+        if change != AttemptedChange::Adjust {
             self.note(folder, folder_stamp, Use::Look);
         }
         let Some(history) = self.history(&found.path, found.stamp) else { return };
         let is_first = !history.was_attempted();
         // Where no entry can be added, the call succeeds only if a file is there already.
-        let sight = if folder_stamp.is_some_and(Stamp::takes_entries) { sight } else { Sight::Seeing };
+        let sight = if folder_stamp.is_some_and(PathStamp::takes_entries) { sight } else { Sight::Seeing };
         history.attempted(&found.path, found.stamp, change, sight);
-        self.has_amended |= change == Change::Amend;
+        self.has_amended |= change == AttemptedChange::Amend;
         if is_first && folder != found.path {
             self.attempts.entry(folder.into()).or_default().push(found.path.clone());
         }
@@ -192,7 +192,7 @@ impl Ledger {
     /// So it counts as it is left, which is how the next run will find it.
     fn final_entries(&self, folder: &Path, mut entries: Listing) -> Listing {
         for AttemptedEntry { path, name, history } in self.attempts_in(folder) {
-            let stays = history.was_made_blindly() && Stamp::at(path).is_some_and(Stamp::is_usual_file);
+            let stays = history.was_made_blindly() && PathStamp::at(path).is_some_and(PathStamp::is_usual_file);
             if history.first().is_none() && !stays {
                 entries.remove(&name);
             }
@@ -216,7 +216,7 @@ impl Ledger {
     /// Takes a last look at each path that the processes have tried to change.
     fn add_outputs(&mut self, trace: &mut Trace) {
         for (path, history) in self.paths.iter_mut().filter(|(_, history)| history.was_attempted()) {
-            let now = Stamp::at(path.as_ref());
+            let now = PathStamp::at(path.as_ref());
             history.settle(now);
             if now != history.first() && path.to_str().is_some() {
                 trace.outputs.push(path.into());

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Stamp;
+use super::PathStamp;
 
 /// The type of each entry, by its name as [`entry_name`] writes it.
 pub type Listing = BTreeMap<String, EntryType>;
@@ -25,7 +25,7 @@ pub enum EntryType {
 }
 
 impl EntryType {
-    pub(super) fn of(stamp: Stamp) -> Self {
+    pub(super) fn of(stamp: PathStamp) -> Self {
         match stamp.mode & libc::S_IFMT {
             libc::S_IFREG => Self::File,
             libc::S_IFDIR => Self::Folder,

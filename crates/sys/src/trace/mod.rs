@@ -44,7 +44,7 @@ pub use self::identity::Identity;
 pub use self::in_place::{exec_traced, exec_with_probes};
 pub use self::listing::{Listing, entries_of};
 pub use self::probes::Entries;
-pub use self::stamp::Stamp;
+pub use self::stamp::PathStamp;
 pub use self::tracer::{Tracer, serve};
 use crate::content::file_checksum;
 pub use crate::content::{file_checksum as bytes_of, link_checksum as text_of};
@@ -76,7 +76,7 @@ pub struct Input {
     pub path: PathBuf,
     pub access: Access,
     /// What was there at the first access; `None` if nothing was.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<PathStamp>,
     /// The checksum of a link's text, or of the bytes that a file had if they count and the processes then touched it.
     pub content: Option<Checksum>,
     /// Whether the processes tried to change it.
@@ -111,14 +111,14 @@ impl Input {
     /// Whether what was found holds for the whole run, as far as others than the processes are concerned. Bytes that
     /// count must also be the same again, since their checksums are taken from the file.
     pub fn is_unchanged(&self) -> bool {
-        let now = Stamp::at(&self.path);
+        let now = PathStamp::at(&self.path);
         if now == self.stamp {
             return true;
         }
         let needs_bytes = matches!(self.access, Access::Read | Access::Load);
         if needs_bytes {
             // The processes may have changed it and put it back.
-            return self.is_touched && now.is_some_and(Stamp::is_file) && self.has_same_bytes();
+            return self.is_touched && now.is_some_and(PathStamp::is_file) && self.has_same_bytes();
         }
         if self.is_touched {
             return true;

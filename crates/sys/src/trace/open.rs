@@ -3,12 +3,12 @@
 use std::io;
 use std::path::Path;
 
-use super::Stamp;
-use super::calls::{Caller, Observer, unknown_flags};
-use super::history::{Change, Sight, Use};
+use super::PathStamp;
+use super::calls::{CallingThread, Observer, unknown_flags};
+use super::history::{AttemptedChange, Sight, Use};
 use super::identity::Identity;
-use super::resolve::{LastLink, Reach, Resolved, is_virtual, names_a_folder};
-use super::table::Place;
+use super::resolve::{LastLink, PathReach, Resolved, is_virtual, names_a_folder};
+use super::table::PathArguments;
 use super::tracee::Tracee;
 
 /// Follows a path and "which".
@@ -90,7 +90,7 @@ impl How {
 
 impl Observer {
     /// Returns whether the call may wait for long.
-    pub(super) fn open(&mut self, caller: Caller, place: Place, how: How) -> io::Result<bool> {
+    pub(super) fn open(&mut self, caller: CallingThread, place: PathArguments, how: How) -> io::Result<bool> {
         if how.flags & !(HARMLESS_FLAGS | RECORDED_FLAGS) != 0 {
             return Err(unknown_flags(how.flags as u64));
         }
@@ -107,24 +107,24 @@ impl Observer {
         } else {
             self.find_in_root(caller.tracee, &named, last_link)?
         };
-        let is = |kind: fn(Stamp) -> bool| found.stamp.is_some_and(kind);
+        let is = |kind: fn(PathStamp) -> bool| found.stamp.is_some_and(kind);
 
         if how.has(libc::O_PATH) {
             self.ledger.used(&found, Use::Stat);
         } else if how.has(libc::O_TMPFILE) {
             self.ledger.uses_umask = true;
             self.ledger.used(&found, Use::Look);
-        } else if found.reach != Reach::Whole || is(Stamp::is_link) || is(Stamp::is_socket) {
+        } else if found.reach != PathReach::Whole || is(PathStamp::is_link) || is(PathStamp::is_socket) {
             // The call fails.
             self.ledger.used(&found, Use::Look);
         } else if how.is_exclusive() {
-            self.ledger.attempted(&found, Change::Replace, Sight::Seeing);
-        } else if is(Stamp::is_folder) {
+            self.ledger.attempted(&found, AttemptedChange::Replace, Sight::Seeing);
+        } else if is(PathStamp::is_folder) {
             self.ledger.used(&found, if how.writes() { Use::Look } else { Use::Read });
         } else if how.has(libc::O_DIRECTORY) || (found.stamp.is_none() && !how.has(libc::O_CREAT)) {
             // The call fails.
             self.ledger.used(&found, Use::Look);
-        } else if found.stamp.is_none() || is(Stamp::is_file) {
+        } else if found.stamp.is_none() || is(PathStamp::is_file) {
             self.open_file(caller, &found, how, &named.path)?;
         } else {
             self.open_special(&found);
@@ -134,7 +134,7 @@ impl Observer {
     }
 
     /// For a regular file, which is there or is about to be made. `given` is the path as the call gave it.
-    fn open_file(&mut self, caller: Caller, found: &Resolved, how: How, given: &Path) -> io::Result<()> {
+    fn open_file(&mut self, caller: CallingThread, found: &Resolved, how: How, given: &Path) -> io::Result<()> {
         let empties = how.has(libc::O_TRUNC);
         if how.reads() && !empties {
             self.ledger.used(found, if caller.is_loader { Use::Load } else { Use::Read });
@@ -146,7 +146,7 @@ impl Observer {
         let is_direct = !names_a_folder(given) && found.passed.iter().all(|(_, stamp)| stamp.is_folder());
         let may_be_blind = how.has(libc::O_CREAT) && how.resolve == 0 && is_direct;
         let is_blind = may_be_blind && self.ledger.may_be_input(&found.path) && makes_usual_file(caller, how)?;
-        let change = if empties { Change::Empty } else { Change::Amend };
+        let change = if empties { AttemptedChange::Empty } else { AttemptedChange::Amend };
         self.ledger.attempted(found, change, if is_blind { Sight::Blind } else { Sight::Seeing });
         Ok(())
     }
@@ -165,7 +165,7 @@ impl Observer {
 }
 
 /// Whether the file would get the usual permissions, if the call made it.
-fn makes_usual_file(caller: Caller, how: How) -> io::Result<bool> {
+fn makes_usual_file(caller: CallingThread, how: How) -> io::Result<bool> {
     let permissions = how.mode & 0o7777 & !caller.tracee.umask()?;
     Ok(Identity::own().usual_permissions() == Some(permissions))
 }

@@ -7,7 +7,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::Stamp;
+use super::PathStamp;
 use super::tracee::Tracee;
 
 const MOST_LINKS: usize = 40;
@@ -36,14 +36,14 @@ pub enum LastLink {
 pub struct Resolved {
     /// Free of links, but for its last name.
     pub path: PathBuf,
-    pub stamp: Option<Stamp>,
-    pub reach: Reach,
+    pub stamp: Option<PathStamp>,
+    pub reach: PathReach,
     /// The links on the way, and the folders that no earlier path has led through.
-    pub passed: Vec<(PathBuf, Stamp)>,
+    pub passed: Vec<(PathBuf, PathStamp)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum PathReach {
     /// The path is what the call is about.
     Whole,
     /// The call will fail at the path, which is missing, no folder, closed to the user, or a link too many.
@@ -55,17 +55,17 @@ pub enum Reach {
 /// Where a walk along a path has ended. The fields are those of [`Resolved`].
 struct Arrival {
     path: PathBuf,
-    stamp: Option<Stamp>,
-    reach: Reach,
+    stamp: Option<PathStamp>,
+    reach: PathReach,
 }
 
 impl Arrival {
-    fn whole(path: PathBuf, stamp: Option<Stamp>) -> Self {
-        Self { path, stamp, reach: Reach::Whole }
+    fn whole(path: PathBuf, stamp: Option<PathStamp>) -> Self {
+        Self { path, stamp, reach: PathReach::Whole }
     }
 
-    fn blocked(path: PathBuf, stamp: Option<Stamp>) -> Self {
-        Self { path, stamp, reach: Reach::Blocked }
+    fn blocked(path: PathBuf, stamp: Option<PathStamp>) -> Self {
+        Self { path, stamp, reach: PathReach::Blocked }
     }
 }
 
@@ -85,7 +85,7 @@ pub fn is_virtual(path: &Path) -> bool {
 pub fn former_name(target: &Path) -> Option<PathBuf> {
     let name = target.as_os_str().as_bytes().strip_suffix(DELETED)?;
     // A file can also be called so.
-    Stamp::at(target).is_none().then(|| OsStr::from_bytes(name).into())
+    PathStamp::at(target).is_none().then(|| OsStr::from_bytes(name).into())
 }
 
 /// Whether the spelling of a path allows only a folder there.
@@ -116,7 +116,7 @@ impl Resolver {
     }
 
     /// Adds to `passed` the links on the way, and the folders that are new.
-    fn walk(&mut self, tracee: Tracee, lookup: Lookup, passed: &mut Vec<(PathBuf, Stamp)>) -> io::Result<Arrival> {
+    fn walk(&mut self, tracee: Tracee, lookup: Lookup, passed: &mut Vec<(PathBuf, PathStamp)>) -> io::Result<Arrival> {
         let follows_last_link = lookup.last_link == LastLink::Follow || names_a_folder(lookup.path);
         let (mut at, mut ahead) = self.starting_point(lookup.path);
         let mut links = 0;
@@ -134,7 +134,7 @@ impl Resolver {
             if !is_last && self.folders.contains(at.as_os_str()) {
                 continue;
             }
-            let stamp = match Stamp::read(&at) {
+            let stamp = match PathStamp::read(&at) {
                 Ok(stamp) => stamp,
                 Err(error) if is_last => return stopped_at_the_end(at, lookup.start, error),
                 Err(error) => return stopped_on_the_way(at, lookup.start, error),
@@ -151,7 +151,7 @@ impl Resolver {
                 if is_virtual(&at)
                     && let Some(former) = former_name(&target)
                 {
-                    let deleted = Arrival { path: former, stamp: None, reach: Reach::Deleted };
+                    let deleted = Arrival { path: former, stamp: None, reach: PathReach::Deleted };
                     return if is_last { Ok(deleted) } else { Err(deleted_folder()) };
                 }
                 passed.push((at.clone(), stamp));
@@ -170,7 +170,7 @@ impl Resolver {
             }
         }
         // The path ends with `..`, or with a link to `/` or `.`, or has no name at all.
-        match Stamp::read(&at) {
+        match PathStamp::read(&at) {
             Ok(stamp) => Ok(Arrival::whole(at, Some(stamp))),
             Err(error) => stopped_at_the_end(at, lookup.start, error),
         }
@@ -215,7 +215,7 @@ fn stopped_on_the_way(mut at: PathBuf, start: &Path, error: io::Error) -> io::Re
     }
     // The folder that is closed is the innermost that can still be looked at.
     at.pop();
-    match Stamp::read(&at) {
+    match PathStamp::read(&at) {
         Ok(stamp) => Ok(Arrival::blocked(at, Some(stamp))),
         Err(error) => stopped_on_the_way(at, start, error),
     }
@@ -231,8 +231,8 @@ mod tests {
             let stopped = stopped_at_the_end("/usr/name".into(), Path::new(start), io::Error::from_raw_os_error(code));
             stopped.ok().map(|Arrival { path, reach, .. }| (path, reach))
         };
-        assert_eq!(stop("/", libc::ENOENT), Some(("/usr/name".into(), Reach::Whole)));
-        assert_eq!(stop("/", libc::EACCES), Some(("/usr".into(), Reach::Blocked)));
+        assert_eq!(stop("/", libc::ENOENT), Some(("/usr/name".into(), PathReach::Whole)));
+        assert_eq!(stop("/", libc::EACCES), Some(("/usr".into(), PathReach::Blocked)));
         assert_eq!(stop("/usr/name/below", libc::EACCES), None);
         assert_eq!(stop("/", libc::EIO), None);
     }

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use super::Stamp;
-use super::calls::{Caller, Named, Observer};
+use super::PathStamp;
+use super::calls::{CallingThread, Named, Observer};
 use super::history::{Sight, Use};
 use super::network::Address;
 use super::resolve::LastLink;
@@ -17,7 +17,7 @@ const MOST_MESSAGES: u64 = 1024;
 
 impl Observer {
     /// Notes an address that the processes serve themselves.
-    pub(super) fn bind(&mut self, Caller { tracee, arguments, .. }: Caller) -> io::Result<()> {
+    pub(super) fn bind(&mut self, CallingThread { tracee, arguments, .. }: CallingThread) -> io::Result<()> {
         match address(tracee, arguments[1], arguments[2])? {
             Some(Address::Path(path)) => {
                 let found = self.find(tracee, &Named::from_working_folder(path), LastLink::Keep)?;
@@ -50,7 +50,7 @@ impl Observer {
             Some(Address::Path(path)) => {
                 let found = self.find(tracee, &Named::from_working_folder(path), LastLink::Follow)?;
                 self.ledger.used(&found, Use::Look);
-                let is_socket = found.stamp.is_some_and(Stamp::is_socket);
+                let is_socket = found.stamp.is_some_and(PathStamp::is_socket);
                 (is_socket && !self.ledger.is_own(&found.path)).then(|| found.path.display().to_string())
             }
             Some(Address::Abstract(name)) => (!self.servers.names.contains(&name)).then(|| format!("@{name}")),

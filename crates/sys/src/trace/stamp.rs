@@ -11,7 +11,7 @@ use super::identity::Identity;
 
 /// Enough of what is at a path to tell that it has changed. A folder's entries are no part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct PathStamp {
     /// The type and the permissions.
     pub mode: u32,
     pub user: u32,
@@ -24,7 +24,7 @@ pub struct Stamp {
     changed: (i64, i64),
 }
 
-impl Stamp {
+impl PathStamp {
     /// `None` also if the path cannot be looked at, so this serves only to notice a change.
     pub fn at(path: &Path) -> Option<Self> {
         Self::read(path).ok()

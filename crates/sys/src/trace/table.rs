@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 
 /// The positions of a call's folder descriptor, if it has one, and of its path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place(pub Option<usize>, pub usize);
+pub struct PathArguments(pub Option<usize>, pub usize);
 
 /// What a call that takes a path does to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum PathAction {
     /// It fails if nothing is there or the rights are lacking, and shows no more than that.
     Look,
     Stat,
@@ -39,13 +39,13 @@ pub enum Links {
 
 /// A call that the tracer hears of. Numbers are positions of arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Call {
-    Path(Action, Place, Links),
+pub enum SystemCall {
+    Path(PathAction, PathArguments, Links),
     /// The same, of what the first argument is open on.
-    Descriptor(Action),
+    Descriptor(PathAction),
     /// The mode of a new file follows the flags.
     Open {
-        place: Place,
+        place: PathArguments,
         flags: usize,
     },
     /// `openat2`.
@@ -53,13 +53,13 @@ pub enum Call {
     Create,
     UnlinkAt,
     Rename {
-        from: Place,
-        to: Place,
+        from: PathArguments,
+        to: PathArguments,
         flags: Option<usize>,
     },
     Link {
-        from: Place,
-        to: Place,
+        from: PathArguments,
+        to: PathArguments,
         flags: Option<usize>,
     },
     /// It shows the size of what the first argument is open on.
@@ -96,9 +96,9 @@ pub struct Condition {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
     Harmless,
-    Reported(Call),
+    Reported(SystemCall),
     /// It is harmless if any of the conditions holds.
-    ReportedUnless(&'static [Condition], Call),
+    ReportedUnless(&'static [Condition], SystemCall),
 }
 
 impl Condition {
@@ -108,7 +108,7 @@ impl Condition {
 }
 
 impl Rule {
-    pub fn call(self) -> Option<Call> {
+    pub fn call(self) -> Option<SystemCall> {
         match self {
             Self::Harmless => None,
             Self::Reported(call) | Self::ReportedUnless(_, call) => Some(call),
@@ -127,7 +127,7 @@ impl Rule {
     }
 }
 
-pub const UNKNOWN: Rule = Rule::Reported(Call::Unknown);
+pub const UNKNOWN: Rule = Rule::Reported(SystemCall::Unknown);
 
 /// The flags of the one `sendmsg` that is not reported: it hands the listener over, so nobody could answer yet.
 pub const HANDOVER: i32 = libc::MSG_NOSIGNAL | libc::MSG_DONTROUTE | libc::MSG_EOR;

@@ -49,7 +49,7 @@ pub enum Resume {
 
 /// News of a thread, which has been looked at but not yet collected.
 #[derive(Clone, Copy)]
-pub struct Report {
+pub struct ThreadNews {
     pub tracee: Tracee,
     /// One of the `CLD_` codes.
     code: i32,
@@ -57,7 +57,7 @@ pub struct Report {
     status: i32,
 }
 
-impl Report {
+impl ThreadNews {
     /// The next report of any thread. `None` if none has anything to report.
     pub fn peek() -> Option<Self> {
         Self::peek_among(libc::P_ALL, 0)
@@ -94,7 +94,7 @@ impl Tracee {
 
     /// How it has ended, if it has. That is left for its parent to hear.
     pub fn peek_end(self) -> Option<End> {
-        let report = Report::peek_among(libc::P_PID, self.0.as_raw() as libc::id_t)?;
+        let report = ThreadNews::peek_among(libc::P_PID, self.0.as_raw() as libc::id_t)?;
         match report.code {
             libc::CLD_EXITED => Some(End::Exited(report.status)),
             libc::CLD_KILLED | libc::CLD_DUMPED => Some(End::from_status(report.status)),

@@ -14,11 +14,11 @@ use serde::{Deserialize, Serialize};
 use sievert_model::test::Invocation;
 use sievert_model::verdict::Cause;
 
-use super::session::{Session, Step};
+use super::session::{TraceSession, TraceStep};
 use super::tracee::Tracee;
 use super::{Entries, Trace, listener};
 use crate::command::{change_environment, log_invocation};
-use crate::requests::{Answer, Client, Requests, Role};
+use crate::requests::{Answer, Client, ProcessRole, Requests};
 use crate::run::{End, Finished};
 use crate::{family, readiness, streams};
 
@@ -53,7 +53,7 @@ pub struct Tracer(Client);
 impl Tracer {
     pub fn start() -> Result<Self> {
         let if_lost = "a tracer ended unexpectedly; the test may have killed it";
-        Ok(Self(Client::start(Role { subcommand: "__tracer", name: "a tracer", if_lost })?))
+        Ok(Self(Client::start(ProcessRole { subcommand: "__tracer", name: "a tracer", if_lost })?))
     }
 
     /// Both output streams come back as the first. What the command leaves running goes on until `finish`.
@@ -74,7 +74,7 @@ impl Tracer {
 /// The tracer's side. It must be all that this process does, and `entries` must start no thread.
 pub fn serve(entries: Entries) -> Result<()> {
     family::adopt_orphans()?;
-    let mut session = Session::new(entries)?;
+    let mut session = TraceSession::new(entries)?;
     // The output of every command since the last trace. A server that one has started may write on while the next runs.
     let mut pipes = Vec::new();
     Requests::on_standard_streams().serve(|request| match request {
@@ -102,7 +102,7 @@ pub fn serve(entries: Entries) -> Result<()> {
     })
 }
 
-/// Starts a process that becomes the command once the returned socket has been closed or given to [`Session::attach`].
+/// Starts a process that becomes the command once the returned socket has been closed or given to [`TraceSession::attach`].
 fn spawn_waiting(invocation: &Invocation, mut output: File) -> io::Result<(Tracee, UnixStream)> {
     let (ours, theirs) = UnixStream::pair()?;
     let mut command = Command::new(&invocation.argv[0]);
@@ -125,7 +125,12 @@ fn spawn_waiting(invocation: &Invocation, mut output: File) -> io::Result<(Trace
 }
 
 /// Follows the processes until `root` ends. Returns how it ended, and what came through `pipes` meanwhile.
-fn supervise(session: &mut Session, root: Tracee, pipes: &[File], timeout: Duration) -> io::Result<(End, Vec<u8>)> {
+fn supervise(
+    session: &mut TraceSession,
+    root: Tracee,
+    pipes: &[File],
+    timeout: Duration,
+) -> io::Result<(End, Vec<u8>)> {
     let mut open: Vec<&File> = pipes.iter().collect();
     let mut output = Vec::new();
     let mut deadline = Deadline::after(timeout);
@@ -145,7 +150,7 @@ fn supervise(session: &mut Session, root: Tracee, pipes: &[File], timeout: Durat
 
         let mut others = vec![readiness::closing_of_stdin()];
         others.extend(open.iter().map(|pipe| readiness::readable(*pipe)));
-        let Step { has_root_ended, are_ready } = session.step(Some(root), others, deadline.remaining());
+        let TraceStep { has_root_ended, are_ready } = session.step(Some(root), others, deadline.remaining());
         has_ended = has_root_ended;
         let (has_lost_sievert, have_output) = are_ready.split_first().expect("standard input comes first");
         if *has_lost_sievert && !has_ended {

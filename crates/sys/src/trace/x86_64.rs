@@ -4,9 +4,9 @@
 
 use libc::*;
 
-use super::table::Action::*;
 use super::table::Links::{ByFlags, Follow, Keep};
-use super::table::{CHANGES_VIEW, Call, Condition, HANDOVER, OTHER_VIEW, Place, Rule};
+use super::table::PathAction::*;
+use super::table::{CHANGES_VIEW, Condition, HANDOVER, OTHER_VIEW, PathArguments, Rule, SystemCall};
 
 // The libc crate lacks these.
 const SYS_create_module: i64 = 174;
@@ -109,86 +109,86 @@ const ALWAYS_RUN: &[(&str, &[i64])] = &[
     ]),
 ];
 
-const FIRST: Place = Place(None, 0);
-const SECOND: Place = Place(None, 1);
-const AT: Place = Place(Some(0), 1);
-const SECOND_AT: Place = Place(Some(2), 3);
+const FIRST: PathArguments = PathArguments(None, 0);
+const SECOND: PathArguments = PathArguments(None, 1);
+const AT: PathArguments = PathArguments(Some(0), 1);
+const SECOND_AT: PathArguments = PathArguments(Some(2), 3);
 
-const RECORDED: &[(i64, Call)] = &[
-    (SYS_open, Call::Open { place: FIRST, flags: 1 }),
-    (SYS_openat, Call::Open { place: AT, flags: 2 }),
-    (SYS_openat2, Call::OpenHow),
-    (SYS_creat, Call::Create),
-    (SYS_stat, Call::Path(Stat, FIRST, Follow)),
-    (SYS_lstat, Call::Path(Stat, FIRST, Keep)),
-    (SYS_newfstatat, Call::Path(Stat, AT, ByFlags(3))),
-    (SYS_statx, Call::Path(Stat, AT, ByFlags(2))),
-    (SYS_fstat, Call::Measure),
-    (SYS_access, Call::Path(Look, FIRST, Follow)),
-    (SYS_faccessat, Call::Path(Look, AT, Follow)),
-    (SYS_faccessat2, Call::Path(Look, AT, ByFlags(3))),
-    (SYS_readlink, Call::Path(Look, FIRST, Keep)),
-    (SYS_readlinkat, Call::Path(Look, AT, Keep)),
-    (SYS_chdir, Call::Path(Look, FIRST, Follow)),
-    (SYS_statfs, Call::Path(Look, FIRST, Follow)),
+const RECORDED: &[(i64, SystemCall)] = &[
+    (SYS_open, SystemCall::Open { place: FIRST, flags: 1 }),
+    (SYS_openat, SystemCall::Open { place: AT, flags: 2 }),
+    (SYS_openat2, SystemCall::OpenHow),
+    (SYS_creat, SystemCall::Create),
+    (SYS_stat, SystemCall::Path(Stat, FIRST, Follow)),
+    (SYS_lstat, SystemCall::Path(Stat, FIRST, Keep)),
+    (SYS_newfstatat, SystemCall::Path(Stat, AT, ByFlags(3))),
+    (SYS_statx, SystemCall::Path(Stat, AT, ByFlags(2))),
+    (SYS_fstat, SystemCall::Measure),
+    (SYS_access, SystemCall::Path(Look, FIRST, Follow)),
+    (SYS_faccessat, SystemCall::Path(Look, AT, Follow)),
+    (SYS_faccessat2, SystemCall::Path(Look, AT, ByFlags(3))),
+    (SYS_readlink, SystemCall::Path(Look, FIRST, Keep)),
+    (SYS_readlinkat, SystemCall::Path(Look, AT, Keep)),
+    (SYS_chdir, SystemCall::Path(Look, FIRST, Follow)),
+    (SYS_statfs, SystemCall::Path(Look, FIRST, Follow)),
     // Following a link records the link too, so that serves whatever the flags of these two say.
-    (SYS_inotify_add_watch, Call::Path(Look, SECOND, Follow)),
-    (SYS_name_to_handle_at, Call::Path(Look, AT, Follow)),
-    (SYS_getxattr, Call::Path(ReadAttributes, FIRST, Follow)),
-    (SYS_lgetxattr, Call::Path(ReadAttributes, FIRST, Keep)),
-    (SYS_fgetxattr, Call::Descriptor(ReadAttributes)),
-    (SYS_getxattrat, Call::Path(ReadAttributes, AT, ByFlags(2))),
-    (SYS_listxattr, Call::Path(ReadAttributes, FIRST, Follow)),
-    (SYS_llistxattr, Call::Path(ReadAttributes, FIRST, Keep)),
-    (SYS_flistxattr, Call::Descriptor(ReadAttributes)),
-    (SYS_listxattrat, Call::Path(ReadAttributes, AT, ByFlags(2))),
-    (SYS_setxattr, Call::Path(WriteAttributes, FIRST, Follow)),
-    (SYS_lsetxattr, Call::Path(WriteAttributes, FIRST, Keep)),
-    (SYS_fsetxattr, Call::Descriptor(WriteAttributes)),
-    (SYS_setxattrat, Call::Path(WriteAttributes, AT, ByFlags(2))),
-    (SYS_removexattr, Call::Path(WriteAttributes, FIRST, Follow)),
-    (SYS_lremovexattr, Call::Path(WriteAttributes, FIRST, Keep)),
-    (SYS_fremovexattr, Call::Descriptor(WriteAttributes)),
-    (SYS_removexattrat, Call::Path(WriteAttributes, AT, ByFlags(2))),
-    (SYS_chmod, Call::Path(Adjust, FIRST, Follow)),
-    (SYS_fchmod, Call::Descriptor(Adjust)),
-    (SYS_fchmodat, Call::Path(Adjust, AT, Follow)),
-    (SYS_fchmodat2, Call::Path(Adjust, AT, ByFlags(3))),
-    (SYS_chown, Call::Path(Adjust, FIRST, Follow)),
-    (SYS_lchown, Call::Path(Adjust, FIRST, Keep)),
-    (SYS_fchown, Call::Descriptor(Adjust)),
-    (SYS_fchownat, Call::Path(Adjust, AT, ByFlags(4))),
-    (SYS_utime, Call::Path(Adjust, FIRST, Follow)),
-    (SYS_utimes, Call::Path(Adjust, FIRST, Follow)),
-    (SYS_futimesat, Call::Path(Adjust, AT, Follow)),
-    (SYS_utimensat, Call::Path(Adjust, AT, ByFlags(3))),
-    (SYS_truncate, Call::Path(Resize, FIRST, Follow)),
-    (SYS_execve, Call::Path(Exec, FIRST, Follow)),
-    (SYS_execveat, Call::Path(Exec, AT, ByFlags(4))),
-    (SYS_mkdir, Call::Path(Make, FIRST, Keep)),
-    (SYS_mkdirat, Call::Path(Make, AT, Keep)),
-    (SYS_mknod, Call::Path(Make, FIRST, Keep)),
-    (SYS_mknodat, Call::Path(Make, AT, Keep)),
-    (SYS_symlink, Call::Path(Make, SECOND, Keep)),
-    (SYS_symlinkat, Call::Path(Make, Place(Some(1), 2), Keep)),
-    (SYS_unlink, Call::Path(Remove, FIRST, Keep)),
-    (SYS_rmdir, Call::Path(RemoveFolder, FIRST, Keep)),
-    (SYS_unlinkat, Call::UnlinkAt),
-    (SYS_rename, Call::Rename { from: FIRST, to: SECOND, flags: None }),
-    (SYS_renameat, Call::Rename { from: AT, to: SECOND_AT, flags: None }),
-    (SYS_renameat2, Call::Rename { from: AT, to: SECOND_AT, flags: Some(4) }),
-    (SYS_link, Call::Link { from: FIRST, to: SECOND, flags: None }),
-    (SYS_linkat, Call::Link { from: AT, to: SECOND_AT, flags: Some(4) }),
-    (SYS_bind, Call::Bind),
-    (SYS_connect, Call::Send { address: 1 }),
-    (SYS_sendmmsg, Call::SendMessages),
-    (SYS_ptrace, Call::Ptrace),
-    (SYS_clone3, Call::CloneByStructure),
-    (SYS_umask, Call::Umask),
-    (SYS_setuid, Call::SetUser(1)),
-    (SYS_setfsuid, Call::SetUser(1)),
-    (SYS_setreuid, Call::SetUser(2)),
-    (SYS_setresuid, Call::SetUser(3)),
+    (SYS_inotify_add_watch, SystemCall::Path(Look, SECOND, Follow)),
+    (SYS_name_to_handle_at, SystemCall::Path(Look, AT, Follow)),
+    (SYS_getxattr, SystemCall::Path(ReadAttributes, FIRST, Follow)),
+    (SYS_lgetxattr, SystemCall::Path(ReadAttributes, FIRST, Keep)),
+    (SYS_fgetxattr, SystemCall::Descriptor(ReadAttributes)),
+    (SYS_getxattrat, SystemCall::Path(ReadAttributes, AT, ByFlags(2))),
+    (SYS_listxattr, SystemCall::Path(ReadAttributes, FIRST, Follow)),
+    (SYS_llistxattr, SystemCall::Path(ReadAttributes, FIRST, Keep)),
+    (SYS_flistxattr, SystemCall::Descriptor(ReadAttributes)),
+    (SYS_listxattrat, SystemCall::Path(ReadAttributes, AT, ByFlags(2))),
+    (SYS_setxattr, SystemCall::Path(WriteAttributes, FIRST, Follow)),
+    (SYS_lsetxattr, SystemCall::Path(WriteAttributes, FIRST, Keep)),
+    (SYS_fsetxattr, SystemCall::Descriptor(WriteAttributes)),
+    (SYS_setxattrat, SystemCall::Path(WriteAttributes, AT, ByFlags(2))),
+    (SYS_removexattr, SystemCall::Path(WriteAttributes, FIRST, Follow)),
+    (SYS_lremovexattr, SystemCall::Path(WriteAttributes, FIRST, Keep)),
+    (SYS_fremovexattr, SystemCall::Descriptor(WriteAttributes)),
+    (SYS_removexattrat, SystemCall::Path(WriteAttributes, AT, ByFlags(2))),
+    (SYS_chmod, SystemCall::Path(Adjust, FIRST, Follow)),
+    (SYS_fchmod, SystemCall::Descriptor(Adjust)),
+    (SYS_fchmodat, SystemCall::Path(Adjust, AT, Follow)),
+    (SYS_fchmodat2, SystemCall::Path(Adjust, AT, ByFlags(3))),
+    (SYS_chown, SystemCall::Path(Adjust, FIRST, Follow)),
+    (SYS_lchown, SystemCall::Path(Adjust, FIRST, Keep)),
+    (SYS_fchown, SystemCall::Descriptor(Adjust)),
+    (SYS_fchownat, SystemCall::Path(Adjust, AT, ByFlags(4))),
+    (SYS_utime, SystemCall::Path(Adjust, FIRST, Follow)),
+    (SYS_utimes, SystemCall::Path(Adjust, FIRST, Follow)),
+    (SYS_futimesat, SystemCall::Path(Adjust, AT, Follow)),
+    (SYS_utimensat, SystemCall::Path(Adjust, AT, ByFlags(3))),
+    (SYS_truncate, SystemCall::Path(Resize, FIRST, Follow)),
+    (SYS_execve, SystemCall::Path(Exec, FIRST, Follow)),
+    (SYS_execveat, SystemCall::Path(Exec, AT, ByFlags(4))),
+    (SYS_mkdir, SystemCall::Path(Make, FIRST, Keep)),
+    (SYS_mkdirat, SystemCall::Path(Make, AT, Keep)),
+    (SYS_mknod, SystemCall::Path(Make, FIRST, Keep)),
+    (SYS_mknodat, SystemCall::Path(Make, AT, Keep)),
+    (SYS_symlink, SystemCall::Path(Make, SECOND, Keep)),
+    (SYS_symlinkat, SystemCall::Path(Make, PathArguments(Some(1), 2), Keep)),
+    (SYS_unlink, SystemCall::Path(Remove, FIRST, Keep)),
+    (SYS_rmdir, SystemCall::Path(RemoveFolder, FIRST, Keep)),
+    (SYS_unlinkat, SystemCall::UnlinkAt),
+    (SYS_rename, SystemCall::Rename { from: FIRST, to: SECOND, flags: None }),
+    (SYS_renameat, SystemCall::Rename { from: AT, to: SECOND_AT, flags: None }),
+    (SYS_renameat2, SystemCall::Rename { from: AT, to: SECOND_AT, flags: Some(4) }),
+    (SYS_link, SystemCall::Link { from: FIRST, to: SECOND, flags: None }),
+    (SYS_linkat, SystemCall::Link { from: AT, to: SECOND_AT, flags: Some(4) }),
+    (SYS_bind, SystemCall::Bind),
+    (SYS_connect, SystemCall::Send { address: 1 }),
+    (SYS_sendmmsg, SystemCall::SendMessages),
+    (SYS_ptrace, SystemCall::Ptrace),
+    (SYS_clone3, SystemCall::CloneByStructure),
+    (SYS_umask, SystemCall::Umask),
+    (SYS_setuid, SystemCall::SetUser(1)),
+    (SYS_setfsuid, SystemCall::SetUser(1)),
+    (SYS_setreuid, SystemCall::SetUser(2)),
+    (SYS_setresuid, SystemCall::SetUser(3)),
 ];
 
 const fn is_among(argument: usize, values: &'static [std::ops::RangeInclusive<u32>]) -> Condition {
@@ -229,21 +229,21 @@ const KEEPS_VIEW: &[Condition] = &[lacks(0, OTHER_VIEW)];
 const IS_PRIVATE: &[Condition] = &[is_among(0, &[0..=0])];
 const NO_LISTENER: &[Condition] = &[lacks(1, SECCOMP_FILTER_FLAG_NEW_LISTENER as u32)];
 
-const CONDITIONAL: &[(i64, &[Condition], Call)] = &[
-    (SYS_mmap, MAPS_NO_CODE, Call::Map),
+const CONDITIONAL: &[(i64, &[Condition], SystemCall)] = &[
+    (SYS_mmap, MAPS_NO_CODE, SystemCall::Map),
     // SEEK_SET and SEEK_CUR.
-    (SYS_lseek, &[is_among(2, &[0..=1])], Call::Measure),
-    (SYS_sendto, &[is_among(5, &[0..=0])], Call::Send { address: 4 }),
-    (SYS_sendmsg, &[is_among(2, &[HANDOVER as u32..=HANDOVER as u32])], Call::SendMessage),
-    (SYS_ioctl, HARMLESS_IOCTLS, Call::UnknownRequest("ioctl", 1)),
-    (SYS_fcntl, HARMLESS_FCNTLS, Call::UnknownRequest("fcntl", 1)),
-    (SYS_prctl, HARMLESS_PRCTLS, Call::UnknownRequest("prctl", 0)),
-    (SYS_clone, KEEPS_VIEW, Call::Escape(CHANGES_VIEW)),
-    (SYS_unshare, KEEPS_VIEW, Call::Escape(CHANGES_VIEW)),
-    (SYS_shmget, IS_PRIVATE, Call::Escape(SHARES_OBJECTS)),
-    (SYS_semget, IS_PRIVATE, Call::Escape(SHARES_OBJECTS)),
-    (SYS_msgget, IS_PRIVATE, Call::Escape(SHARES_OBJECTS)),
-    (SYS_seccomp, NO_LISTENER, Call::Escape("supervises system calls itself")),
+    (SYS_lseek, &[is_among(2, &[0..=1])], SystemCall::Measure),
+    (SYS_sendto, &[is_among(5, &[0..=0])], SystemCall::Send { address: 4 }),
+    (SYS_sendmsg, &[is_among(2, &[HANDOVER as u32..=HANDOVER as u32])], SystemCall::SendMessage),
+    (SYS_ioctl, HARMLESS_IOCTLS, SystemCall::UnknownRequest("ioctl", 1)),
+    (SYS_fcntl, HARMLESS_FCNTLS, SystemCall::UnknownRequest("fcntl", 1)),
+    (SYS_prctl, HARMLESS_PRCTLS, SystemCall::UnknownRequest("prctl", 0)),
+    (SYS_clone, KEEPS_VIEW, SystemCall::Escape(CHANGES_VIEW)),
+    (SYS_unshare, KEEPS_VIEW, SystemCall::Escape(CHANGES_VIEW)),
+    (SYS_shmget, IS_PRIVATE, SystemCall::Escape(SHARES_OBJECTS)),
+    (SYS_semget, IS_PRIVATE, SystemCall::Escape(SHARES_OBJECTS)),
+    (SYS_msgget, IS_PRIVATE, SystemCall::Escape(SHARES_OBJECTS)),
+    (SYS_seccomp, NO_LISTENER, SystemCall::Escape("supervises system calls itself")),
 ];
 
 pub fn rows() -> Vec<(i64, Rule)> {
@@ -252,7 +252,7 @@ pub fn rows() -> Vec<(i64, Rule)> {
     rows.extend(RECORDED.iter().map(|&(number, call)| (number, Rule::Reported(call))));
     rows.extend(CONDITIONAL.iter().map(|&(number, unless, call)| (number, Rule::ReportedUnless(unless, call))));
     for &(reason, numbers) in ALWAYS_RUN {
-        rows.extend(numbers.iter().map(|&number| (number, Rule::Reported(Call::Escape(reason)))));
+        rows.extend(numbers.iter().map(|&number| (number, Rule::Reported(SystemCall::Escape(reason)))));
     }
     rows
 }

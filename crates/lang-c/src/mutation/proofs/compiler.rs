@@ -39,7 +39,7 @@ pub struct Part<'a> {
 
 /// A mutant's code in one unit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Code {
+pub enum MachineCode {
     Original,
     Other(blake3::Hash),
 }
@@ -65,7 +65,7 @@ impl<'a> CopyCompiler<'a> {
     }
 
     /// What does not compile is found by halving, and left out.
-    pub fn compare(&self, unit: &Preprocessed, parts: &[Part]) -> Result<Vec<(MutantId, Code)>> {
+    pub fn compare(&self, unit: &Preprocessed, parts: &[Part]) -> Result<Vec<(MutantId, MachineCode)>> {
         if let Some(codes) = self.compile(unit, parts)? {
             return Ok(codes);
         }
@@ -81,12 +81,17 @@ impl<'a> CopyCompiler<'a> {
         self.compare_both(unit, &[Part { mutants: first, ..*part }], &[Part { mutants: second, ..*part }])
     }
 
-    fn compare_both(&self, unit: &Preprocessed, first: &[Part], second: &[Part]) -> Result<Vec<(MutantId, Code)>> {
+    fn compare_both(
+        &self,
+        unit: &Preprocessed,
+        first: &[Part],
+        second: &[Part],
+    ) -> Result<Vec<(MutantId, MachineCode)>> {
         Ok([self.compare(unit, first)?, self.compare(unit, second)?].concat())
     }
 
     /// `None` if the unit does not compile with these copies.
-    fn compile(&self, unit: &Preprocessed, parts: &[Part]) -> Result<Option<Vec<(MutantId, Code)>>> {
+    fn compile(&self, unit: &Preprocessed, parts: &[Part]) -> Result<Option<Vec<(MutantId, MachineCode)>>> {
         interrupt::check()?;
         let folder = tempfile::tempdir_in(self.scratch)?;
         let mut command = self.optimising_command(&self.compiles[unit.compile]);
@@ -116,7 +121,10 @@ impl<'a> CopyCompiler<'a> {
             let Some(originals_code) = fingerprints.get(&copies::symbol(original)) else { continue };
             for (mutant, copy) in part.mutants.iter().zip(original + 1..) {
                 let Some(code) = fingerprints.get(&copies::symbol(copy)) else { continue };
-                codes.push((mutant.id, if code == originals_code { Code::Original } else { Code::Other(*code) }));
+                codes.push((
+                    mutant.id,
+                    if code == originals_code { MachineCode::Original } else { MachineCode::Other(*code) },
+                ));
             }
         }
         Ok(Some(codes))

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use clang_sys::*;
 use sievert_model::source::Span;
 
-use super::location::{Extent, Location};
+use super::location::{Location, SourceRange};
 use super::{ClangType, TranslationUnit, take_string};
 use crate::tree::Number;
 
@@ -80,9 +80,9 @@ impl<'u> Cursor<'u> {
         unsafe { Location::new(clang_getCursorLocation(self.raw)) }
     }
 
-    pub fn extent(self) -> Extent<'u> {
+    pub fn extent(self) -> SourceRange<'u> {
         // SAFETY: the handle is live, and its extent belongs to the same unit.
-        unsafe { Extent::new(clang_getCursorExtent(self.raw)) }
+        unsafe { SourceRange::new(clang_getCursorExtent(self.raw)) }
     }
 
     pub fn span(self) -> Span {

@@ -70,12 +70,12 @@ impl Location<'_> {
 
 /// The two ends of a piece of text. They may lie in different files.
 #[derive(Clone, Copy)]
-pub struct Extent<'u> {
+pub struct SourceRange<'u> {
     pub start: Location<'u>,
     pub end: Location<'u>,
 }
 
-impl Extent<'_> {
+impl SourceRange<'_> {
     /// # Safety
     /// `raw` must come from a unit that outlives the result.
     pub(super) unsafe fn new(raw: CXSourceRange) -> Self {

@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 use clang_sys::*;
 use sievert_model::source::Span;
 
-use super::location::{Extent, Location};
+use super::location::{Location, SourceRange};
 use super::{ClangFile, Cursor, take_string};
 
 pub struct TranslationUnit {
@@ -161,7 +161,7 @@ impl TranslationUnit {
         let mut spans = Vec::new();
         for index in 0..count as usize {
             // SAFETY: the list holds `count` ranges, which belong to this unit.
-            let extent = unsafe { Extent::new(ranges.add(index).read()) };
+            let extent = unsafe { SourceRange::new(ranges.add(index).read()) };
             spans.push(extent.span());
         }
         // SAFETY: the list is ours, and is not used again.

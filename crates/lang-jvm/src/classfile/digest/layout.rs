@@ -2,38 +2,38 @@
 
 use anyhow::{Result, bail};
 
-use self::Item::{Attributes, Bytes, Constant, List, ShortList, Tagged};
+use self::BodyItem::{Attributes, Bytes, Constant, List, ShortList, Tagged};
 
 /// The items of a body, in order.
-pub type Layout = &'static [Item];
+pub type BodyLayout = &'static [BodyItem];
 
 #[derive(Clone, Copy)]
-pub enum Item {
+pub enum BodyItem {
     /// An index into the constant pool.
     Constant,
     /// This many bytes that stand for themselves.
     Bytes(usize),
     /// A 16-bit count, and that many elements.
-    List(Layout),
+    List(BodyLayout),
     /// An 8-bit count, and that many elements.
-    ShortList(Layout),
+    ShortList(BodyLayout),
     /// A byte, and then the items that the function gives for it.
-    Tagged(fn(u8) -> Result<Layout>),
+    Tagged(fn(u8) -> Result<BodyLayout>),
     /// A list of further attributes.
     Attributes,
 }
 
-const FLAGS: Item = Bytes(2);
-const CONSTANTS: Item = List(&[Constant]);
-const VALUE: Item = Tagged(of_annotation_value);
+const FLAGS: BodyItem = Bytes(2);
+const CONSTANTS: BodyItem = List(&[Constant]);
+const VALUE: BodyItem = Tagged(of_annotation_value);
 /// The name and the value of each element of an annotation.
-const ELEMENTS: Item = List(&[Constant, VALUE]);
+const ELEMENTS: BodyItem = List(&[Constant, VALUE]);
 /// The annotation's type, and its elements.
-const ANNOTATION: Layout = &[Constant, ELEMENTS];
+const ANNOTATION: BodyLayout = &[Constant, ELEMENTS];
 /// The target, the path to the annotated part of its type, and then an annotation.
-const TYPE_ANNOTATION: Layout = &[Tagged(of_annotation_target), ShortList(&[Bytes(2)]), Constant, ELEMENTS];
+const TYPE_ANNOTATION: BodyLayout = &[Tagged(of_annotation_target), ShortList(&[Bytes(2)]), Constant, ELEMENTS];
 
-const MODULE: Layout = &[
+const MODULE: BodyLayout = &[
     Constant,                            // name
     FLAGS,                               // flags
     Constant,                            // version
@@ -45,7 +45,7 @@ const MODULE: Layout = &[
 ];
 
 /// A row's number is part of the checksum, so a new row goes at the end.
-pub const ATTRIBUTES: &[(&[u8], Layout)] = &[
+pub const ATTRIBUTES: &[(&[u8], BodyLayout)] = &[
     (b"ConstantValue", &[Constant]),
     (b"Signature", &[Constant]),
     (b"Synthetic", &[]),
@@ -64,7 +64,7 @@ pub const ATTRIBUTES: &[(&[u8], Layout)] = &[
     (b"ModuleMainClass", &[Constant]),
 ];
 
-fn of_annotation_value(kind: u8) -> Result<Layout> {
+fn of_annotation_value(kind: u8) -> Result<BodyLayout> {
     Ok(match kind {
         // A primitive value, a string or a class.
         b'B' | b'C' | b'D' | b'F' | b'I' | b'J' | b'S' | b'Z' | b's' | b'c' => &[Constant],
@@ -77,7 +77,7 @@ fn of_annotation_value(kind: u8) -> Result<Layout> {
 }
 
 /// The kinds from 0x40 on are inside code. They belong in the `Code` attribute, but some compilers misplace them.
-fn of_annotation_target(kind: u8) -> Result<Layout> {
+fn of_annotation_target(kind: u8) -> Result<BodyLayout> {
     Ok(match kind {
         // A field, a result or a receiver.
         0x13..=0x15 => &[],

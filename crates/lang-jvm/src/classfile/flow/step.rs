@@ -9,7 +9,7 @@ use crate::classfile::descriptor::{is_reference, parameter_slots, result_of, slo
 use crate::classfile::opcode as op;
 use crate::classfile::pool::{MemberName, Pool};
 
-pub struct Step<'a> {
+pub struct FlowStep<'a> {
     pub flow: &'a mut Flow,
     pub stack: &'a mut Stack,
     pub pool: &'a Pool<'a>,
@@ -17,7 +17,7 @@ pub struct Step<'a> {
     pub result: Value,
 }
 
-impl Step<'_> {
+impl FlowStep<'_> {
     pub fn execute(&mut self, instruction: &Instruction) -> Result<()> {
         let (opcode, operand) = long_form(instruction);
         let constant = instruction.constant;

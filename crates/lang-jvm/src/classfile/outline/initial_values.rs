@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Outline;
+use super::ClassOutline;
 use crate::classfile::ClassFile;
 use crate::classfile::code::{Code, Instruction};
 use crate::classfile::opcode as op;
@@ -23,7 +23,7 @@ pub enum InitialValue {
     Call(MemberName),
 }
 
-impl Outline {
+impl ClassOutline {
     pub(super) fn add_initial_values(&mut self, class: &ClassFile, initialiser: &Code) -> Result<()> {
         let jump_targets: BTreeSet<usize> = initialiser.jump_targets().collect();
         let mut assigned = BTreeSet::new();

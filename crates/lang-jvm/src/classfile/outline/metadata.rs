@@ -2,13 +2,13 @@
 
 use anyhow::{Result, ensure};
 
-use super::Outline;
+use super::ClassOutline;
 use crate::classfile::descriptor::classes_in;
 use crate::classfile::pool::Pool;
 use crate::classfile::reader::Reader;
 use crate::classfile::{Attribute, DEPTH_LIMIT};
 
-impl Outline {
+impl ClassOutline {
     /// Adds to `described` and `prerequisites`. Returns the annotations that are directly on the class or member.
     pub(super) fn add_metadata(&mut self, pool: &Pool, attributes: &[Attribute]) -> Result<Vec<String>> {
         let mut annotations = Vec::new();

@@ -19,12 +19,12 @@ pub enum Reference {
     },
     Static {
         field: MemberName,
-        access: Access,
+        access: FieldAccess,
     },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
+pub enum FieldAccess {
     Get,
     Put,
 }
@@ -34,7 +34,7 @@ pub(super) fn in_code(pool: &Pool, code: &Code) -> Result<BTreeSet<Reference>> {
     for &Instruction { opcode, constant, .. } in &code.instructions {
         match opcode {
             op::GETSTATIC | op::PUTSTATIC => {
-                let access = if opcode == op::PUTSTATIC { Access::Put } else { Access::Get };
+                let access = if opcode == op::PUTSTATIC { FieldAccess::Put } else { FieldAccess::Get };
                 references.insert(Reference::Static { field: pool.member_name(constant)?, access });
             }
             op::INVOKEVIRTUAL..=op::INVOKEINTERFACE => {

@@ -1,16 +1,16 @@
 //! What each test of a launch depends on: what it touched, or for static selection all that it can reach.
 
 use anyhow::Result;
-use sievert_model::record::{Dependency, Kind, Observation, Observations, Outcome, Route};
+use sievert_model::record::{Dependency, DependencyKind, Observation, Observations, Route, TestOutcome};
 use sievert_select::checksums;
 
 use super::{EndedLaunch, LaunchRunner};
 use crate::checksums::{Jvm, NESTED_CHOICE, TOOLCHAIN};
 use crate::classpath::ClassPath;
-use crate::graph::Graph;
+use crate::graph::ClassGraph;
 use crate::observe::{Exemptions, observe};
 use crate::selection::verdicts::LaunchVerdicts;
-use crate::trace::Trace;
+use crate::trace::JvmTrace;
 use crate::{candidates, leftovers};
 
 impl LaunchRunner<'_> {
@@ -26,7 +26,7 @@ impl LaunchRunner<'_> {
         Ok(observations)
     }
 
-    fn traced(&self, traces: &[Trace], empty: &[String], jvm: &Jvm) -> Result<Observations> {
+    fn traced(&self, traces: &[JvmTrace], empty: &[String], jvm: &Jvm) -> Result<Observations> {
         let setup = &self.step.setup;
         let mut own_folders = vec![setup.common.store_dir.clone(), self.step.dir.clone()];
         if let Some(jars) = &setup.jars {
@@ -40,7 +40,7 @@ impl LaunchRunner<'_> {
         };
         let mut observations = Observations::default();
         // The empty classes are observed once, with the first JVM or with none.
-        observe(traces.first().unwrap_or(&Trace::default()), 0, empty, jvm, exemptions, &mut observations)?;
+        observe(traces.first().unwrap_or(&JvmTrace::default()), 0, empty, jvm, exemptions, &mut observations)?;
         for (process, trace) in traces.iter().enumerate().skip(1) {
             observe(trace, process, &[], jvm, exemptions, &mut observations)?;
         }
@@ -52,7 +52,7 @@ impl LaunchRunner<'_> {
 /// Makes each test depend on how it was launched.
 fn add_launch(observations: &mut Observations, class_path: &ClassPath) {
     let route = observations.routes.intern(Route::Launch);
-    let toolchain = TOOLCHAIN.into_iter().map(|part| Dependency::new(Kind::Toolchain, part));
+    let toolchain = TOOLCHAIN.into_iter().map(|part| Dependency::new(DependencyKind::Toolchain, part));
     let of_all: Vec<_> =
         toolchain.chain(checksums::of_settings()).map(|part| (observations.dependencies.intern(part), route)).collect();
     for observation in &mut observations.tests {
@@ -67,14 +67,16 @@ fn add_launch(observations: &mut Observations, class_path: &ClassPath) {
 fn launch_of_class(class_path: &ClassPath, class: &str) -> Vec<Dependency> {
     let mut dependencies = Vec::new();
     if candidates::may_nest_tests(class_path, class) {
-        dependencies.push(Dependency::new(Kind::Toolchain, format!("{NESTED_CHOICE}{class}")));
+        dependencies.push(Dependency::new(DependencyKind::Toolchain, format!("{NESTED_CHOICE}{class}")));
     }
     match candidates::makes_other_tests(class_path, class) {
         Ok(false) => {}
-        Ok(true) => dependencies.push(Dependency::new(Kind::Untraced, "makes tests that run under other names")),
+        Ok(true) => {
+            dependencies.push(Dependency::new(DependencyKind::Untraced, "makes tests that run under other names"))
+        }
         Err(error) => {
             let what = format!("is a class that Sievert cannot follow ({error:#})");
-            dependencies.push(Dependency::new(Kind::Untraced, what));
+            dependencies.push(Dependency::new(DependencyKind::Untraced, what));
         }
     }
     dependencies
@@ -96,7 +98,7 @@ fn add_prerequisites(observations: &mut Observations, class_path: &ClassPath) ->
     let mut declarations = Vec::new();
     for observation in &observations.tests {
         for class in class_path.hierarchy(&observation.test)? {
-            let dependency = Dependency::new(Kind::Declarations, &class.name);
+            let dependency = Dependency::new(DependencyKind::Declarations, &class.name);
             declarations.push((observations.dependencies.intern(dependency), direct));
         }
     }
@@ -119,9 +121,9 @@ fn reachable(class_path: &ClassPath, verdicts: &LaunchVerdicts, empty: &[String]
     };
     let mut tests: Vec<_> =
         verdicts.times.iter().map(|(test, millis)| bare(test, verdicts.outcomes[test], *millis)).collect();
-    tests.extend(empty.iter().map(|class| bare(class, Outcome::Empty, 0)));
+    tests.extend(empty.iter().map(|class| bare(class, TestOutcome::Empty, 0)));
 
-    let graph = Graph::build(class_path, tests.iter().map(|observation| observation.test.as_str()))?;
+    let graph = ClassGraph::build(class_path, tests.iter().map(|observation| observation.test.as_str()))?;
     // The dependencies are numbered as the graph's nodes are.
     let mut observations =
         Observations { dependencies: graph.nodes().to_vec().into(), tests, ..Observations::default() };

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use rayon::prelude::*;
-use sievert_model::record::{Checksum, Dependency, Fact, Kind, Observations};
+use sievert_model::record::{Checksum, Dependency, DependencyKind, Fact, Observations};
 use sievert_select::driver;
 use sievert_select::runner::{Runner, Touched};
 
@@ -63,7 +63,7 @@ impl LaunchRunner<'_> {
             return Ok(renewed);
         }
         for fact in driver::records(self.setup(), &self.step.plan.suite)?.facts {
-            if fact.dependency.kind != Kind::Untraced {
+            if fact.dependency.kind != DependencyKind::Untraced {
                 let number = observations.dependencies.intern(fact.dependency.clone());
                 renewed.insert(fact, number);
             }
@@ -75,14 +75,14 @@ impl LaunchRunner<'_> {
         let patterns = &self.disk.patterns;
         match dependency.kind {
             kind if kind.is_about_path() => patterns.ignore_files.is_match(&dependency.name),
-            Kind::Variable => patterns.ignore_env.is_match(&dependency.name),
+            DependencyKind::Variable => patterns.ignore_env.is_match(&dependency.name),
             _ => false,
         }
     }
 
     /// A dependency as the tests found it. If that can no longer be known, the fact is one that never holds.
     fn fact(&self, dependency: &Dependency, checksum: impl Fn(&Dependency) -> Result<Checksum>, jvm: &Jvm) -> Fact {
-        if dependency.kind == Kind::Absence {
+        if dependency.kind == DependencyKind::Absence {
             return Fact { dependency: dependency.clone(), checksum: Checksum::ABSENT };
         }
         // The checksum comes first, so that a change between the two steps is seen.

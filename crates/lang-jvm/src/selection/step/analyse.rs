@@ -10,13 +10,13 @@ use sievert_select::options::TestOptions;
 
 use super::{LaunchStep, file_system_time, new_folder};
 use crate::candidates::Candidates;
-use crate::launch::Request;
+use crate::launch::LaunchRequest;
 use crate::selection::ekstazi;
 use crate::selection::setup::JvmSetup;
 
 impl LaunchStep {
     /// Makes the step's folder in `parent`.
-    pub fn analyse(mut setup: JvmSetup, mut request: Request, parent: &Path) -> Result<Self> {
+    pub fn analyse(mut setup: JvmSetup, mut request: LaunchRequest, parent: &Path) -> Result<Self> {
         let folder = new_folder(parent)?;
         let started = match request.offer.api_since {
             Some(millis) => SystemTime::UNIX_EPOCH + Duration::from_millis(millis),
@@ -53,7 +53,7 @@ impl LaunchStep {
     }
 
     /// Takes up the requested launch, and plans it.
-    fn follow(&mut self, mut request: Request) -> Result<SuitePlan> {
+    fn follow(&mut self, mut request: LaunchRequest) -> Result<SuitePlan> {
         if let Some(cause) = request.unsupported.take() {
             bail!(cause);
         }

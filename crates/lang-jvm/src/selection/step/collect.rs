@@ -14,7 +14,7 @@ use crate::launch::{Evidence, Offer};
 use crate::reports;
 use crate::selection::runner::EndedLaunch;
 use crate::selection::verdicts::LaunchVerdicts;
-use crate::trace::{Reading, Trace};
+use crate::trace::{JvmTrace, TraceReading};
 
 impl LaunchStep {
     /// Collects a launch that cannot be repeated. `trace` is for the Java API, whose JVM started before its step did.
@@ -65,7 +65,7 @@ impl LaunchStep {
         trace: Option<&Path>,
         candidates: &Candidates,
     ) -> Result<EndedLaunch> {
-        let reading = Reading { api: offer.api_since.is_some(), owner: &|class| candidates.owner(class) };
+        let reading = TraceReading { api: offer.api_since.is_some(), owner: &|class| candidates.owner(class) };
         let paths = match trace {
             Some(path) => vec![path.to_owned()],
             None => self.own_files()?,
@@ -116,9 +116,9 @@ impl LaunchStep {
     }
 }
 
-fn read_trace(path: &Path, reading: Reading) -> Result<Trace> {
+fn read_trace(path: &Path, reading: TraceReading) -> Result<JvmTrace> {
     let text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut trace = Trace::parse(&String::from_utf8_lossy(&text), reading)?;
+    let mut trace = JvmTrace::parse(&String::from_utf8_lossy(&text), reading)?;
     // Not every file system keeps the time at which a file was made.
     trace.started = fs::metadata(path)?.created().ok();
     Ok(trace)

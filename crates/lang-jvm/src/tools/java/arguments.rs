@@ -6,7 +6,7 @@ use sievert_model::failure::Failure;
 
 use super::scan::Scan;
 use super::{Given, TestLauncher};
-use crate::launch::{Evidence, Request, split_path};
+use crate::launch::{Evidence, LaunchRequest, split_path};
 
 /// Options of the launchers that change only what is printed, each with a value.
 const COSMETIC: &[&str] =
@@ -24,7 +24,7 @@ pub fn read(
     launcher: TestLauncher,
     arguments: Vec<String>,
     dir: &Path,
-    request: &mut Request,
+    request: &mut LaunchRequest,
 ) -> Result<RunnerArguments, Failure> {
     let mut kept = Vec::new();
     let mut named = Vec::new();
@@ -99,7 +99,7 @@ fn is_setting(launcher: TestLauncher, name: &str) -> bool {
     }
 }
 
-fn read_console_option(name: &str, value: &str, dir: &Path, scan: &mut Scan, request: &mut Request) {
+fn read_console_option(name: &str, value: &str, dir: &Path, scan: &mut Scan, request: &mut LaunchRequest) {
     match name {
         "-cp" | "--classpath" | "--class-path" => request.paths.push(value.into()),
         "--scan-classpath" | "--scan-class-path" => scan.roots.get_or_insert_default().extend(split_path(value, dir)),

@@ -8,7 +8,7 @@ use sievert_model::failure::Failure;
 
 use super::unreadable;
 use crate::classpath::ClassPath;
-use crate::launch::{Request, split_path};
+use crate::launch::{LaunchRequest, split_path};
 
 /// The console launcher's own default.
 const TEST_NAMES: &str = r"^(Test.*|.+[.$]Test.*|.*Tests?)$";
@@ -26,7 +26,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn classes(&self, request: &Request, dir: &Path) -> Result<BTreeSet<String>, Failure> {
+    pub fn classes(&self, request: &LaunchRequest, dir: &Path) -> Result<BTreeSet<String>, Failure> {
         if self.roots.is_none() && self.packages.is_empty() && !self.covers_modules {
             return Ok(BTreeSet::new());
         }
@@ -44,7 +44,7 @@ impl Scan {
         Ok(classes.filter(is_wanted).collect())
     }
 
-    fn searched_paths(&self, request: &Request, dir: &Path) -> Vec<PathBuf> {
+    fn searched_paths(&self, request: &LaunchRequest, dir: &Path) -> Vec<PathBuf> {
         let class_path = request.paths.iter().flat_map(|paths| split_path(paths, dir));
         match &self.roots {
             Some(roots) if roots.is_empty() => class_path.filter(|path| path.is_dir()).collect(),

@@ -19,7 +19,7 @@ use self::properties::DeclaredTest;
 use self::stand_in::{CTestConfiguration, StandIn};
 use super::environment::Environment;
 use super::frameworks::{FrameworkRunner, KnownFramework, RegisteredTests, TestFramework};
-use super::harness::{Batch, DEFAULT_TIMEOUT, Harness, HarnessEntry, Occurrences, TestLinks, Transcript};
+use super::harness::{DEFAULT_TIMEOUT, Harness, HarnessBatch, HarnessEntry, Occurrences, TestLinks, Transcript};
 use super::presets::{self, TestPreset};
 use super::{Ask, Choices, cmake};
 
@@ -240,7 +240,7 @@ impl FrameworkRunner for CTestSettings {
         self.has_custom_commands.then_some("runs between commands of CTestCustom.cmake")
     }
 
-    fn prepare(&self, harness: &Harness, batch: &Batch) -> Result<(Invocation, Box<dyn Transcript>)> {
+    fn prepare(&self, harness: &Harness, batch: &HarnessBatch) -> Result<(Invocation, Box<dyn Transcript>)> {
         let place = batch.scratch.join("ctest");
         fs::create_dir(&place)?;
         let mut invocation = Invocation::new(["ctest", "--verbose"], &place);

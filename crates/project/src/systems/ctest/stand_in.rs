@@ -14,7 +14,7 @@ use sievert_model::test::Invocation;
 
 use super::MARKER;
 use crate::systems::environment::Environment;
-use crate::systems::harness::{Batch, Harness};
+use crate::systems::harness::{Harness, HarnessBatch};
 
 /// CTest reads the first of each pair that it finds.
 const CONFIGURATION_FILES: [&str; 2] = ["CTestConfiguration.ini", "DartConfiguration.tcl"];
@@ -99,7 +99,7 @@ impl<'a> StandIn<'a> {
         place: &'a Path,
         configuration: &CTestConfiguration,
         harness: &Harness,
-        batch: &Batch,
+        batch: &HarnessBatch,
         hidden: Option<&str>,
     ) -> Result<Self> {
         let mut script = include_str!("choose.cmake").to_owned();

@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 use sievert_model::verdict::Cause;
 use sievert_sys::keeper::Line;
 
-use crate::systems::harness::{Harness, Judged, Transcript, Verdict};
+use crate::systems::harness::{Harness, HarnessVerdict, Judged, Transcript};
 
 fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?s-u)^{text}")).expect("a fixed pattern")
@@ -64,7 +64,7 @@ impl Verbose {
         let Running { position, started, mut output, .. } = self.running.remove(&number)?;
         let verdict = verdict(String::from_utf8_lossy(result).trim_start_matches([' ', '.']));
         let remarks = std::mem::take(&mut self.remarks);
-        if matches!(&verdict, Verdict::Failed { .. }) && output.is_empty() && is_not_run(result) {
+        if matches!(&verdict, HarnessVerdict::Failed { .. }) && output.is_empty() && is_not_run(result) {
             output = remarks;
         }
         Some(Judged { position, verdict, wall: now - started.unwrap_or(now), output })
@@ -76,14 +76,14 @@ fn is_not_run(result: &[u8]) -> bool {
 }
 
 /// `result` is what follows the test's name. Anything that is not known to be good is a failure.
-fn verdict(result: &str) -> Verdict {
-    let failed = |cause, why: &str| Verdict::Failed { cause, why: why.to_owned() };
+fn verdict(result: &str) -> HarnessVerdict {
+    let failed = |cause, why: &str| HarnessVerdict::Failed { cause, why: why.to_owned() };
     let (before, rest) = result.split_once("***").unwrap_or(("", result));
     let words = rest.trim_end().strip_suffix(" sec").and_then(|timed| timed.rsplit_once(' '));
     let words = words.map_or(rest, |(words, _seconds)| words).trim();
     match words {
-        "Passed" => Verdict::Passed,
-        "Skipped" => Verdict::Skipped,
+        "Passed" => HarnessVerdict::Passed,
+        "Skipped" => HarnessVerdict::Skipped,
         "Failed" => failed(Cause::Exit, "wrong exit status"),
         "Not Run" => failed(Cause::Exit, "CTest could not start it"),
         _ if words.starts_with("Timeout") => failed(Cause::Timeout, "stopped for running too long"),
@@ -136,11 +136,11 @@ mod tests {
     #[test]
     fn only_a_known_good_result_passes() {
         let cause = |result| match verdict(result) {
-            Verdict::Failed { cause, .. } => cause,
+            HarnessVerdict::Failed { cause, .. } => cause,
             other => panic!("`{result}` gives {other:?}"),
         };
-        assert_eq!(verdict("Passed    0.01 sec\n"), Verdict::Passed);
-        assert_eq!(verdict("***Skipped   0.01 sec\n"), Verdict::Skipped);
+        assert_eq!(verdict("Passed    0.01 sec\n"), HarnessVerdict::Passed);
+        assert_eq!(verdict("***Skipped   0.01 sec\n"), HarnessVerdict::Skipped);
         assert_eq!(cause("***Failed    0.01 sec\n"), Cause::Exit);
         assert_eq!(cause("***Failed  Required regular expression not found. Regex=[x\n"), Cause::Output);
         assert_eq!(cause("***Timeout   9.00 sec\n"), Cause::Timeout);

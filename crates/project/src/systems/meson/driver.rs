@@ -24,7 +24,7 @@ use crate::systems::Ask;
 use crate::systems::environment::Environment;
 use crate::systems::frameworks::{FrameworkRunner, KnownFramework, RegisteredTests, TestFramework};
 use crate::systems::harness::{
-    Batch, DEFAULT_TIMEOUT, Harness, HarnessEntry, Judged, Occurrences, TestLinks, Transcript, Verdict,
+    DEFAULT_TIMEOUT, Harness, HarnessBatch, HarnessEntry, HarnessVerdict, Judged, Occurrences, TestLinks, Transcript,
 };
 
 pub const FRAMEWORK: TestFramework = TestFramework { marker: MARKER, list: |_, folder, _, ask| list(folder, ask) };
@@ -277,7 +277,7 @@ impl FrameworkRunner for MesonHarness {
         is_bare_script.then_some("names a file that is neither a program nor a script")
     }
 
-    fn prepare(&self, harness: &Harness, batch: &Batch) -> Result<(Invocation, Box<dyn Transcript>)> {
+    fn prepare(&self, harness: &Harness, batch: &HarnessBatch) -> Result<(Invocation, Box<dyn Transcript>)> {
         let chosen = |&position: &usize| {
             let HarnessEntry { name, number, .. } = &harness.entries[position];
             json!({ "position": position, "number": number, "name": name, "launcher": (batch.launcher)(position) })
@@ -305,11 +305,11 @@ struct Answer {
 }
 
 impl Answer {
-    fn verdict(&self) -> Verdict {
-        let failed = |cause, why: &str| Verdict::Failed { cause, why: why.to_owned() };
+    fn verdict(&self) -> HarnessVerdict {
+        let failed = |cause, why: &str| HarnessVerdict::Failed { cause, why: why.to_owned() };
         match (self.result.as_str(), self.status) {
-            ("OK" | "EXPECTEDFAIL", _) if !self.is_bad => Verdict::Passed,
-            _ if !self.is_bad => Verdict::Skipped,
+            ("OK" | "EXPECTEDFAIL", _) if !self.is_bad => HarnessVerdict::Passed,
+            _ if !self.is_bad => HarnessVerdict::Skipped,
             ("TIMEOUT", _) => failed(Cause::Timeout, "stopped for running too long"),
             ("UNEXPECTEDPASS", _) => failed(Cause::Exit, "it should have failed"),
             (_, ..0) => failed(Cause::Crash, &End::Signalled(-self.status).to_string()),

@@ -17,7 +17,7 @@ use rustix::event::{PollFd, PollFlags};
 use super::calls::Observer;
 use super::listener::Listener;
 use super::probes::{Entered, Entries, Mapping, Space};
-use super::tracee::{Report, Tracee};
+use super::tracee::{ThreadNews, Tracee};
 use super::{Trace, filter};
 use crate::family;
 use crate::readiness::{self, ChildSignals, readable};
@@ -41,7 +41,7 @@ struct WaitingCall {
     id: u64,
 }
 
-pub struct Session<'a> {
+pub struct TraceSession<'a> {
     entries: Entries<'a>,
     child_signals: ChildSignals,
     /// One for each command that still has a process.
@@ -55,15 +55,15 @@ pub struct Session<'a> {
     processes: BTreeSet<Vec<PathBuf>>,
 }
 
-/// What [`Session::step`] has found.
-pub struct Step {
+/// What [`TraceSession::step`] has found.
+pub struct TraceStep {
     /// If so, it is left uncollected, so its parent has not heard yet.
     pub has_root_ended: bool,
     /// For each of the caller's descriptors.
     pub are_ready: Vec<bool>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> TraceSession<'a> {
     /// Blocks SIGCHLD, which a child must unblock.
     pub fn new(entries: Entries<'a>) -> io::Result<Self> {
         Ok(Self {
@@ -143,7 +143,7 @@ impl<'a> Session<'a> {
     }
 
     /// Waits for at most `patience` until something happens to the processes or to `others`, and deals with the former.
-    pub fn step(&mut self, root: Option<Tracee>, others: Vec<PollFd>, patience: Duration) -> Step {
+    pub fn step(&mut self, root: Option<Tracee>, others: Vec<PollFd>, patience: Duration) -> TraceStep {
         let count_of_others = others.len();
         let mut descriptors = others;
         descriptors.push(readable(&self.child_signals));
@@ -159,7 +159,7 @@ impl<'a> Session<'a> {
             self.child_signals.clear();
             has_root_ended = self.drain(root);
         }
-        Step { has_root_ended, are_ready: of_others.iter().map(|events| !events.is_empty()).collect() }
+        TraceStep { has_root_ended, are_ready: of_others.iter().map(|events| !events.is_empty()).collect() }
     }
 
     /// `events` are in the order of the listeners.
@@ -177,7 +177,7 @@ impl<'a> Session<'a> {
 
     /// Deals with every thread that has stopped or ended, up to the end of `root`. Returns whether it came to that.
     pub fn drain(&mut self, root: Option<Tracee>) -> bool {
-        while let Some(report) = Report::peek() {
+        while let Some(report) = ThreadNews::peek() {
             if Some(report.tracee) == root && !report.is_stop() {
                 return true;
             }

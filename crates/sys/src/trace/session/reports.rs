@@ -2,16 +2,16 @@
 
 use std::rc::Rc;
 
-use super::{Session, WaitingCall};
+use super::{TraceSession, WaitingCall};
 use crate::family::Pid;
-use crate::trace::calls::Caller;
+use crate::trace::calls::CallingThread;
 use crate::trace::filter;
 use crate::trace::listener::Listener;
 use crate::trace::probes::Mapping;
-use crate::trace::table::Call;
+use crate::trace::table::SystemCall;
 use crate::trace::tracee::Tracee;
 
-impl Session<'_> {
+impl TraceSession<'_> {
     /// Notes the call that waits at `listener`, and lets it go ahead unless a thread must stop first.
     pub(super) fn answer_report(&mut self, listener: Rc<Listener>) {
         let Some(notice) = listener.receive() else { return };
@@ -19,8 +19,8 @@ impl Session<'_> {
         let caller = self.caller_of(&notice);
         let may_wait = self.observer.observe(call, caller);
         let is_held_back = match call {
-            Call::Map => self.begin_mapping(caller),
-            Call::Ptrace => self.make_way(caller, WaitingCall { listener: Rc::clone(&listener), id: notice.id }),
+            SystemCall::Map => self.begin_mapping(caller),
+            SystemCall::Ptrace => self.make_way(caller, WaitingCall { listener: Rc::clone(&listener), id: notice.id }),
             _ => false,
         };
         let has_begun = !is_held_back && listener.release(notice.id);
@@ -29,11 +29,11 @@ impl Session<'_> {
         }
     }
 
-    fn caller_of(&self, notice: &libc::seccomp_notif) -> Caller {
+    fn caller_of(&self, notice: &libc::seccomp_notif) -> CallingThread {
         let tracee = Tracee(Pid::from_raw(notice.pid as i32));
         let thread = self.threads.get(&tracee);
         let address = notice.data.instruction_pointer;
-        Caller {
+        CallingThread {
             tracee,
             number: notice.data.nr.into(),
             arguments: notice.data.args,
@@ -44,8 +44,8 @@ impl Session<'_> {
 
     /// Notes a file that the dynamic loader is about to map as code. To plant probes there, the tracer must see the
     /// call return. So it interrupts the thread, which then makes the call again. Returns whether it has done that.
-    fn begin_mapping(&mut self, caller: Caller) -> bool {
-        let Caller { tracee, arguments: [_, length, _, _, descriptor, offset], .. } = caller;
+    fn begin_mapping(&mut self, caller: CallingThread) -> bool {
+        let CallingThread { tracee, arguments: [_, length, _, _, descriptor, offset], .. } = caller;
         // Whatever else maps code, such as Valgrind, has read the file.
         if !caller.is_loader {
             return false;
@@ -74,7 +74,7 @@ impl Session<'_> {
 
     /// A thread can have only one tracer, so Sievert lets go of one that the test wants to trace itself. Returns
     /// whether the test's `call` must wait for that.
-    fn make_way(&mut self, caller: Caller, call: WaitingCall) -> bool {
+    fn make_way(&mut self, caller: CallingThread, call: WaitingCall) -> bool {
         let [request, target, ..] = caller.arguments;
         let wanted = match request.try_into() {
             Ok(libc::PTRACE_TRACEME) => caller.tracee,

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::fs;
 use std::rc::Rc;
 
-use super::{Session, Thread};
+use super::{Thread, TraceSession};
 use crate::trace::probes::{self, Space};
-use crate::trace::table::{self, Call};
+use crate::trace::table::{self, SystemCall};
 use crate::trace::tracee::{Register, Resume, Tracee};
 
 /// The kernel's own result of an interrupted call, which starts again only if the signal's handler asks for that.
@@ -54,7 +54,7 @@ impl Stop {
     }
 }
 
-impl Session<'_> {
+impl TraceSession<'_> {
     /// Deals with the reason for the stop, and lets the thread go on.
     pub(super) fn answer_stop(&mut self, tracee: Tracee, status: i32) {
         let Some(thread) = self.threads.get_mut(&tracee) else {
@@ -91,7 +91,8 @@ impl Session<'_> {
     fn finish_mapping(&mut self, tracee: Tracee) {
         let Some(thread) = self.threads.get_mut(&tracee) else { return };
         let Some(result) = tracee.get(Register::Result) else { return };
-        let is_map = tracee.get(Register::Call).is_some_and(|number| table::rule(number).call() == Some(Call::Map));
+        let is_map =
+            tracee.get(Register::Call).is_some_and(|number| table::rule(number).call() == Some(SystemCall::Map));
         let is_yet_to_be_made = result == NOT_YET_MADE || result <= MAY_RESTART;
         if !is_map || is_yet_to_be_made {
             return;
