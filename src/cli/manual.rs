@@ -23,5 +23,6 @@ pub fn completions(shell: Shell) -> Result<ExitCode> {
 
 pub fn man(folder: &Path) -> Result<ExitCode> {
     let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
-    written.with_context(|| format!("cannot write into {}", folder.display())).map(|()| ExitCode::SUCCESS)
+    written.with_context(|| format!("cannot write into {}", folder.display()))?;
+    Ok(ExitCode::SUCCESS)
 }

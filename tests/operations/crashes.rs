@@ -25,7 +25,7 @@ fn kill_after(project: &Project, arguments: &str, delay: Duration) -> bool {
 
 /// Calls `trial` with seeded shares of a run's length, until it has hit a running Sievert often enough.
 fn at_moments(seed: u64, mut trial: impl FnMut(f64) -> bool) {
-    let wanted = setting("SIEVERT_MOMENTS", 10);
+    let wanted = setting("SIEVERT_MOMENTS", 25);
     let mut random = fastrand::Rng::with_seed(seed);
     let mut hits = 0;
     for _ in 0..20 * wanted {

@@ -32,7 +32,8 @@ pub fn damage(sound: &[u8], mut read: impl FnMut(&[u8]) -> bool) {
     let deadline = Instant::now() + Duration::from_secs(seconds);
     let mut counts = [0, 0];
     for seed in (0..).take_while(|seed| *seed < ROUNDS || Instant::now() < deadline) {
-        let (mut random, mut bytes) = (Rng::with_seed(seed), sound.to_vec());
+        let mut random = Rng::with_seed(seed);
+        let mut bytes = sound.to_vec();
         for _ in 0..1 << random.u32(0..4) {
             // Binary files are mostly padding, so the place is usually one that holds something.
             let places: Vec<usize> = (0..20).map(|_| random.usize(..=bytes.len())).collect();

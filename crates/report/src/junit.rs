@@ -7,7 +7,7 @@ use sievert_model::unjudged::Unjudged;
 use sievert_model::verdict::Status;
 
 use super::survivors::Survivor;
-use super::{Report, Row, patch, printable, snippet, unjudged};
+use super::{Report, Row, patch, snippet, unjudged};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut suites = Vec::new();
@@ -44,8 +44,8 @@ fn result_of(report: &Report, row: &Row) -> JunitResult {
     }
     match Survivor::of(report, row) {
         Some(survivor) if matches!(status, Status::Survived | Status::Uncovered) => {
-            let patch = String::from_utf8_lossy(&patch::of(&row.entry.mutant)).replace("\r\n", "\n");
-            JunitResult::Failed { kind: Some(status.name()), message: survivor.message(), details: printable(&patch) }
+            let details = patch::for_reading(&row.entry.mutant);
+            JunitResult::Failed { kind: Some(status.name()), message: survivor.message(), details }
         }
         _ => JunitResult::Skipped(status.name().into()),
     }

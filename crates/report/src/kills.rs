@@ -24,13 +24,14 @@ impl<'a> TestKills<'a> {
     pub fn of(test: &'a TestResults, rows: &[&Row]) -> Self {
         let mut kills = Self { test, by_cause: Default::default(), survived: 0, avoided: 0, not_run: 0 };
         for row in rows {
-            *match test.column.get(row.number) {
+            let count = match test.column.get(row.number) {
                 _ if test.standing != Standing::Usable => &mut kills.not_run,
                 Outcome::Unknown => &mut kills.not_run,
                 Outcome::Unreached | Outcome::Uninfected => &mut kills.avoided,
                 Outcome::Passed => &mut kills.survived,
                 Outcome::Killed(cause) => &mut kills.by_cause[cause as usize],
-            } += 1;
+            };
+            *count += 1;
         }
         kills
     }

@@ -63,11 +63,10 @@ impl<'a> Subsumption<'a> {
         if !self.redundant.is_empty() {
             writeln!(out, "Redundant tests, of which any one can go: {}", some_of(&self.redundant, MOST_NAMES))?;
         }
-        let (count, names) = (counted(self.minimal.len(), "test"), some_of(&self.minimal, MOST_NAMES));
-        if self.minimal.is_empty() {
-            Ok(())
-        } else {
-            writeln!(out, "A minimal set of {count} with the same score: {names}")
+        if !self.minimal.is_empty() {
+            let count = counted(self.minimal.len(), "test");
+            writeln!(out, "A minimal set of {count} with the same score: {}", some_of(&self.minimal, MOST_NAMES))?;
         }
+        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::snippet::{self, BOLD};
 use super::subsumption::Subsumption;
-use super::survivors::{self, Survivor};
+use super::survivors;
 use super::tables::{self, Breakdown};
 use super::{Report, Row, counted, printable};
 use sievert_model::score::Tally;
@@ -29,26 +29,22 @@ pub fn write_whole(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out)?;
     }
     tables::write_idle(report, out)?;
-    Subsumption::of(report).map(|found| found.write(out)).transpose()?;
+    if let Some(subsumption) = Subsumption::of(report) {
+        subsumption.write(out)?;
+    }
     write_left_out(report, out)?;
     write_score(&report.total(), out)
 }
 
-fn write_findings<'a>(report: &Report<'a>, most: usize, out: &mut dyn Write) -> io::Result<()> {
-    let with_status = |status| {
-        report.rows.iter().filter(|row| row.verdict.status == status && row.entry.active).copied().collect::<Vec<Row>>()
-    };
-    let survived = |site: Vec<Survivor<'a>>| {
-        site.iter().map(|it| it.row).filter(|row| row.verdict.status == Status::Survived).collect()
-    };
-    let sites: Vec<Vec<Row>> =
-        survivors::sites(report).into_iter().map(survived).filter(|rows: &Vec<Row>| !rows.is_empty()).collect();
-    let (survivors, mut shown) = (sites.iter().map(Vec::len).sum::<usize>(), 0);
+fn write_findings(report: &Report, most: usize, out: &mut dyn Write) -> io::Result<()> {
+    let sites = surviving_sites(report);
+    let mut shown = 0;
     for rows in sites.iter().take(most) {
         snippet::write(report, rows, out)?;
         shown += rows.len();
     }
-    let uncovered = with_status(Status::Uncovered);
+    let is_uncovered = |row: &&Row| row.verdict.status == Status::Uncovered && row.entry.active;
+    let uncovered: Vec<Row> = report.rows.iter().filter(is_uncovered).copied().collect();
     let same_function = |a: &Row, b: &Row| {
         a.entry.mutant.function == b.entry.mutant.function && a.entry.mutant.source.path == b.entry.mutant.source.path
     };
@@ -56,45 +52,67 @@ fn write_findings<'a>(report: &Report<'a>, most: usize, out: &mut dyn Write) -> 
         write_uncovered(rows, out)?;
         shown += rows.len();
     }
-    if shown < survivors + uncovered.len() {
-        writeln!(out, "... and {} more: `sievert report` shows them all", survivors + uncovered.len() - shown)?;
+
+    let survivors: usize = sites.iter().map(Vec::len).sum();
+    let hidden = survivors + uncovered.len() - shown;
+    if hidden > 0 {
+        writeln!(out, "... and {hidden} more: `sievert report` shows them all")?;
     }
-    if let duplicates @ 1.. = report.total().survived - survivors {
+    let duplicates = report.total().survived - survivors;
+    if duplicates > 0 {
         writeln!(out, "Not shown: {} of these", counted(duplicates, "proven duplicate"))?;
     }
     if shown > 0 {
         writeln!(out)?;
     }
-    let files = report.tallies(|mutant| &mutant.source.path);
-    write_table(
-        "File",
-        files
-            .iter()
-            .map(|(path, tally)| (printable(path), *tally))
-            .chain((files.len() != 1).then(|| ("Total".to_owned(), report.total())))
-            .collect(),
-        out,
-    )?;
+    write_files(report, out)?;
     writeln!(out)
+}
+
+/// The mutants that ran and survived, in groups that change the same text, the most useful first.
+fn surviving_sites<'a>(report: &Report<'a>) -> Vec<Vec<Row<'a>>> {
+    let mut sites = Vec::new();
+    for site in survivors::sites(report) {
+        let rows: Vec<Row> =
+            site.iter().map(|it| it.row).filter(|row| row.verdict.status == Status::Survived).collect();
+        if !rows.is_empty() {
+            sites.push(rows);
+        }
+    }
+    sites
+}
+
+fn write_files(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let files = report.tallies(|mutant| &mutant.source.path);
+    let mut rows: Vec<(String, Tally)> = files.iter().map(|(path, tally)| (printable(path), *tally)).collect();
+    if files.len() != 1 {
+        rows.push(("Total".to_owned(), report.total()));
+    }
+    write_table("File", rows, out)
 }
 
 /// One line for the unreached mutants of a function, since they all need the same thing: a test that gets there.
 fn write_uncovered(rows: &[Row], out: &mut dyn Write) -> io::Result<()> {
-    let (first, status) = (&rows[0].entry.mutant, snippet::style(Status::Uncovered));
+    let first = &rows[0].entry.mutant;
     let mut lines: Vec<u32> = rows.iter().map(|row| first.source.line(row.entry.mutant.edit.span.start)).collect();
     lines.dedup();
-    let ranges: Vec<String> = lines
-        .chunk_by(|a, b| a + 1 == *b)
-        .map(|run| if run.len() == 1 { run[0].to_string() } else { format!("{}-{}", run[0], run[run.len() - 1]) })
-        .collect();
-    let (place, mutants, noun) =
-        (snippet::place(first), counted(rows.len(), "mutant"), if lines.len() == 1 { "line" } else { "lines" });
-    writeln!(
-        out,
-        "{BOLD}{place}:{BOLD:#} {status}uncovered:{status:#} no test reaches {mutants} in `{}`, on {noun} {}",
-        first.function,
-        ranges.join(", ")
-    )
+    let colour = snippet::style(Status::Uncovered);
+    write!(out, "{BOLD}{}:{BOLD:#} {colour}uncovered:{colour:#} ", snippet::place(first))?;
+    let mutants = counted(rows.len(), "mutant");
+    let noun = if lines.len() == 1 { "line" } else { "lines" };
+    writeln!(out, "no test reaches {mutants} in `{}`, on {noun} {}", first.function, as_ranges(&lines))
+}
+
+/// Rising numbers in the form "3, 5-7".
+fn as_ranges(numbers: &[u32]) -> String {
+    let mut ranges = Vec::new();
+    for run in numbers.chunk_by(|a, b| a + 1 == *b) {
+        ranges.push(match run {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => run[0].to_string(),
+        });
+    }
+    ranges.join(", ")
 }
 
 /// The score as every report words it. A partial one says so, as in "80.0% so far".

@@ -1,7 +1,7 @@
 //! The last phase: observations become records.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::mem;
 
 use super::inheritance::{self, Sighting};
 use sievert_model::record::{
@@ -28,62 +28,75 @@ pub struct Tables {
     pub states: Interner<String>,
 }
 
+/// A suite's records while a collection is added to them.
+struct OpenRecords {
+    tests: Vec<Record>,
+    /// Each test's place in `tests`.
+    positions: HashMap<String, usize>,
+    tables: Tables,
+}
+
 impl Collection {
     /// Records for which `exists` is false are dropped.
     pub fn apply(self, old: Records, exists: impl Fn(&str) -> bool) -> Records {
-        let mut tables = Tables { facts: old.facts.into(), routes: old.routes.into(), states: old.states.into() };
-        let mut tests = retain(old.tests, |record| exists(&record.test));
-        let mut positions: HashMap<_, _> = tests.iter().map(|record| record.test.clone()).zip(0..).collect();
-        let mut position_of = |tests: &mut Vec<Record>, test: &str| {
-            *positions.entry(test.to_owned()).or_insert_with(|| {
-                let (entries, state, providers) = Default::default();
-                tests.push(Record {
-                    test: test.into(),
-                    outcome: TestOutcome::Empty,
-                    millis: 0,
-                    entries,
-                    state,
-                    providers,
-                });
-                tests.len() - 1
-            })
-        };
+        let mut open = OpenRecords::new(old, exists);
+        let sightings = self.enter_observations(&mut open);
+        for (test, outcome) in &self.failures {
+            let position = open.position_of(test);
+            open.tests[position].outcome = *outcome;
+        }
+        // Linking takes time for every pair of tests, and those that are processes of their own share nothing.
+        if open.tests.iter().any(|record| !record.state.is_empty() || !record.providers.is_empty()) {
+            inheritance::link(&mut open.tests, &sightings, self.isolated);
+            inheritance::pass_on(&mut open.tests, &sightings, &mut open.tables);
+        }
+        open.close()
+    }
 
-        let facts: Vec<_> = self.facts.iter().map(|fact| Some(tables.facts.intern(fact.clone()?))).collect();
-        let routes: Vec<_> =
-            self.observations.routes.values().iter().map(|it| tables.routes.intern(it.clone())).collect();
+    /// Replaces the record of each test that was observed. Returns a sighting for each, by its position.
+    fn enter_observations(&self, open: &mut OpenRecords) -> BTreeMap<usize, Sighting> {
+        // These turn the observations' numbers into those of the records.
+        let facts: Vec<Option<u32>> =
+            self.facts.iter().map(|fact| Some(open.tables.facts.intern(fact.clone()?))).collect();
+        let routes: Vec<u32> =
+            self.observations.routes.values().iter().map(|route| open.tables.routes.intern(route.clone())).collect();
+
         let mut sightings: BTreeMap<usize, Sighting> = BTreeMap::new();
         for observation in &self.observations.tests {
-            let position = position_of(&mut tests, &observation.test);
-            let record = &mut tests[position];
-            let is_first = !sightings.contains_key(&position);
-            let sighting =
-                sightings.entry(position).or_insert_with(|| Sighting::new(observation, mem::take(&mut record.state)));
-            if is_first {
-                let renew = |entry: &RecordEntry| {
-                    Some(RecordEntry { fact: facts[*self.renewed.get(&tables.facts[entry.fact])? as usize]?, ..*entry })
-                };
-                record.entries = record.entries.iter().filter_map(renew).collect();
-                (record.outcome, record.millis) = (TestOutcome::Empty, 0);
-            } else {
-                sighting.process = None;
-            }
+            let position = open.position_of(&observation.test);
+            let record = &mut open.tests[position];
+            let sighting = match sightings.entry(position) {
+                Entry::Vacant(first) => {
+                    let sighting = Sighting::new(observation, record);
+                    self.start_afresh(record, &open.tables, &facts);
+                    first.insert(sighting)
+                }
+                Entry::Occupied(again) => {
+                    let sighting = again.into_mut();
+                    sighting.process = None;
+                    sighting
+                }
+            };
             let entry = |&(dependency, route): &(u32, u32)| {
                 Some(RecordEntry { fact: facts[dependency as usize]?, route: routes[route as usize] })
             };
+            // New entries go first, so that theirs are the routes that are kept.
             record.entries.splice(..0, observation.dependencies.iter().filter_map(entry));
-            add_outcome(record, sighting, observation, &mut tables.states);
+            add_outcome(record, sighting, observation, &mut open.tables.states);
         }
-        for (test, outcome) in &self.failures {
-            let position = position_of(&mut tests, test);
-            tests[position].outcome = *outcome;
-        }
-        // Linking takes time for every pair of tests, and those that are processes of their own share nothing.
-        if tests.iter().any(|record| !record.state.is_empty() || !record.providers.is_empty()) {
-            inheritance::link(&mut tests, &sightings, self.isolated);
-            inheritance::pass_on(&mut tests, &sightings, &mut tables);
-        }
-        compact(tests, &tables)
+        sightings
+    }
+
+    /// Empties a record, but for its links and for the entries that are renewed.
+    fn start_afresh(&self, record: &mut Record, tables: &Tables, facts: &[Option<u32>]) {
+        let renew = |entry: &RecordEntry| {
+            let present_form = *self.renewed.get(&tables.facts[entry.fact])?;
+            Some(RecordEntry { fact: facts[present_form as usize]?, route: entry.route })
+        };
+        record.entries = record.entries.iter().filter_map(renew).collect();
+        record.state.clear();
+        record.outcome = TestOutcome::Empty;
+        record.millis = 0;
     }
 }
 
@@ -95,33 +108,71 @@ fn add_outcome(record: &mut Record, sighting: &mut Sighting, observation: &Obser
     for used in &observation.state {
         let state = states.intern(used.name.clone());
         record.state.push(StateUse { state, reads: used.reads, writes: used.written_at.is_some() });
-        sighting.written_at.extend(used.written_at.map(|time| (state, time)));
-    }
-}
-
-/// Keeps the links between the records that stay.
-fn retain(mut tests: Vec<Record>, keeps: impl Fn(&Record) -> bool) -> Vec<Record> {
-    let mut next = 0..;
-    let positions: Vec<Option<u32>> = tests.iter().map(|record| keeps(record).then(|| next.next()).flatten()).collect();
-    for record in &mut tests {
-        record.providers = record.providers.iter().filter_map(|&provider| positions[provider as usize]).collect();
-    }
-    tests.into_iter().zip(positions).filter_map(|(record, position)| position.map(|_| record)).collect()
-}
-
-/// Drops the facts, routes and states that no record refers to any more.
-fn compact(mut tests: Vec<Record>, tables: &Tables) -> Records {
-    let (mut facts, mut routes, mut states) =
-        (Renumbering::new(&tables.facts), Renumbering::new(&tables.routes), Renumbering::new(&tables.states));
-    for record in &mut tests {
-        for entry in &mut record.entries {
-            *entry = RecordEntry { fact: facts.keep(entry.fact), route: routes.keep(entry.route) };
+        if let Some(time) = used.written_at {
+            sighting.written_at.insert(state, time);
         }
-        record.state.iter_mut().for_each(|used| used.state = states.keep(used.state));
     }
-    Records { facts: facts.kept, routes: routes.kept, states: states.kept, tests }
 }
 
+impl OpenRecords {
+    /// Keeps the records of the tests that exist, and the links between them.
+    fn new(old: Records, exists: impl Fn(&str) -> bool) -> Self {
+        let mut tests = Vec::new();
+        let mut new_positions: Vec<Option<u32>> = Vec::new();
+        for record in old.tests {
+            if exists(&record.test) {
+                new_positions.push(Some(tests.len() as u32));
+                tests.push(record);
+            } else {
+                new_positions.push(None);
+            }
+        }
+        for record in &mut tests {
+            record.providers = record.providers.iter().filter_map(|&old| new_positions[old as usize]).collect();
+        }
+        Self {
+            positions: tests.iter().map(|record| record.test.clone()).zip(0..).collect(),
+            tests,
+            tables: Tables { facts: old.facts.into(), routes: old.routes.into(), states: old.states.into() },
+        }
+    }
+
+    /// A test that has no record gets an empty one.
+    fn position_of(&mut self, test: &str) -> usize {
+        if let Some(position) = self.positions.get(test) {
+            return *position;
+        }
+        let position = self.tests.len();
+        self.positions.insert(test.to_owned(), position);
+        self.tests.push(Record {
+            test: test.to_owned(),
+            outcome: TestOutcome::Empty,
+            millis: 0,
+            entries: Vec::new(),
+            state: Vec::new(),
+            providers: Vec::new(),
+        });
+        position
+    }
+
+    /// Drops the facts, routes and states that no record refers to any more.
+    fn close(mut self) -> Records {
+        let mut facts = Renumbering::new(&self.tables.facts);
+        let mut routes = Renumbering::new(&self.tables.routes);
+        let mut states = Renumbering::new(&self.tables.states);
+        for record in &mut self.tests {
+            for entry in &mut record.entries {
+                *entry = RecordEntry { fact: facts.keep(entry.fact), route: routes.keep(entry.route) };
+            }
+            for used in &mut record.state {
+                used.state = states.keep(used.state);
+            }
+        }
+        Records { facts: facts.kept, routes: routes.kept, states: states.kept, tests: self.tests }
+    }
+}
+
+/// Makes a new table of those values of an old one that are asked for.
 struct Renumbering<'a, T> {
     old: &'a [T],
     numbers: Vec<Option<u32>>,
@@ -133,6 +184,7 @@ impl<'a, T: Clone + Eq + std::hash::Hash> Renumbering<'a, T> {
         Self { old: table.values(), numbers: vec![None; table.values().len()], kept: Vec::new() }
     }
 
+    /// Returns the new number of the value that has the old `number`.
     fn keep(&mut self, number: u32) -> u32 {
         *self.numbers[number as usize].get_or_insert_with(|| {
             self.kept.push(self.old[number as usize].clone());

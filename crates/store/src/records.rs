@@ -49,9 +49,12 @@ pub fn set_aside_if_damaged(dir: &Path, error: &anyhow::Error) -> Option<PathBuf
     let dir = place::chosen_folder(dir);
     let name = (1..).map(|number| format!("damaged-{number}.db")).find(|name| !dir.join(name).exists())?;
     for suffix in ["-wal", "-shm"] {
+        // These files are often absent.
         fs::rename(dir.join(format!("{DATABASE}{suffix}")), dir.join(format!("{name}{suffix}"))).ok();
     }
-    fs::rename(dir.join(DATABASE), dir.join(&name)).ok().map(|()| dir.join(name))
+    let kept = dir.join(name);
+    fs::rename(dir.join(DATABASE), &kept).ok()?;
+    Some(kept)
 }
 
 fn read(db: &Connection, suite: &Suite) -> Result<Records> {
