@@ -275,12 +275,10 @@ static void handle(int signal, siginfo_t *information, void *pointer)
         replay->has_begun = 1;
         save(replay, &context->uc_mcontext);
         begin(replay);
-    } else if (signal == SIGSEGV && replay->notes->depth >= DEEP) {
-        /* It may have overflowed the stack, which Sievert looks into after a run in a fork. */
-        finish(replay, &context->uc_mcontext, NEEDS_FORK);
     } else if (signal != SIGSYS) {
-        /* A crash. Every system call arrives as SIGSYS. */
-        finish(replay, &context->uc_mcontext, signal);
+        /* A crash, since every system call arrives as SIGSYS. Sievert looks into an overflow after a run in a fork. */
+        int may_have_overflowed = signal == SIGSEGV && replay->notes->depth >= DEEP;
+        finish(replay, &context->uc_mcontext, may_have_overflowed ? NEEDS_FORK : signal);
     } else if (replay->notes->overrun) {
         finish(replay, &context->uc_mcontext, OVERRAN);
     } else if (registers[REG_RAX] == SYS_exit_group) {
