@@ -7,14 +7,15 @@ use std::process::ExitCode;
 use anyhow::Result;
 use sievert_cluster::{merge, shards};
 use sievert_model::failure::Failure;
+use sievert_model::glob;
 use sievert_model::session::Session;
 use sievert_model::shard::Parts;
-use sievert_project::scope;
 use sievert_project::snapshot::{self, Snapshot};
 use sievert_report::{Report, some_of};
 
+use super::gate::Gate;
 use super::open_session::{OpenSession, UNDO};
-use super::{Context, diagnostic, mutate, report};
+use super::{Context, diagnostic, mutate};
 
 const MOST_NAMED_PARTS: usize = 50;
 
@@ -23,9 +24,8 @@ pub struct Args {
     /// The files that `mutate --shard K/N --export FILE` wrote
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Exit with status 1 if the score is under this percentage, or could be once all parts are in
-    #[arg(long, value_name = "N", value_parser = report::percentage)]
-    min_score: Option<f64>,
+    #[command(flatten)]
+    gate: Gate,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
@@ -35,14 +35,14 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     merged.state.parts = Some(parts);
     replace_session(&mut open, merged)?;
 
-    mutate::print_summary(&open.session, None)?;
+    mutate::print_summary(&open.session, Gate::default())?;
     if !missing.is_empty() {
         let names: Vec<&str> = missing.iter().map(String::as_str).collect();
         let names = some_of(&names, MOST_NAMED_PARTS);
         diagnostic::warn(&format!("these parts are missing, so their mutants are pending: {names}"));
     }
-    let min_score = args.min_score.or(context.settings.mutate(&[])?.execution.min_score);
-    Ok(report::gate(&Report::new(&open.session).total(), min_score))
+    let gate = args.gate.or(Gate::of(&context.settings.mutate(&[])?.execution));
+    Ok(gate.judge(&Report::new(&open.session)))
 }
 
 /// The test session that the files add up to, with the parts of their run that it holds.
@@ -69,7 +69,8 @@ fn starting_point(open: &OpenSession, path: &Path, part: &Session, parts: &Parts
         Some(globs) => serde_json::from_value(globs.clone()).unwrap_or_default(),
         None => Vec::new(),
     };
-    let snapshot = Snapshot::take(&open.context.root, &open.context.store_dir, &scope::globs(&ignored, "--ignore")?)?;
+    let snapshot =
+        Snapshot::take(&open.context.root, &open.context.store_dir, &glob::in_any_folder(&ignored, "--ignore")?)?;
     if let Some(file) = merge::differing_file(&snapshot.checksums(&[])?, &parts.files) {
         return Err(foreign_part(path, format!("it was made from another {file} than this checkout's")).into());
     }

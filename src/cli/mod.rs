@@ -4,6 +4,7 @@ mod case;
 mod context;
 mod diagnostic;
 mod doctor;
+mod gate;
 mod init;
 mod internal;
 mod languages;

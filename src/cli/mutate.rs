@@ -15,12 +15,13 @@ use sievert_model::shard::{MOST_SHARDS, Shard};
 use sievert_mutate::campaign::{Conclusion, Goal};
 use sievert_project::settings::Settings;
 use sievert_project::workspace::Workspace;
-use sievert_report::{Report, counted, printable, text};
+use sievert_report::{Report, counted, printable, text, warnings};
 use sievert_store::archive::Archive;
 use sievert_store::checkpoint_name;
 
+use super::gate::Gate;
 use super::open_session::{self, OpenSession};
-use super::{Context, diagnostic, report, say, slurm, stdout};
+use super::{Context, diagnostic, say, slurm, stdout};
 
 /// A longer list would scroll the first survivors, and the progress lines, out of sight.
 const MOST_PLACES: usize = 200;
@@ -84,7 +85,7 @@ fn mutate(open: &mut OpenSession, args: &Args) -> Result<ExitCode> {
         return run_shard(open, &options, shard.unwrap_or(whole), export.as_deref());
     }
     let conclusion = open.campaign(&options, |campaign, session| campaign.pursue(take(session), Goal::Run, None))?;
-    print_summary(&conclusion.session, options.execution.min_score)
+    print_summary(&conclusion.session, Gate::of(&options.execution))
 }
 
 /// Makes `flags` those of the test session's latest run, and returns the settings for this run.
@@ -107,7 +108,9 @@ fn adopt_flags(open: &mut OpenSession, flags: &Options) -> Result<Options> {
         open.session.state.latest = Settings::default().mutate(&[&earlier_flags, flags])?;
         options = open.context.options_of(&open.session)?;
     }
+    // These are about this run alone.
     open.session.state.latest.spread = Spread::default();
+    open.session.state.latest.execution.budget = None;
     Ok(options)
 }
 
@@ -126,7 +129,7 @@ fn run_on_slurm(open: &mut OpenSession, options: &Options, tasks: u32) -> Result
         .into());
     }
     open.campaign(options, |campaign, session| slurm::submit(campaign, session, tasks.min(MOST_SHARDS)))?;
-    print_summary(&open.session, options.execution.min_score)
+    print_summary(&open.session, Gate::of(&options.execution))
 }
 
 /// A part's score means little, so it is neither shown nor held to `--min-score`.
@@ -141,8 +144,9 @@ pub fn run_shard(open: &mut OpenSession, options: &Options, shard: Shard, export
 
     // The parts that have been merged here stay merged, if this is one more of their run.
     let settings = shards::settings(options)?;
-    session.state.parts =
-        merged_parts.filter(|parts| parts.settings == settings && merge::has_same_files(&parts.files, &files));
+    session.state.parts = merged_parts.filter(|parts| {
+        merge::differing_setting(&parts.settings, &settings).is_none() && merge::has_same_files(&parts.files, &files)
+    });
     open.store.save(&session, false)?;
 
     let judged = shards::members(&session, shard).len();
@@ -174,20 +178,16 @@ fn estimate(open: &mut OpenSession, options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Prints the survivors and the score, and returns the status that `min_score` calls for.
-pub fn print_summary(session: &Session, min_score: Option<f64>) -> Result<ExitCode> {
+/// Prints the survivors and the score, and returns the status that the gate calls for.
+pub fn print_summary(session: &Session, gate: Gate) -> Result<ExitCode> {
     let report = Report::new(session);
     let mut out = stdout();
     text::write(&report, MOST_PLACES, &mut out)?;
     out.flush()?;
 
     open_session::warn_of_wrong_marks(session);
-    let total = report.total();
-    if total.uncovered > 0 && total.killed + total.survived == 0 {
-        diagnostic::warn(
-            "no test reached any mutant\n\
-             help: check that the tests run the programs that the build makes, by relative paths",
-        );
+    if let Some(warning) = warnings::nothing_reached(&report.total()) {
+        diagnostic::warn(&warning);
     }
-    Ok(report::gate(&total, min_score))
+    Ok(gate.judge(&report))
 }

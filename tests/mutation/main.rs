@@ -11,14 +11,17 @@ mod filters;
 mod front_end;
 mod generated;
 mod incremental;
+mod odd_builds;
 mod output;
 mod parser_fidelity;
 mod private_copy;
 mod projects;
+mod pull_requests;
 mod resume;
 mod review;
 mod shortages;
 mod techniques;
+mod test_code;
 
 /// Builds and tests a program of one file, `prog.c`.
 const PROG: &str = "prog.c --build 'cc prog.c -o prog' --test ./prog";

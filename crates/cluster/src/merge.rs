@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
+use serde_json::Value;
 use sievert_lang_packs as packs;
 use sievert_model::footprint::Functions;
 use sievert_model::mutant::MutantId;
@@ -41,11 +42,9 @@ pub fn difference((session, held): (&Session, &Parts), (part, parts): (&Session,
     if let Some(path) = differing_file(&held.files, &parts.files) {
         return Some(format!("it was made from another {path}"));
     }
-    for (name, our_value) in &held.settings {
-        let their_value = parts.settings.get(name);
-        if their_value != Some(our_value) {
-            return Some(format!("its setting `{name}` is {}, not {our_value}", their_value.unwrap_or_default()));
-        }
+    if let Some(name) = differing_setting(&held.settings, &parts.settings) {
+        let [ours, theirs] = [held, parts].map(|parts| parts.settings.get(name).unwrap_or_default());
+        return Some(format!("its setting `{name}` is {theirs}, not {ours}"));
     }
     if held.count != parts.count {
         return Some(format!("it is one of {} parts, not of {}", parts.count, held.count));
@@ -60,6 +59,19 @@ pub fn difference((session, held): (&Session, &Parts), (part, parts): (&Session,
         return Some("it has other mutants".to_owned());
     }
     None
+}
+
+/// A part from an earlier Sievert lacks the later settings, which is as good as not giving them.
+pub fn differing_setting<'a>(
+    ours: &'a BTreeMap<String, Value>,
+    theirs: &'a BTreeMap<String, Value>,
+) -> Option<&'a String> {
+    let is_given = |value: &&Value| match value {
+        Value::Null | Value::Bool(false) => false,
+        Value::Array(items) => !items.is_empty(),
+        _ => true,
+    };
+    ours.keys().chain(theirs.keys()).find(|name| ours.get(*name).filter(is_given) != theirs.get(*name).filter(is_given))
 }
 
 /// The id of each listed mutant, and whether it is active.

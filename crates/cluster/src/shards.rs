@@ -14,8 +14,20 @@ use sievert_model::shard::{MOST_SHARDS, Parts, Shard};
 use sievert_store::archive::Archive;
 
 /// These may differ from machine to machine, since no verdict depends on them.
-const LOCAL_SETTINGS: [&str; 9] =
-    ["shard", "export", "slurm", "sbatch", "min-score", "isolation", "without", "writable", "build-dir"];
+const LOCAL_SETTINGS: [&str; 12] = [
+    "shard",
+    "export",
+    "slurm",
+    "sbatch",
+    "min-score",
+    "max-survivors",
+    "budget",
+    "isolation",
+    "without",
+    "writable",
+    "build-dir",
+    "ignore-env",
+];
 
 /// The mutants that `shard` runs.
 ///

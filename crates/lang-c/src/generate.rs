@@ -26,6 +26,8 @@ pub struct GenerationRequest<'a> {
     pub choices: &'a [Choice],
     pub recipe: &'a Recipe,
     pub connections: &'a Connections,
+    /// Whether the function of this name is to be mutated.
+    pub wants: &'a (dyn Fn(&str) -> bool + Sync),
     /// The file is also compiled in a way that no view shows, as C++ for instance.
     pub has_unseen_views: bool,
 }
@@ -45,7 +47,7 @@ pub struct Harvest {
 }
 
 impl Harvest {
-    fn skip(&mut self, reason: &'static str, count: usize) {
+    pub fn skip(&mut self, reason: &'static str, count: usize) {
         if count > 0 {
             *self.skipped.entry(reason).or_default() += count;
         }
@@ -73,7 +75,7 @@ pub fn generate(views: &[View], request: &GenerationRequest) -> Harvest {
         .iter()
         .map(|view| Reading { view, exclusions: Exclusions::find(&view.text), calls: calls::find(view, request) })
         .collect();
-    let definitions = wanted_definitions(&readings, &request.recipe.function);
+    let definitions = wanted_definitions(&readings, request);
     let harvests: Vec<Harvest> =
         definitions.into_par_iter().map(|(_, versions)| harvest_versions(&versions, request)).collect();
 
@@ -88,12 +90,12 @@ pub fn generate(views: &[View], request: &GenerationRequest) -> Harvest {
     whole
 }
 
-/// The versions of each definition, by the place of its body. If any `functions` are named, only those are wanted.
-fn wanted_definitions<'a>(readings: &'a [Reading], functions: &[String]) -> BTreeMap<Span, Vec<Version<'a>>> {
+/// The versions of each definition, by the place of its body.
+fn wanted_definitions<'a>(readings: &'a [Reading], request: &GenerationRequest) -> BTreeMap<Span, Vec<Version<'a>>> {
     let mut definitions: BTreeMap<Span, Vec<Version>> = BTreeMap::new();
     for reading in readings {
         for tree in &reading.view.trees {
-            if functions.is_empty() || functions.iter().any(|name| **name == *tree.name) {
+            if (request.wants)(&tree.name) {
                 definitions.entry(tree[Tree::ROOT].span).or_default().push(Version { reading, tree });
             }
         }
@@ -114,7 +116,7 @@ fn harvest_versions(versions: &[Version], request: &GenerationRequest) -> Harves
 }
 
 /// Twin definitions under `#if` and `#else` would otherwise share ids.
-fn make_ids_distinct(mutants: &mut [Generated]) {
+pub fn make_ids_distinct(mutants: &mut [Generated]) {
     let mut ids = HashSet::new();
     for Generated { mutant, .. } in mutants {
         while !ids.insert(mutant.id) {

@@ -10,6 +10,7 @@ pub mod filters;
 pub mod generate;
 pub mod image;
 pub mod lexer;
+mod macros;
 pub mod mutation;
 pub mod operators;
 pub mod parse;

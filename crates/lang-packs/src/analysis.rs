@@ -44,7 +44,6 @@ impl Analysis for PackAnalysis {
     fn generate(&mut self, order: &MutantOrder, skipped: &mut Skipped) -> Result<Vec<Mutant>> {
         let chosen = |operator: &OperatorEntry| Some((operator.name.clone(), order.operators.share_of(operator)?));
         let shares: HashMap<String, Share> = self.operators.iter().filter_map(chosen).collect();
-        let functions = &order.recipe.function;
         let mut count_skipped = |reason: &str, count| *skipped.mutants.entry(reason.to_owned()).or_default() += count;
 
         let mut mutants = Vec::new();
@@ -55,7 +54,7 @@ impl Analysis for PackAnalysis {
             for at_site in file.mutants.chunk_by(|a, b| a.edit.span == b.edit.span && a.operator == b.operator) {
                 let first = &at_site[0];
                 let Some(share) = shares.get(&*first.operator) else { continue };
-                if !functions.is_empty() && !functions.iter().any(|name| **name == *first.function) {
+                if !order.wants(&first.function) {
                     continue;
                 }
                 let drawn = draw(at_site, share.percent_for(first), order.recipe);

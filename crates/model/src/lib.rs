@@ -1,6 +1,7 @@
 //! Plain data, with no I/O.
 #![forbid(unsafe_code)]
 
+pub mod budget;
 pub mod case;
 pub mod digest;
 pub mod event;
@@ -22,3 +23,4 @@ pub mod switch;
 pub mod test;
 pub mod unjudged;
 pub mod verdict;
+pub mod wording;

@@ -3,8 +3,11 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
+use crate::budget::Budget;
+use crate::failure::Failure;
 use crate::merge_by_fields;
 use crate::shard::Shard;
 
@@ -63,6 +66,9 @@ pub struct Subject {
     /// Files that the private copy does not need, and whose changes do not matter
     #[arg(long, value_name = "GLOB")]
     pub ignore: Vec<String>,
+    /// Environment variables on which no verdict depends
+    #[arg(long, value_name = "GLOB")]
+    pub ignore_env: Vec<String>,
     /// A language pack, or more operators for a built-in one; may repeat
     #[arg(long, value_name = "FILE")]
     pub pack: Vec<PathBuf>,
@@ -72,7 +78,7 @@ pub struct Subject {
 }
 merge_by_fields!(
     Subject: sources, exclude, configure, build, build_dir, test, skip_test, program, cases, writable, ignore,
-    pack, share_network
+    ignore_env, pack, share_network
 );
 
 /// Which mutants are made.
@@ -86,6 +92,12 @@ pub struct Recipe {
     /// Mutate only this function; may repeat
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub function: Vec<String>,
+    /// Leave out the functions that match; may repeat
+    #[arg(long, value_name = "GLOB")]
+    pub exclude_function: Vec<String>,
+    /// Also mutate the definitions of macros; each such mutant is built alone
+    #[arg(long)]
+    pub macros: bool,
     /// Keep this share of the mutants; a larger sample contains a smaller one
     #[arg(long, value_name = "N")]
     pub percent: Option<f64>,
@@ -105,7 +117,9 @@ pub struct Recipe {
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 }
-merge_by_fields!(Recipe: operators, function, percent, max_per_site, connection, since, in_diff, seed);
+merge_by_fields!(
+    Recipe: operators, function, exclude_function, macros, percent, max_per_site, connection, since, in_diff, seed
+);
 
 /// How mutants are run and judged.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -124,6 +138,12 @@ pub struct Execution {
     /// In a case, do not compare the exit status of a program that ends normally, as Proteum does not
     #[arg(long)]
     pub ignore_status: bool,
+    /// A test whose output matches has failed, whatever its exit status
+    #[arg(long, value_name = "REGEX")]
+    pub fail_on_output: Option<String>,
+    /// Start no mutant after this long, such as 90s or 10m; the most telling run first, and the rest stay pending
+    #[arg(long, value_name = "TIME")]
+    pub budget: Option<Budget>,
     /// How runs are contained [default: namespaces, where the kernel allows them]
     #[arg(long, value_name = "KIND")]
     pub isolation: Option<Isolation>,
@@ -133,8 +153,14 @@ pub struct Execution {
     /// Exit with status 1 if the score is under this percentage
     #[arg(long, value_name = "N")]
     pub min_score: Option<f64>,
+    /// Exit with status 1 if more mutants than this survive or are uncovered
+    #[arg(long, value_name = "N")]
+    pub max_survivors: Option<usize>,
 }
-merge_by_fields!(Execution: research, engine, timeout_factor, ignore_status, isolation, without, min_score);
+merge_by_fields!(
+    Execution: research, engine, timeout_factor, ignore_status, fail_on_output, budget, isolation, without, min_score,
+    max_survivors
+);
 
 /// How a run is spread over machines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -189,6 +215,17 @@ pub enum Technique {
 impl Execution {
     pub fn uses(&self, technique: Technique) -> bool {
         !self.without.contains(&technique)
+    }
+
+    /// Finds `--fail-on-output` in any line of a test's output.
+    pub fn failing_output(&self) -> Result<Option<Regex>, Failure> {
+        let Some(pattern) = &self.fail_on_output else { return Ok(None) };
+        let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build().map_err(|error| {
+            Failure::usage("--fail-on-output is no regular expression")
+                .detail(error.to_string())
+                .help("write it as in --fail-on-output '^FAIL', with a backslash before a bracket or a dot")
+        })?;
+        Ok(Some(regex))
     }
 
     pub fn timeout_factor(&self) -> f64 {

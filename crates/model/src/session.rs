@@ -65,6 +65,11 @@ pub struct SessionState {
     /// In review mode: the changed lines that have no mutant.
     pub unjudged: Option<Vec<Unjudged>>,
     pub runs: Runs,
+    /// The mutants that the latest run left pending only because its `--budget` was spent.
+    pub left_by_budget: BTreeSet<MutantId>,
+    /// By name: a mark of each environment variable that its outcomes depend on. It serves only to name those that
+    /// change, and is too short to give a value away.
+    pub variables: BTreeMap<String, u16>,
     /// The [`RULES`] by which its outcomes were found.
     pub rules: u32,
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use sievert_model::event::Events;
 use sievert_model::failure::Failure;
+use sievert_model::glob::GlobSet;
 use sievert_model::mutant::{Mutant, MutantId};
 use sievert_model::options::Recipe;
 use sievert_model::session::{Proof, Session, Skipped};
@@ -75,6 +76,8 @@ pub struct Inventory {
     pub skipped: BTreeMap<&'static str, BTreeSet<String>>,
     /// The names of the functions that can be mutated.
     pub functions: BTreeSet<String>,
+    /// The names of the macros that the mutated files define. With `--macros`, they are chosen as functions are.
+    pub macros: BTreeSet<String>,
 }
 
 #[derive(Clone)]
@@ -88,9 +91,22 @@ pub struct MutatedFile {
 pub struct MutantOrder<'a> {
     pub recipe: &'a Recipe,
     pub operators: &'a OperatorList,
+    /// Those of `--exclude-function`.
+    pub excluded_functions: &'a GlobSet,
     /// The files and folders that the user named as sources.
     pub named: &'a [PathBuf],
     pub events: Events<'a>,
+}
+
+impl MutantOrder<'_> {
+    /// Whether the user has asked for this function by name.
+    pub fn names(&self, function: &str) -> bool {
+        self.recipe.function.iter().any(|name| name == function)
+    }
+
+    pub fn wants(&self, function: &str) -> bool {
+        (self.recipe.function.is_empty() || self.names(function)) && !self.excluded_functions.is_match(function)
+    }
 }
 
 #[derive(Default)]
@@ -114,6 +130,7 @@ impl Inventory {
     fn add(&mut self, other: Self) {
         self.mutated.extend(other.mutated);
         self.functions.extend(other.functions);
+        self.macros.extend(other.macros);
         for (reason, paths) in other.skipped {
             self.skipped.entry(reason).or_default().extend(paths);
         }

@@ -137,5 +137,7 @@ fn save_log(job: &Job, test: usize, run: &FailedRun) -> Result<String> {
     fs::create_dir_all(&folder)?;
     let log = folder.join(format!("{}.log", name.trim_start_matches(['.', '_'])));
     fs::write(&log, [format!("$ {}\n", run.command).as_bytes(), &run.output].concat())?;
-    Ok(format!("{}; its output is in {}", run.end, shown(&log)))
+    let prints_failure = job.execution.failing_output()?.is_some_and(|pattern| pattern.is_match(&run.output));
+    let remark = if prints_failure { ", with output that matches --fail-on-output" } else { "" };
+    Ok(format!("{}{remark}; its output is in {}", run.end, shown(&log)))
 }

@@ -7,14 +7,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Mutex;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use sievert_model::budget::Budget;
 use sievert_model::case::Draft;
-use sievert_model::event::Events;
+use sievert_model::event::{Event, Events};
 use sievert_model::mutant::MutantId;
-use sievert_model::options::Options;
+use sievert_model::options::{Execution, Options};
 use sievert_model::session::{RULES, Runs, Session};
+use sievert_model::wording::counted;
 use sievert_project::scope::Scope;
 use sievert_project::workspace::Workspace;
 use sievert_store::Store;
@@ -128,6 +130,7 @@ impl<'a> Campaign<'a> {
         goal: Goal,
         only: impl FnOnce(&Session) -> Option<HashSet<MutantId>>,
     ) -> Result<Conclusion> {
+        let started = Instant::now();
         let original = self.original_while_warming_up(&mut session)?;
         let tests = enrol(&mut session, &original)?;
         check_tests_exist(&session, self.options)?;
@@ -147,6 +150,11 @@ impl<'a> Campaign<'a> {
         if let Some(ids) = only(&ledger.session) {
             ledger.restrict_to(&ids);
         }
+        if let Some(Budget(time)) = self.options.execution.budget
+            && goal == Goal::Run
+        {
+            ledger.set_deadline(started + time);
+        }
 
         let job = Job {
             workspace: &original.workspace,
@@ -162,7 +170,15 @@ impl<'a> Campaign<'a> {
             Some(analyses) if has_pending => execute::run(&job, &original, &analyses, goal)?,
             _ => Duration::ZERO,
         };
-        let session = job.into_ledger().session;
+        let ledger = job.into_ledger();
+        let left_by_budget = ledger.left_by_budget();
+        let mut session = ledger.session;
+        if !left_by_budget.is_empty() {
+            let left = counted(left_by_budget.len(), "mutant");
+            (self.events)(Event::Note(format!("The budget is spent, which leaves {left} pending")));
+            session.state.left_by_budget = left_by_budget;
+            self.store.save(&session, false)?;
+        }
         check_tests_remain(&session)?;
         Ok(Conclusion { session, estimate, files: original.workspace.all_checksums })
     }
@@ -181,8 +197,9 @@ impl<'a> Campaign<'a> {
     }
 
     fn begin_run(&self, session: &mut Session) {
-        session.state.judged_by = Some(self.options.execution.clone());
+        session.state.judged_by = Some(Execution { budget: None, ..self.options.execution.clone() });
         session.state.parts = None;
+        session.state.left_by_budget.clear();
     }
 }
 

@@ -11,13 +11,12 @@ use sievert_model::options::Execution;
 use sievert_model::test::Test;
 use sievert_project::workspace::Workspace;
 use sievert_store::Store;
-use sievert_sys::control::Watch;
 use sievert_sys::interrupt;
 
 use crate::language::Languages;
 use crate::ledger::Ledger;
 use crate::worker::TestWorker;
-use crate::worker::protocol::WorkerRequest;
+use crate::worker::protocol::{SchemataFacts, WorkerRequest};
 
 const SAVE_EVERY: Duration = Duration::from_millis(400);
 
@@ -63,14 +62,13 @@ impl Stop {
 impl Crew {
     /// At most `size` workers on the project's own build.
     pub(crate) fn on_plain_build(job: &Job, size: usize) -> Result<Self> {
-        let prepare = WorkerRequest::Prepare { execution: job.execution.clone(), sites: None, survey: Vec::new() };
+        let prepare = WorkerRequest::Prepare { execution: job.execution.clone(), schemata: None };
         Self::start(job, "plain", size, &prepare)
     }
 
-    /// At most `size` workers on the kept build called `build`, which has schemata with so many `sites`. Its unmutated
-    /// runs compare the values of the mutants in `survey` with the original's.
-    pub fn on_schemata(job: &Job, build: &str, size: usize, sites: u32, survey: Vec<Watch>) -> Result<Self> {
-        let prepare = WorkerRequest::Prepare { execution: job.execution.clone(), sites: Some(sites), survey };
+    /// At most `size` workers on the kept build called `build`.
+    pub fn on_schemata(job: &Job, build: &str, size: usize, schemata: SchemataFacts) -> Result<Self> {
+        let prepare = WorkerRequest::Prepare { execution: job.execution.clone(), schemata: Some(schemata) };
         Self::start(job, build, size, &prepare)
     }
 
@@ -157,6 +155,7 @@ impl Crew {
             // The first error is kept, and makes the other threads stop.
             let mut result = Ok(());
             loop {
+                job.ledger().look_at_the_clock();
                 (job.events)(Event::Progress { done: total.saturating_sub(left()), total });
                 match results.recv_timeout(SAVE_EVERY) {
                     Ok(finished) => result = result.and(finished),

@@ -24,10 +24,28 @@ pub trait Engine {
     /// that is known, and no test may use one of the `bypasses`.
     fn calibrate(&mut self, expected: &Expectations, bypasses: &BTreeSet<PathBuf>) -> Result<Vec<FailedTest>>;
 
-    /// About how long `run` would take.
-    fn estimate(&self) -> Duration;
+    fn estimate(&self) -> Estimate;
 
+    /// Runs those of its mutants that are pending now. Under a budget, it is called for each wave of them.
     fn run(&mut self) -> Result<()>;
+}
+
+/// About how long an engine's pending mutants would take to run.
+pub struct Estimate {
+    pub time: Duration,
+    /// What takes most of that time.
+    pub cause: Option<Bottleneck>,
+}
+
+pub enum Bottleneck {
+    Test {
+        test: usize,
+        one_run: Duration,
+    },
+    /// So many mutants are each built alone.
+    Builds {
+        mutants: usize,
+    },
 }
 
 /// A mutant, with its number in the test session.

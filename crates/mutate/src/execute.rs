@@ -16,7 +16,7 @@ use crate::crew::Job;
 use crate::engine::{Engine, Extent, NumberedMutant, PrunedCodeRan, SchemataBuilder};
 use crate::original::Original;
 use crate::rebuild::RebuildEngine;
-use crate::{bypass, fidelity};
+use crate::{advice, bypass, fidelity};
 
 /// Each language's schemata take all that they can, and the rebuild engine the rest. Returns how long the runs that are
 /// left would take.
@@ -25,6 +25,8 @@ pub fn run(job: &Job, original: &Original, analyses: &Analyses, goal: Goal) -> R
     bypass::check_links(job.workspace, &original.plain.compiles, &bypasses)?;
     let mut executor = Executor { job, original, bypasses, goal, in_schemata: HashSet::new() };
 
+    advice::name_build_and_tests(job, original);
+
     let mut estimate = Duration::ZERO;
     if job.execution.engine.unwrap_or_default() == EngineChoice::Auto {
         for builder in analyses.iter().filter_map(|analysis| analysis.schemata()) {
@@ -32,6 +34,7 @@ pub fn run(job: &Job, original: &Original, analyses: &Analyses, goal: Goal) -> R
         }
     }
     estimate += executor.run_the_rest(analyses)?;
+    advice::warn_of_tests_that_only_crash(job);
     Ok(estimate)
 }
 
@@ -81,6 +84,7 @@ impl Executor<'_> {
         extent: Extent,
     ) -> Result<Duration> {
         let job = self.job;
+        job.ledger().look_at_the_clock();
         if !round.iter().any(|numbered| job.ledger().is_pending(numbered.number)) {
             return Ok(Duration::ZERO);
         }
@@ -118,11 +122,17 @@ impl Executor<'_> {
     ) -> Result<Duration> {
         loop {
             on_failed(&engine.calibrate(expected, &self.bypasses)?)?;
+            let estimate = engine.estimate();
+            advice::warn_of_long_wait(self.job, &estimate);
             if self.goal == Goal::Estimate {
-                return Ok(engine.estimate());
+                return Ok(estimate.time);
             }
             let usable_before = self.usable_tests();
-            engine.run()?;
+            let waves = self.job.ledger().waves();
+            for wave in waves {
+                self.job.ledger().admit_up_to(*wave);
+                engine.run()?;
+            }
             let has_found_flaky_test = self.usable_tests() < usable_before;
             if !has_found_flaky_test || !self.job.ledger().has_pending() {
                 return Ok(Duration::ZERO);

@@ -162,6 +162,7 @@ fn passes_in_own_tree(job: &Job, plain: &Plain, test: &Test) -> Result<bool> {
     };
     (job.events)(Event::Stage("Trying the test in your own tree, which is not written".into()));
     let mut worker = TestWorker::start(&config)?;
+    worker.ask::<()>(&WorkerRequest::Prepare { execution: job.execution.clone(), schemata: None })?;
     let build = WorkerRequest::Build {
         tree: workspace.root.clone(),
         sources: Vec::new(),

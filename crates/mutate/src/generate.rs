@@ -8,6 +8,7 @@ use sievert_model::digest::key_of;
 use sievert_model::event::{Event, Events};
 use sievert_model::failure::Failure;
 use sievert_model::footprint::Functions;
+use sievert_model::glob;
 use sievert_model::mutant::{Mutant, MutantId};
 use sievert_model::options::{Options, Recipe};
 use sievert_model::session::{Entry, Session, Skipped};
@@ -96,7 +97,8 @@ fn follow_recipe(
     events: Events,
 ) -> Result<(Vec<Mutant>, Skipped)> {
     let operators = original.languages.read_recipe(recipe)?;
-    let order = MutantOrder { recipe, operators: &operators, named: &original.scope.named, events };
+    let excluded_functions = &glob::from_the_start(&recipe.exclude_function, "--exclude-function")?;
+    let order = MutantOrder { recipe, operators: &operators, excluded_functions, named: &original.scope.named, events };
     let inventory = &analyses.inventory;
     let mut skipped = Skipped::default();
     for (reason, paths) in &inventory.skipped {
@@ -108,8 +110,18 @@ fn follow_recipe(
     for named in order.named {
         check_holds_a_source(named, inventory, original.languages)?;
     }
-    if let Some(name) = recipe.function.iter().find(|name| !inventory.functions.contains(*name)) {
-        return Err(Failure::unknown("function", name, inventory.functions.iter().map(String::as_str)).into());
+    let mut names = inventory.functions.clone();
+    if recipe.macros {
+        names.extend(inventory.macros.iter().cloned());
+    }
+    if let Some(name) = recipe.function.iter().find(|name| !names.contains(*name)) {
+        return Err(Failure::unknown("function", name, names.iter().map(String::as_str)).into());
+    }
+    let excluded = names.iter().filter(|name| excluded_functions.is_match(name)).count();
+    if excluded > 0 {
+        skipped.functions.insert("excluded".to_owned(), excluded);
+    } else if !excluded_functions.is_empty() {
+        events(Event::Warning("--exclude-function matches no function".into()));
     }
     let mutants = analyses.generate(&order, &mut skipped)?;
     Ok((mutants, skipped))

@@ -4,6 +4,9 @@ mod ctest;
 mod meson;
 mod tap;
 
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use self::ctest::Patterns;
@@ -71,6 +74,26 @@ pub fn by_rules(finished: &Finished, rules: &Rules, patterns: &mut Patterns) -> 
         (Convention::ExitStatus | Convention::Relayed, Ok(0)) => Judgement::Passed,
         (Convention::ExitStatus | Convention::Relayed, Ok(_)) => Judgement::Failed(Cause::Exit),
     }
+}
+
+/// A test that has passed fails after all if its output matches `failing`.
+pub fn by_output(judgement: Judgement, finished: &Finished, failing: Option<&Regex>) -> Judgement {
+    let prints_failure = |pattern: &Regex| finished.output.iter().any(|stream| pattern.is_match(stream));
+    if judgement == Judgement::Passed && failing.is_some_and(prints_failure) {
+        return Judgement::Failed(Cause::Output);
+    }
+    judgement
+}
+
+/// Whether the command ended itself on purpose, as a failed assertion does. The C library does so too when it finds its
+/// memory damaged, and says so. A shell or make in between passes on only an exit status.
+pub fn is_failed_assertion(finished: &Finished) -> bool {
+    const SIGABRT: i32 = 6;
+    static DAMAGE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m-u)^(\w*(alloc|free|chunk)\w*\(\):|double free|corrupted |\*\*\* |Fatal glibc error)")
+            .expect("a fixed pattern")
+    });
+    finished.end == End::Signalled(SIGABRT) && !finished.output.iter().any(|stream| DAMAGE.is_match(stream))
 }
 
 /// The verdict on a test that is meant to fail.

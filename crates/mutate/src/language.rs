@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use sievert_model::failure::Failure;
+use sievert_model::glob;
 use sievert_model::mutant::Mutant;
 use sievert_model::options::Recipe;
 use sievert_model::source::{Source, Span};
@@ -107,6 +108,7 @@ impl Languages {
                 Failure::usage("--max-per-site 0 would leave no mutant").help("give 1 or more, or leave it out")
             );
         }
+        glob::from_the_start(&recipe.exclude_function, "--exclude-function")?;
         for language in self.iter() {
             language.check_recipe(recipe)?;
         }

@@ -1,14 +1,17 @@
 //! The test session while it is being run: the one place where outcomes are entered, and what has not been saved yet.
 
 use std::collections::{BTreeSet, HashSet};
+use std::time::Instant;
 
 use anyhow::Result;
 use sievert_model::footprint::Functions;
 use sievert_model::matrix::Column;
 use sievert_model::mutant::{Mutant, MutantId};
 use sievert_model::session::{Session, Standing};
-use sievert_model::verdict::Outcome;
+use sievert_model::verdict::{Cause, Outcome};
 use sievert_store::Store;
+
+use crate::waves::{self, Wave};
 
 pub struct Ledger {
     pub session: Session,
@@ -16,6 +19,10 @@ pub struct Ledger {
     research: bool,
     /// By mutant: whether this run is about it.
     is_wanted: Vec<bool>,
+    /// Set for a run with a `--budget`.
+    ration: Option<Ration>,
+    /// By test: what this run has seen of its runs with mutants.
+    conduct: Vec<Conduct>,
     /// By mutant: how many usable tests kill it.
     kills: Vec<u32>,
     /// By mutant: how many usable tests have yet to say.
@@ -24,10 +31,30 @@ pub struct Ledger {
     unsaved_mutants: BTreeSet<usize>,
 }
 
+/// Which mutants a run with a budget may start now.
+struct Ration {
+    deadline: Instant,
+    /// By mutant.
+    waves: Vec<Wave>,
+    /// The latest wave that may run. `None` once the budget is spent.
+    admitted: Option<Wave>,
+}
+
+/// How a test has done against mutants.
+#[derive(Clone, Copy, Default)]
+pub struct Conduct {
+    pub runs: usize,
+    pub crashes: usize,
+    /// It has failed by a check of its own, be it an assertion that ends in a signal.
+    pub has_objected: bool,
+}
+
 impl Ledger {
     pub(crate) fn new(session: Session, research: bool) -> Self {
         let mut ledger = Self {
             is_wanted: vec![true; session.entries.len()],
+            ration: None,
+            conduct: vec![Conduct::default(); session.tests.len()],
             session,
             research,
             kills: Vec::new(),
@@ -42,6 +69,48 @@ impl Ledger {
     /// Leaves every other mutant out of this run.
     pub(crate) fn restrict_to(&mut self, ids: &HashSet<MutantId>) {
         self.is_wanted = self.session.entries.iter().map(|entry| ids.contains(&entry.mutant.id)).collect();
+    }
+
+    /// No mutant is to start after `deadline`.
+    pub(crate) fn set_deadline(&mut self, deadline: Instant) {
+        let pending: Vec<usize> = self.pending().collect();
+        let mutants: Vec<&Mutant> = pending.iter().map(|number| self.mutant(*number)).collect();
+        let mut waves = vec![Wave::Rest; self.session.entries.len()];
+        for (number, wave) in pending.iter().zip(waves::assign(&mutants)) {
+            waves[*number] = wave;
+        }
+        self.ration = Some(Ration { deadline, waves, admitted: Some(Wave::Rest) });
+    }
+
+    /// The waves in which an engine is to run its mutants. Without a budget, there is only the last.
+    pub(crate) fn waves(&self) -> &'static [Wave] {
+        if self.ration.is_some() { &Wave::ALL } else { &[Wave::Rest] }
+    }
+
+    /// Holds back the mutants of later waves.
+    pub(crate) fn admit_up_to(&mut self, wave: Wave) {
+        if let Some(ration) = &mut self.ration {
+            ration.admitted = Some(wave);
+        }
+        self.look_at_the_clock();
+    }
+
+    /// Once the budget is spent, no mutant is pending for this run, and so the engines wind down.
+    pub(crate) fn look_at_the_clock(&mut self) {
+        if let Some(ration) = &mut self.ration
+            && Instant::now() >= ration.deadline
+        {
+            ration.admitted = None;
+        }
+    }
+
+    /// The mutants that would still be run, had the budget not been spent.
+    pub(crate) fn left_by_budget(&self) -> BTreeSet<MutantId> {
+        if self.ration.as_ref().is_none_or(|ration| ration.admitted.is_some()) {
+            return BTreeSet::new();
+        }
+        let open = (0..self.session.entries.len()).filter(|mutant| self.is_open(*mutant));
+        open.map(|mutant| self.mutant(mutant).id).collect()
     }
 
     fn count(&mut self) {
@@ -67,9 +136,15 @@ impl Ledger {
     }
 
     /// Whether some test must still be run on the mutant.
+    fn is_open(&self, mutant: usize) -> bool {
+        let needs_more = self.research || self.kills[mutant] == 0;
+        self.unknown[mutant] > 0 && needs_more && self.is_in_play(mutant)
+    }
+
+    /// Whether some test must still be run on the mutant, and any budget lets it run now.
     pub fn is_pending(&self, mutant: usize) -> bool {
-        let is_open = self.research || self.kills[mutant] == 0;
-        self.unknown[mutant] > 0 && is_open && self.is_in_play(mutant)
+        let is_admitted = self.ration.as_ref().is_none_or(|ration| Some(ration.waves[mutant]) <= ration.admitted);
+        is_admitted && self.is_open(mutant)
     }
 
     pub fn pending(&self) -> impl Iterator<Item = usize> {
@@ -116,6 +191,20 @@ impl Ledger {
         self.kills[mutant] += u32::from(outcome.cause().is_some());
         self.session.state.runs.executed += usize::from(outcome.needed_a_run());
         self.unsaved_tests.insert(test);
+
+        let conduct = &mut self.conduct[test];
+        conduct.runs += usize::from(outcome.needed_a_run());
+        conduct.crashes += usize::from(outcome == Outcome::Killed(Cause::Crash));
+        conduct.has_objected |= matches!(outcome, Outcome::Killed(Cause::Exit | Cause::Output));
+    }
+
+    /// Notes that one of the test's crashes was its own doing, as a failed assertion is.
+    pub fn note_assertion(&mut self, test: usize) {
+        self.conduct[test].has_objected = true;
+    }
+
+    pub(crate) fn conduct(&self, test: usize) -> Conduct {
+        self.conduct[test]
     }
 
     /// Notes functions that the unmutated test may have entered.
@@ -165,7 +254,6 @@ pub(crate) mod tests {
     use sievert_model::mutant::Edit;
     use sievert_model::session::{Entry, TestResults};
     use sievert_model::source::{Source, Span};
-    use sievert_model::verdict::Cause;
 
     use super::*;
 
@@ -216,6 +304,23 @@ pub(crate) mod tests {
         ledger.set_aside(0, Standing::Flaky);
         assert_eq!(Vec::from_iter(ledger.pending()), [0]);
         assert_eq!(ledger.tests_needed(&[0, 1]), [1]);
+    }
+
+    #[test]
+    fn a_budget_admits_one_wave_after_another_and_none_once_it_is_spent() {
+        let mut ledger = Ledger::new(session_with(3, 1), false);
+        ledger.set_deadline(Instant::now() + std::time::Duration::from_secs(1 << 20));
+        ledger.admit_up_to(Wave::FirstOfItsFunction);
+        assert_eq!(Vec::from_iter(ledger.pending()), [0]);
+        ledger.enter(0, 0, KILLED);
+        ledger.admit_up_to(Wave::Rest);
+        assert_eq!(Vec::from_iter(ledger.pending()), [1, 2]);
+        assert!(ledger.left_by_budget().is_empty());
+
+        ledger.set_deadline(Instant::now());
+        ledger.admit_up_to(Wave::Rest);
+        assert!(!ledger.has_pending());
+        assert_eq!(ledger.left_by_budget(), [MutantId(1), MutantId(2)].into());
     }
 
     #[test]

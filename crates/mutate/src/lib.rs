@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod admission;
+mod advice;
 pub mod analysis;
 pub mod baseline;
 pub mod basis;
@@ -32,4 +33,5 @@ pub mod referee;
 pub mod review;
 pub mod schedule;
 pub mod suggest;
+mod waves;
 pub mod worker;

@@ -11,7 +11,8 @@ use sievert_model::event::Event;
 use sievert_model::failure::Failure;
 use sievert_model::mutant::Mutant;
 use sievert_model::options::Technique;
-use sievert_model::verdict::Outcome;
+use sievert_model::verdict::{Cause, Outcome};
+use sievert_model::wording::counted;
 use sievert_project::workspace::Plain;
 use sievert_sys::run::Limits;
 
@@ -19,7 +20,7 @@ use crate::analysis::Inventory;
 use crate::baseline::{self, Expectations, FailedTest};
 use crate::crew::{Crew, Job, Stop};
 use crate::edit::Refresh;
-use crate::engine::Engine;
+use crate::engine::{Bottleneck, Engine, Estimate};
 use crate::fidelity;
 use crate::schedule::Ranking;
 use crate::worker::TestWorker;
@@ -45,7 +46,7 @@ pub struct RebuildEngine<'a> {
     mutants: Vec<usize>,
     /// By test.
     profiles: HashMap<usize, Profile>,
-    /// It is started by `calibrate`, and used up by `run`.
+    /// It is started by `calibrate`, and used up by `run`, since its workers then hold mutated builds.
     crew: Option<Crew>,
 }
 
@@ -102,23 +103,26 @@ impl Engine for RebuildEngine<'_> {
     }
 
     /// As if each mutant cost a whole build and every test.
-    fn estimate(&self) -> Duration {
+    fn estimate(&self) -> Estimate {
         let each = self.plain.duration + self.profiles.values().map(|profile| profile.cost).sum::<Duration>();
         let workers = self.crew.as_ref().map_or(1, Crew::size);
-        each * self.mutants.len() as u32 / workers as u32
+        let mutants = self.mutants.len();
+        Estimate { time: each * mutants as u32 / workers as u32, cause: Some(Bottleneck::Builds { mutants }) }
     }
 
     fn run(&mut self) -> Result<()> {
         let job = self.job;
-        let crew = self.crew.take().expect("an engine is calibrated before it runs");
-        let mut examiner = self.examiner();
-        if examiner.total == 0 {
+        let due: Vec<usize> = self.mutants.iter().copied().filter(|mutant| job.ledger().is_pending(*mutant)).collect();
+        if due.is_empty() {
             return Ok(());
         }
-        let count = self.mutants.len();
-        let plural = if count == 1 { "" } else { "s" };
-        (job.events)(Event::Stage(format!("Building and running {count} mutant{plural} one by one")));
-        let ran_short = examiner.examine_all(crew, &self.mutants)?;
+        let crew = match self.crew.take() {
+            Some(crew) => crew,
+            None => Crew::on_plain_build(job, due.len())?,
+        };
+        (job.events)(Event::Stage(format!("Building and running {} one by one", counted(due.len(), "mutant"))));
+        let mut examiner = self.examiner();
+        let ran_short = examiner.examine_all(crew, &due)?;
 
         if !ran_short.is_empty() {
             (job.events)(Event::Stage("Trying the builds that ran out of time or memory again, one at a time".into()));
@@ -186,6 +190,9 @@ impl Examiner<'_> {
 
     fn examine(&self, worker: &mut TestWorker, number: usize, stop: &Stop) -> Result<Examination> {
         let job = self.engine.job;
+        if !job.ledger().is_pending(number) {
+            return Ok(Examination::Done);
+        }
         let mutant = job.ledger().mutant(number).clone();
         // Nothing watches which functions it enters.
         job.ledger().enter_strays(number, None);
@@ -209,6 +216,9 @@ impl Examiner<'_> {
             };
             self.ranking().learn(&mutant.function, test, outcome.cause().is_some());
             job.ledger().enter(test, number, outcome);
+            if outcome == Outcome::Killed(Cause::Crash) && worker.has_seen_assertion()? {
+                job.ledger().note_assertion(test);
+            }
         }
         Ok(Examination::Done)
     }

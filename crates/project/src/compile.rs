@@ -180,6 +180,17 @@ impl Compile {
         values
     }
 
+    /// The files that it writes. Their paths are free of links while they exist.
+    pub fn outputs(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        let object_of = |source: &PathBuf| Some(self.folder.join(source.file_name()?).with_extension("o"));
+        let paths: Vec<PathBuf> = match &self.output {
+            Some(output) => vec![output.clone()],
+            None if self.links() => vec![self.folder.join("a.out")],
+            None => self.source_paths().filter_map(object_of).collect(),
+        };
+        paths.into_iter().map(|path| path.canonicalize().unwrap_or(path))
+    }
+
     pub fn links(&self) -> bool {
         matches!(self.product, Product::Library | Product::Program)
     }

@@ -82,7 +82,7 @@ mod tests {
             shares_network: true,
         };
         let expected = concat!(
-            r#"{"version":"0.1.0","rules":1,"plan":{"system":"Make","options_from":null,"configure":[],"#,
+            r#"{"version":"0.1.0","rules":1,"plan":{"system":"Make","folder":"","options_from":null,"configure":[],"#,
             r#""reconfigure":null,"build":[{"argv":["make"],"folder":"/c","env":[],"stdin":[],"terminal":false}],"#,
             r#""choices":{"folders":[],"preset":null,"configuration":null,"note":null},"test":null,"#,
             r#""tools":[{"name":"make","packages":"make"}]},"tree":"/c","named_tests":[{"name":"./t","setup":[],"#,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -15,14 +15,19 @@ use sievert_sys::tripwire::Tripwire;
 use sievert_sys::{files, interrupt};
 
 use crate::builder::Builder;
-use crate::compile::Compile;
+use crate::compile::{Compile, Product};
+use crate::naming::is_about_tests;
 use crate::workspace::{COPIES, PLAIN, Workspace};
 use crate::wrapper::Instructions;
-use crate::{keys, profile, snapshot, systems};
+use crate::{compile_memory, keys, profile, snapshot, systems};
 
 /// How long a test may take before anything is known about it.
 pub const FIRST_RUN: Limits =
     Limits { cpu: Duration::from_secs(1500), idle: Duration::from_secs(1500), ..Limits::NONE };
+
+/// Commands that start no other program.
+const NEVER_COMPILE: [&str; 12] =
+    ["echo", "printf", "true", "false", "test", "[", "cat", "cmp", "diff", "grep", "sleep", "exit"];
 
 /// Beside the kept builds: the [`Plain`] record. It is there only while it is true of the build.
 const RECORD: &str = "plain.json";
@@ -44,7 +49,7 @@ pub struct Plain {
     pub compiles: Vec<Compile>,
     pub tests: Vec<Test>,
     /// Whether the tests' commands compile things themselves, as `make check` does.
-    tests_compile: bool,
+    pub tests_compile: bool,
     /// The state of the repositories when it was built.
     git_state: String,
     /// Whether what it built may depend on that state.
@@ -158,6 +163,7 @@ impl Workspace {
             edited: edited.into_iter().chain(old.edited).collect(),
             duration: old.duration,
             compiles: old.compiles,
+            tests: if built.tests.is_empty() { old.tests } else { built.tests },
             tests_compile: old.tests_compile,
             asks_git: old.asks_git || built.asks_git,
             ..built
@@ -244,7 +250,7 @@ impl Workspace {
 
         let tests = self.find_tests(&mut builder, events)?;
         let compiles_before_tests = builder.compiles.len();
-        self.build_test_programs(&mut builder, &tests)?;
+        self.build_test_programs(&mut builder, &tests, &[])?;
         let mut compiles = std::mem::take(&mut builder.compiles);
         let tests_compile = compiles.len() > compiles_before_tests;
         // A `configure` inside the build command leaves calls whose sources are gone.
@@ -286,15 +292,19 @@ impl Workspace {
             if let Some(note) = &self.plan.choices.note {
                 events(Event::Note(note.clone()));
             }
-            tests = systems::list_tests(&self.tree(), &self.plan.choices, builder)?;
+            let folder: PathBuf = self.tree().join(&self.plan.folder).components().collect();
+            tests = systems::list_tests(&folder, &self.plan.choices, builder)?;
+            if tests.is_empty() {
+                tests.extend(lone_test_program(&builder.compiles, &self.tree()));
+            }
         }
         make_names_unique(&mut tests);
         Ok(tests)
     }
 
     /// A command such as `make check` builds its programs when it runs. It is run once here, so that they are not built
-    /// again for every mutant.
-    fn build_test_programs(&self, builder: &mut Builder, tests: &[Test]) -> Result<()> {
+    /// again for every mutant. Each of `variables` is set to 1 for it.
+    fn build_test_programs(&self, builder: &mut Builder, tests: &[Test], variables: &[&str]) -> Result<()> {
         let mut commands: Vec<&Invocation> = tests.iter().map(|test| &test.step.invocation).collect();
         commands.retain(|command| self.may_compile(command));
         if commands.is_empty() {
@@ -302,7 +312,9 @@ impl Workspace {
         }
         builder.trial(&self.top(), |builder| {
             for command in commands {
-                builder.run(command, FIRST_RUN, false)?;
+                let mut command = command.clone();
+                command.env.extend(variables.iter().map(|name| (name.to_string(), Some("1".to_owned()))));
+                builder.run(&command, FIRST_RUN, false)?;
             }
             Ok(())
         })
@@ -313,8 +325,14 @@ impl Workspace {
         if self.named_tests.is_empty() && !command.display().starts_with("make ") {
             return false;
         }
-        let program = &command.argv[0];
-        program == "/bin/sh" || !files::starts_with(&self.tree().join(program), &[files::ELF])
+        let is_harmless = |program: &str| {
+            let is_built = program.contains('/') && files::starts_with(&command.folder.join(program), &[files::ELF]);
+            NEVER_COMPILE.contains(&program) || (is_built && !program.starts_with('/'))
+        };
+        match command.argv.as_slice() {
+            [shell, _, script] if shell == "/bin/sh" => !programs_of(script).all(is_harmless),
+            argv => !files::starts_with(&self.tree().join(&argv[0]), &[files::ELF]),
+        }
     }
 
     /// Brings the copy at `home` up to date after its sources were edited. Returns the output of a step that failed.
@@ -324,6 +342,7 @@ impl Workspace {
         builder: &mut Builder,
         before_tests: impl FnOnce(&mut Builder) -> Result<()>,
     ) -> Result<Option<String>> {
+        compile_memory::forget(self.home())?;
         for step in &plain.build {
             let step = if plain.is_exact { self.in_parallel(step) } else { step.clone() };
             let built = builder.run(&step, Limits::NONE, false)?;
@@ -333,10 +352,31 @@ impl Workspace {
         }
         before_tests(builder)?;
         if plain.tests_compile {
-            self.build_test_programs(builder, &plain.tests)?;
+            let can_remember = !self.sandbox.writable.iter().any(|path| compile_memory::is_of_the_system(path));
+            let variables: &[&str] = if can_remember { &[compile_memory::REMEMBER] } else { &[] };
+            self.build_test_programs(builder, &plain.tests, variables)?;
         }
         Ok(None)
     }
+}
+
+/// The first word of each command in a line for the shell. Quotes are not heeded, so it may list words that are none.
+fn programs_of(script: &str) -> impl Iterator<Item = &str> {
+    let commands = script.split([';', '&', '|', '(', ')', '`', '\n']);
+    commands.filter_map(|command| command.split_whitespace().next())
+}
+
+/// The test that runs the program which is named as a test, if the build makes exactly one such.
+fn lone_test_program(compiles: &[Compile], tree: &Path) -> Option<Test> {
+    let links = compiles.iter().filter(|compile| compile.product == Product::Program);
+    let mut programs: BTreeSet<PathBuf> = links.flat_map(Compile::outputs).collect();
+    programs
+        .retain(|path| path.exists() && path.file_name().is_some_and(|name| is_about_tests(&name.to_string_lossy())));
+    if programs.len() != 1 {
+        return None;
+    }
+    let command = format!("./{}", programs.first()?.strip_prefix(tree).ok()?.to_str()?);
+    Some(systems::command_test(&command, Invocation::new([&command], tree)))
 }
 
 /// The second test that is called `name` becomes `name#2`, and so on.

@@ -71,12 +71,8 @@ static GENERATOR_BANNER: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// The old name of [`glob::in_any_folder`].
-pub fn globs(patterns: &[String], flag: &str) -> Result<GlobSet> {
-    Ok(glob::in_any_folder(patterns, flag)?)
-}
-
 /// The part of the project that the user wants mutated.
+#[derive(Clone)]
 pub struct Scope {
     /// Relative files and folders. With none named, this is the root.
     pub named: Vec<PathBuf>,
@@ -95,6 +91,13 @@ impl Scope {
         }
         let excluded = glob::in_any_folder(&subject.exclude, "--exclude")?;
         Ok(Self { named, excluded, submodules: submodules_of(root) })
+    }
+
+    /// As if the user had also named the file at `path`.
+    pub fn with_named(&self, path: &Path) -> Self {
+        let mut scope = self.clone();
+        scope.named.push(path.to_owned());
+        scope
     }
 
     /// Whether `path` is one of the named files, or lies in one of the named folders.
@@ -149,6 +152,12 @@ fn path_from_root(name: &str, root: &Path, snapshot: &Snapshot) -> Result<PathBu
 fn submodules_of(root: &Path) -> Vec<PathBuf> {
     let text = fs::read_to_string(root.join(".gitmodules")).unwrap_or_default();
     text.lines().filter_map(|line| line.trim().strip_prefix("path = ")).map(PathBuf::from).collect()
+}
+
+/// Whether a folder of this name holds something other than the project itself, such as its tests or its examples.
+pub(crate) fn is_side_folder(name: &Path) -> bool {
+    let file_in_it = name.join("file");
+    lies_in_one_of(&file_in_it, &TEST_FOLDERS) || lies_in_one_of(&file_in_it, &VENDORED_FOLDERS)
 }
 
 /// Whether any folder on the way to `file` has one of `names`, in either case.

@@ -94,6 +94,17 @@ impl Snapshot {
         Ok(snapshot)
     }
 
+    /// The names in one of its folders, as if that were the root.
+    pub(crate) fn below(&self, folder: &Path) -> Self {
+        let inside = |path: &PathBuf| Some(path.strip_prefix(folder).ok()?.to_owned());
+        Self {
+            root: self.root.join(folder),
+            entries: self.entries.range(folder.to_owned()..).skip(1).map_while(inside).collect(),
+            build_folders: self.build_folders.iter().filter_map(inside).collect(),
+            ..Self::default()
+        }
+    }
+
     pub fn has(&self, path: impl AsRef<Path>) -> bool {
         self.entries.contains(path.as_ref())
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use sievert_model::failure::Failure;
+use sievert_model::glob;
 use sievert_model::options::Subject;
 
 use crate::replica::GIT_PLACE_VARIABLES;
@@ -79,9 +80,10 @@ fn is_withheld(name: &str) -> bool {
 }
 
 /// The variables on which a verdict may depend.
-pub fn variables() -> BTreeSet<(OsString, OsString)> {
-    let counts = |name: &str| !is_incidental(name) && !is_withheld(name);
-    std::env::vars_os().filter(|(name, _)| counts(&name.to_string_lossy())).collect()
+pub fn variables(subject: &Subject) -> Result<BTreeSet<(OsString, OsString)>, Failure> {
+    let ignored = glob::from_the_start(&subject.ignore_env, "--ignore-env")?;
+    let counts = |name: &str| !is_incidental(name) && !is_withheld(name) && !ignored.is_match(name);
+    Ok(std::env::vars_os().filter(|(name, _)| counts(&name.to_string_lossy())).collect())
 }
 
 /// The absolute paths that the environment and the user's commands name.

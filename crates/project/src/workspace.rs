@@ -8,12 +8,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use sievert_model::digest::digest;
 use sievert_model::event::{Event, Events};
 use sievert_model::failure::Failure;
 use sievert_model::glob;
 use sievert_model::options::{Isolation, Options, Subject};
 use sievert_model::session::RULES;
-use sievert_model::test::Test;
+use sievert_model::test::{Invocation, Test};
 use sievert_sys::files;
 use sievert_sys::sandbox::{self, Config};
 
@@ -105,7 +106,7 @@ impl Workspace {
             named_tests: &named_tests,
             has_program: subject.program.is_some(),
             compiler_times: compilers.paths().map(modification_time).collect(),
-            variables: surroundings::variables(),
+            variables: surroundings::variables(&subject)?,
             writable: &sandbox.writable,
             shares_network: subject.share_network,
         };
@@ -130,6 +131,23 @@ impl Workspace {
             compilers,
             sandbox,
         })
+    }
+
+    /// For [`SessionState::variables`](sievert_model::session::SessionState::variables).
+    pub fn marks_of_variables(&self) -> Result<BTreeMap<String, u16>> {
+        let variables = surroundings::variables(&self.subject)?;
+        Ok(variables.iter().map(|(name, value)| (name.to_string_lossy().into_owned(), digest(value) as u16)).collect())
+    }
+
+    /// What builds the project, in words for the user.
+    pub fn build_name(&self) -> String {
+        if let Some(command) = &self.subject.build {
+            return format!("`{command}`");
+        }
+        if self.plan.folder.as_os_str().is_empty() {
+            return self.plan.system.clone();
+        }
+        format!("{} in {}", self.plan.system, self.plan.folder.join("").display())
     }
 
     /// The folder in which every build happens.
@@ -239,7 +257,9 @@ fn named_tests(project: &Project, plan: &BuildPlan, compilers: &mut Compilers) -
     let subject = project.subject;
     let says_how_to_test = !subject.test.is_empty() || subject.program.is_some();
     let commands = if says_how_to_test { subject.test.as_slice() } else { plan.test.as_slice() };
-    commands.iter().map(|text| systems::command_test(text, project.command(text, compilers))).collect()
+    let folder = project.tree.join(&plan.folder).components().collect::<PathBuf>();
+    let mut in_folder = |text: &str| Invocation { folder: folder.clone(), ..project.command(text, compilers) };
+    commands.iter().map(|text| systems::command_test(text, in_folder(text))).collect()
 }
 
 fn check_c_compiler(snapshot: &Snapshot, compilers: &Compilers) -> Result<(), Failure> {

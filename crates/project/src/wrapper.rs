@@ -14,6 +14,7 @@ use sievert_model::failure::Failure;
 use sievert_sys::sandbox::scratch_of;
 
 use crate::compile::{Compile, Product};
+use crate::compile_memory::RememberedCall;
 use crate::shims;
 
 /// In the folder of a copy: its [`Instructions`].
@@ -176,15 +177,23 @@ pub fn run(home: &Path, compiler: &Path, mut arguments: Vec<OsString>) -> Result
     let compile = Compile::parse(compiler, &std::env::current_dir()?, words);
     instructions.check_stays_in_copy(&compile)?;
     instructions.adjust(&compile, &mut arguments);
-    let mut command = Command::new(compiler);
-    command.args(arguments).env("PATH", path_without_shims(home)?);
+    let path = path_without_shims(home)?;
 
     let is_logged = compile.product != Product::Nothing;
+    let call = RememberedCall::new(home, &compile, &arguments);
     if is_logged {
+        if call.answer()? {
+            return Ok(0);
+        }
         append(home, &Line::Began)?;
     }
     let started = Instant::now();
-    let status = command.status().with_context(|| format!("cannot run {}", compiler.display()))?;
+    let status = if is_logged && call.is_to_be_kept() {
+        call.run_and_keep(path)?
+    } else {
+        let status = Command::new(compiler).args(&arguments).env("PATH", path).status();
+        status.with_context(|| format!("cannot run {}", compiler.display()))?
+    };
     // A compiler that was killed says nothing about its source, so its call is left without an end.
     let Some(code) = status.code() else { return Ok(1) };
     if is_logged {

@@ -29,6 +29,8 @@ use sievert_model::mutant::Mutant;
 use sievert_model::score::Tally;
 use sievert_model::session::{Entry, Session, Verdict};
 use sievert_model::verdict::Status;
+use sievert_model::wording;
+pub use sievert_model::wording::counted;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -152,10 +154,5 @@ pub fn printable(text: &str) -> String {
 
 /// The first `most` names, and how many more there are.
 pub fn some_of(names: &[&str], most: usize) -> String {
-    let more = if names.len() > most { format!(" and {} more", names.len() - most) } else { String::new() };
-    printable(&names[..names.len().min(most)].join(", ")) + &more
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    printable(&wording::some_of(names, most))
 }

@@ -10,6 +10,7 @@ use sievert_mutate::campaign::Goal;
 use sievert_report::Report;
 
 use super::ids;
+use crate::cli::gate::Gate;
 use crate::cli::mutate::print_summary;
 use crate::cli::open_session::OpenSession;
 
@@ -39,5 +40,5 @@ pub fn run(mut open: OpenSession, args: Args) -> Result<ExitCode> {
 
     let conclusion =
         open.campaign(&options, |campaign, session| campaign.pursue(std::mem::take(session), Goal::Run, only))?;
-    print_summary(&conclusion.session, options.execution.min_score)
+    print_summary(&conclusion.session, Gate::of(&options.execution))
 }

@@ -17,10 +17,12 @@ use sievert_mutate::review::LineExplainer;
 
 use super::layout::{self, PlacedMutant};
 use super::reader::{CFile, CSources};
-use super::{checksums, passed_over, products, proofs, schema_build};
+use super::{checksums, passed_over, products, proofs, schema_build, test_code};
 use crate::generate::{self, Generated, GenerationRequest, Harvest};
+use crate::macros;
 use crate::operators::choice;
 use crate::operators::connection::Connections;
+use crate::parse::View;
 use crate::schema::host::Placement;
 use crate::unmutated::Explainer;
 
@@ -52,6 +54,7 @@ impl Analysis for CAnalysis {
         // A tree without a name is the initialiser of a variable.
         let names = self.sources.trees().map(|tree| tree.name.to_string());
         inventory.functions.extend(names.filter(|name| !name.is_empty()));
+        inventory.macros.extend(self.sources.files.values().flat_map(|file| macros::names(&file.views)));
         inventory
     }
 
@@ -60,7 +63,9 @@ impl Analysis for CAnalysis {
         let connections = Connections::parse(&order.recipe.connection)?;
         connections.check(self.sources.trees())?;
         let harvest_of = |file: &CFile| {
+            let is_test_code = |function: &str| file.test_functions.contains(function) && !order.names(function);
             let request = GenerationRequest {
+                wants: &|function| order.wants(function) && !is_test_code(function),
                 choices: &choices,
                 recipe: order.recipe,
                 connections: &connections,
@@ -68,7 +73,16 @@ impl Analysis for CAnalysis {
             };
             generate::generate(&file.views, &request)
         };
-        let harvests: Vec<Harvest> = self.sources.files.par_iter().map(|(_, file)| harvest_of(file)).collect();
+        let mut harvests: Vec<Harvest> = self.sources.files.par_iter().map(|(_, file)| harvest_of(file)).collect();
+        if order.recipe.macros {
+            let views: Vec<&[View]> = self.sources.files.values().map(|file| file.views.as_slice()).collect();
+            harvests.push(macros::generate(&views, &choices, order));
+        }
+        let test_functions = self.sources.files.values().flat_map(|file| &file.test_functions);
+        let left_out = test_functions.filter(|function| !order.names(function)).count();
+        if left_out > 0 {
+            skipped.functions.insert(test_code::REASON.to_owned(), left_out);
+        }
 
         let mut mutants = Vec::new();
         for harvest in harvests {
@@ -135,7 +149,7 @@ impl SchemataBuilder for CAnalysis {
     fn rounds<'a>(&self, mutants: &[NumberedMutant<'a>]) -> Vec<Vec<NumberedMutant<'a>>> {
         let with_size = |numbered: &NumberedMutant<'a>| {
             let host = &self.placements.get(&numbered.mutant.id)?.host;
-            Some((*numbered, host.span().range().len()))
+            Some((*numbered, host.repeated().range().len()))
         };
         layout::rounds(mutants.iter().filter_map(with_size))
     }

@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Result;
-use sievert_model::verdict::Outcome;
+use sievert_model::verdict::{Cause, Outcome};
 use sievert_mutate::baseline;
 use sievert_mutate::crew::{Job, Stop};
 use sievert_mutate::ledger::Ledger;
@@ -74,6 +74,10 @@ impl<'a> Dispatch<'a> {
                     Vec::new()
                 }
             };
+            let has_crashed = found.iter().any(|group| group.outcomes.contains(&Outcome::Killed(Cause::Crash)));
+            if has_crashed && worker.has_seen_assertion()? {
+                self.job.ledger().note_assertion(test);
+            }
             self.finish(assignment, found);
         }
         Ok(())

@@ -12,11 +12,11 @@ use sievert_model::switch::{ORIGINAL, Switch};
 use sievert_model::verdict::{Cause, Outcome};
 use sievert_mutate::baseline::{Expectations, FailedTest};
 use sievert_mutate::crew::{Crew, Job};
-use sievert_mutate::engine::{Engine, SchemataBuild};
+use sievert_mutate::engine::{Bottleneck, Engine, Estimate, SchemataBuild};
 use sievert_mutate::fidelity;
 use sievert_mutate::ledger::Ledger;
 use sievert_mutate::schedule::{Party, Ranking, Scheduler};
-use sievert_mutate::worker::protocol::{Profile, ReachSurvey};
+use sievert_mutate::worker::protocol::{Profile, ReachSurvey, SchemataFacts};
 use sievert_sys::control::{GAVE_UP, MOST_FOLLOWERS, MOST_IN_WATCH, Watch};
 
 use super::dispatch::{CalibratedTest, Dispatch};
@@ -39,7 +39,10 @@ impl SchemataBuild for Schemata {
         mutants.retain(|mutant| job.ledger().is_in_play(*mutant));
         let survey = plan_survey(mutants.iter().map(|mutant| self.wiring_of(*mutant)));
         let followers = number_followers(&survey);
-        let crew = Crew::on_schemata(job, KEPT_BUILD, mutants.len(), self.sites, survey)?;
+        let pending = mutants.iter().filter(|mutant| job.ledger().is_pending(**mutant));
+        let pending_sites: BTreeSet<u32> = pending.map(|mutant| self.wiring_of(*mutant).reach).collect();
+        let facts = SchemataFacts { sites: self.sites, survey, pending_sites: pending_sites.into_iter().collect() };
+        let crew = Crew::on_schemata(job, KEPT_BUILD, mutants.len(), facts)?;
         let probes = Probes::new(&job.ledger().session.basis, self);
         probes.enter_unreached(&mut job.ledger(), &mutants);
         let roster = Roster { schemata: self, probes, mutants, followers };
@@ -118,17 +121,24 @@ impl Engine for SchemataEngine<'_> {
         })
     }
 
-    fn estimate(&self) -> Duration {
+    fn estimate(&self) -> Estimate {
         let ledger = self.job.ledger();
         let runs = if self.job.execution.research { usize::MAX } else { USUAL_RUNS };
-        let mut total = Duration::ZERO;
-        for mutant in &self.roster.mutants {
-            let needed = self.tests.iter().filter(|(test, _)| ledger.needs(**test, *mutant));
-            let mut costs: Vec<Duration> = needed.map(|(_, test)| test.profile.cost).collect();
-            costs.sort_unstable();
-            total += costs.iter().take(runs).sum();
+        let mut cheapest_first: Vec<(Duration, usize)> =
+            self.tests.iter().map(|(test, it)| (it.profile.cost, *test)).collect();
+        cheapest_first.sort_unstable();
+        let mut time_in_each = vec![Duration::ZERO; cheapest_first.len()];
+        for mutant in self.roster.mutants.iter().filter(|mutant| ledger.is_pending(**mutant)) {
+            let needed =
+                cheapest_first.iter().zip(&mut time_in_each).filter(|((_, test), _)| ledger.needs(*test, *mutant));
+            for ((cost, _), time) in needed.take(runs) {
+                *time += *cost;
+            }
         }
-        total / self.crew.size() as u32
+        let total: Duration = time_in_each.iter().sum();
+        let dominant = time_in_each.iter().position(|time| *time > total / 2).map(|index| cheapest_first[index]);
+        let cause = dominant.map(|(one_run, test)| Bottleneck::Test { test, one_run });
+        Estimate { time: total / self.crew.size() as u32, cause }
     }
 
     fn run(&mut self) -> Result<()> {

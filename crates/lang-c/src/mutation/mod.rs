@@ -13,9 +13,10 @@ mod proofs;
 mod pruning;
 mod reader;
 mod schema_build;
+mod test_code;
 mod units;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use sievert_model::failure::Failure;
@@ -28,8 +29,8 @@ use sievert_mutate::language::Language;
 use sievert_mutate::operators::OperatorEntry;
 use sievert_mutate::original::Original;
 use sievert_project::scope::Scope;
-use sievert_project::snapshot;
 use sievert_project::workspace::Workspace;
+use sievert_project::{profile, snapshot};
 
 use self::analysis::CAnalysis;
 use crate::lexer;
@@ -50,7 +51,15 @@ impl Language for C {
 
     fn analyse(&self, original: &Original, _: &Inventory) -> Result<Box<dyn Analysis>> {
         let Original { workspace, scope, plain, .. } = original;
-        let sources = workspace.with_plain_at_home(|| reader::read(workspace, &plain.compiles, scope))?;
+        let read = |scope: &Scope| workspace.with_plain_at_home(|| reader::read(workspace, plain, scope));
+        let mut sources = read(scope)?;
+        // A project of one file has its library in there too, however much that looks like a test.
+        if let Some(only) = only_source(workspace)
+            && sources.skipped.get(test_code::REASON).is_some_and(|paths| paths.contains(only))
+            && sources.trees().next().is_none()
+        {
+            sources = read(&scope.with_named(only.as_ref()))?;
+        }
         Ok(Box::new(CAnalysis::new(sources)))
     }
 
@@ -82,5 +91,15 @@ impl Language for C {
         Failure::usage(format!("the build did not compile {what}"))
             .detail("Sievert sees the compilers that the build finds on the PATH or in CC")
             .help("check --build; if a makefile names its compiler by an absolute path, use --build 'make CC=cc'")
+    }
+}
+
+/// The path of the project's source, if it has just one, in any language. Headers do not count.
+fn only_source(workspace: &Workspace) -> Option<&str> {
+    let is_source = |path: &&PathBuf| snapshot::is_compiled(path) || profile::is_claimed(&workspace.packs, path);
+    let mut sources = workspace.snapshot.entries.iter().filter(is_source);
+    match (sources.next(), sources.next()) {
+        (Some(only), None) => only.to_str(),
+        _ => None,
     }
 }

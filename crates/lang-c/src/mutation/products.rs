@@ -47,7 +47,7 @@ impl Build<'_> {
             if compile.links() || !compile.objects.is_empty() {
                 continue;
             }
-            for path in outputs(compile) {
+            for path in compile.outputs() {
                 objects.entry(path).or_default().insert(*rest);
             }
         }
@@ -57,7 +57,7 @@ impl Build<'_> {
     /// The programs and shared libraries. `products` has the objects and archives.
     fn linked(&self, products: &Checksums, floating: u64) -> Checksums {
         let links = || self.compiles.iter().zip(self.rests).filter(|(compile, _)| compile.links());
-        let all_linked: HashSet<PathBuf> = links().flat_map(|(link, _)| outputs(link)).collect();
+        let all_linked: HashSet<PathBuf> = links().flat_map(|(link, _)| link.outputs()).collect();
         let checksum_of_input = |path: &PathBuf| match products.get(path) {
             Some(checksum) => Some(*checksum),
             // A library is a file of its own when a test runs, so it is no part of the programs that link with it.
@@ -69,7 +69,7 @@ impl Build<'_> {
             let paths = named_files(link).into_iter().chain(link.objects.clone());
             let inputs: Vec<(Option<u64>, PathBuf)> = paths.map(|path| (checksum_of_input(&path), path)).collect();
             let checksum = digest((rest, floating, link.plain_flags(), inputs));
-            for path in outputs(link) {
+            for path in link.outputs() {
                 linked.entry(path).or_default().insert(checksum);
             }
         }
@@ -139,17 +139,6 @@ fn members(archive: &Path) -> Option<String> {
 
 fn has_ending(path: &Path, ending: &str) -> bool {
     path.extension().is_some_and(|end| end == ending)
-}
-
-/// The files that a compile writes, free of links.
-fn outputs(compile: &Compile) -> impl Iterator<Item = PathBuf> {
-    let unnamed = |(source, _): &(PathBuf, _)| Some(compile.folder.join(source.file_name()?).with_extension("o"));
-    let paths: Vec<PathBuf> = match &compile.output {
-        Some(output) => vec![output.clone()],
-        None if compile.links() => vec![compile.folder.join("a.out")],
-        None => compile.sources.iter().filter_map(unnamed).collect(),
-    };
-    paths.into_iter().map(|path| path.canonicalize().unwrap_or(path))
 }
 
 #[cfg(test)]

@@ -12,10 +12,11 @@ use sievert_model::source::Source;
 use sievert_mutate::admission::Admission;
 use sievert_project::compile::{Compile, UnitLanguage};
 use sievert_project::scope::Scope;
-use sievert_project::workspace::Workspace;
+use sievert_project::workspace::{Plain, Workspace};
 use sievert_sys::interrupt;
 
 use super::admission;
+use super::test_code::{self, TestPrograms};
 use super::units::{Dialects, Unit};
 use crate::parse::{self, ParseRequest, Parsed, View};
 use crate::preprocessed::Meaning;
@@ -36,6 +37,8 @@ pub struct CFile {
     pub readers: BTreeSet<usize>,
     /// It is also compiled in a way that no view shows, as C++ for instance.
     pub has_unseen_views: bool,
+    /// The names of its functions that are test code.
+    pub test_functions: BTreeSet<String>,
 }
 
 /// All that has been read of a project's C.
@@ -95,8 +98,8 @@ struct Survey<'a> {
 }
 
 /// The copy must be at its home, with its sources unchanged.
-pub fn read(workspace: &Workspace, compiles: &[Compile], scope: &Scope) -> Result<CSources> {
-    let units = Unit::all_of(compiles);
+pub fn read(workspace: &Workspace, plain: &Plain, scope: &Scope) -> Result<CSources> {
+    let units = Unit::all_of(&plain.compiles);
     let reader = Reader {
         workspace,
         scope,
@@ -112,11 +115,13 @@ pub fn read(workspace: &Workspace, compiles: &[Compile], scope: &Scope) -> Resul
     pool.install(|| reader.view_c_units(&surveys))?;
     pool.install(|| reader.view_headers_of_cpp(&surveys))?;
 
-    let unviewed = reader.leave_out_unviewed();
+    reader.count_cpp_sources(&units);
+    let mut left_out = reader.leave_out_unviewed();
+    left_out.extend(reader.leave_out_test_code(&TestPrograms::of(plain)));
     let conclude = |survey: Survey| {
         let unit = survey.unit;
         // Its meaning depends on which files are mutated.
-        let is_outdated = survey.files.iter().any(|(path, _)| unviewed.contains(path));
+        let is_outdated = survey.files.iter().any(|(path, _)| left_out.contains(path));
         let meaning =
             if is_outdated { unit.preprocess().map(|text| reader.meaning(unit, &text)) } else { survey.meaning };
         Preprocessed { compile: unit.index, source: unit.file.to_owned(), meaning }
@@ -247,7 +252,13 @@ impl Reader<'_> {
             }
             Admission::Mutated(source) => {
                 let source = Arc::new(source);
-                let c_file = CFile { source, views: Vec::new(), readers: BTreeSet::new(), has_unseen_views: false };
+                let c_file = CFile {
+                    source,
+                    views: Vec::new(),
+                    readers: BTreeSet::new(),
+                    has_unseen_views: false,
+                    test_functions: BTreeSet::new(),
+                };
                 sources.files.insert(name.to_owned(), c_file);
                 Ok(true)
             }
@@ -325,6 +336,41 @@ impl Reader<'_> {
     fn add(&self, view: View) {
         let mut sources = self.sources();
         sources.files.get_mut(&view.text.source.path).expect("only admitted files are viewed").views.push(view);
+    }
+
+    /// Lists the C++ that would be mutated if it were C, so that it is not passed over in silence.
+    fn count_cpp_sources(&self, units: &[Unit]) {
+        let is_cpp = |unit: &&Unit| unit.language == UnitLanguage::Cpp && unit.file.extension() != Some("c".as_ref());
+        for name in units.iter().filter(is_cpp).filter_map(|unit| self.relative(unit.file)) {
+            if self.workspace.snapshot.has(&name) && self.scope.covers(name.as_ref()) {
+                let reason = self.scope.reason_to_skip(name.as_ref(), &[]).unwrap_or("C++, which is not mutated");
+                self.sources().skipped.entry(reason).or_default().insert(name);
+            }
+        }
+    }
+
+    /// Notes each file's test functions, and returns the files that turn out to be the drivers of test programs. A file
+    /// that the user has named stays, and so do drivers if there is no other function to mutate.
+    fn leave_out_test_code(&self, programs: &TestPrograms) -> Vec<PathBuf> {
+        let sources = &mut *self.sources();
+        let mut drivers = Vec::new();
+        let mut has_other_function = false;
+        for (path, file) in &mut sources.files {
+            file.test_functions = programs.test_functions(file);
+            if programs.is_driver(file) && !self.scope.named.contains(&path.into()) {
+                drivers.push(path.clone());
+            } else {
+                has_other_function |= file.views.iter().any(|view| view.functions().next().is_some());
+            }
+        }
+        if !has_other_function {
+            return Vec::new();
+        }
+        for path in &drivers {
+            sources.files.remove(path);
+            sources.skipped.entry(test_code::REASON).or_default().insert(path.clone());
+        }
+        drivers.iter().map(|path| self.tree.join(path)).collect()
     }
 
     /// Returns the files that turn out not to be mutated, since there is no view of them.

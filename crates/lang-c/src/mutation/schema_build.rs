@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use sievert_model::digest::{digest, key_of};
 use sievert_model::event::{Event, Events};
 use sievert_model::mutant::MutantId;
+use sievert_model::wording::counted;
 use sievert_mutate::edit::Refresh;
 use sievert_mutate::engine::Extent;
 use sievert_mutate::original::Original;
@@ -61,8 +62,18 @@ pub fn build(
     // What ran while the project was built may have shaped the build, so its mutants must be built alone.
     let has_run = |site: &u32| builder.record.reached_by_build.contains(site);
     let mut schemata = layout.schemata;
-    for wiring in &mut schemata.wiring {
-        wiring.take_if(|wiring| has_run(&wiring.reach));
+    let run_by_build = schemata.wiring.iter_mut().filter_map(|wiring| wiring.take_if(|it| has_run(&it.reach))).count();
+    if run_by_build > 0 {
+        events(Event::Note(format!(
+            "The build runs the code of {}, so each is built alone, which is much slower\n\
+             help: if what it runs is a test, give a --build that only builds, and name the test with --test",
+            counted(run_by_build, "mutant")
+        )));
+    }
+    if plain.tests_compile {
+        events(Event::Note(
+            "A compile inside a test is answered from its first result while its inputs are the same".into(),
+        ));
     }
     schemata.probes.retain(|_, sites| !sites.iter().any(has_run));
     Ok(Some(schemata))

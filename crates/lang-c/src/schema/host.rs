@@ -28,18 +28,39 @@ pub struct Host {
     start: u32,
     /// It is reversed, so that a host sorts before those inside it.
     end: Reverse<u32>,
+    /// Of two hosts with one span, the one without it goes outside.
+    pub shared: Option<SharedOperand>,
     pub form: Form,
     /// The value of `__LINE__` at its start.
     pub line: u32,
 }
 
+/// The long left operand of a host, which is computed once into a variable instead of being repeated in every copy.
+/// Otherwise the schema of `a + b + c + …` would grow with the square of its length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SharedOperand {
+    /// It starts where the host does.
+    pub end: u32,
+    /// The value of `__LINE__` at its end.
+    pub line: u32,
+}
+
 impl Host {
     pub(super) fn new(span: Span, form: Form, line: u32) -> Self {
-        Self { start: span.start, end: Reverse(span.end), form, line }
+        Self { start: span.start, end: Reverse(span.end), shared: None, form, line }
+    }
+
+    pub(super) fn sharing(self, shared: Option<SharedOperand>) -> Self {
+        Self { shared, ..self }
     }
 
     pub fn span(&self) -> Span {
         Span::new(self.start, self.end.0)
+    }
+
+    /// The part of it that each copy repeats.
+    pub fn repeated(&self) -> Span {
+        Span::new(self.shared.map_or(self.start, |shared| shared.end), self.end.0)
     }
 }
 
@@ -75,7 +96,7 @@ impl Digestible for Placement {
 impl Digestible for Host {
     fn feed(&self, digest: &mut Digest) {
         let span = self.span();
-        (span.start, span.end, self.line).feed(digest);
+        (span.start, span.end, self.line, self.shared.map(|shared| (shared.end, shared.line))).feed(digest);
         match &self.form {
             Form::Body(labels) => ("body", labels).feed(digest),
             Form::Statement(labels) => ("statement", labels).feed(digest),

@@ -31,6 +31,13 @@ struct Site {
     has_followers: bool,
 }
 
+impl Site {
+    /// The name of the variable that holds its host's shared operand.
+    fn variable(&self) -> String {
+        format!("__sv_left{}", self.number)
+    }
+}
+
 /// The host's text under one mutant, or under several that write the same.
 struct Alternative {
     text: Vec<u8>,
@@ -127,7 +134,11 @@ impl Schema {
     /// Makes the text of `host`, with `edit` applied, an alternative of its site for the mutant `number`.
     fn add(&mut self, number: usize, host: &Host, edit: &Edit, known: &mut KnownTexts) -> Option<Switch> {
         let site = self.sites.get_mut(host).filter(|site| site.alternatives.len() < MOST_ALTERNATIVES)?;
-        let text = mutant::apply(&self.source.text, host.span(), [edit]);
+        let mut text = mutant::apply(&self.source.text, host.span(), [edit]);
+        if let Some(shared) = host.shared {
+            let operand = self.source.slice(Span::new(host.span().start, shared.end));
+            text = with_variable(&text, operand, &site.variable())?;
+        }
         let index = *known.entry((site.number, blake3::hash(&text))).or_insert(site.alternatives.len());
         if index == site.alternatives.len() {
             site.alternatives.push(Alternative { text, mutants: Vec::new() });
@@ -154,6 +165,13 @@ fn number_sites(hosts: BTreeSet<&Host>, next_site: &mut u32) -> BTreeMap<Host, S
         *next_site += 1;
     }
     sites
+}
+
+/// `text` with `variable` in place of the `operand` that it starts with, after any parentheses that its edit has added.
+fn with_variable(text: &[u8], operand: &[u8], variable: &str) -> Option<Vec<u8>> {
+    let parentheses = text.iter().take_while(|byte| **byte == b'(').count();
+    let start = (0..=parentheses).find(|start| text[*start..].starts_with(operand))?;
+    Some([&text[..start], variable.as_bytes(), b" ", &text[start + operand.len()..]].concat())
 }
 
 /// Whether the first thing that the edit's text does is to trap.

@@ -1,7 +1,7 @@
 //! Chooses each mutant's host, among the nodes around its edit that can be one.
 
 use super::forms::Forms;
-use super::host::{Form, Host, Placement};
+use super::host::{Form, Host, Placement, SharedOperand};
 use super::purity::{Purity, is_guarded};
 use crate::operators::Mutation;
 use crate::text::Text;
@@ -10,11 +10,15 @@ use crate::types::{Floating, Type};
 
 /// Up to this many nodes, repeating a whole statement compiles faster than giving a part of it a site of its own.
 const SMALL: u32 = 10;
+/// Text of over this many nodes is not repeated for a mutant, where that can be avoided.
+const LARGE: u32 = 64;
 
 /// Places the mutants of one function.
 pub(crate) struct Placer<'a> {
+    text: &'a Text,
     tree: &'a Tree,
     purity: Purity<'a>,
+    may_spell_types: bool,
     /// By node: the host that it would be.
     hosts: Vec<Option<Host>>,
 }
@@ -24,7 +28,7 @@ impl<'a> Placer<'a> {
     pub fn new(text: &'a Text, tree: &'a Tree, has_unseen_views: bool) -> Self {
         let forms = Forms { text, tree, may_spell_types: !has_unseen_views };
         let hosts = tree.ids().map(|id| forms.host(id)).collect();
-        Self { tree, purity: Purity::new(tree), hosts }
+        Self { text, tree, purity: Purity::new(tree), may_spell_types: forms.may_spell_types, hosts }
     }
 
     /// `settled` is the innermost node whose parent cannot tell that the mutation changed a type. Returns `None` if
@@ -39,12 +43,37 @@ impl<'a> Placer<'a> {
         let below_host = self.tree.upwards(settled).take_while(|id| *id != host);
         let reach = below_host.filter(|id| self.may_be_passed_by(*id)).find_map(|id| self.host(id));
         Some(Placement {
-            host: self.host(host)?.clone(),
+            host: self.host(host)?.clone().sharing(self.shared_operand(host, mutation)),
             reach: reach.cloned(),
             can_follow: followable.is_some(),
             companion: None,
             keeps_value: false,
         })
+    }
+
+    /// The left operand of `host`, if it is large and the mutation replaces just the operator after it.
+    fn shared_operand(&self, host: NodeId, mutation: &Mutation) -> Option<SharedOperand> {
+        let (left, _, _) = self.tree.binary(host)?;
+        let operand = &self.tree[left];
+        let replaces_operator = host == mutation.node && mutation.symbol.is_some_and(|new| !new.assigns());
+        // A variable holds an integer exactly, and without side effects it does not matter when that is computed.
+        let can_be_computed_first = operand.ty.is_integer() && self.purity.is_pure(host);
+        let has_own_text = operand.place == Place::Exact && operand.span.start == self.tree[host].span.start;
+        let is_value = matches!(self.host(host)?.form, Form::Value(_) | Form::Tested);
+        let is_shared = replaces_operator
+            && can_be_computed_first
+            && has_own_text
+            && is_value
+            && matches!(operand.kind, Kind::Binary(_))
+            && self.size(left) > LARGE
+            && self.may_spell_types
+            && self.text.is_self_contained(operand.span);
+        is_shared.then(|| SharedOperand { end: operand.span.end, line: self.text.presumed_line(operand.span.end) })
+    }
+
+    /// In nodes.
+    fn size(&self, id: NodeId) -> u32 {
+        self.tree[id].end.0 - id.0
     }
 
     fn host(&self, id: NodeId) -> Option<&Host> {
@@ -62,7 +91,8 @@ impl<'a> Placer<'a> {
     fn followable_host(&self, innermost: NodeId, mutation: &Mutation) -> Option<NodeId> {
         let tree = self.tree;
         let limit = self.purity.outermost_safe(mutation)?;
-        let safe = tree.upwards(innermost).take_while(|id| tree.encloses(limit, *id));
+        let is_affordable = |id: NodeId| id == innermost || self.size(id) <= LARGE;
+        let safe = tree.upwards(innermost).take_while(|id| tree.encloses(limit, *id) && is_affordable(*id));
         let largest = safe.filter(|id| self.can_host(*id, mutation) && self.has_comparable_value(*id)).last()?;
         // A changed literal always differs, so following it tells something only within a larger expression.
         let is_bare_literal =
@@ -90,7 +120,7 @@ impl<'a> Placer<'a> {
     fn is_small_and_simple(&self, id: NodeId) -> bool {
         let node = &self.tree[id];
         let is_simple = node.role != Role::Statement || matches!(node.kind, Kind::ExpressionStatement | Kind::Return);
-        node.end.0 - id.0 <= SMALL && is_simple
+        self.size(id) <= SMALL && is_simple
     }
 
     /// Whether its parent can run without it.

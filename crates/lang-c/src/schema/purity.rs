@@ -26,7 +26,7 @@ impl<'a> Purity<'a> {
         Self { tree, pure, total }
     }
 
-    fn is_pure(&self, id: NodeId) -> bool {
+    pub fn is_pure(&self, id: NodeId) -> bool {
         self.pure[id.0 as usize]
     }
 

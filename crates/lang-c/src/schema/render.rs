@@ -82,8 +82,8 @@ impl<'a> Writer<'a> {
             match &host.form {
                 Form::Body(labels) => self.body(host, site, labels),
                 Form::Statement(labels) => self.statement(host, site, labels),
-                _ if site.has_followers => self.followed_expression(host, site),
-                Form::ExpressionStatement => self.expression_statement(host, site),
+                Form::ExpressionStatement if !site.has_followers => self.expression_statement(host, site),
+                _ if host.shared.is_some() => self.expression_with_shared_operand(host, site),
                 _ => self.expression(host, site),
             }
             done = host.span().end;
@@ -124,9 +124,48 @@ impl<'a> Writer<'a> {
         self.put(" }");
     }
 
+    /// Writes `({ left = operand; the choice between the copies; })`.
+    ///
+    /// The operand is often such a host again. The variables of that whole chain are declared side by side, from the
+    /// innermost, since compilers limit how deep brackets may nest.
+    fn expression_with_shared_operand(&mut self, host: &'a Host, site: &'a Site) {
+        let operand_of = |host: &Host| Span::new(host.span().start, host.repeated().start);
+        let mut chain = vec![(host, site)];
+        let mut operand = operand_of(host);
+        while let Some((inner, site)) = self.sites.next_if(|(next, _)| next.shared.is_some() && next.span() == operand)
+        {
+            chain.push((inner, site));
+            operand = operand_of(inner);
+        }
+        self.put("({ ");
+        let mut inner: Option<(&Host, &Site)> = None;
+        for (host, site) in chain.into_iter().rev() {
+            self.put(format!("__auto_type {} = ", site.variable()));
+            match inner {
+                Some((host, site)) => self.expression(host, site),
+                None => self.original(operand),
+            }
+            self.put("; ");
+            inner = Some((host, site));
+        }
+        self.expression(host, site);
+        self.put("; })");
+    }
+
+    /// Writes what stands for the host's shared operand, if it has one.
+    fn variable(&mut self, host: &Host, site: &Site) {
+        if host.shared.is_some() {
+            self.put(site.variable() + " ");
+        }
+    }
+
     fn expression(&mut self, host: &Host, site: &Site) {
+        if site.has_followers {
+            self.followed_expression(host, site);
+            return;
+        }
         let open = format!("{}(", conversion(&host.form));
-        self.conditional(host, site, &Syntax::of_expression(&open, ")"), host.span());
+        self.conditional(host, site, &Syntax::of_expression(&open, ")"), host.repeated());
     }
 
     /// Each copy brings its own semicolon, so it stands in a statement expression.
@@ -147,6 +186,7 @@ impl<'a> Writer<'a> {
             self.put(format!(" : {cast}("));
             self.reset_line(host);
         }
+        self.variable(host, site);
         self.original(original);
         self.put("))");
     }
@@ -156,7 +196,8 @@ impl<'a> Writer<'a> {
         let cast = conversion(&host.form);
         let ty = if let Form::Value(ty) = host.form { ty } else { "int" };
         self.put(format!("({{ __SV_EACH({}, {ty}) {{ case {ORIGINAL}: __sv_v[0] = {cast}(", site.number));
-        self.put(self.source(host.span()));
+        self.variable(host, site);
+        self.put(self.source(host.repeated()));
         for (alternative, case) in site.alternatives.iter().zip(FIRST_MUTANT..) {
             self.put(format!("); break; case {case}: __sv_v[0] = {cast}("));
             // A follower's trap must not end the run that it follows.
@@ -166,7 +207,8 @@ impl<'a> Writer<'a> {
         }
         self.put(format!("); }} __sv_k ? __sv_v[0] : {cast}("));
         self.reset_line(host);
-        self.original(host.span());
+        self.variable(host, site);
+        self.original(host.repeated());
         self.put("); })");
     }
 
@@ -196,8 +238,9 @@ impl<'a> Writer<'a> {
 
     /// Gives the next copy of a host that spans lines the line numbers of the original.
     fn reset_line(&mut self, host: &Host) {
-        if self.source(host.span()).contains(&b'\n') {
-            self.put(format!("\n#line {}\n", host.line));
+        if self.source(host.repeated()).contains(&b'\n') {
+            let line = host.shared.map_or(host.line, |shared| shared.line);
+            self.put(format!("\n#line {line}\n"));
         }
     }
 

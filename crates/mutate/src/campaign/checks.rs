@@ -20,6 +20,10 @@ pub fn check_options(options: &Options, root: &Path) -> Result<(), Failure> {
         return Err(Failure::usage("--timeout-factor must be from 1 to 1000000")
             .help("it multiplies the unmutated run's steps and time"));
     }
+    if execution.failing_output()?.is_some_and(|pattern| pattern.is_match(b"")) {
+        return Err(Failure::usage("--fail-on-output matches even an empty output, so every test would fail")
+            .help("give text that only a failure prints, as in --fail-on-output '^FAIL'"));
+    }
     if subject.cases.is_some() && subject.program.is_none() {
         return Err(
             Failure::usage("--cases needs the program that they are run on").help("name it, as in --program ./prog")

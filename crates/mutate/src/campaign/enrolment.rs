@@ -1,6 +1,6 @@
 //! Makes a test session's tests those of the project and its own cases, keeping the outcomes that still hold.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use sievert_model::digest::key_of;
@@ -9,9 +9,13 @@ use sievert_model::failure::Failure;
 use sievert_model::glob::NameOrGlob;
 use sievert_model::session::{Session, Standing, TestResults};
 use sievert_model::test::Test;
+use sievert_model::wording::some_of;
 
 use crate::cases;
 use crate::original::Original;
+
+/// How many changed variables a note names.
+const MOST_NAMED: usize = 10;
 
 struct Candidate {
     test: Test,
@@ -44,10 +48,11 @@ pub fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
     }
 
     let has_outcomes = |test: &TestResults| !test.column.outcomes().is_empty();
+    let variables = original.workspace.marks_of_variables()?;
     if earlier.values().flatten().any(has_outcomes) && !session.tests.iter().any(has_outcomes) {
-        let note = "The tests, the settings or the environment have changed, so earlier verdicts no longer hold";
-        (original.events)(Event::Note(note.into()));
+        (original.events)(Event::Note(why_verdicts_are_lost(&session.state.variables, &variables)));
     }
+    session.state.variables = variables;
     if session.usable_tests().next().is_none() {
         // The last run failed for want of a sound test, so they all get another chance.
         for test in session.tests.iter_mut().filter(|test| was_set_aside(test.standing)) {
@@ -57,12 +62,28 @@ pub fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
     Ok(candidates.into_iter().map(|candidate| candidate.test).collect())
 }
 
+/// `before` and `now` are the marks of the environment's variables.
+fn why_verdicts_are_lost(before: &BTreeMap<String, u16>, now: &BTreeMap<String, u16>) -> String {
+    let names: BTreeSet<&String> = before.keys().chain(now.keys()).collect();
+    let changed: Vec<&str> =
+        names.into_iter().filter(|name| before.get(*name) != now.get(*name)).map(String::as_str).collect();
+    if changed.is_empty() || before.is_empty() {
+        return "The tests, the settings or the tools have changed, so earlier verdicts no longer hold".into();
+    }
+    format!(
+        "The environment has changed in {}, so earlier verdicts no longer hold\n\
+         help: if no build or test depends on a variable, name it with --ignore-env GLOB",
+        some_of(&changed, MOST_NAMED)
+    )
+}
+
 /// The project's own tests, and then the test session's cases.
 fn candidates(session: &Session, original: &Original) -> Result<Vec<Candidate>> {
     let execution = &original.options.execution;
     let setup_key = &original.workspace.setup_key;
     // These settings can change an outcome.
-    let judging = serde_json::to_string(&(execution.engine.unwrap_or_default(), execution.timeout_factor()))?;
+    let judging = (execution.engine.unwrap_or_default(), execution.timeout_factor(), &execution.fail_on_output);
+    let judging = serde_json::to_string(&judging)?;
     let mut candidates = Vec::new();
     for test in &original.plain.tests {
         let key = blake3::hash(&serde_json::to_vec(&(setup_key, &judging, test))?).to_string();

@@ -68,6 +68,10 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
         profile.expected = Some(Expected { status, output, files: first.trial.files.clone() });
     }
 
+    if bench.control.is_some() && bench.pending_sites.iter().all(|site| first.reached[*site as usize] == 0) {
+        return Ok(after_one_run(bench, profile, first));
+    }
+
     profile.can_serve = can_serve(bench, &profile.test);
     let can_survey = bench.control.is_some() && bench.execution.uses(Technique::Infection);
     let mut observations = vec![first];
@@ -103,6 +107,16 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
     }
     let survey = ReachSurvey { reached: reached_by_any(&observations), infected };
     Ok(Baseline::Passes { profile: Box::new(profile), survey })
+}
+
+/// The baseline of a test that no mutant is waiting for. One may still come to need it, if its killer turns out to be
+/// flaky, and so the profile takes nothing for granted.
+fn after_one_run(bench: &Bench, mut profile: Profile, only: Observation) -> Baseline {
+    let reached = only.reached.clone();
+    measure(bench, &mut profile, &[only]);
+    profile.is_steady = false;
+    profile.step_limit = profile.step_limit.saturating_add(SPARE_RACING_STEPS);
+    Baseline::Passes { profile: Box::new(profile), survey: ReachSurvey { reached, infected: None } }
 }
 
 /// The profile under which a test runs while nothing is known of it.

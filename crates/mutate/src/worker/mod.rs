@@ -37,6 +37,11 @@ impl TestWorker {
         let answer: Result<A, PrunedCodeRan> = self.0.ask(request)?;
         Ok(answer?)
     }
+
+    /// Whether a run has ended in a failed assertion since this was last asked.
+    pub fn has_seen_assertion(&mut self) -> Result<bool> {
+        self.ask(&WorkerRequest::TakeAssertions)
+    }
 }
 
 /// What the worker keeps from one request to the next.
@@ -67,15 +72,18 @@ impl WorkerState {
     fn answer(&mut self, request: WorkerRequest) -> Result<Value> {
         let bench = &mut self.bench;
         let answer = match request {
-            WorkerRequest::Prepare { execution, sites, survey } => {
+            WorkerRequest::Prepare { execution, schemata } => {
+                bench.failing_output = execution.failing_output()?;
                 bench.execution = execution;
-                if let Some(sites) = sites {
-                    let mut control = Control::create(&bench.runner.sandbox.scratch, sites)?;
-                    control.set_survey(&survey);
+                if let Some(schemata) = schemata {
+                    let mut control = Control::create(&bench.runner.sandbox.scratch, schemata.sites)?;
+                    control.set_survey(&schemata.survey);
                     bench.control = Some(control);
+                    bench.pending_sites = schemata.pending_sites;
                 }
                 Value::Null
             }
+            WorkerRequest::TakeAssertions => Value::Bool(std::mem::take(&mut bench.has_seen_assertion)),
             WorkerRequest::Baseline { test, expected, runs } => {
                 self.profile = None;
                 to_value(calibrate::baseline(bench, test, expected, runs)?)?

@@ -17,8 +17,10 @@ use sievert_sys::run::{End, Limits};
 
 #[derive(Serialize, Deserialize)]
 pub enum WorkerRequest {
-    /// Comes first. `survey` lists the mutants whose values the unmutated runs compare with the original's.
-    Prepare { execution: Execution, sites: Option<u32>, survey: Vec<Watch> },
+    /// Comes first.
+    Prepare { execution: Execution, schemata: Option<SchemataFacts> },
+    /// Answered by whether a run has ended in a failed assertion since this was last asked.
+    TakeAssertions,
     /// Answered by a `Baseline`. A case must print what is `expected`, if that is known.
     Baseline { test: Test, expected: Option<Expected>, runs: usize },
     /// Runs a command that is no test. Answered by `Finished`.
@@ -32,6 +34,16 @@ pub enum WorkerRequest {
     /// Runs the test on the mutant that was built last. Answered by an `Alone`. The test's command may compile too, and
     /// then gets `build_limits` for that.
     RunAlone { profile: Box<Profile>, build_limits: Limits },
+}
+
+/// What a worker must know of a build with schemata.
+#[derive(Serialize, Deserialize)]
+pub struct SchemataFacts {
+    pub sites: u32,
+    /// The mutants whose values the unmutated runs compare with the original's.
+    pub survey: Vec<Watch>,
+    /// A test that reaches none of these can kill no pending mutant, and so is run only once.
+    pub pending_sites: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use regex::bytes::Regex;
 
 use super::protocol::{FailedRun, Profile};
 use crate::judge::{self, Judgement, Patterns};
@@ -31,6 +32,11 @@ pub struct Bench {
     /// Absent when the build has no schemata.
     pub control: Option<Control>,
     pub execution: Execution,
+    /// That of `--fail-on-output`.
+    pub failing_output: Option<Regex>,
+    /// See [`SchemataFacts::pending_sites`](super::protocol::SchemataFacts::pending_sites).
+    pub pending_sites: Vec<u32>,
+    pub has_seen_assertion: bool,
     /// Whether tests can write somewhere that is not reset between runs.
     pub shares_state: bool,
     /// By program: whether it can be a fork server.
@@ -90,6 +96,9 @@ impl Bench {
             runner,
             control: None,
             execution: Execution::default(),
+            failing_output: None,
+            pending_sites: Vec::new(),
+            has_seen_assertion: false,
             shares_state,
             servers: HashMap::new(),
             server: None,
@@ -157,7 +166,11 @@ impl Bench {
     fn judged(&mut self, step: &Step, profile: &Profile, mut finished: Finished, start: Start) -> Trial {
         let mut files = Vec::new();
         let judgement = match &step.oracle {
-            Oracle::Suite(rules) => judge::by_rules(&finished, rules, &mut self.patterns),
+            Oracle::Suite(rules) => {
+                self.has_seen_assertion |= judge::is_failed_assertion(&finished);
+                let judgement = judge::by_rules(&finished, rules, &mut self.patterns);
+                judge::by_output(judgement, &finished, self.failing_output.as_ref())
+            }
             Oracle::Original(comparison) => {
                 for path in &comparison.outputs {
                     files.push(self.read_output_file(&step.invocation.folder.join(path)));

@@ -62,7 +62,7 @@ fn plan(project: &Project, folder: Option<&Path>) -> Result<Option<BuildPlan>> {
         build: vec![launched(build(&folder, &choices))],
         choices,
         tools: vec![NeededProgram { name: "cmake", packages: "cmake" }],
-        test: None,
+        ..BuildPlan::default()
     }))
 }
 

@@ -14,6 +14,8 @@ use crate::shims::find_program;
 pub struct BuildPlan {
     /// The system's name, as it is shown to the user.
     pub system: String,
+    /// Where the system's files are, from the project's root. It is empty unless they are one folder down.
+    pub folder: PathBuf,
     /// The user's build folder whose options are used.
     pub options_from: Option<PathBuf>,
     pub configure: Vec<Invocation>,

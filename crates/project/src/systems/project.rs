@@ -7,11 +7,16 @@ use regex::{Captures, Regex};
 use sievert_model::failure::Failure;
 use sievert_model::options::Subject;
 use sievert_model::test::Invocation;
+use sievert_model::wording::some_of;
 
 use super::{BUILD_SYSTEMS, BuildPlan, Choices, generators};
 use crate::profile::LanguageProfile;
+use crate::scope;
 use crate::shims::Compilers;
 use crate::snapshot::Snapshot;
+
+/// How many folders an error names.
+const MOST_NAMED: usize = 10;
 
 /// What a build system is asked about.
 pub struct Project<'a> {
@@ -26,7 +31,10 @@ pub struct Project<'a> {
 impl Project<'_> {
     /// How the private copy is built. Compilers that the commands name by their paths are added to `compilers`.
     pub(crate) fn plan(&self, compilers: &mut Compilers) -> Result<BuildPlan> {
-        let detected = BUILD_SYSTEMS.iter().find_map(|system| (system.detect)(self).transpose()).transpose()?;
+        let detected = match self.detect()? {
+            None if !self.has_users_commands() => self.detect_one_folder_down()?,
+            detected => detected,
+        };
         self.check_build_dir(detected.as_ref())?;
         let mut plan = match detected {
             Some(plan) => plan,
@@ -40,6 +48,38 @@ impl Project<'_> {
         Ok(plan)
     }
 
+    fn detect(&self) -> Result<Option<BuildPlan>> {
+        BUILD_SYSTEMS.iter().find_map(|system| (system.detect)(self).transpose()).transpose()
+    }
+
+    /// The plan for the one folder in the root that holds a project. Folders of tests, examples and the like do not count.
+    fn detect_one_folder_down(&self) -> Result<Option<BuildPlan>> {
+        let build_dir = self.subject.build_dir.as_ref().map(|folder| self.root.join(folder));
+        let subject = &Subject { build_dir, ..self.subject.clone() };
+        let is_candidate = |path: &&PathBuf| path.components().count() == 1 && !scope::is_side_folder(path);
+        let mut plans = Vec::new();
+        for folder in self.snapshot.entries.iter().filter(is_candidate) {
+            let root = &self.root.join(folder);
+            let tree = &self.tree.join(folder);
+            let inner = Project { root, tree, snapshot: &self.snapshot.below(folder), subject, packs: self.packs };
+            if let Some(plan) = inner.detect()? {
+                let options_from = plan.options_from.map(|users_folder| folder.join(users_folder));
+                plans.push(BuildPlan { folder: folder.clone(), options_from, ..plan });
+            }
+        }
+        if plans.len() > 1 {
+            let names: Vec<String> = plans.iter().map(|plan| plan.folder.join("").display().to_string()).collect();
+            let failure = Failure::usage(format!("found a project in each of {}", some_of(&names, MOST_NAMED)));
+            return Err(failure.help(format!("choose one, as in: sievert -C {} mutate", names[0])).into());
+        }
+        Ok(plans.pop())
+    }
+
+    fn has_users_commands(&self) -> bool {
+        let Subject { configure, build, test, .. } = self.subject;
+        configure.is_some() || build.is_some() || !test.is_empty()
+    }
+
     /// How a system such as CMake or Meson builds the project in `folder`, away from its sources.
     pub(crate) fn plan_in(&self, folder: &Path) -> Result<Option<BuildPlan>> {
         let plan = generators().find_map(|generator| (generator.plan_in)(self, folder).transpose()).transpose()?;
@@ -49,8 +89,7 @@ impl Project<'_> {
 
     /// An empty plan, if the user has given commands to fill it.
     fn plan_without_system(&self) -> Result<BuildPlan, Failure> {
-        let Subject { configure, build, test, .. } = self.subject;
-        if configure.is_some() || build.is_some() || !test.is_empty() {
+        if self.has_users_commands() {
             return Ok(BuildPlan { system: "your commands".into(), ..BuildPlan::default() });
         }
         let message = format!("found no CMake, Meson, Autotools, Make or Go project in {}", self.root.display());
