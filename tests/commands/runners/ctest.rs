@@ -54,6 +54,18 @@ fn arguments_names_and_output_pass_through_unchanged() {
 }
 
 #[test]
+fn a_relative_folder_leads_from_the_build_folder() {
+    let project = project(
+        r#"add_test(NAME here COMMAND sh -c "echo here: $PWD." WORKING_DIRECTORY .)
+        add_test(NAME above COMMAND grep -q good data WORKING_DIRECTORY ../../..)"#,
+    );
+    project.write("data", "good");
+    project.sievert("test").exits(0).prints("/.sievert/c/build.");
+    project.write("data", "bad");
+    assert_eq!(project.sievert("test").exits(1).ran(), ["above"]);
+}
+
+#[test]
 fn a_fixture_runs_once_and_its_tests_depend_on_what_it_reads() {
     let project = project(
         r#"add_test(prepare sh -c "mkdir db && cp ${CMAKE_SOURCE_DIR}/seed db/rows")

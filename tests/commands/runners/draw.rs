@@ -129,7 +129,7 @@ pub fn ctest(rng: &mut Rng, number: usize) -> String {
         (6, ("SKIP_RETURN_CODE", pick(rng, &["77", "1", "2", "0", "300"]).into())),
         (3, ("ENVIRONMENT", pick(rng, &ENVIRONMENTS).into())),
         (4, ("ENVIRONMENT_MODIFICATION", modifications.join(";"))),
-        (5, ("WORKING_DIRECTORY", pick(rng, &["..", "../../..", "../../..", "/", "missing"]).into())),
+        (5, ("WORKING_DIRECTORY", pick(rng, &["CMakeFiles/..", "../../..", "../../..", "/", "missing"]).into())),
         (20, ("REQUIRED_FILES", pick(rng, &["/bin/sh", "/bin/sh", "missing"]).into())),
         (10, ("TIMEOUT", pick(rng, &["0", "1000"]).into())),
         (40, ("TIMEOUT_AFTER_MATCH", "1000;ok".into())),

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::{Site, VARIANT, draw, meson_paths};
 use crate::support::{Project, Run, setting};
@@ -49,7 +49,9 @@ fn compare(site: &Site, declarations: &[String], real: impl Fn() -> Results) {
     let with = |result| original.iter().filter(move |(_, its)| **its == result).map(|(test, _)| test);
     let skip_failing: String = with("FAIL").map(|test| format!(" --skip-test {test}")).collect();
     let run = site.sievert(&format!("mutate variant.c --operators OAAN,OABN --research{skip_failing}")).exits(0);
-    assert!(!run.stderr.contains("ends otherwise") && !run.stderr.contains("warning"), "{}", run.stderr);
+    // Thousands of tests do take minutes.
+    let said = run.stderr.replace("warning: running the mutants will take", "");
+    assert!(!said.contains("ends otherwise") && !said.contains("warning"), "{said}");
     let mut mutants = project.mutants("");
     mutants.retain(|mutant| !["n % n", "n ^ n"].contains(&mutant.replacement.as_str()));
     assert_eq!(mutants.len(), 5);
@@ -75,7 +77,12 @@ fn generated_tests_end_as_under_ctest() {
     compare(&site, &tests, || {
         let printed = site.shell("ctest --test-dir .sievert/c/build").stdout;
         let line = Regex::new(r"Test +#\d+: (t\d+) \.*(.*)").unwrap();
-        let lines = line.captures_iter(&printed).filter(|found| !found[2].contains("Disabled"));
+        // A disabled test whose folder is missing is only said to be "Not Run", but CTest does not count it either.
+        let is_disabled = |found: &Captures| {
+            let declaration = &tests[found[1][1..].parse::<usize>().unwrap()];
+            found[2].contains("Disabled") || (found[2].contains("Not Run") && declaration.contains("DISABLED [==[\nON"))
+        };
+        let lines = line.captures_iter(&printed).filter(|found| !is_disabled(found));
         let word = |text: &str| match text.split_whitespace().next() {
             Some("Passed") => "PASS",
             Some("***Skipped") => "SKIP",

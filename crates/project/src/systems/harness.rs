@@ -38,6 +38,8 @@ pub struct HarnessEntry {
     /// `None` if the tool has found nothing to start.
     pub program: Option<String>,
     pub own_timeout: Option<Duration>,
+    /// The folder in which it runs, if the project names that by a path from the build folder.
+    pub relative_folder: Option<PathBuf>,
     pub links: TestLinks,
 }
 
@@ -235,6 +237,7 @@ mod tests {
             number: 0,
             program: None,
             own_timeout: None,
+            relative_folder: None,
             links,
         };
         Harness {

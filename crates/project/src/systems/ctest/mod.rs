@@ -133,7 +133,7 @@ impl Describer {
             terms.push(declared.terms(&self.resources));
             doubt = doubt.or(own_doubt.clone());
             if !harness.entries[member].links.after.is_empty() {
-                doubt = doubt.or(declared.doubt_after_others());
+                doubt = doubt.or(declared.doubt_after_others(&harness.folder));
             }
         }
         let entry = &harness.entries[position];
@@ -167,6 +167,7 @@ fn entries(listing: CTestList) -> (Vec<HarnessEntry>, Vec<DeclaredTest>) {
             number,
             program: declared.command.first().cloned(),
             own_timeout: declared.own_timeout(),
+            relative_folder: declared.relative_folder(),
             links: TestLinks::default(),
         };
         if !declared.flag("DISABLED") {

@@ -1,6 +1,6 @@
 //! A test as CTest lists it, and what its properties mean to Sievert's own judge.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -79,6 +79,10 @@ impl DeclaredTest {
         Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
     }
 
+    pub fn relative_folder(&self) -> Option<PathBuf> {
+        self.value("WORKING_DIRECTORY").as_str().map(PathBuf::from).filter(|folder| folder.is_relative())
+    }
+
     fn decisive(&self) -> impl Iterator<Item = &Property> {
         self.properties.iter().filter(|property| !NO_PART_IN_VERDICT.contains(&property.name.as_str()))
     }
@@ -92,10 +96,10 @@ impl DeclaredTest {
 
     /// CTest fails a test that it cannot start, whatever the rules for its status are. That is settled once and for all
     /// unless other tests run first, since they may make or remove what it needs.
-    pub fn doubt_after_others(&self) -> Option<String> {
+    pub fn doubt_after_others(&self, build_folder: &Path) -> Option<String> {
         let lenient = ["WILL_FAIL", "FAIL_REGULAR_EXPRESSION", "PASS_REGULAR_EXPRESSION", "SKIP_REGULAR_EXPRESSION"];
         let is_lenient = lenient.iter().any(|name| !self.value(name).is_null());
-        let lacks_folder = self.value("WORKING_DIRECTORY").as_str().is_some_and(|folder| !Path::new(folder).is_dir());
+        let lacks_folder = !build_folder.join(self.value("WORKING_DIRECTORY").as_str().unwrap_or(".")).is_dir();
         let may_not_start = !self.strings("REQUIRED_FILES").is_empty() || is_lenient && lacks_folder;
         may_not_start.then(|| "needs files that another test may make".to_owned())
     }

@@ -103,7 +103,7 @@ impl<'a> StandIn<'a> {
         hidden: Option<&str>,
     ) -> Result<Self> {
         let mut script = include_str!("choose.cmake").to_owned();
-        let mut costs = String::new();
+        let mut properties = String::new();
         for (rank, &position) in batch.tests.iter().enumerate() {
             let entry = &harness.entries[position];
             let mut words = (batch.launcher)(position);
@@ -114,15 +114,20 @@ impl<'a> StandIn<'a> {
             let words: Vec<String> = words.iter().map(|word| quoted(word)).collect();
             let variable = quoted(&format!("sievert_chosen {} {}", entry.occurrence, entry.name));
             script += &format!("set({variable} {})\n", quoted(&words.join(" ")));
+
+            let mut set = |property: &str, value: &str| {
+                let name = quoted(&entry.name);
+                properties += &format!("set_tests_properties({name} PROPERTIES {property} {})\n", quoted(value));
+            };
             // CTest starts the test with the highest cost first.
-            costs += &format!(
-                "set_tests_properties({} PROPERTIES COST {})\n",
-                quoted(&entry.name),
-                batch.tests.len() - rank
-            );
+            set("COST", &(batch.tests.len() - rank).to_string());
+            // CTest would follow the path from the stand-in, where it is started.
+            if let Some(folder) = &entry.relative_folder {
+                set("WORKING_DIRECTORY", &harness.folder.join(folder).to_string_lossy());
+            }
         }
         script += "subdirs(\"${sievert_folder}\")\n";
-        script += &costs;
+        script += &properties;
         let restore = hidden.map(|value| format!("set(ENV{{{NOISY_VARIABLE}}} {})\n", quoted(value)));
         Self::write(place, configuration, &restore.unwrap_or_default(), &script)
     }

@@ -158,6 +158,7 @@ impl MesonList {
                 number,
                 program: declared.command.as_ref().and_then(|command| command.first().cloned()),
                 own_timeout: declared.timeout(),
+                relative_folder: None,
                 links: TestLinks::default(),
             });
         }
