@@ -19,7 +19,7 @@ const FIRST_CHECKPOINT = "saved";
 /** @param {SessionRow} session */
 function remove({ name, cases, mutants }) {
   const text = `Its ${counted(cases, "case")}, its ${counted(mutants, "mutant")} and its checkpoints go for good.`;
-  confirmThen({ title: `Delete the test session ${name}?`, text, verb: "Delete" }, () =>
+  confirmThen({ title: `Delete the test session “${name}”?`, text, verb: "Delete" }, () =>
     perform({ title: "Deleting", args: ["session", "delete", "--", name] }),
   );
 }
@@ -59,7 +59,7 @@ function saveForm({ checkpoints }) {
     const save = () => perform({ title: "Saving", args: ["session", "save", "--", name] });
     const text = ["What ", code(name), " holds goes for good. To keep both, choose another name."];
     if (checkpoints.includes(name))
-      confirmThen({ title: `Replace the checkpoint ${name}?`, text, verb: "Replace" }, save);
+      confirmThen({ title: `Replace the checkpoint “${name}”?`, text, verb: "Replace" }, save);
     else save();
   };
   const name = textField("Save as", "checkpoint.name", { initial: FIRST_CHECKPOINT, required: true });
@@ -74,7 +74,7 @@ function restoreForm({ checkpoints }) {
   const submit = () => {
     const text = ["The present state becomes the checkpoint ", code(UNDO), ". What that holds goes for good."];
     const losesUndo = chosen !== UNDO && checkpoints.includes(UNDO);
-    if (losesUndo) confirmThen({ title: `Restore the checkpoint ${chosen}?`, text, verb: "Restore" }, restore);
+    if (losesUndo) confirmThen({ title: `Restore the checkpoint “${chosen}”?`, text, verb: "Restore" }, restore);
     else restore();
   };
   const options = checkpoints.map((name) => [name]);

@@ -76,7 +76,7 @@ export function sessionScenarios() {
     project.sievert(`--session twin mutant equivalent ${project.mutant("a >= b").id}`);
     await tab.sees("2", "td[data-title=Cases]");
     await tab.doubleClick("Save");
-    await tab.sees("Replace the checkpoint saved?");
+    await tab.sees("Replace the checkpoint “saved”?");
     await audit(tab, "ui-question");
     await tab.press("Escape");
     await tab.doubleClick("Restore");
