@@ -14,6 +14,7 @@ mod incremental;
 mod odd_builds;
 mod output;
 mod parser_fidelity;
+mod parts;
 mod private_copy;
 mod projects;
 mod pull_requests;

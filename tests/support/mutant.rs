@@ -14,6 +14,8 @@ pub struct Mutant {
     pub active: bool,
     pub cause: Option<String>,
     pub killed_by: Vec<String>,
+    #[serde(default)]
+    pub killed_in: Vec<String>,
 }
 
 /// The one mutant that turns `original` into `replacement`.

@@ -164,7 +164,7 @@ fn adopt_outcomes(ours: &mut TestResults, theirs: &TestResults, mutants: &mut [S
         if outcome == Outcome::Unknown || ours.column.get(mutant.in_session) != Outcome::Unknown {
             continue;
         }
-        ours.column.set(mutant.in_session, outcome);
+        ours.column.set_with_parts(mutant.in_session, outcome, theirs.column.parts_that_kill(mutant.in_part));
         if outcome.needed_a_run() {
             mutant.has_adopted_run = true;
             runs += 1;

@@ -1,45 +1,69 @@
 //! The kill matrix, held as one column of outcomes per test.
 
+use std::collections::BTreeMap;
+
 use super::verdict::Outcome;
 
 const LONGEST_RUN: usize = 16;
 
 /// One test's outcomes, by mutant number. Mutants past its end are unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Column(Vec<Outcome>);
+pub struct Column {
+    outcomes: Vec<Outcome>,
+    /// For some of the mutants that the test kills: the names of its parts that failed, such as a framework's cases.
+    pub killed_in: BTreeMap<usize, Vec<String>>,
+}
 
 impl Column {
     pub fn get(&self, mutant: usize) -> Outcome {
-        self.0.get(mutant).copied().unwrap_or_default()
+        self.outcomes.get(mutant).copied().unwrap_or_default()
+    }
+
+    pub fn parts_that_kill(&self, mutant: usize) -> &[String] {
+        self.killed_in.get(&mutant).map_or(&[], Vec::as_slice)
+    }
+
+    /// `parts` is empty unless the outcome is a kill.
+    pub fn set_with_parts(&mut self, mutant: usize, outcome: Outcome, parts: &[String]) {
+        self.set(mutant, outcome);
+        if !parts.is_empty() {
+            self.killed_in.insert(mutant, parts.to_vec());
+        }
     }
 
     pub fn set(&mut self, mutant: usize, outcome: Outcome) {
-        if mutant >= self.0.len() {
-            self.0.resize(mutant + 1, Outcome::Unknown);
+        self.killed_in.remove(&mutant);
+        if mutant >= self.outcomes.len() {
+            self.outcomes.resize(mutant + 1, Outcome::Unknown);
         }
-        self.0[mutant] = outcome;
+        self.outcomes[mutant] = outcome;
     }
 
     pub fn forget(&mut self, mutant: usize) {
-        if let Some(outcome) = self.0.get_mut(mutant) {
+        if let Some(outcome) = self.outcomes.get_mut(mutant) {
             *outcome = Outcome::Unknown;
         }
+        self.killed_in.remove(&mutant);
     }
 
     /// Drops the mutants that are not `kept`, so that the later ones move up.
     pub fn retain(&mut self, kept: &[bool]) {
+        let old_numbers = (0..kept.len()).filter(|number| kept[*number]);
+        let moved = old_numbers.enumerate().filter_map(|(new, old)| Some((new, self.killed_in.remove(&old)?)));
+        self.killed_in = moved.collect();
+
         let mut kept = kept.iter();
-        self.0.retain(|_| kept.next() == Some(&true));
+        self.outcomes.retain(|_| kept.next() == Some(&true));
     }
 
     pub fn outcomes(&self) -> &[Outcome] {
-        &self.0
+        &self.outcomes
     }
 
     /// The stored form has a byte for each run of up to 16 equal outcomes. Its low four bits are the outcome's code, and
     /// its high four the length of the run less one.
     pub fn encode(&self) -> Vec<u8> {
-        let runs = self.0.chunk_by(|a, b| a == b).flat_map(|run| run.chunks(LONGEST_RUN));
+        let runs = self.outcomes.chunk_by(|a, b| a == b).flat_map(|run| run.chunks(LONGEST_RUN));
         runs.map(|run| (run.len() as u8 - 1) << 4 | run[0].code()).collect()
     }
 
@@ -49,7 +73,7 @@ impl Column {
             let length = usize::from(byte >> 4) + 1;
             outcomes.extend(std::iter::repeat_n(Outcome::from_code(byte & 0x0F), length));
         }
-        Self(outcomes)
+        Self { outcomes, killed_in: BTreeMap::new() }
     }
 }
 
@@ -57,6 +81,17 @@ impl Column {
 mod tests {
     use super::*;
     use crate::verdict::Cause;
+
+    #[test]
+    fn the_parts_that_kill_move_and_go_with_their_mutant() {
+        let mut column = Column::default();
+        for (mutant, part) in ["a", "b", "c"].into_iter().enumerate() {
+            column.set_with_parts(mutant, Outcome::Killed(Cause::Exit), &[part.to_owned()]);
+        }
+        column.retain(&[false, true, true]);
+        column.forget(0);
+        assert_eq!(column.killed_in, BTreeMap::from([(1, vec!["c".to_owned()])]));
+    }
 
     #[test]
     fn the_stored_form_is_fixed() {

@@ -116,6 +116,17 @@ impl Oracle {
         }
     }
 
+    /// Whether a test fails by its exit status, with nothing in its output that could overrule that.
+    pub fn goes_by_status(&self) -> bool {
+        let Self::Suite(Rules { convention, .. }) = self else { return false };
+        match convention {
+            Convention::ExitStatus => true,
+            Convention::CTest(rules) => !rules.will_fail && rules.pass.is_empty() && rules.skip.is_empty(),
+            Convention::Meson(rules) => !rules.should_fail && rules.protocol == Protocol::ExitStatus { expected: 0 },
+            Convention::Relayed => false,
+        }
+    }
+
     pub fn is_inverted_by_ctest(&self) -> bool {
         matches!(self, Self::Suite(Rules { convention: Convention::CTest(CTestRules { will_fail: true, .. }), .. }))
     }

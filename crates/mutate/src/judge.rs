@@ -2,6 +2,7 @@
 
 mod ctest;
 mod meson;
+pub mod parts;
 mod tap;
 
 use std::sync::LazyLock;

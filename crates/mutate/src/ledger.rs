@@ -181,12 +181,17 @@ impl Ledger {
 
     /// Fills an unknown cell; a known one stays.
     pub fn enter(&mut self, test: usize, mutant: usize, outcome: Outcome) {
+        self.enter_with_parts(test, mutant, outcome, &[]);
+    }
+
+    /// As `enter` does, for a kill by these `parts` of the test.
+    pub fn enter_with_parts(&mut self, test: usize, mutant: usize, outcome: Outcome, parts: &[String]) {
         let results = &mut self.session.tests[test];
         let is_open = results.standing == Standing::Usable && results.column.get(mutant) == Outcome::Unknown;
         if outcome == Outcome::Unknown || !is_open {
             return;
         }
-        results.column.set(mutant, outcome);
+        results.column.set_with_parts(mutant, outcome, parts);
         self.unknown[mutant] -= 1;
         self.kills[mutant] += u32::from(outcome.cause().is_some());
         self.session.state.runs.executed += usize::from(outcome.needed_a_run());

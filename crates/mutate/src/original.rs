@@ -186,7 +186,8 @@ impl<'a> Original<'a> {
             BuildEnd::RanShort => return Err(ran_short.into()),
         }
         let cause = match worker.ask(&WorkerRequest::RunAlone { profile, build_limits: self.build_limits() })? {
-            Alone::Judged(outcome) => outcome.cause(),
+            Alone::Passed => None,
+            Alone::Killed(cause, _) => Some(cause),
             Alone::Anomalous => return Err(anomalous.into()),
             Alone::RanShort => return Err(ran_short.into()),
         };

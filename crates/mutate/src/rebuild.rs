@@ -205,9 +205,9 @@ impl Examiner<'_> {
         while !stop.is_set() {
             let Some(test) = self.next_test(number, &mutant.function, &mut cursor) else { break };
             let profile = Box::new(self.engine.profiles[&test].clone());
-            let outcome = match worker.ask(&WorkerRequest::RunAlone { profile, build_limits: self.limits })? {
-                Alone::Judged(Outcome::Killed(cause)) => Outcome::Killed(job.languages.name_cause(&mutant, cause)),
-                Alone::Judged(outcome) => outcome,
+            let (outcome, parts) = match worker.ask(&WorkerRequest::RunAlone { profile, build_limits: self.limits })? {
+                Alone::Passed => (Outcome::Passed, Vec::new()),
+                Alone::Killed(cause, parts) => (Outcome::Killed(job.languages.name_cause(&mutant, cause)), parts),
                 Alone::Anomalous => {
                     job.ledger().mark_anomalous(number);
                     break;
@@ -215,7 +215,7 @@ impl Examiner<'_> {
                 Alone::RanShort => return Ok(Examination::RanShort),
             };
             self.ranking().learn(&mutant.function, test, outcome.cause().is_some());
-            job.ledger().enter(test, number, outcome);
+            job.ledger().enter_with_parts(test, number, outcome, &parts);
             if outcome == Outcome::Killed(Cause::Crash) && worker.has_seen_assertion()? {
                 job.ledger().note_assertion(test);
             }

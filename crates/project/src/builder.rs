@@ -73,7 +73,7 @@ impl Built {
         limits: &Limits,
         separate_stderr: bool,
     ) -> Result<Self> {
-        let finished = runner.run(Launch { invocation, limits, separate_stderr, expected: None })?;
+        let finished = runner.run(Launch::new(invocation, limits, separate_stderr))?;
         family::end_all();
         let built = Self { finished, log: wrapper::take_log(&runner.sandbox.scratch)? };
         // Otherwise a full disk would pass for a fault of the project or the mutant.

@@ -134,6 +134,7 @@ pub fn mutant(report: &Report, row: &Row, with_patch: bool) -> Value {
         "active": row.entry.active,
         "cause": row.verdict.cause,
         "killed_by": report.killers(row),
+        "killed_in": report.killing_parts(row),
         "reason": report.session.mark(mutant.id),
         "duplicate_of": report.session.twin(mutant.id).map(|id| id.to_string()),
         "diagnosis": survivor.map(|survivor| survivor.diagnosis.name()),

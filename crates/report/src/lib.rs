@@ -93,6 +93,14 @@ impl<'a> Report<'a> {
         self.session.killers(row.number).collect()
     }
 
+    /// The parts of those tests that failed, where their runners name them.
+    pub fn killing_parts(&self, row: &Row) -> Vec<&'a String> {
+        if row.verdict.status != Status::Killed {
+            return Vec::new();
+        }
+        self.session.usable_tests().flat_map(|test| test.column.parts_that_kill(row.number)).collect()
+    }
+
     /// The rows of each file.
     pub fn files(&self) -> impl Iterator<Item = &[Row<'a>]> {
         self.rows.chunk_by(|a, b| a.entry.mutant.source.path == b.entry.mutant.source.path)

@@ -25,7 +25,11 @@ pub use self::trouble::Trouble;
 use sievert_model::failure::Failure;
 
 /// `PRAGMA user_version` counts how many of these have run. A released migration never changes.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_mutation.sql"), include_str!("migrations/002_records.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_mutation.sql"),
+    include_str!("migrations/002_records.sql"),
+    include_str!("migrations/003_killed_in.sql"),
+];
 
 pub struct Store {
     db: Connection,

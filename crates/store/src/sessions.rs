@@ -121,15 +121,19 @@ fn basis(db: &Connection, session: &str) -> Result<Basis> {
 
 fn tests(db: &Connection, session: &str) -> Result<Vec<TestResults>> {
     let mut query = db.prepare(
-        "SELECT name, key, standing, outcomes, entered FROM session_tests WHERE session = ? ORDER BY position",
+        "SELECT name, key, standing, outcomes, entered, killed_in FROM session_tests WHERE session = ? ORDER BY position",
     )?;
     let rows = query.query_and_then([session], |row| {
+        let mut column = Column::decode(row.get_ref("outcomes")?.as_blob()?);
+        if let Some(json) = row.get_ref("killed_in")?.as_str_or_null()? {
+            column.killed_in = serde_json::from_str(json)?;
+        }
         Ok(TestResults {
             name: row.get("name")?,
             key: row.get("key")?,
             entered: row.get::<_, Option<Vec<u8>>>("entered")?.map(Functions),
             standing: serde_json::from_value(row.get::<_, String>("standing")?.into())?,
-            column: Column::decode(row.get_ref("outcomes")?.as_blob()?),
+            column,
         })
     })?;
     rows.collect()
@@ -144,7 +148,8 @@ fn save_state(db: &Connection, session: &Session) -> Result<()> {
 
 fn save_test(db: &Connection, session: &Session, position: usize) -> Result<()> {
     let TestResults { name, key, entered, standing, column } = &session.tests[position];
-    let mut replace = db.prepare_cached("REPLACE INTO session_tests VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+    let killed_in = if column.killed_in.is_empty() { None } else { Some(serde_json::to_string(&column.killed_in)?) };
+    let mut replace = db.prepare_cached("REPLACE INTO session_tests VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
     replace.execute(params![
         session.name,
         position as i64,
@@ -152,7 +157,8 @@ fn save_test(db: &Connection, session: &Session, position: usize) -> Result<()> 
         key,
         standing.name(),
         column.encode(),
-        mutants::bits(entered)
+        mutants::bits(entered),
+        killed_in
     ])?;
     Ok(())
 }

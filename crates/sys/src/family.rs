@@ -109,7 +109,11 @@ pub(crate) fn size() -> usize {
 
 /// Ends every descendant, and leaves the reaping to whoever waits for them.
 pub fn kill_all() {
-    for process in descendants() {
+    kill_all_but(None);
+}
+
+pub(crate) fn kill_all_but(spared: Option<Pid>) {
+    for process in descendants().iter().filter(|process| Some(process.pid) != spared) {
         // It may have ended meanwhile.
         let _ = kill(process.pid, Signal::SIGKILL);
     }

@@ -130,7 +130,7 @@ impl ForkServer {
             Some(ending_of(received))
         })?;
 
-        let was_stopped = matches!(finished.end, End::Stopped(_));
+        let was_stopped = matches!(finished.end, End::Stopped(_)) && finished.end != End::STOPPED_AS_DOOMED;
         self.is_alive = !was_stopped && received.is_some_and(|message| message.has_leftovers == 0);
         if !self.is_alive {
             family::end_all();

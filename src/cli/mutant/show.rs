@@ -72,7 +72,14 @@ fn write_tests(session: &Session, row: &Row, out: &mut dyn Write) -> io::Result<
     let mut uninfected = Vec::new();
     for test in session.usable_tests() {
         match test.column.get(row.number) {
-            Outcome::Killed(cause) => writeln!(out, "killed by {} ({})", printable(&test.name), cause.name())?,
+            Outcome::Killed(cause) => {
+                write!(out, "killed by {} ({})", printable(&test.name), cause.name())?;
+                let parts: Vec<&str> = test.column.parts_that_kill(row.number).iter().map(String::as_str).collect();
+                if !parts.is_empty() {
+                    write!(out, " in {}", some_of(&parts, MOST_NAMED_TESTS))?;
+                }
+                writeln!(out)?;
+            }
             Outcome::Passed => passing.push(test.name.as_str()),
             Outcome::Uninfected => uninfected.push(test.name.as_str()),
             Outcome::Unknown | Outcome::Unreached => {}

@@ -148,14 +148,14 @@ impl<'a> Dispatch<'a> {
 
     fn enter(&self, ledger: &mut Ledger, test: usize, mutants: &[usize], found: GroupOutcomes) {
         let strays = found.strays.map(|sites| self.probes.functions_at(&sites));
-        for (&mutant, outcome) in mutants.iter().zip(found.outcomes) {
+        for (index, (&mutant, outcome)) in mutants.iter().zip(found.outcomes).enumerate() {
             let outcome = match outcome {
                 Outcome::Passed if self.schemata.wiring_of(mutant).keeps_value => Outcome::Uninfected,
                 Outcome::Killed(cause) => Outcome::Killed(self.job.languages.name_cause(ledger.mutant(mutant), cause)),
                 outcome => outcome,
             };
             ledger.enter_strays(mutant, strays.as_ref());
-            ledger.enter(test, mutant, outcome);
+            ledger.enter_with_parts(test, mutant, outcome, found.killed_in.get(&index).map_or(&[], Vec::as_slice));
         }
     }
 }

@@ -6,7 +6,7 @@ use super::protocol::{Alone, BuildEnd, Profile};
 use super::trial::{Bench, Setup, Trial};
 use crate::judge::Judgement;
 use sievert_model::test::Invocation;
-use sievert_model::verdict::{Cause, Outcome};
+use sievert_model::verdict::Cause;
 use sievert_project::builder::{Built, may_have_run_short};
 use sievert_project::wrapper::{self, Log};
 use sievert_sys::run::Limits;
@@ -40,10 +40,10 @@ pub fn judge(bench: &mut Bench, mut profile: Profile, build_limits: &Limits) -> 
     if log.has_broken_source() {
         return Ok(Alone::Anomalous);
     }
-    let Judgement::Failed(cause) = trial.judgement else { return Ok(Alone::Judged(Outcome::Passed)) };
+    let Judgement::Failed(cause) = trial.judgement else { return Ok(Alone::Passed) };
     // A timeout is slow to repeat, and has no likeness to a flaky failure. Of any other, the best of three runs decides.
     let is_killed = cause == Cause::Timeout || fails(bench, &profile)? || fails(bench, &profile)?;
-    Ok(Alone::Judged(if is_killed { Outcome::Killed(cause) } else { Outcome::Passed }))
+    Ok(if is_killed { Alone::Killed(cause, trial.parts_to_blame(&profile)) } else { Alone::Passed })
 }
 
 /// The limits under which to run again a test that was stopped, if compiling may be why.

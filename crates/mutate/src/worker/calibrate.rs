@@ -1,5 +1,6 @@
 //! Runs a test unmutated: does it always pass, what does it reach and infect, and what may a mutant's run cost?
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use anyhow::Result;
 
 use super::protocol::{Baseline, Profile, ReachSurvey};
 use super::trial::{Bench, NO_MUTANT, Setup, Trial};
+use crate::judge::parts::ReportedFailures;
 use crate::judge::{Expected, Judgement};
 use sievert_model::options::Technique;
 use sievert_model::test::{Oracle, Test};
@@ -137,6 +139,7 @@ fn first_profile(test: Test, expected: Option<Expected>) -> Profile {
         is_long: false,
         pause_gap: None,
         unentered_sites: Vec::new(),
+        parts_failing_anyway: BTreeSet::new(),
     }
 }
 
@@ -165,7 +168,7 @@ fn run_for_the_first_time(bench: &mut Bench, profile: &mut Profile) -> Result<Co
 }
 
 fn observe(bench: &mut Bench, profile: &Profile, watching: Watching) -> Result<Observation> {
-    let trial = bench.run(profile, Setup { watching, record_reach: true, moment: 0 })?;
+    let trial = bench.run(profile, Setup { watching, record_reach: true, ..Setup::UNMUTATED })?;
     let reached = bench.control.as_mut().map(|control| control.reached().to_vec()).unwrap_or_default();
     Ok(Observation { trial, reached })
 }
@@ -192,6 +195,8 @@ fn measure(bench: &Bench, profile: &mut Profile, observations: &[Observation]) {
     let trials: Vec<&Trial> = observations.iter().map(|observation| &observation.trial).collect();
     profile.limits = limits_for_mutants(&trials, factor, profile.limits.file_size);
     profile.cost = trials.iter().map(|trial| trial.finished.wall).min().unwrap_or_default();
+    let reported = |trial: &&Trial| ReportedFailures::in_output(&trial.finished.output).names;
+    profile.parts_failing_anyway = trials.iter().flat_map(reported).collect();
 
     let takes_same_path =
         |other: &Observation| other.reached == first.reached && other.trial.notes.steps == first.trial.notes.steps;

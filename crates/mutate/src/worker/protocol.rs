@@ -1,6 +1,6 @@
 //! What the engines ask of a worker, and what it answers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::judge::Expected;
 use sievert_model::options::Execution;
 use sievert_model::switch::Switch;
 use sievert_model::test::{Invocation, Test};
-use sievert_model::verdict::Outcome;
+use sievert_model::verdict::{Cause, Outcome};
 use sievert_sys::control::Watch;
 use sievert_sys::run::{End, Limits};
 
@@ -58,7 +58,9 @@ pub enum BuildEnd {
 /// What one test says of a mutant that was built alone.
 #[derive(Serialize, Deserialize)]
 pub enum Alone {
-    Judged(Outcome),
+    Passed,
+    /// With the parts of the test that failed.
+    Killed(Cause, Vec<String>),
     /// The test's own command compiles the mutant, and could not.
     Anomalous,
     /// The test's own command compiles the mutant, and ran out of time or memory for that.
@@ -86,6 +88,8 @@ pub struct Profile {
     pub pause_gap: Option<u64>,
     /// The sites that open the functions which the unmutated test does not enter.
     pub unentered_sites: Vec<u32>,
+    /// The parts that its runner reports as failed even when the test passes.
+    pub parts_failing_anyway: BTreeSet<String>,
 }
 
 /// How a test does without any mutant.
@@ -136,10 +140,21 @@ pub struct SharingGroup {
 pub struct GroupOutcomes {
     /// By switch.
     pub outcomes: Vec<Outcome>,
+    /// By the index of a switch that is killed: the parts of the test that failed.
+    pub killed_in: BTreeMap<usize, Vec<String>>,
     /// Those of the test's `unentered_sites` that any of these mutants reached. `None` if that is not known.
     pub strays: Option<BTreeSet<u32>>,
     /// The indices of the switches that may have failed only because a schema needs more stack. They stay unknown.
     pub too_deep: Vec<usize>,
+}
+
+impl GroupOutcomes {
+    pub fn enter_kill(&mut self, index: usize, cause: Cause, parts: Vec<String>) {
+        self.outcomes[index] = Outcome::Killed(cause);
+        if !parts.is_empty() {
+            self.killed_in.insert(index, parts);
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

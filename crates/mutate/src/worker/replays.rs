@@ -8,7 +8,7 @@ use sievert_model::verdict::{Cause, Outcome};
 use sievert_sys::control::{Control, MOST_REPLAYS};
 
 use super::protocol::{GroupOutcomes, Profile, SharingGroup};
-use super::trial::Bench;
+use super::trial::{Bench, Trial};
 use crate::judge::Judgement;
 
 /// Setting a process up for replays costs about as much as this many forks.
@@ -44,17 +44,19 @@ pub fn fill(
         return Ok(true);
     }
 
-    let Some(judgements) = replay(bench, profile, groups, &members, found)? else { return Ok(false) };
+    let Some(trials) = replay(bench, profile, groups, &members, found)? else { return Ok(false) };
     let mut suspects = Vec::new();
     let mut first_causes = Vec::new();
-    for (member, judgement) in members.into_iter().zip(judgements) {
-        let outcome = &mut found[member.group].outcomes[member.index];
-        match judgement {
-            None => {}
-            Some(Judgement::Passed | Judgement::Skipped) => *outcome = Outcome::Passed,
+    for (member, trial) in members.into_iter().zip(trials) {
+        let Some(trial) = trial else { continue };
+        let group = &mut found[member.group];
+        match trial.judgement {
+            Judgement::Passed | Judgement::Skipped => group.outcomes[member.index] = Outcome::Passed,
             // A timeout is slow to repeat, and has no likeness to a flaky failure.
-            Some(Judgement::Failed(Cause::Timeout)) => *outcome = Outcome::Killed(Cause::Timeout),
-            Some(Judgement::Failed(cause)) => {
+            Judgement::Failed(Cause::Timeout) => {
+                group.enter_kill(member.index, Cause::Timeout, trial.parts_to_blame(profile));
+            }
+            Judgement::Failed(cause) => {
                 suspects.push(member);
                 first_causes.push(cause);
             }
@@ -65,12 +67,13 @@ pub fn fill(
     }
 
     // Any other kill counts only if it is made twice, in the same way.
-    let Some(judgements) = replay(bench, profile, groups, &suspects, found)? else { return Ok(false) };
-    for ((member, first_cause), judgement) in suspects.into_iter().zip(first_causes).zip(judgements) {
-        if let Some(Judgement::Failed(cause)) = judgement
+    let Some(trials) = replay(bench, profile, groups, &suspects, found)? else { return Ok(false) };
+    for ((member, first_cause), trial) in suspects.into_iter().zip(first_causes).zip(trials) {
+        if let Some(trial) = trial
+            && let Judgement::Failed(cause) = trial.judgement
             && (cause == first_cause || cause == Cause::Timeout)
         {
-            found[member.group].outcomes[member.index] = Outcome::Killed(cause);
+            found[member.group].enter_kill(member.index, cause, trial.parts_to_blame(profile));
         }
     }
     Ok(true)
@@ -84,25 +87,26 @@ fn replay(
     groups: &[SharingGroup],
     members: &[Member],
     found: &mut [GroupOutcomes],
-) -> Result<Option<Vec<Option<Judgement>>>> {
+) -> Result<Option<Vec<Option<Trial>>>> {
     let mut runs = vec![ORIGINAL];
     for Member { group, index } in members {
         runs.push([Some(groups[*group].switches[*index]), groups[*group].companion]);
     }
     runs.push(ORIGINAL);
-    let judgements = bench.replay(profile, &runs)?;
+    let mut trials = bench.replay(profile, &runs)?;
     note_strays(bench, members, found);
 
-    let passed = Some(Judgement::Passed);
-    let passes_before = judgements.first() == Some(&passed);
-    let fails_after = judgements.get(runs.len() - 1).is_some_and(|judgement| *judgement != passed);
+    let has_passed = |trial: &Option<Trial>| trial.as_ref().is_some_and(|trial| trial.judgement == Judgement::Passed);
+    let passes_before = trials.first().is_some_and(has_passed);
+    let fails_after = trials.get(runs.len() - 1).is_some_and(|trial| !has_passed(trial));
     if !passes_before || fails_after {
         for group in found {
             group.outcomes.fill(Outcome::Unknown);
+            group.killed_in.clear();
         }
         return Ok(None);
     }
-    Ok(Some(judgements[1..].to_vec()))
+    Ok(Some(trials.split_off(1)))
 }
 
 fn note_strays(bench: &mut Bench, members: &[Member], found: &mut [GroupOutcomes]) {

@@ -9,6 +9,7 @@ use anyhow::Result;
 use regex::bytes::Regex;
 
 use super::protocol::{FailedRun, Profile};
+use crate::judge::parts::{self, FatalFailures, ReportedFailures};
 use crate::judge::{self, Judgement, Patterns};
 use sievert_model::options::{Execution, Technique};
 use sievert_model::switch::Switch;
@@ -18,7 +19,7 @@ use sievert_project::workspace::FIRST_RUN;
 use sievert_sys::control::{Control, Notes, Watching};
 use sievert_sys::family;
 use sievert_sys::files::{self, Relocation};
-use sievert_sys::run::{End, Finished, Launch, Limits, ProcessRunner};
+use sievert_sys::run::{End, Finished, Launch, Limits, Output, ProcessRunner};
 use sievert_sys::server::ForkServer;
 
 /// A file may be open for only a while, so a test gets a few tries before it is left to the first fork point.
@@ -56,10 +57,17 @@ pub struct Setup<'a> {
     pub record_reach: bool,
     /// The run may start at any moment up to this one.
     pub moment: u32,
+    /// The run may be stopped once it has reported these.
+    pub fatal_failures: Option<&'a FatalFailures>,
 }
 
 impl Setup<'_> {
-    pub const UNMUTATED: Setup<'static> = Setup { watching: NO_MUTANT, record_reach: false, moment: 0 };
+    pub const UNMUTATED: Setup<'static> =
+        Setup { watching: NO_MUTANT, record_reach: false, moment: 0, fatal_failures: None };
+
+    fn is_doomed(&self, output: &Output) -> bool {
+        self.fatal_failures.is_some_and(|fatal| !fatal.is_empty() && fatal.cover(&ReportedFailures::in_output(output)))
+    }
 }
 
 /// One finished run of a test.
@@ -84,6 +92,14 @@ enum Start {
 }
 
 impl Trial {
+    /// The parts of the test that made it fail, as far as its output says.
+    pub fn parts_to_blame(&self, profile: &Profile) -> Vec<String> {
+        if profile.test.is_case() || !matches!(self.judgement, Judgement::Failed(_)) {
+            return Vec::new();
+        }
+        parts::to_blame(&self.finished, &profile.parts_failing_anyway)
+    }
+
     pub fn as_failed_run(&self, test: &Test) -> FailedRun {
         let command = if self.was_served { test.step.invocation.display() } else { self.command.clone() };
         FailedRun { command, end: self.finished.end, output: self.finished.output.concat() }
@@ -150,8 +166,7 @@ impl Bench {
         }
         // Each test has its own limit, and this may run very many.
         let limits = Limits { cpu: Duration::MAX, idle: Duration::MAX, ..FIRST_RUN };
-        let finished =
-            self.runner.run(Launch { invocation, limits: &limits, separate_stderr: true, expected: None })?;
+        let finished = self.runner.run(Launch::new(invocation, &limits, true))?;
         self.end_processes();
         self.runner.sandbox.reset()?;
         Ok(finished)
@@ -160,7 +175,7 @@ impl Bench {
     fn launch<'a>(&self, step: &'a Step, profile: &'a Profile, limits: &'a Limits) -> Launch<'a> {
         let stops_early = self.execution.uses(Technique::EarlyStop) && self.relocation.is_none();
         let expected = if stops_early { profile.expected.as_ref().map(|expected| &expected.output) } else { None };
-        Launch { invocation: &step.invocation, limits, separate_stderr: step.oracle.keeps_streams_apart(), expected }
+        Launch { expected, ..Launch::new(&step.invocation, limits, step.oracle.keeps_streams_apart()) }
     }
 
     fn judged(&mut self, step: &Step, profile: &Profile, mut finished: Finished, start: Start) -> Trial {
@@ -217,7 +232,10 @@ impl Bench {
                 continue;
             }
             lay_out_files(step)?;
-            let finished = self.runner.run(self.launch(step, profile, &limits_of(step, profile)))?;
+            let limits = limits_of(step, profile);
+            let is_doomed = |output: &Output| setup.is_doomed(output);
+            let finished =
+                self.runner.run(Launch { is_doomed: Some(&is_doomed), ..self.launch(step, profile, &limits) })?;
             cpu += finished.cpu;
             wall += finished.wall;
             memory = memory.max(finished.memory);
@@ -226,7 +244,7 @@ impl Bench {
         let mut trial = trials.pop().expect("the last step is the test's own");
         trial.finished = Finished { cpu, wall, memory, ..trial.finished };
         for invocation in &profile.test.cleanup {
-            self.runner.run(Launch { invocation, limits: &profile.limits, separate_stderr: false, expected: None })?;
+            self.runner.run(Launch::new(invocation, &profile.limits, false))?;
         }
         family::end_all();
         Ok(trial)
@@ -247,7 +265,7 @@ impl Bench {
 
     /// Makes `runs` without a fork each. The result stops at the first that was not made, and holds `None` for one that
     /// needs a process of its own.
-    pub fn replay(&mut self, profile: &Profile, runs: &[[Option<Switch>; 2]]) -> Result<Vec<Option<Judgement>>> {
+    pub fn replay(&mut self, profile: &Profile, runs: &[[Option<Switch>; 2]]) -> Result<Vec<Option<Trial>>> {
         self.start_server(profile, 0)?;
         let step = &profile.test.step;
         let limits = limits_of(step, profile);
@@ -255,14 +273,14 @@ impl Bench {
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(Vec::new()) };
         lay_out_files(step)?;
         let finished = server.replay(control, launch, runs, profile.step_limit)?;
-        let mut judgements = Vec::new();
+        let mut trials = Vec::new();
         for finished in finished {
-            judgements.push(finished.map(|finished| self.judged(step, profile, finished, Start::Served).judgement));
+            trials.push(finished.map(|finished| self.judged(step, profile, finished, Start::Served)));
         }
         if self.runner.sandbox.reset()? {
             self.end_processes();
         }
-        Ok(judgements)
+        Ok(trials)
     }
 
     /// `None` if no server could do it.
@@ -292,7 +310,8 @@ impl Bench {
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(None) };
         control.prepare(setup.watching, profile.step_limit, setup.record_reach, server.step);
         lay_out_files(&profile.test.step)?;
-        let finished = server.fork(control, launch)?;
+        let is_doomed = |output: &Output| setup.is_doomed(output);
+        let finished = server.fork(control, Launch { is_doomed: Some(&is_doomed), ..launch })?;
         if finished.is_none() {
             self.runner.sandbox.reset()?;
         }

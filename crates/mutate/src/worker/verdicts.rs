@@ -3,7 +3,7 @@
 //! The mutants of a site share runs: one leads, and the others follow for as long as they compute the same values.
 //! Those still following at the end have had the very same run, and so have the leader's verdict.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -13,10 +13,12 @@ use super::replays;
 use super::stack;
 use super::trial::{Bench, Setup, Trial};
 use crate::judge::Judgement;
+use crate::judge::parts::{FatalFailures, ReportedFailures};
 use sievert_model::options::Technique;
 use sievert_model::switch::Switch;
 use sievert_model::verdict::{Cause, Outcome};
 use sievert_sys::control::{Control, MOST_IN_RUN, Watch, Watching};
+use sievert_sys::run::End;
 
 /// After this long a worker hands back what it has, so that it is saved.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -29,6 +31,9 @@ const INQUIRY: usize = 20;
 
 /// With fewer runs to come, moving the fork server on costs more than it saves.
 const RUNS_PER_PAUSE: usize = 3;
+
+/// A shorter run would be over before it could be stopped.
+const WORTH_STOPPING: Duration = Duration::from_millis(50);
 
 /// Why a test's verdicts cannot be had.
 enum Halt {
@@ -47,6 +52,7 @@ struct Examiner<'a> {
     profile: &'a Profile,
     kills: &'a mut usize,
     original_depth: &'a mut Option<u32>,
+    fatal_failures: &'a mut FatalFailures,
     deadline: Instant,
 }
 
@@ -58,6 +64,7 @@ pub struct Experience {
     needs_forks: bool,
     /// How deep the original's stack gets, once that has mattered.
     original_depth: Option<u32>,
+    fatal_failures: FatalFailures,
 }
 
 pub fn of(
@@ -68,6 +75,7 @@ pub fn of(
 ) -> Result<Verdicts> {
     let nothing_known = |group: &SharingGroup| GroupOutcomes {
         outcomes: vec![Outcome::Unknown; group.switches.len()],
+        killed_in: BTreeMap::new(),
         strays: Some(BTreeSet::new()),
         too_deep: Vec::new(),
     };
@@ -75,8 +83,9 @@ pub fn of(
     if !experience.needs_forks {
         experience.needs_forks = !replays::fill(bench, profile, groups, &mut found)?;
     }
-    let Experience { kills, original_depth, .. } = experience;
-    let mut examiner = Examiner { bench, profile, kills, original_depth, deadline: Instant::now() + PATIENCE };
+    let Experience { kills, original_depth, fatal_failures, .. } = experience;
+    let deadline = Instant::now() + PATIENCE;
+    let mut examiner = Examiner { bench, profile, kills, original_depth, fatal_failures, deadline };
     for (index, (group, found)) in groups.iter().zip(&mut found).enumerate() {
         match examiner.complete(group, found, groups.len() - index) {
             Ok(()) => {}
@@ -131,7 +140,8 @@ impl Examiner<'_> {
         moment: u32,
         found: &mut GroupOutcomes,
     ) -> Result<(), Halt> {
-        let setup = |watches| Setup { watching: Watching::These(watches), record_reach: false, moment };
+        let fatal_failures = Some(&self.fatal_failures.clone());
+        let setup = |watches| Setup { watching: Watching::These(watches), record_reach: false, moment, fatal_failures };
         let followed = watches(group, leader, followers);
         let alone = watches(group, leader, &[]);
 
@@ -150,10 +160,29 @@ impl Examiner<'_> {
             return Ok(());
         }
         let outcome = self.confirmed(&trial, setup(&alone))?;
+        let parts = trial.parts_to_blame(self.profile);
         for index in sharers {
-            found.outcomes[index] = outcome;
+            match outcome {
+                Outcome::Killed(cause) => found.enter_kill(index, cause, parts.clone()),
+                outcome => found.outcomes[index] = outcome,
+            }
         }
+        self.learn_from(&trial);
         Ok(())
+    }
+
+    /// Notes which reported failures have made the test fail, if its later runs may be stopped at those.
+    fn learn_from(&mut self, trial: &Trial) {
+        let Profile { test, cost, parts_failing_anyway, can_serve, .. } = self.profile;
+        let execution = &self.bench.execution;
+        // In research mode, every part that fails is to be named.
+        let is_wanted = execution.uses(Technique::EarlyStop) && !execution.research && *cost > WORTH_STOPPING;
+        let is_safe = parts_failing_anyway.is_empty() && test.setup.is_empty() && test.step.oracle.goes_by_status();
+        let has_failed_by_itself =
+            trial.judgement == Judgement::Failed(Cause::Exit) && matches!(trial.finished.end, End::Exited(_));
+        if is_wanted && is_safe && has_failed_by_itself {
+            self.fatal_failures.learn(ReportedFailures::in_output(&trial.finished.output), *can_serve);
+        }
     }
 
     /// The outcome of `trial`, checked as far as the test's record calls for.

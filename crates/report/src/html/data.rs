@@ -234,13 +234,15 @@ fn operator(name: &str, tally: &Tally) -> Value {
 
 /// With its column of the kill matrix, in the order of the page's mutants.
 fn test(report: &Report, kills: &TestKills) -> Value {
+    let stored = &kills.test.column;
     let mut column = Column::default();
     for (index, row) in report.rows.iter().enumerate() {
-        column.set(index, kills.test.column.get(row.number));
+        column.set_with_parts(index, stored.get(row.number), stored.parts_that_kill(row.number));
     }
     let summary = report.session.case(&kills.test.name).map(CaseSummary::of);
     let more = json!({
         "outcomes": hex::encode(column.encode()),
+        "killed_in": column.killed_in,
         "arguments": summary.as_ref().map(|summary| &summary.arguments),
         "case": summary,
     });

@@ -55,13 +55,17 @@ export const testName = (test) => {
   ];
 };
 
+/** @type {(test: Test, mutant: Mutant) => Child} */
+const failedParts = (test, mutant) =>
+  test.killed_in[mutant.index]?.map((part, index) => [index === 0 ? " in " : ", ", code(part)]);
+
 /** The tests that met it, by what they saw. @type {(results: Results, mutant: Mutant) => Child} */
 const meetings = (results, mutant) =>
   MEETINGS.map(({ name, title, holds }) => {
     const tests = usableTests(results).filter((test) => holds(columnOf(test, results.mutants.length)[mutant.index]));
     if (tests.length === 0) return null;
     const { shown, more } = paged(`${name}-${mutant.id}`, tests, FIRST_TESTS);
-    const items = shown.map((test) => h("li", {}, testName(test)));
+    const items = shown.map((test) => h("li", {}, testName(test), failedParts(test, mutant)));
     const heading = h("p", { class: "caption" }, `${title} ${counted(tests.length, "test")}`);
     return [heading, h("ul", { class: "tests" }, items), more];
   });

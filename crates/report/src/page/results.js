@@ -41,6 +41,7 @@
  * @property {number} avoided
  * @property {number} not_run
  * @property {string} outcomes
+ * @property {Record<number, string[]>} killed_in By a mutant's index: the parts of the test that failed.
  * @property {Uint8Array} [column]
  */
 

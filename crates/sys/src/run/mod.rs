@@ -48,6 +48,9 @@ pub enum End {
 }
 
 impl End {
+    /// Its output had shown that it would exit with a failing status.
+    pub const STOPPED_AS_DOOMED: Self = Self::Stopped(Cause::Exit);
+
     /// `status` is as `wait` gives it.
     pub(crate) fn from_status(status: i32) -> Self {
         if libc::WIFEXITED(status) {
@@ -78,7 +81,7 @@ impl fmt::Display for End {
             Self::Exited(status) => write!(f, "exit status {status}"),
             Self::Signalled(signal) => write!(f, "ended by signal {signal}"),
             Self::Stopped(Cause::Timeout) => write!(f, "stopped for running too long"),
-            Self::Stopped(Cause::Output) => write!(f, "stopped for its output"),
+            Self::Stopped(Cause::Output | Cause::Exit) => write!(f, "stopped for its output"),
             Self::Stopped(_) => write!(f, "stopped for using too much memory, output or file space"),
         }
     }
@@ -106,4 +109,13 @@ pub struct Launch<'a> {
     pub separate_stderr: bool,
     /// The run is stopped once its output departs from this.
     pub expected: Option<&'a Output>,
+    /// The run is stopped once this finds, from its output so far, that it is sure to fail.
+    pub is_doomed: Option<&'a dyn Fn(&Output) -> bool>,
+}
+
+impl<'a> Launch<'a> {
+    /// A run that only its limits can stop.
+    pub fn new(invocation: &'a Invocation, limits: &'a Limits, separate_stderr: bool) -> Self {
+        Self { invocation, limits, separate_stderr, expected: None, is_doomed: None }
+    }
 }

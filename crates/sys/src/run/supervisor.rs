@@ -32,6 +32,9 @@ pub struct Supervisor<'a> {
     /// By stream: how much of the output has been compared with what is expected.
     compared: [usize; 2],
     has_wrong_output: bool,
+    /// Whether there is output that `Launch::is_doomed` has not seen.
+    has_fresh_output: bool,
+    is_doomed: bool,
     meter: Meter,
     /// When to decide next whether the run may go on.
     next_look: Instant,
@@ -56,6 +59,8 @@ impl<'a> Supervisor<'a> {
             output: Output::default(),
             compared: [0, 0],
             has_wrong_output: false,
+            has_fresh_output: false,
+            is_doomed: false,
             meter: Meter::new(now),
             next_look: now + TICK,
         }
@@ -91,6 +96,7 @@ impl<'a> Supervisor<'a> {
                 break ending;
             }
         };
+        let end = if self.is_doomed && end == End::Signalled(libc::SIGKILL) { End::STOPPED_AS_DOOMED } else { end };
         Ok(Finished { end, output: self.output, cpu: usage.cpu, wall: started.elapsed(), memory: usage.memory })
     }
 
@@ -122,6 +128,7 @@ impl<'a> Supervisor<'a> {
 
         let fresh = self.compared[stream]..output.len();
         self.compared[stream] = output.len();
+        self.has_fresh_output |= !fresh.is_empty();
         if let Some(expected) = self.launch.expected
             && !self.has_wrong_output
             && expected[stream].get(fresh.clone()) != Some(&output[fresh])
@@ -146,11 +153,22 @@ impl<'a> Supervisor<'a> {
         if self.has_wrong_output {
             return Some(Cause::Output);
         }
+        self.end_if_doomed();
         let usage = family::usage(self.server);
         let now = Instant::now();
         self.meter.note(usage, now);
         self.next_look = now + TICK;
         self.meter.passed_limit(limits)
+    }
+
+    /// A fork server is spared, since it may have taken long to reach its pause. It reports the run's end as usual.
+    fn end_if_doomed(&mut self) {
+        if std::mem::take(&mut self.has_fresh_output) {
+            self.is_doomed |= self.launch.is_doomed.is_some_and(|is_doomed| is_doomed(&self.output));
+        }
+        if self.is_doomed {
+            family::kill_all_but(self.server);
+        }
     }
 }
 
