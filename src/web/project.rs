@@ -17,11 +17,11 @@ pub struct ServedProject {
     root: PathBuf,
     store_dir: PathBuf,
     jobs: Option<usize>,
-    named: Mutex<Option<Named>>,
+    named: Mutex<Option<NamedSession>>,
 }
 
 /// The test session that `--session` or `sievert.toml` names. It is shown until it is deleted, or another is chosen.
-struct Named {
+struct NamedSession {
     name: String,
     has_existed: bool,
     /// The store's current test session when the server started.
@@ -48,24 +48,24 @@ impl ServedProject {
         if let Some(name) = session {
             let sessions = Sessions::read(store_dir)?;
             let has_existed = sessions.names.contains(&name);
-            named = Some(Named { name, has_existed, current_at_start: sessions.current });
+            named = Some(NamedSession { name, has_existed, current_at_start: sessions.current });
         }
         Ok(Self { root: root.to_owned(), store_dir: store_dir.to_owned(), jobs, named: Mutex::new(named) })
     }
 
-    fn named(&self) -> MutexGuard<'_, Option<Named>> {
+    fn named_session(&self) -> MutexGuard<'_, Option<NamedSession>> {
         self.named.lock().expect("no thread panicked")
     }
 
     /// From this call on, the store's current test session is the one that is shown.
     pub fn follow_current(&self) {
-        *self.named() = None;
+        *self.named_session() = None;
     }
 
     /// `None` leaves the choice to the command.
     fn shown_session(&self) -> Result<Option<String>> {
         let sessions = Sessions::read(&self.store_dir)?;
-        let mut guard = self.named();
+        let mut guard = self.named_session();
         if let Some(named) = guard.as_mut() {
             let exists = sessions.names.contains(&named.name);
             let is_deleted = named.has_existed && !exists;
@@ -117,6 +117,6 @@ impl ServedProject {
             Ok(file) if file.len() > 0 => Some((file.ino(), file.len(), file.mtime(), file.mtime_nsec())),
             _ => None,
         });
-        format!("{:x}", digest((stamps, self.named().is_some())))
+        format!("{:x}", digest((stamps, self.named_session().is_some())))
     }
 }

@@ -100,9 +100,14 @@ impl Binary {
         self.text.starts_with(['/', '%'])
     }
 
-    /// The precedence that its left and right operands need to stand without parentheses.
-    pub fn needs(self) -> (u8, u8) {
-        if self.assigns() { (precedence::PREFIX, self.precedence) } else { (self.precedence, self.precedence + 1) }
+    /// The precedence that its left operand needs to stand without parentheses.
+    pub fn left_needs(self) -> u8 {
+        if self.assigns() { precedence::PREFIX } else { self.precedence }
+    }
+
+    /// The precedence that its right operand needs to stand without parentheses.
+    pub fn right_needs(self) -> u8 {
+        if self.assigns() { self.precedence } else { self.precedence + 1 }
     }
 
     /// The type of `left op right`, or `None` where C forbids it.

@@ -380,10 +380,8 @@ impl Tree {
         let Some((parent, index)) = self.slot(id) else { return precedence::COMMA };
         let is_first = index == 0;
         match self[parent].kind {
-            Kind::Binary(binary) => {
-                let (left_needs, right_needs) = binary.needs();
-                if is_first { left_needs } else { right_needs }
-            }
+            Kind::Binary(binary) if is_first => binary.left_needs(),
+            Kind::Binary(binary) => binary.right_needs(),
             Kind::Conditional if is_first => precedence::LOGICAL_OR,
             Kind::Conditional => precedence::CONDITIONAL,
             Kind::Call | Kind::Index | Kind::Member { .. } if is_first => precedence::POSTFIX,

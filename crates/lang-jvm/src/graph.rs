@@ -41,6 +41,13 @@ struct References {
     blind_spots: BTreeSet<&'static str>,
 }
 
+#[derive(Clone, Copy)]
+pub struct ReachedNode {
+    pub node: u32,
+    /// One of the nodes that refer to it.
+    pub referrer: u32,
+}
+
 impl ClassGraph {
     /// The graph of all that `tests` can reach. A class that is absent has a node too, since it may appear.
     pub fn build<'a>(class_path: &ClassPath, tests: impl Iterator<Item = &'a str>) -> Result<Self> {
@@ -65,21 +72,21 @@ impl ClassGraph {
         self.nodes.values()
     }
 
-    /// The nodes that the test reaches, nearest first, each with one that refers to it. The test comes with itself.
-    pub fn reach(&self, test: &str) -> Vec<(u32, u32)> {
+    /// The nodes that the test reaches, nearest first. The first is its own class, as its own referrer.
+    pub fn reach(&self, test: &str) -> Vec<ReachedNode> {
         let Some(start) = self.nodes.number_of(&Dependency::new(DependencyKind::Class, test)) else {
             return Vec::new();
         };
         let mut is_reached = vec![false; self.edges.len()];
         is_reached[start as usize] = true;
         // The result is also the queue of this breadth-first search.
-        let mut reached = vec![(start, start)];
+        let mut reached = vec![ReachedNode { node: start, referrer: start }];
         let mut next = 0;
-        while let Some(&(from, _)) = reached.get(next) {
+        while let Some(&ReachedNode { node: from, .. }) = reached.get(next) {
             for &to in &self.edges[from as usize] {
                 if !is_reached[to as usize] {
                     is_reached[to as usize] = true;
-                    reached.push((to, from));
+                    reached.push(ReachedNode { node: to, referrer: from });
                 }
             }
             next += 1;
@@ -91,7 +98,7 @@ impl ClassGraph {
     pub fn blind_spot(&self, test: &str) -> Option<String> {
         let mut seen_kinds = BTreeSet::new();
         let mut descriptions = Vec::new();
-        for (node, _) in self.reach(test) {
+        for ReachedNode { node, .. } in self.reach(test) {
             for &kind in &self.blind_spots[node as usize] {
                 if seen_kinds.insert(kind) {
                     descriptions.push(format!("{kind} in {}", self.nodes[node].name));

@@ -57,7 +57,15 @@ pub struct Before {
 #[derive(Clone, Default)]
 struct Users {
     all: Vec<usize>,
+    /// Those of them that did not use it so before the launch.
     new: Vec<usize>,
+}
+
+/// All the tests that use one state.
+#[derive(Clone, Default)]
+struct Sharers {
+    readers: Users,
+    writers: Users,
 }
 
 impl Users {
@@ -99,7 +107,7 @@ impl Before {
                 note(reader, writer);
             }
         }
-        for (state, (readers, writers)) in records.states.iter().zip(self.users(records)) {
+        for (state, Sharers { readers, writers }) in records.states.iter().zip(self.sharers(records)) {
             if !carries(state) {
                 continue;
             }
@@ -120,20 +128,25 @@ impl Before {
         records.states = states.values().to_vec();
     }
 
-    /// The readers and the writers of each of the records' states.
-    fn users(&self, records: &Records) -> Vec<(Users, Users)> {
+    /// For each of the records' states.
+    fn sharers(&self, records: &Records) -> Vec<Sharers> {
         let numbers: HashMap<&String, u32> = records.states.iter().zip(0..).collect();
-        let renumbered: Vec<_> = self.states.iter().map(|state| numbers.get(state).copied()).collect();
-        let mut users = vec![(Users::default(), Users::default()); records.states.len()];
+        let renumbered: Vec<Option<u32>> = self.states.iter().map(|state| numbers.get(state).copied()).collect();
+        let mut sharers = vec![Sharers::default(); records.states.len()];
         for (test, record) in records.tests.iter().enumerate() {
-            let earlier = self.uses.get(&record.test).map_or(&[][..], Vec::as_slice);
-            let earlier_states = |is_so_used: fn(&&StateUse) -> bool| -> HashSet<u32> {
-                earlier.iter().filter(is_so_used).filter_map(|used| renumbered[used.state as usize]).collect()
-            };
-            let read_before = earlier_states(|used| used.reads);
-            let written_before = earlier_states(|used| used.writes);
+            let mut read_before = HashSet::new();
+            let mut written_before = HashSet::new();
+            for earlier in self.uses.get(&record.test).into_iter().flatten() {
+                let Some(state) = renumbered[earlier.state as usize] else { continue };
+                if earlier.reads {
+                    read_before.insert(state);
+                }
+                if earlier.writes {
+                    written_before.insert(state);
+                }
+            }
             for used in &record.state {
-                let (readers, writers) = &mut users[used.state as usize];
+                let Sharers { readers, writers } = &mut sharers[used.state as usize];
                 if used.reads {
                     readers.add(test, !read_before.contains(&used.state));
                 }
@@ -142,11 +155,12 @@ impl Before {
                 }
             }
         }
+        // The lost writer may have undone what the others write, so that is new to the readers.
         for state in self.states_that_lost_a_writer(records, &renumbered) {
-            let (_, writers) = &mut users[state as usize];
+            let writers = &mut sharers[state as usize].writers;
             writers.new = writers.all.clone();
         }
-        users
+        sharers
     }
 
     /// `renumbered` gives the number in `records` of each earlier state that some test still uses.

@@ -44,6 +44,13 @@ pub fn scratch_of(home: &Path) -> PathBuf {
     home.with_extension("run")
 }
 
+pub struct Relocations {
+    /// To the paths that a worker has.
+    pub inward: Relocation,
+    /// Back to those that Sievert knows.
+    pub outward: Relocation,
+}
+
 impl Config {
     /// A sandbox around `home`, with nothing opened up.
     pub fn new(home: PathBuf, isolation: Isolation) -> Self {
@@ -74,19 +81,19 @@ impl Config {
 
     /// How paths change on their way to this worker, and back; `None` if they do not. Only their last two names are
     /// matched, because build tools escape any special characters in the rest.
-    pub fn relocations(&self) -> Option<(Relocation, Relocation)> {
+    pub fn relocations(&self) -> Option<Relocations> {
         let home = last_two_names(&self.home);
         let live = last_two_names(&self.live());
         if home == live {
             return None;
         }
-        Some((Relocation::new(&home, &live), Relocation::new(&live, &home)))
+        Some(Relocations { inward: Relocation::new(&home, &live), outward: Relocation::new(&live, &home) })
     }
 
     /// `env`, with the paths in it as this worker has them.
     fn relocated_env(&self) -> Vec<(String, Option<String>)> {
         let mut env = self.env.clone();
-        if let Some((inward, _)) = self.relocations() {
+        if let Some(Relocations { inward, .. }) = self.relocations() {
             for value in env.iter_mut().filter_map(|(_, value)| value.as_mut()) {
                 *value = inward.apply_to_text(value);
             }
@@ -183,7 +190,7 @@ impl Sandbox {
         fs::create_dir_all(&temporary)?;
 
         let view = match (&config.pristine, config.relocations()) {
-            (Some(pristine), Some((inward, _))) => {
+            (Some(pristine), Some(Relocations { inward, .. })) => {
                 View::Copy(Box::new(CopyView::new(pristine, &live, scratch.join("stash"), inward)?))
             }
             _ => View::Direct,

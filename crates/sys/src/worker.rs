@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::requests::{Answer, Client, ProcessRole, Requests};
 use crate::run::ProcessRunner;
-use crate::sandbox::{Config, Sandbox};
+use crate::sandbox::{Config, Relocations, Sandbox};
 
 pub struct Worker(Client);
 
@@ -46,7 +46,7 @@ pub fn serve<Q: DeserializeOwned, A: Serialize, H: FnMut(Q) -> Result<A>>(
     let _ = requests.answer(Ok(Answer::plain(())));
 
     // A worker with a copy of its own has its own paths, which the other side never sees.
-    if let Some((inward, outward)) = config.relocations() {
+    if let Some(Relocations { inward, outward }) = config.relocations() {
         requests.relocate(inward, outward);
     }
     requests.serve(|request| handle(request).map(Answer::plain))

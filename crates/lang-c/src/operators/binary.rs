@@ -65,11 +65,10 @@ pub fn operator_span(site: Site) -> Option<Span> {
 fn with_operator(site: Site, old: Binary, new: Binary) -> Option<Vec<u8>> {
     let left = site.child(0)?;
     let right = site.child(1)?;
-    let (left_needs, right_needs) = new.needs();
     let text = site.edited(&[
-        (left.span()?, &left.operand(left_needs)?),
+        (left.span()?, &left.operand(new.left_needs())?),
         (operator_span(site)?, new.text.as_bytes()),
-        (right.span()?, &right.operand(right_needs)?),
+        (right.span()?, &right.operand(new.right_needs())?),
     ])?;
     let binds_more_loosely = new.precedence < old.precedence;
     Some(if binds_more_loosely { site.fitted(&text, new.precedence) } else { text })

@@ -56,7 +56,7 @@ struct WorkerState {
 /// The command `__worker`.
 pub fn serve() -> Result<()> {
     worker::serve(|runner, config| {
-        let outward = config.relocations().map(|(_, outward)| outward);
+        let outward = config.relocations().map(|relocations| relocations.outward);
         let shares_state = !config.writable.is_empty();
         let bench = Bench::new(runner, outward, shares_state);
         let mut state = WorkerState { bench, profile: None, experience: HashMap::new() };

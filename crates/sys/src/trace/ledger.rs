@@ -154,7 +154,12 @@ impl TraceLedger {
 
     /// Notes a call that succeeds only if the folder is empty.
     pub fn needs_empty(&mut self, found: &Resolved) {
-        if !self.pass(found) || !self.history(&found.path, found.stamp).is_some_and(|history| history.lacks_entries()) {
+        if !self.pass(found) {
+            return;
+        }
+        let Some(history) = self.history(&found.path, found.stamp) else { return };
+        // A folder whose entries are an input already, or are the processes' own, has nothing more to tell.
+        if !history.lacks_entries() {
             return;
         }
         if self.attempts.contains_key(found.path.as_os_str()) {

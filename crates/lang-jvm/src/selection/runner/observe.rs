@@ -7,7 +7,7 @@ use sievert_select::checksums;
 use super::{EndedLaunch, LaunchRunner};
 use crate::checksums::{Jvm, NESTED_CHOICE, TOOLCHAIN};
 use crate::classpath::ClassPath;
-use crate::graph::ClassGraph;
+use crate::graph::{ClassGraph, ReachedNode};
 use crate::observe::{Exemptions, observe};
 use crate::selection::verdicts::LaunchVerdicts;
 use crate::trace::JvmTrace;
@@ -132,8 +132,8 @@ fn reachable(class_path: &ClassPath, verdicts: &LaunchVerdicts, empty: &[String]
         graph.nodes().iter().map(|node| observations.routes.intern(Route::Reference(node.name.clone()))).collect();
     for observation in &mut observations.tests {
         let reached = graph.reach(&observation.test);
-        for &(node, referrer) in &reached {
-            let (own_class, _) = reached[0];
+        for &ReachedNode { node, referrer } in &reached {
+            let own_class = reached[0].node;
             let route = if referrer == own_class { direct } else { by_reference_from[referrer as usize] };
             observation.dependencies.push((node, route));
         }
