@@ -86,18 +86,22 @@ def report(costs: dict[str, list[Cost]], builds: list[Build], compared: list[str
         harness.print_against_baseline(f"{name}, CPU", {build: medians[build.label(name)] for build in builds})
 
 
-def measure_analysis(subjects: list[Subject], ekstazi: str, runs: int, tests: int) -> None:
+def measure_analysis(subjects: list[Subject], ekstazi: Path | None, runs: int, tests: int) -> None:
     current = subjects[-1]
-    checker = ["java", "-cp", ekstazi, "org.ekstazi.check.AffectedChecker", ".ekstazi"]
-    variants: dict[str, Callable[[], Cost]] = {"Ekstazi, analysis": partial(measure, checker, current.tree)}
+    checker = ["java", "-cp", str(ekstazi), "org.ekstazi.check.AffectedChecker", ".ekstazi"]
+    variants: dict[str, Callable[[], Cost]] = {}
+    if ekstazi:
+        variants["Ekstazi, analysis"] = partial(measure, checker, current.tree)
     for subject in subjects:
         # The records must be those of this environment and this binary.
         subject.run("test")
         variants[subject.build.label(ANALYSIS)] = partial(subject.run, "affected")
     report(harness.take_turns(variants, runs), [subject.build for subject in subjects], [ANALYSIS])
-    unaffected = subprocess.check_output(checker, cwd=current.tree).splitlines()
     selected = subprocess.check_output(current.command("affected"), cwd=current.tree).splitlines()
-    print(f"with nothing changed, Ekstazi skips {len(unaffected)} and Sievert {tests - len(selected)}")
+    print(f"with nothing changed, Sievert skips {tests - len(selected)}")
+    if ekstazi:
+        unaffected = subprocess.check_output(checker, cwd=current.tree).splitlines()
+        print(f"with nothing changed, Ekstazi skips {len(unaffected)}")
 
 
 def main() -> None:
@@ -105,12 +109,12 @@ def main() -> None:
     parser.add_argument("project", type=Path)
     parser.add_argument("--tests", type=Path, required=True, help="a file with the names of the test classes")
     parser.add_argument("--libraries", required=True, help="the rest of the tests' class path")
-    parser.add_argument("--ekstazi", type=Path, required=True, help="its agent jar")
+    parser.add_argument("--ekstazi", type=Path, help="its agent jar, to measure beside")
     parser.add_argument("--work", type=Path, required=True, help="not under /tmp, where Ekstazi records nothing")
     parser.add_argument("--java", default="java", metavar="COMMAND", help="as in --java='java -Xmx512m'")
     options = parser.parse_args()
     builds = harness.builds(options)
-    ekstazi = str(options.ekstazi.resolve())
+    ekstazi = options.ekstazi.resolve() if options.ekstazi else None
     java = shlex.split(options.java)
     tests = options.tests.read_text().split()
     junit = ["-cp", f"target/test-classes:target/classes:{options.libraries}", "org.junit.runner.JUnitCore", *tests]
@@ -124,8 +128,9 @@ def main() -> None:
         subject.run("test")
         variants[subject.build.label(FIRST_COLLECTION)] = subject.first_collection
         variants[subject.build.label(LATER_COLLECTION)] = partial(subject.run, "test", "--all")
-    ekstazi_agent = f"-javaagent:{ekstazi}=mode=JUNIT,dependencies.nio=true"
-    variants["Ekstazi, collection with files"] = partial(measure, [*java, ekstazi_agent, *junit], tree, ".ekstazi")
+    if ekstazi:
+        agent = f"-javaagent:{ekstazi}=mode=JUNIT,dependencies.nio=true"
+        variants["Ekstazi, collection with files"] = partial(measure, [*java, agent, *junit], tree, ".ekstazi")
     if options.baseline:
         costs = harness.take_turns(variants, options.runs)
     else:
