@@ -23,6 +23,21 @@ fn the_driver_of_a_test_program_is_left_out_unless_it_is_named() {
 }
 
 #[test]
+fn the_files_in_a_folder_that_is_named_after_their_test_program_are_left_out() {
+    let project = Project::with(&[
+        ("lib.c", TWICE),
+        ("api_test/harness.c", "int differs(int a, int b) { return a - b; }\n"),
+        (
+            "api_test/main.c",
+            "int twice(int), differs(int, int);\nint main(void) { return differs(twice(3), 2 + 4); }\n",
+        ),
+    ]);
+    let build = "cc -o api_test/api_test lib.c api_test/harness.c api_test/main.c";
+    let mutants = project.mutate(&format!("--operators OAAN --build '{build}' --test api_test/api_test"));
+    assert_eq!(functions(&mutants), ["twice"]);
+}
+
+#[test]
 fn a_program_that_tests_give_arguments_is_the_product() {
     let tool = "#include <assert.h>\nint twice(int);\n\
                 int main(int count, char **words) { assert(words); return twice(count) - 4; }\n";

@@ -46,7 +46,7 @@ impl SchemataBuild for Schemata {
         let probes = Probes::new(&job.ledger().session.basis, self);
         probes.enter_unreached(&mut job.ledger(), &mutants);
         let roster = Roster { schemata: self, probes, mutants, followers };
-        Ok(Box::new(SchemataEngine { job, crew, roster, tests: HashMap::new() }))
+        Ok(Box::new(SchemataEngine { job, crew, roster, tests: HashMap::new(), has_begun: false }))
     }
 }
 
@@ -90,6 +90,8 @@ struct SchemataEngine<'a> {
     roster: Roster<'a>,
     /// Those that have passed unmutated.
     tests: HashMap<usize, CalibratedTest>,
+    /// Whether it has said that mutants are running, which a budget's later waves do not repeat.
+    has_begun: bool,
 }
 
 /// The mutants that the engine has taken on, and how an unmutated run shows what they would do.
@@ -111,7 +113,7 @@ enum Prospect {
 
 impl Engine for SchemataEngine<'_> {
     fn calibrate(&mut self, expected: &Expectations, bypasses: &BTreeSet<PathBuf>) -> Result<Vec<FailedTest>> {
-        let Self { job, crew, roster, tests } = self;
+        let Self { job, crew, roster, tests, .. } = self;
         let mut needed = job.ledger().tests_needed(&roster.mutants);
         needed.retain(|test| !tests.contains_key(test));
         let tests = Mutex::new(tests);
@@ -142,13 +144,16 @@ impl Engine for SchemataEngine<'_> {
     }
 
     fn run(&mut self) -> Result<()> {
-        let Self { job, crew, roster, tests } = self;
+        let Self { job, crew, roster, tests, has_begun } = self;
         let left = || job.ledger().work_left(&roster.mutants);
         let total = left();
         if total == 0 {
             return Ok(());
         }
-        (job.events)(Event::Stage("Running mutants".into()));
+        if !*has_begun {
+            (job.events)(Event::Stage("Running mutants".into()));
+            *has_begun = true;
+        }
         let costs = tests.iter().map(|(test, calibrated)| (*test, calibrated.profile.cost)).collect();
         let ranking = Ranking::new(costs, job.execution.uses(Technique::TestOrder));
         let parties = roster.parties(&job.ledger());

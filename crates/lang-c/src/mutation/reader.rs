@@ -357,7 +357,7 @@ impl Reader<'_> {
         let mut has_other_function = false;
         for (path, file) in &mut sources.files {
             file.test_functions = programs.test_functions(file);
-            if programs.is_driver(file) && !self.scope.named.contains(&path.into()) {
+            if programs.own(file) && !self.scope.named.contains(&path.into()) {
                 drivers.push(path.clone());
             } else {
                 has_other_function |= file.views.iter().any(|view| view.functions().next().is_some());

@@ -47,6 +47,11 @@ impl<'a> TestPrograms<'a> {
         if !functions(file).any(|(_, tree)| &*tree.name == "main") {
             return Vec::new();
         }
+        self.tests_that_hold(file)
+    }
+
+    /// The programs that the file is linked into directly, if they are all tests.
+    fn tests_that_hold(&self, file: &CFile) -> Vec<PathBuf> {
         let mut programs = Vec::new();
         for reader in file.readers.iter().map(|index| &self.compiles[*index]) {
             let holds_it =
@@ -57,8 +62,21 @@ impl<'a> TestPrograms<'a> {
         if programs.iter().all(|program| self.paths.contains(program)) { programs } else { Vec::new() }
     }
 
+    /// Whether the whole file is test code.
+    pub fn own(&self, file: &CFile) -> bool {
+        self.is_driver(file) || self.is_in_folder_of_its_test(file)
+    }
+
+    /// As `api_test/harness.c` is, if it goes only into the test program `api_test`.
+    fn is_in_folder_of_its_test(&self, file: &CFile) -> bool {
+        let programs = self.tests_that_hold(file);
+        let folder = Path::new(&file.source.path).parent().filter(|folder| has_name_of_test(folder));
+        let Some(folder) = folder else { return false };
+        !programs.is_empty() && programs.iter().all(|program| program.file_name() == folder.file_name())
+    }
+
     /// Whether the file is nothing but the driver of test programs.
-    pub fn is_driver(&self, file: &CFile) -> bool {
+    fn is_driver(&self, file: &CFile) -> bool {
         let programs = self.led_by(file);
         let test_functions = self.test_functions(file);
         // Another file may call an external function, which makes this one a library too.
@@ -104,8 +122,8 @@ fn is_static(text: &Text, tree: &Tree) -> bool {
     text.words(Span::new(tree.span.start, tree[Tree::ROOT].span.start)).any(|word| word == b"static")
 }
 
-fn has_name_of_test(program: &Path) -> bool {
-    program.file_name().is_some_and(|name| is_about_tests(&name.to_string_lossy()))
+fn has_name_of_test(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| is_about_tests(&name.to_string_lossy()))
 }
 
 /// Only a macro counts, or `assert` itself: a function such as `check_input` may well be the product's.
