@@ -102,12 +102,7 @@ impl Jvm<'_> {
     /// The files on disk behind a class or a resource.
     pub fn files_of(&self, Dependency { kind, name }: &Dependency) -> Vec<PathBuf> {
         match kind {
-            DependencyKind::Class
-            | DependencyKind::Lines
-            | DependencyKind::Library
-            | DependencyKind::Shape
-            | DependencyKind::Declarations
-            | DependencyKind::Method => {
+            kind if kind.is_about_class() => {
                 let class = class_of(name);
                 Vec::from_iter(self.class_path.place_of(class).map(|place| place.file_of(&class_file(class))))
             }

@@ -88,6 +88,11 @@ pub enum DependencyKind {
 }
 
 impl DependencyKind {
+    /// Whether its name is that of a class of the JVM, or of one of its methods.
+    pub fn is_about_class(self) -> bool {
+        matches!(self, Self::Class | Self::Lines | Self::Library | Self::Shape | Self::Declarations | Self::Method)
+    }
+
     /// Whether a dependency of this kind is named by a path, and says something of what is there.
     pub fn is_about_path(self) -> bool {
         matches!(

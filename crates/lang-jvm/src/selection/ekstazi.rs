@@ -78,12 +78,7 @@ fn url(dependency: &Dependency, root: &Path, class_path: &ClassPath) -> Option<S
     let Dependency { kind, name } = dependency;
     let (place, entry) = match kind {
         kind if kind.is_about_path() => return Some(file_url(&root.join(name))),
-        DependencyKind::Class
-        | DependencyKind::Lines
-        | DependencyKind::Library
-        | DependencyKind::Shape
-        | DependencyKind::Declarations
-        | DependencyKind::Method => {
+        kind if kind.is_about_class() => {
             let class = class_of(name);
             (class_path.place_of(class)?, class_file(class))
         }
