@@ -202,6 +202,7 @@ pub enum Isolation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Technique {
+    BuildOnce,
     Pruning,
     ForkServer,
     Replay,
@@ -210,6 +211,7 @@ pub enum Technique {
     SplitStream,
     EarlyStop,
     TestOrder,
+    Parts,
 }
 
 impl Execution {

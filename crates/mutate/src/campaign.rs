@@ -14,11 +14,11 @@ use sievert_model::budget::Budget;
 use sievert_model::case::Draft;
 use sievert_model::event::{Event, Events};
 use sievert_model::mutant::MutantId;
-use sievert_model::options::{Execution, Options};
+use sievert_model::options::{EngineChoice, Execution, Options, Technique};
 use sievert_model::session::{RULES, Runs, Session};
 use sievert_model::wording::counted;
 use sievert_project::scope::Scope;
-use sievert_project::workspace::Workspace;
+use sievert_project::workspace::{Shortcuts, Workspace, is_projects_failure};
 use sievert_store::Store;
 
 pub use self::checks::check_tests_remain;
@@ -36,6 +36,15 @@ pub enum Goal {
     /// Stop before the first mutant would run.
     Estimate,
     Run,
+}
+
+/// What one run is to do.
+struct Aim<'a> {
+    goal: Goal,
+    /// Says which mutants it is about, if not all.
+    only: &'a dyn Fn(&Session) -> Option<HashSet<MutantId>>,
+    /// That of its `--budget`.
+    deadline: Option<Instant>,
 }
 
 /// The caller holds the store's lock.
@@ -59,6 +68,10 @@ pub struct Conclusion {
 impl<'a> Campaign<'a> {
     /// Builds the unmutated project, and brings the cases in line with it and with the `--cases` file.
     pub fn original(&self, session: &mut Session) -> Result<Original<'a>> {
+        self.original_with(Shortcuts::None, session)
+    }
+
+    fn original_with(&self, shortcuts: Shortcuts, session: &mut Session) -> Result<Original<'a>> {
         let Self { root, languages, options, jobs, events, .. } = *self;
         check_options(options, root)?;
         let mut workspace = Workspace::open(root, self.store.dir(), options, languages.profiles(), jobs)?;
@@ -71,7 +84,7 @@ impl<'a> Campaign<'a> {
         }
         cases::follow_file(session, options.subject.cases.as_deref())?;
         workspace.settle_isolation(options.execution.isolation, events)?;
-        let plain = workspace.plain(events)?;
+        let plain = workspace.plain(shortcuts, events)?;
         let original = Original::new(workspace, scope, plain, languages, options, events)?;
         cases::refresh(&original, session)?;
         Ok(original)
@@ -125,14 +138,36 @@ impl<'a> Campaign<'a> {
 
     /// As `pursue`, but `only` is asked once the mutants are up to date.
     pub fn pursue_some(
-        self,
+        mut self,
         mut session: Session,
         goal: Goal,
-        only: impl FnOnce(&Session) -> Option<HashSet<MutantId>>,
+        only: impl Fn(&Session) -> Option<HashSet<MutantId>>,
     ) -> Result<Conclusion> {
-        let started = Instant::now();
-        let original = self.original_while_warming_up(&mut session)?;
-        let tests = enrol(&mut session, &original)?;
+        let execution = &self.options.execution;
+        let deadline = execution.budget.filter(|_| goal == Goal::Run).map(|Budget(time)| Instant::now() + time);
+        let has_schemata = execution.engine.unwrap_or_default() == EngineChoice::Auto;
+        let may_build_once = has_schemata && execution.uses(Technique::BuildOnce);
+        let shortcuts = if may_build_once { Shortcuts::Allowed } else { Shortcuts::None };
+        let aim = Aim { goal, only: &only, deadline };
+
+        let original = self.original_while_warming_up(shortcuts, &mut session)?;
+        if !original.plain.is_by_ninja {
+            return self.pursue_on(&original, session, &aim);
+        }
+        match self.pursue_on(&original, session.clone(), &aim) {
+            Err(error) if is_projects_failure(&error) => {
+                tracing::info!("with Ninja, {error}");
+                (self.events)(Event::Note("The project fails when Ninja builds it, so make is tried too".into()));
+                original.workspace.forget_plain()?;
+                let original = self.original(&mut session)?;
+                self.pursue_on(&original, session, &aim)
+            }
+            concluded => concluded,
+        }
+    }
+
+    fn pursue_on(&mut self, original: &Original, mut session: Session, aim: &Aim) -> Result<Conclusion> {
+        let tests = enrol(&mut session, original)?;
         check_tests_exist(&session, self.options)?;
         self.begin_run(&mut session);
 
@@ -140,24 +175,23 @@ impl<'a> Campaign<'a> {
         let research = self.options.execution.research;
         let mut ledger = Ledger::new(session, research);
         let mut analyses = None;
-        if ledger.has_pending() || !generate::is_up_to_date(&ledger.session, &original)? {
+        if ledger.has_pending() || !generate::is_up_to_date(&ledger.session, original)? {
             let mut session = ledger.session;
-            analyses = Some(generate::find_mutants(&mut session, &original, &tests)?);
+            analyses = Some(generate::find_mutants(&mut session, original, &tests)?);
             ledger = Ledger::new(session, research);
         }
         ledger.session.state.runs = Runs { executed: 0, reused: reusable_runs(&ledger.session) };
         self.store.save(&ledger.session, analyses.is_some())?;
-        if let Some(ids) = only(&ledger.session) {
+        if let Some(ids) = (aim.only)(&ledger.session) {
             ledger.restrict_to(&ids);
         }
-        if let Some(Budget(time)) = self.options.execution.budget
-            && goal == Goal::Run
-        {
-            ledger.set_deadline(started + time);
+        if let Some(deadline) = aim.deadline {
+            ledger.set_deadline(deadline);
         }
 
         let job = Job {
             workspace: &original.workspace,
+            plain: &original.plain,
             languages: self.languages,
             execution: &self.options.execution,
             tests: &tests,
@@ -167,9 +201,14 @@ impl<'a> Campaign<'a> {
         };
         let has_pending = job.ledger().has_pending();
         let estimate = match analyses {
-            Some(analyses) if has_pending => execute::run(&job, &original, &analyses, goal)?,
+            Some(analyses) if has_pending => execute::run(&job, original, &analyses, aim.goal)?,
             _ => Duration::ZERO,
         };
+        let workspace = &original.workspace;
+        if workspace.stand_in(&workspace.key).is_none() {
+            // Nothing has shown yet that the project builds.
+            workspace.complete_plain(&original.plain, self.events)?;
+        }
         let ledger = job.into_ledger();
         let left_by_budget = ledger.left_by_budget();
         let mut session = ledger.session;
@@ -180,11 +219,11 @@ impl<'a> Campaign<'a> {
             self.store.save(&session, false)?;
         }
         check_tests_remain(&session)?;
-        Ok(Conclusion { session, estimate, files: original.workspace.all_checksums })
+        Ok(Conclusion { session, estimate, files: workspace.all_checksums.clone() })
     }
 
     /// A language's parser can take as long to load as a small program does to build.
-    fn original_while_warming_up(&self, session: &mut Session) -> Result<Original<'a>> {
+    fn original_while_warming_up(&self, shortcuts: Shortcuts, session: &mut Session) -> Result<Original<'a>> {
         // The scope waits for the loading, since a process that exits in the middle of it crashes.
         thread::scope(|scope| {
             if session.entries.is_empty() {
@@ -192,7 +231,7 @@ impl<'a> Campaign<'a> {
                     scope.spawn(|| language.warm_up());
                 }
             }
-            self.original(session)
+            self.original_with(shortcuts, session)
         })
     }
 

@@ -9,7 +9,7 @@ use anyhow::Result;
 use sievert_model::event::{Event, Events};
 use sievert_model::options::Execution;
 use sievert_model::test::Test;
-use sievert_project::workspace::Workspace;
+use sievert_project::workspace::{Plain, Workspace};
 use sievert_store::Store;
 use sievert_sys::interrupt;
 
@@ -23,6 +23,7 @@ const SAVE_EVERY: Duration = Duration::from_millis(400);
 /// What every engine works with.
 pub struct Job<'a> {
     pub workspace: &'a Workspace,
+    pub plain: &'a Plain,
     pub languages: &'a Languages,
     pub execution: &'a Execution,
     /// In the order of the test session's.
@@ -62,8 +63,14 @@ impl Stop {
 impl Crew {
     /// At most `size` workers on the project's own build.
     pub(crate) fn on_plain_build(job: &Job, size: usize) -> Result<Self> {
+        job.workspace.complete_plain(job.plain, job.events)?;
+        Self::without_mutants(job, "plain", size)
+    }
+
+    /// At most `size` workers on the kept build called `build`, in which none of its mutants can be switched on.
+    pub(crate) fn without_mutants(job: &Job, build: &str, size: usize) -> Result<Self> {
         let prepare = WorkerRequest::Prepare { execution: job.execution.clone(), schemata: None };
-        Self::start(job, "plain", size, &prepare)
+        Self::start(job, build, size, &prepare)
     }
 
     /// At most `size` workers on the kept build called `build`.

@@ -18,7 +18,8 @@ pub fn follow(session: &mut Session, original: &Original, tests: &[Test]) -> Res
     // A suite's test may have been left out because it hangs, so it is not run.
     let (runnable, mut forgotten): (Vec<usize>, Vec<usize>) =
         known.into_iter().partition(|test| session.tests[*test].standing == Standing::Usable || tests[*test].is_case());
-    let traces = original.trace(&runnable.iter().map(|test| &tests[*test]).collect::<Vec<_>>())?;
+    let to_trace: Vec<&Test> = runnable.iter().map(|test| &tests[*test]).collect();
+    let traces = original.trace(&to_trace, &session.state.project_key)?;
     for (test, uses) in runnable.into_iter().zip(traces) {
         let may_ask_git = uses.is_none_or(|uses| {
             uses.iter().any(|used| used.path.strip_prefix(workspace.home()).is_ok_and(is_in_git_folder))

@@ -133,7 +133,8 @@ fn forget_tests(session: &mut Session, original: &Original, tests: &[Test], chan
             worth_tracing.push(index);
         }
     }
-    let traces = original.trace(&worth_tracing.iter().map(|index| &tests[*index]).collect::<Vec<_>>())?;
+    let to_trace: Vec<&Test> = worth_tracing.iter().map(|index| &tests[*index]).collect();
+    let traces = original.trace(&to_trace, &session.state.project_key)?;
     let mut unaffected = HashSet::new();
     for (index, uses) in worth_tracing.into_iter().zip(traces) {
         if uses.is_some_and(|uses| !changes.are_among(&uses, &tests[index])) {

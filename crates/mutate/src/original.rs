@@ -94,11 +94,22 @@ impl<'a> Original<'a> {
         items: &[I],
         work: impl Fn(&mut TestWorker, &I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        self.map_on(Crew::on_plain_build, items, work)
+    }
+
+    /// As `map`, with the crew that `start` makes of at most so many workers.
+    fn map_on<I: Sync, T: Send + Sync>(
+        &self,
+        start: impl FnOnce(&Job, usize) -> Result<Crew>,
+        items: &[I],
+        work: impl Fn(&mut TestWorker, &I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         if items.is_empty() {
             return Ok(Vec::new());
         }
         let job = Job {
             workspace: &self.workspace,
+            plain: &self.plain,
             languages: self.languages,
             execution: &self.options.execution,
             tests: &[],
@@ -106,7 +117,7 @@ impl<'a> Original<'a> {
             store: Mutex::new(Store::in_memory()?),
             events: self.events,
         };
-        Crew::on_plain_build(&job, items.len())?.map(&job, items, work)
+        start(&job, items.len())?.map(&job, items, work)
     }
 
     /// Runs the worker's build on `input` so many times. The inner error says why that input cannot judge a mutant.
@@ -131,16 +142,23 @@ impl<'a> Original<'a> {
     }
 
     /// What each test uses. `None` for one that fails, or cannot be traced all the way.
-    pub(crate) fn trace(&self, tests: &[&Test]) -> Result<Vec<Option<Vec<PathUse>>>> {
+    ///
+    /// A test runs alike before and after an edit, up to its first use of what has changed. So in place of a sketch, the
+    /// last real build will do, if it is of the project whose key was `earlier_key`.
+    pub(crate) fn trace(&self, tests: &[&Test], earlier_key: &str) -> Result<Vec<Option<Vec<PathUse>>>> {
         if !tests.is_empty() {
             (self.events)(Event::Stage("Finding the tests that the changes affect".into()));
         }
-        self.map(tests, |worker, test| worker.ask(&WorkerRequest::Trace { test: Test::clone(test) }))
+        let start = |job: &Job, size| match self.workspace.stand_in(earlier_key) {
+            Some(build) if self.plain.is_sketch() => Crew::without_mutants(job, &build, size),
+            _ => Crew::on_plain_build(job, size),
+        };
+        self.map_on(start, tests, |worker, test| worker.ask(&WorkerRequest::Trace { test: Test::clone(test) }))
     }
 
     /// They are generous, since these builds get no second chance.
     fn build_limits(&self) -> Limits {
-        rebuild::build_limits(Duration::from_secs(60) + self.plain.duration * 10 * self.workspace.jobs as u32)
+        rebuild::build_limits(Duration::from_secs(60) + self.plain.duration() * 10 * self.workspace.jobs as u32)
     }
 
     /// Builds the project with `text` in place of the file at `path`.

@@ -65,7 +65,7 @@ impl<'a> RebuildEngine<'a> {
             total: self.job.ledger().work_left(&self.mutants),
             ranking: Mutex::new(Ranking::new(costs, execution.uses(Technique::TestOrder))),
             can_rebuild: AtomicBool::new(false),
-            limits: build_limits(SPARE_BUILD_TIME + self.plain.duration.mul_f64(factor)),
+            limits: build_limits(SPARE_BUILD_TIME + self.plain.duration().mul_f64(factor)),
         }
     }
 
@@ -104,7 +104,7 @@ impl Engine for RebuildEngine<'_> {
 
     /// As if each mutant cost a whole build and every test.
     fn estimate(&self) -> Estimate {
-        let each = self.plain.duration + self.profiles.values().map(|profile| profile.cost).sum::<Duration>();
+        let each = self.plain.duration() + self.profiles.values().map(|profile| profile.cost).sum::<Duration>();
         let workers = self.crew.as_ref().map_or(1, Crew::size);
         let mutants = self.mutants.len();
         Estimate { time: each * mutants as u32 / workers as u32, cause: Some(Bottleneck::Builds { mutants }) }

@@ -1,22 +1,28 @@
 //! The project's own build of the private copy: made once, and brought up to date after edits.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+mod ninja;
+pub(crate) mod run_by_build;
+pub(crate) mod sketch;
+mod test_list;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sievert_model::event::{Event, Events};
+use sievert_model::failure::{Failure, FailureKind};
 use sievert_model::test::{Invocation, Test};
 use sievert_sys::run::Limits;
 use sievert_sys::tripwire::Tripwire;
 use sievert_sys::{files, interrupt};
 
 use crate::builder::Builder;
-use crate::compile::{Compile, Product};
-use crate::naming::is_about_tests;
+use crate::compile::Compile;
 use crate::workspace::{COPIES, PLAIN, Workspace};
 use crate::wrapper::Instructions;
 use crate::{compile_memory, keys, profile, snapshot, systems};
@@ -25,12 +31,16 @@ use crate::{compile_memory, keys, profile, snapshot, systems};
 pub const FIRST_RUN: Limits =
     Limits { cpu: Duration::from_secs(1500), idle: Duration::from_secs(1500), ..Limits::NONE };
 
-/// Commands that start no other program.
-const NEVER_COMPILE: [&str; 12] =
-    ["echo", "printf", "true", "false", "test", "[", "cat", "cmp", "diff", "grep", "sleep", "exit"];
-
 /// Beside the kept builds: the [`Plain`] record. It is there only while it is true of the build.
 const RECORD: &str = "plain.json";
+
+/// Whether the unmutated build may depart from the project's own way, to save time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shortcuts {
+    /// It may be only a [sketch], and CMake may generate for Ninja in place of make.
+    Allowed,
+    None,
+}
 
 /// What the unmutated build showed. It is kept beside that build.
 #[derive(Serialize, Deserialize)]
@@ -44,10 +54,14 @@ pub struct Plain {
     pub build: Vec<Invocation>,
     /// Whether the build knows every dependency, as one of CMake or Meson does.
     pub is_exact: bool,
-    /// How long a build from nothing takes.
-    pub duration: Duration,
+    /// Whether Ninja builds it, where the project's own way is make.
+    pub is_by_ninja: bool,
+    /// How long a build from nothing takes. `None` while it is only a sketch.
+    duration: Mutex<Option<Duration>>,
     pub compiles: Vec<Compile>,
     pub tests: Vec<Test>,
+    /// The test programs that the build itself runs. Later builds leave that out, since they are among `tests`.
+    muted: BTreeSet<PathBuf>,
     /// Whether the tests' commands compile things themselves, as `make check` does.
     pub tests_compile: bool,
     /// The state of the repositories when it was built.
@@ -56,11 +70,28 @@ pub struct Plain {
     asks_git: bool,
 }
 
+/// Whether `error` says that the unmutated project does not build, or fails its tests.
+pub fn is_projects_failure(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Failure>().is_some_and(|failure| failure.kind == FailureKind::Baseline)
+}
+
+impl Plain {
+    /// Whether its objects and programs are only placeholders. [`Workspace::complete_plain`] makes them real.
+    pub fn is_sketch(&self) -> bool {
+        self.duration.lock().expect("no thread panicked").is_none()
+    }
+
+    /// How long a build from nothing takes. It is zero for a sketch.
+    pub fn duration(&self) -> Duration {
+        self.duration.lock().expect("no thread panicked").unwrap_or_default()
+    }
+}
+
 impl Workspace {
     /// The instructions for the compilers' wrapper that every build of mutants starts from.
     pub fn instructions(&self, plain: &Plain) -> Instructions {
         let relaxed = plain.compiles.iter().flat_map(Compile::source_paths).cloned().collect();
-        Instructions { relaxed, ..self.instructions_to_only_log() }
+        Instructions { relaxed, muted: plain.muted.clone(), ..self.instructions_to_only_log() }
     }
 
     /// The unmutated project is built with its own flags, warnings and all.
@@ -69,15 +100,28 @@ impl Workspace {
     }
 
     /// The unmutated build, kept as "plain". It is made again only if the project has changed.
-    pub fn plain(&mut self, events: Events) -> Result<Plain> {
-        let plain = self.bring_plain_up_to_date(events)?;
+    pub fn plain(&mut self, shortcuts: Shortcuts, events: Events) -> Result<Plain> {
+        let mut plain = self.bring_plain_up_to_date(shortcuts, events)?;
+        if shortcuts == Shortcuts::None {
+            match self.complete_plain(&plain, events) {
+                Err(error) if plain.is_by_ninja && is_projects_failure(&error) => {
+                    plain = self.bring_plain_up_to_date(shortcuts, events)?;
+                }
+                completed => completed?,
+            }
+        }
         if plain.asks_git {
             self.key = keys::with_git_state(&self.key, &self.git_state)?;
         }
         Ok(plain)
     }
 
-    fn bring_plain_up_to_date(&self, events: Events) -> Result<Plain> {
+    /// Has the next call of [`Workspace::plain`] build afresh.
+    pub fn forget_plain(&self) -> Result<()> {
+        files::remove(&self.kept(RECORD))
+    }
+
+    fn bring_plain_up_to_date(&self, shortcuts: Shortcuts, events: Events) -> Result<Plain> {
         let mut earlier = self.earlier_build();
         if let Some(plain) = &mut earlier {
             self.refresh_surroundings(plain, events)?;
@@ -86,7 +130,7 @@ impl Workspace {
             tracing::info!("no file has changed, so the kept build is used");
             return Ok(plain);
         }
-        files::remove(&self.kept(RECORD))?;
+        self.forget_plain()?;
         files::remove(&self.logs())?;
         let updated = match earlier {
             Some(earlier) => self.update(earlier, events)?,
@@ -94,7 +138,7 @@ impl Workspace {
         };
         let plain = match updated {
             Some(plain) => plain,
-            None => self.build_afresh(events).map_err(|error| self.explain_failed_build(error))?,
+            None => self.build_afresh(shortcuts, events).map_err(|error| self.explain_failed_build(error))?,
         };
         self.instructions(&plain).write(self.home())?;
         fs::rename(self.home(), self.kept(PLAIN))?;
@@ -125,7 +169,7 @@ impl Workspace {
     fn refresh_surroundings(&self, plain: &mut Plain, events: Events) -> Result<()> {
         self.refresh_shims(PLAIN)?;
         if plain.git_state != self.git_state {
-            files::remove(&self.kept(RECORD))?;
+            self.forget_plain()?;
             self.with_plain_at_home(|| self.refresh_repositories(events))?;
             plain.git_state.clone_from(&self.git_state);
             self.write_record(plain)?;
@@ -146,11 +190,17 @@ impl Workspace {
         fs::rename(self.kept(PLAIN), self.home())?;
         self.write_changed(edited.iter().map(|path| Ok((self.tree().join(path), fs::read(self.root.join(path))?))))?;
         self.check_copied(edited.iter())?;
-        self.instructions_to_only_log().write(self.home())?;
 
-        let built = self.build(self.builder()?, self.watch_git(), events);
+        let mut builder = self.builder()?;
+        let git = self.watch_git();
+        events(Event::Stage("Building".into()));
+        let built = if old.is_sketch() {
+            self.sketch(&mut builder, git.as_ref(), events)
+        } else {
+            self.build(&mut builder, git.as_ref(), events).map(Some)
+        };
         interrupt::check()?;
-        let Ok(built) = built else {
+        let Ok(Some(built)) = built else {
             tracing::info!("building afresh: the update has failed");
             return Ok(None);
         };
@@ -161,6 +211,7 @@ impl Workspace {
         // An update shows only a part of the build, so what describes the whole comes from the old record.
         Ok(Some(Plain {
             edited: edited.into_iter().chain(old.edited).collect(),
+            is_by_ninja: old.is_by_ninja,
             duration: old.duration,
             compiles: old.compiles,
             tests: if built.tests.is_empty() { old.tests } else { built.tests },
@@ -174,6 +225,9 @@ impl Workspace {
     fn obstacle_to_update(&self, old: &Plain, edited: &BTreeSet<String>) -> Option<String> {
         if !old.is_exact {
             return Some("the build may not know all its dependencies".into());
+        }
+        if !old.muted.is_empty() {
+            return Some("the build runs tests".into());
         }
         if !old.checksums.keys().eq(self.checksums.keys()) {
             return Some("files have come or gone".into());
@@ -209,7 +263,19 @@ impl Workspace {
         Tripwire::on(&self.replica.git_heads(&self.top())).ok()
     }
 
-    fn build_afresh(&self, events: Events) -> Result<Plain> {
+    fn build_afresh(&self, shortcuts: Shortcuts, events: Events) -> Result<Plain> {
+        if shortcuts == Shortcuts::Allowed
+            && let Some(configure) = self.configure_for_ninja()
+        {
+            match self.configure_and_build(&configure, shortcuts, events) {
+                Err(error) if is_projects_failure(&error) => tracing::info!("with Ninja, {error}"),
+                built => return Ok(Plain { is_by_ninja: true, ..built? }),
+            }
+        }
+        self.configure_and_build(&self.plan.configure, shortcuts, events)
+    }
+
+    fn configure_and_build(&self, configure: &[Invocation], shortcuts: Shortcuts, events: Events) -> Result<Plain> {
         files::remove(&self.store.join(COPIES))?;
         self.replica.write(&self.snapshot, &self.top(), events)?;
         self.check_copied(self.checksums.keys())?;
@@ -217,15 +283,22 @@ impl Workspace {
         self.instructions_to_only_log().write(self.home())?;
         let git = self.watch_git();
         let mut builder = self.builder()?;
-        if !self.plan.configure.is_empty() {
+        if !configure.is_empty() {
             events(Event::Stage(self.title_of_configuring()));
         }
-        for step in &self.plan.configure {
+        for step in configure {
             builder.require(step, "configure", "does not configure")?;
         }
         // What has been compiled so far are the probes of `configure`.
         builder.compiles.clear();
-        self.build(builder, git, events)
+
+        events(Event::Stage("Building".into()));
+        if shortcuts == Shortcuts::Allowed
+            && let Some(plain) = self.sketch_or_undo(&mut builder, git.as_ref(), events)?
+        {
+            return Ok(plain);
+        }
+        self.build(&mut builder, git.as_ref(), events)
     }
 
     fn title_of_configuring(&self) -> String {
@@ -236,39 +309,59 @@ impl Workspace {
     }
 
     /// Builds the configured copy at `home`, and lists its tests.
-    fn build(&self, mut builder: Builder, git: Option<Tripwire>, events: Events) -> Result<Plain> {
-        let tree = self.tree();
-        events(Event::Stage("Building".into()));
+    fn build(&self, builder: &mut Builder, git: Option<&Tripwire>, events: Events) -> Result<Plain> {
+        self.instructions_to_only_log().write(self.home())?;
+        let duration = self.require_build(builder)?;
+        let has_asked_git = git.is_none_or(Tripwire::has_fired);
+        let run_by_build = self.find_tests_run_by_build(builder)?;
+
+        let mut tests = self.find_tests(builder, events)?;
+        run_by_build.add_to(&mut tests, &self.tree());
+        let compiles_before_tests = builder.compiles.len();
+        self.build_test_programs(builder, &tests, &[])?;
+        let tests_compile = builder.compiles.len() > compiles_before_tests;
+
+        // What the tests' commands build is not watched.
+        let plain = self.describe(builder, tests, has_asked_git || tests_compile);
+        Ok(Plain {
+            build: run_by_build.leave_out_of(plain.build, self.home()),
+            duration: Mutex::new(Some(duration)),
+            muted: run_by_build.programs(),
+            tests_compile,
+            ..plain
+        })
+    }
+
+    /// Runs the build's steps, which must succeed. Returns how long they took.
+    fn require_build(&self, builder: &mut Builder) -> Result<Duration> {
         let started = Instant::now();
-        let steps = self.build_steps();
-        for step in &steps {
-            let step = if systems::is_exact(&tree) { self.in_parallel(step) } else { step.clone() };
+        for step in self.build_steps() {
+            let step = if systems::is_exact(&self.tree()) { self.in_parallel(&step) } else { step };
             builder.require(&step, "build", "does not build")?;
         }
-        let duration = started.elapsed();
-        let has_asked_git = git.is_none_or(|git| git.has_fired());
+        Ok(started.elapsed())
+    }
 
-        let tests = self.find_tests(&mut builder, events)?;
-        let compiles_before_tests = builder.compiles.len();
-        self.build_test_programs(&mut builder, &tests, &[])?;
+    /// The record of a sketch, from the compiles that `builder` has heard of.
+    fn describe(&self, builder: &mut Builder, tests: Vec<Test>, may_ask_git: bool) -> Plain {
         let mut compiles = std::mem::take(&mut builder.compiles);
-        let tests_compile = compiles.len() > compiles_before_tests;
         // A `configure` inside the build command leaves calls whose sources are gone.
         compiles.retain(|compile| compile.source_paths().all(|path| path.exists()));
-        Ok(Plain {
+        Plain {
             setup_key: self.setup_key.clone(),
             checksums: self.checksums.clone(),
             edited: BTreeSet::new(),
-            build: steps,
-            is_exact: systems::is_exact(&tree),
-            duration,
+            build: self.build_steps(),
+            is_exact: systems::is_exact(&self.tree()),
+            is_by_ninja: false,
+            duration: Mutex::new(None),
             compiles,
             tests,
-            tests_compile,
+            muted: BTreeSet::new(),
+            tests_compile: false,
             git_state: self.git_state.clone(),
-            // What the tests' commands build is not watched.
-            asks_git: !self.git_state.is_empty() && (has_asked_git || tests_compile),
-        })
+            asks_git: !self.git_state.is_empty() && may_ask_git,
+        }
     }
 
     fn build_steps(&self) -> Vec<Invocation> {
@@ -282,57 +375,8 @@ impl Workspace {
     fn in_parallel(&self, step: &Invocation) -> Invocation {
         let mut step = step.clone();
         step.env.push(("MAKEFLAGS".to_owned(), Some(format!("-j{}", self.jobs))));
+        step.env.push(("CMAKE_BUILD_PARALLEL_LEVEL".to_owned(), Some(self.jobs.to_string())));
         step
-    }
-
-    /// The tests that the user has named, or else those that the build system lists.
-    fn find_tests(&self, builder: &mut Builder, events: Events) -> Result<Vec<Test>> {
-        let mut tests = self.named_tests.clone();
-        if tests.is_empty() && self.subject.program.is_none() {
-            if let Some(note) = &self.plan.choices.note {
-                events(Event::Note(note.clone()));
-            }
-            let folder: PathBuf = self.tree().join(&self.plan.folder).components().collect();
-            tests = systems::list_tests(&folder, &self.plan.choices, builder)?;
-            if tests.is_empty() {
-                tests.extend(lone_test_program(&builder.compiles, &self.tree()));
-            }
-        }
-        make_names_unique(&mut tests);
-        Ok(tests)
-    }
-
-    /// A command such as `make check` builds its programs when it runs. It is run once here, so that they are not built
-    /// again for every mutant. Each of `variables` is set to 1 for it.
-    fn build_test_programs(&self, builder: &mut Builder, tests: &[Test], variables: &[&str]) -> Result<()> {
-        let mut commands: Vec<&Invocation> = tests.iter().map(|test| &test.step.invocation).collect();
-        commands.retain(|command| self.may_compile(command));
-        if commands.is_empty() {
-            return Ok(());
-        }
-        builder.trial(&self.top(), |builder| {
-            for command in commands {
-                let mut command = command.clone();
-                command.env.extend(variables.iter().map(|name| (name.to_string(), Some("1".to_owned()))));
-                builder.run(&command, FIRST_RUN, false)?;
-            }
-            Ok(())
-        })
-    }
-
-    /// Whether the command of a test is one of the user's or a call of make, and not simply a compiled program.
-    fn may_compile(&self, command: &Invocation) -> bool {
-        if self.named_tests.is_empty() && !command.display().starts_with("make ") {
-            return false;
-        }
-        let is_harmless = |program: &str| {
-            let is_built = program.contains('/') && files::starts_with(&command.folder.join(program), &[files::ELF]);
-            NEVER_COMPILE.contains(&program) || (is_built && !program.starts_with('/'))
-        };
-        match command.argv.as_slice() {
-            [shell, _, script] if shell == "/bin/sh" => !programs_of(script).all(is_harmless),
-            argv => !files::starts_with(&self.tree().join(&argv[0]), &[files::ELF]),
-        }
     }
 
     /// Brings the copy at `home` up to date after its sources were edited. Returns the output of a step that failed.
@@ -357,49 +401,5 @@ impl Workspace {
             self.build_test_programs(builder, &plain.tests, variables)?;
         }
         Ok(None)
-    }
-}
-
-/// The first word of each command in a line for the shell. Quotes are not heeded, so it may list words that are none.
-fn programs_of(script: &str) -> impl Iterator<Item = &str> {
-    let commands = script.split([';', '&', '|', '(', ')', '`', '\n']);
-    commands.filter_map(|command| command.split_whitespace().next())
-}
-
-/// The test that runs the program which is named as a test, if the build makes exactly one such.
-fn lone_test_program(compiles: &[Compile], tree: &Path) -> Option<Test> {
-    let links = compiles.iter().filter(|compile| compile.product == Product::Program);
-    let mut programs: BTreeSet<PathBuf> = links.flat_map(Compile::outputs).collect();
-    programs
-        .retain(|path| path.exists() && path.file_name().is_some_and(|name| is_about_tests(&name.to_string_lossy())));
-    if programs.len() != 1 {
-        return None;
-    }
-    let command = format!("./{}", programs.first()?.strip_prefix(tree).ok()?.to_str()?);
-    Some(systems::command_test(&command, Invocation::new([&command], tree)))
-}
-
-/// The second test that is called `name` becomes `name#2`, and so on.
-fn make_names_unique(tests: &mut [Test]) {
-    let mut taken = HashSet::new();
-    for test in tests {
-        let given = test.name.clone();
-        let mut count = 1;
-        while !taken.insert(test.name.clone()) {
-            count += 1;
-            test.name = format!("{given}#{count}");
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn tests_that_share_a_name_are_numbered() {
-        let mut tests = ["a", "a#2", "a", "b", "a"].map(|name| systems::command_test(name, Invocation::default()));
-        make_names_unique(&mut tests);
-        assert_eq!(tests.map(|test| test.name), ["a", "a#2", "a#3", "b", "a#4"]);
     }
 }

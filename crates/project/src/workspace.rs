@@ -20,7 +20,7 @@ use sievert_sys::sandbox::{self, Config};
 
 use crate::builder::Builder;
 use crate::keys::{self, SetupFacts};
-pub use crate::plain::{FIRST_RUN, Plain};
+pub use crate::plain::{FIRST_RUN, Plain, Shortcuts, is_projects_failure};
 use crate::profile::LanguageProfile;
 use crate::replica::Replica;
 use crate::shims::{self, Compilers};

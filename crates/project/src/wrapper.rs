@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs::{self, OpenOptions};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -15,6 +15,8 @@ use sievert_sys::sandbox::scratch_of;
 
 use crate::compile::{Compile, Product};
 use crate::compile_memory::RememberedCall;
+pub use crate::plain::run_by_build::note_launch;
+use crate::plain::{run_by_build, sketch};
 use crate::shims;
 
 /// In the folder of a copy: its [`Instructions`].
@@ -35,6 +37,10 @@ pub struct Instructions {
     pub link_everywhere: Vec<PathBuf>,
     /// Further objects for programs only.
     pub link_in_programs: Vec<PathBuf>,
+    /// No compiler runs: see [`sketch`].
+    pub is_sketch: bool,
+    /// The programs that the build is not to run: see [`run_by_build`].
+    pub muted: BTreeSet<PathBuf>,
 }
 
 /// A call of a compiler that has ended.
@@ -110,6 +116,16 @@ impl Instructions {
 
     fn relaxes(&self, compile: &Compile) -> bool {
         compile.source_paths().any(|path| self.relaxed.contains(path))
+    }
+
+    fn finish_programs(&self, home: &Path, link: &Compile) -> Result<()> {
+        for program in link.outputs().filter(|path| path.starts_with(home) && path.is_file()) {
+            run_by_build::mark_as_unused(&program)?;
+            if self.muted.contains(&program) && std::env::var_os(run_by_build::SUBSTITUTE).is_some() {
+                run_by_build::mute(&program)?;
+            }
+        }
+        Ok(())
     }
 
     /// Changes the `arguments` that `compile` was read from.
@@ -188,7 +204,10 @@ pub fn run(home: &Path, compiler: &Path, mut arguments: Vec<OsString>) -> Result
         append(home, &Line::Began)?;
     }
     let started = Instant::now();
-    let status = if is_logged && call.is_to_be_kept() {
+    let status = if is_logged && instructions.is_sketch {
+        sketch::write_placeholders(home, &compile)?;
+        ExitStatus::default()
+    } else if is_logged && call.is_to_be_kept() {
         call.run_and_keep(path)?
     } else {
         let status = Command::new(compiler).args(&arguments).env("PATH", path).status();
@@ -196,6 +215,9 @@ pub fn run(home: &Path, compiler: &Path, mut arguments: Vec<OsString>) -> Result
     };
     // A compiler that was killed says nothing about its source, so its call is left without an end.
     let Some(code) = status.code() else { return Ok(1) };
+    if status.success() && compile.product == Product::Program {
+        instructions.finish_programs(home, &compile)?;
+    }
     if is_logged {
         let relaxed = instructions.relaxes(&compile);
         let logged = LoggedCompile { compile, succeeded: status.success(), relaxed, duration: started.elapsed() };

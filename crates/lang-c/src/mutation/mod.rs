@@ -53,6 +53,11 @@ impl Language for C {
         let Original { workspace, scope, plain, .. } = original;
         let read = |scope: &Scope| workspace.with_plain_at_home(|| reader::read(workspace, plain, scope));
         let mut sources = read(scope)?;
+        // A source that does not compile must end the run here, before its functions' verdicts are dropped.
+        if plain.is_sketch() && sources.has_errors() {
+            workspace.complete_plain(plain, original.events)?;
+            sources = read(scope)?;
+        }
         // A project of one file has its library in there too, however much that looks like a test.
         if let Some(only) = only_source(workspace)
             && sources.skipped.get(test_code::REASON).is_some_and(|paths| paths.contains(only))

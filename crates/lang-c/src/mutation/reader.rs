@@ -63,6 +63,14 @@ impl CSources {
         self.files.values().flat_map(|file| &file.views).flat_map(|view| &view.trees)
     }
 
+    /// Whether the compiler's preprocessor or libclang has failed on anything.
+    pub fn has_errors(&self) -> bool {
+        let mut views = self.files.values().flat_map(|file| &file.views);
+        self.units.iter().any(|unit| unit.meaning.is_none())
+            || !self.unreadable.is_empty()
+            || views.any(|view| !view.unreadable.is_empty())
+    }
+
     /// The units that the compiler would preprocess.
     pub fn meanings(&self) -> impl Iterator<Item = (&Preprocessed, &Meaning)> {
         self.units.iter().filter_map(|unit| Some((unit, unit.meaning.as_ref()?)))

@@ -58,6 +58,7 @@ pub fn build(
     let mut builder = SchemaBuilder { workspace, plain, sources, mutants, events: *events, record };
     let Some(layout) = builder.reuse_or_build()? else { return Ok(None) };
     workspace.refresh_shims(KEPT_BUILD)?;
+    workspace.set_stand_in(KEPT_BUILD)?;
 
     // What ran while the project was built may have shaped the build, so its mutants must be built alone.
     let has_run = |site: &u32| builder.record.reached_by_build.contains(site);
@@ -133,6 +134,7 @@ impl SchemaBuilder<'_> {
             return Ok(Some(layout));
         }
         files::remove(&record_path(workspace))?;
+        workspace.forget_stand_in()?;
         (self.events)(Event::Stage("Building all mutants at once".into()));
         let Some(layout) = self.compile()? else { return Ok(None) };
         fs::rename(workspace.home(), workspace.kept(KEPT_BUILD))?;
@@ -155,6 +157,8 @@ impl SchemaBuilder<'_> {
                 }
             }
         }
+        // The project itself may be what does not build.
+        self.workspace.complete_plain(self.plain, self.events)?;
         (self.events)(Event::Warning(format!(
             "the mutants cannot be compiled together, so each is built alone, which is much slower\n  {why}"
         )));
@@ -312,7 +316,9 @@ impl SchemaBuilder<'_> {
         }
         files::remove(&workspace.kept(KEPT_BUILD))?;
         files::copy_tree(&workspace.kept("plain"), home, None)?;
-        Refresh::after(self.plain, readers).apply(&workspace.tree(), &self.texts(&layout.files, false))?;
+        let every_compile = (0..self.plain.compiles.len()).collect();
+        let stale = if self.plain.is_sketch() { &every_compile } else { readers };
+        Refresh::after(self.plain, stale).apply(&workspace.tree(), &self.texts(&layout.files, false))?;
         let first = &self.plain.compiles[readers.first().copied().unwrap_or(0)];
         let built = runtime::build(&first.compiler, &first.flags, sites, &control::path_in(&scratch_of(home)), home);
         Ok(built.map_err(|error| format!("{error:#}")))

@@ -161,6 +161,7 @@ impl Search<'_> {
         ledger.restrict_to(&ids);
         let job = Job {
             workspace: &self.original.workspace,
+            plain: &self.original.plain,
             languages: self.original.languages,
             execution: &execution,
             tests: &tests,

@@ -27,6 +27,7 @@ use sievert_store::place;
 use walkdir::{DirEntry, WalkDir};
 
 pub use self::choices::Choices;
+pub(crate) use self::cmake::NAME as CMAKE;
 pub(crate) use self::frameworks::{RegisteredTests, registered_tests};
 use self::harness::Harness;
 pub(crate) use self::make::MAKEFILES;
