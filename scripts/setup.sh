@@ -38,6 +38,7 @@ install_node_packages() {
 install_test_packages() {
   local packages=("${for_mutation[@]}")
   packages+=(clang-19 meson ninja-build autoconf automake libtool libgtest-dev git patch util-linux bsdutils)
+  packages+=(catch2 doctest-dev libboost-test-dev libcmocka-dev check libcriterion-dev libglib2.0-dev pkgconf)
   packages+=(libxml2-utils cmark-gfm python3-jsonschema python3-venv fonts-dejavu-core)
   packages+=(fp-compiler slurmctld slurmd slurm-client munge iproute2)
   command -v go >/dev/null || packages+=(golang-go)

@@ -5,9 +5,11 @@ mod support;
 
 mod awkward;
 mod bad_input;
+mod build_once;
 mod containment;
 mod dense;
 mod filters;
+mod frameworks;
 mod front_end;
 mod generated;
 mod incremental;
@@ -21,6 +23,7 @@ mod pull_requests;
 mod resume;
 mod review;
 mod shortages;
+mod splitting;
 mod techniques;
 mod test_code;
 

@@ -136,3 +136,45 @@ fn a_variable_that_drops_verdicts_is_named_and_can_be_ignored() {
     assert!(!run.stderr.contains("no longer hold"), "{}", run.stderr);
     assert_eq!(project.report()["runs"]["executed"], 0);
 }
+
+#[test]
+fn a_program_that_the_build_runs_is_a_test_unless_its_output_is_used_or_its_failure_is_not() {
+    let project = Project::with(&[("lib.c", TWICE), ("test_lib.c", TEST_TWICE), ("Makefile", "")]);
+    let with_recipe = |line: &str| {
+        project.write("Makefile", format!("t: test_lib.c lib.c\n\t$(CC) -o t test_lib.c lib.c\n\t{line}\n"))
+    };
+
+    with_recipe("@MODE=strict ./t one");
+    let (default, rebuilt) = project.mutate_both_ways("--operators OAAN --test true");
+    for mutants in [default, rebuilt] {
+        assert_eq!(find(&mutants, "x + x", "x - x").killed_by, ["./t one"]);
+    }
+
+    for (line, status) in [("./t > made.h", "anomalous"), ("-./t", "survived")] {
+        with_recipe(line);
+        project.shell("rm -r .sievert").exits(0);
+        project.sievert("mutate --operators OAAN --test true").exits(0).says("The build runs the code of");
+        assert_eq!(find(&project.mutants(""), "x + x", "x - x").status, status, "{line}");
+    }
+}
+
+#[test]
+fn shards_in_one_store_calibrate_once_and_a_test_of_ctest_that_reaches_nothing_runs_once() {
+    let project = Project::with(&[
+        ("lib.c", "int add(int x) { return x + 3; }\nint twice(int x) { return x + x; }\n"),
+        ("test_lib.c", TEST_TWICE),
+    ]);
+    let log = OutsideLog::beside(&project);
+    let lists = "cmake_minimum_required(VERSION 3.13)\nproject(lib C)\nenable_testing()\n\
+                 add_executable(t test_lib.c lib.c)\nadd_test(t t)\n";
+    project.write("CMakeLists.txt", format!("{lists}add_test(idle sh -c \"echo >> {}\")\n", log.path()));
+    for shard in ["1/2", "2/2"] {
+        let run =
+            project.sievert(&format!("mutate --operators OAAN --writable {} --shard {shard}", log.folder)).exits(0);
+        assert_eq!(run.stderr.contains("Building"), shard == "1/2", "{}", run.stderr);
+    }
+    assert_eq!(log.lines().len(), 1);
+    let mutants = project.mutants("");
+    assert_eq!(find(&mutants, "x + x", "x - x").status, "killed");
+    assert_eq!(find(&mutants, "x + 3", "x - 3").status, "uncovered");
+}

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <linux/prctl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -60,6 +61,7 @@ enum { UNVISITED = 0 };
 /* Unlike fork, it runs no pthread_atfork handlers. */
 extern pid_t _Fork(void) __attribute__((weak));
 extern pthread_t pthread_self(void) __attribute__((weak));
+extern void cmocka_set_test_filter(const char *pattern) __attribute__((weak));
 
 #pragma GCC visibility push(hidden)
 
@@ -131,6 +133,14 @@ static int attached(void)
 __attribute__((constructor)) static void attach(void)
 {
     attached();
+}
+
+/* CMocka's filter is a function, which a test program seldom calls. */
+__attribute__((constructor)) static void pass_filter_to_cmocka(void)
+{
+    const char *pattern = cmocka_set_test_filter ? getenv("SIEVERT_CMOCKA_FILTER") : 0;
+    if (pattern)
+        cmocka_set_test_filter(pattern);
 }
 
 /* The steps taken so far, plus one: 0 in the notes means never. */
@@ -307,6 +317,40 @@ static void note_reached(unsigned site)
         note_stray(site);
 }
 
+/* Counts a hit of the site, if this run counts them. Returns whether the next must be counted too. */
+static int needs_further_hits(unsigned site)
+{
+    return plan && plan->hits_at && __atomic_add_fetch(&IN_NOTES(hits_at)[site], 1, __ATOMIC_RELAXED) < MOST_HITS;
+}
+
+static void note_gate(unsigned gate)
+{
+    uint32_t position = __atomic_fetch_add(&notes->met_gates, 1, __ATOMIC_RELAXED);
+    if (position < MOST_GATES)
+        ((uint32_t *)((char *)notes + MET_GATES_AT))[position] = gate;
+}
+
+/* A test function asks this first, and returns at once if its gate is closed. */
+int __sievert_is_closed(unsigned gate)
+{
+    const uint32_t *closed;
+    uint32_t low = 0;
+    uint32_t high;
+    if (!attached())
+        return 0;
+    if (plan->hits_at)
+        note_gate(gate);
+    closed = (const uint32_t *)((const char *)plan + CLOSED_GATES_AT);
+    for (high = plan->closed_gates; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (closed[middle] < gate)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < plan->closed_gates && closed[low] == gate;
+}
+
 /* A binary search among the watches of this run. */
 static const struct watch *find_watch(unsigned site)
 {
@@ -338,7 +382,8 @@ static const struct watch *visit(unsigned site)
         watch = find_watch(site);
     }
     if (!watch) {
-        __sievert_state[site] = ORIGINAL;
+        if (!needs_further_hits(site))
+            __sievert_state[site] = ORIGINAL;
         return 0;
     }
     /* If the original leads, any other state keeps the program asking, for the sake of the followers. */

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 
 use anyhow::Result;
 use sievert_model::event::Event;
@@ -13,11 +13,14 @@ use sievert_project::workspace::shown;
 
 use crate::crew::{Crew, Job};
 use crate::judge::Expected;
-use crate::referee;
+use crate::referee::{self, Settled};
+use crate::worker::TestWorker;
 use crate::worker::protocol::{Baseline, FailedRun, Profile, ReachSurvey, WorkerRequest};
 
 /// Enough to expose a test that fails one time in three.
 pub const RUNS: usize = 3;
+/// What a test has shown waits in memory for the word of CTest or Meson, so no more than these are taken together.
+const MOST_AT_ONCE: usize = 512;
 /// How many more failing tests an error names after the first.
 const MOST_NAMED: usize = 10;
 const LONGEST_LOG_NAME: usize = 100;
@@ -41,13 +44,11 @@ pub fn run(
     runs: usize,
     passed: impl Fn(usize, Profile, ReachSurvey) + Sync,
 ) -> Result<Vec<FailedTest>> {
-    let tools_verdicts = referee::verdicts(job, crew, tests)?;
     let (note_handed_over, handed_over) = mpsc::channel();
-    let failures = crew.map(job, tests, |worker, &test| {
-        let mut calibrate = |form: Test| {
-            worker.ask(&WorkerRequest::Baseline { test: form, expected: expected.get(&test).cloned(), runs })
-        };
-        let settled = referee::settle(&job.tests[test], tools_verdicts.get(&test), &mut calibrate)?;
+    let calibrate = |worker: &mut TestWorker, test: usize, form: Test| {
+        worker.ask(&WorkerRequest::Baseline { test: form, expected: expected.get(&test).cloned(), runs })
+    };
+    let conclude = |test: usize, settled: Settled| {
         match settled.baseline {
             Baseline::Passes { profile, survey } => {
                 if settled.is_handed_over {
@@ -59,8 +60,33 @@ pub fn run(
             Baseline::Flaky(run) => set_flaky(job, test, &run)?,
             Baseline::Skips => job.ledger().set_aside(test, Standing::Skipped),
         }
-        Ok(None)
-    })?;
+        anyhow::Ok(None)
+    };
+
+    let mut failures = Vec::new();
+    for tests in tests.chunks(MOST_AT_ONCE) {
+        let unconfirmed = Mutex::new(HashMap::new());
+        failures.extend(crew.map(job, tests, |worker, &test| {
+            let first = referee::first_runs(&job.tests[test], &mut |form| calibrate(worker, test, form))?;
+            if !referee::must_confirm(&job.tests[test], &first) {
+                return conclude(test, first);
+            }
+            unconfirmed.lock().expect("no thread panicked").insert(test, first.baseline);
+            Ok(None)
+        })?);
+
+        let mut waiting: Vec<usize> = unconfirmed.lock().expect("no thread panicked").keys().copied().collect();
+        waiting.sort_unstable();
+        if waiting.is_empty() {
+            continue;
+        }
+        let tools_verdicts = referee::verdicts(job, crew, &waiting)?;
+        failures.extend(crew.map(job, &waiting, |worker, &test| {
+            let own = unconfirmed.lock().expect("no thread panicked").remove(&test).expect("each is taken once");
+            let calibrate = &mut |form| calibrate(worker, test, form);
+            conclude(test, referee::settle(&job.tests[test], own, tools_verdicts.get(&test), calibrate)?)
+        })?);
+    }
     referee::announce(job, handed_over.try_iter().collect());
     let mut failed: Vec<FailedTest> = failures.into_iter().flatten().collect();
     failed.sort_by_key(|failed| failed.test);

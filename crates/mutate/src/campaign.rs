@@ -194,21 +194,18 @@ impl<'a> Campaign<'a> {
             plain: &original.plain,
             languages: self.languages,
             execution: &self.options.execution,
+            is_shard: self.options.spread.shard.is_some(),
             tests: &tests,
             ledger: Mutex::new(ledger),
             store: Mutex::new(Store::open(self.store.dir())?),
             events: self.events,
         };
         let has_pending = job.ledger().has_pending();
-        let estimate = match analyses {
-            Some(analyses) if has_pending => execute::run(&job, original, &analyses, aim.goal)?,
+        let estimate = match &analyses {
+            Some(analyses) if has_pending => execute::run(&job, original, analyses, aim.goal)?,
             _ => Duration::ZERO,
         };
-        let workspace = &original.workspace;
-        if workspace.stand_in(&workspace.key).is_none() {
-            // Nothing has shown yet that the project builds.
-            workspace.complete_plain(&original.plain, self.events)?;
-        }
+        execute::check_builds(&job, original, analyses.as_ref())?;
         let ledger = job.into_ledger();
         let left_by_budget = ledger.left_by_budget();
         let mut session = ledger.session;
@@ -219,7 +216,7 @@ impl<'a> Campaign<'a> {
             self.store.save(&session, false)?;
         }
         check_tests_remain(&session)?;
-        Ok(Conclusion { session, estimate, files: workspace.all_checksums.clone() })
+        Ok(Conclusion { session, estimate, files: original.workspace.all_checksums.clone() })
     }
 
     /// A language's parser can take as long to load as a small program does to build.

@@ -26,6 +26,8 @@ pub struct Job<'a> {
     pub plain: &'a Plain,
     pub languages: &'a Languages,
     pub execution: &'a Execution,
+    /// Whether other runs take the rest of the mutants.
+    pub is_shard: bool,
     /// In the order of the test session's.
     pub tests: &'a [Test],
     pub(crate) ledger: Mutex<Ledger>,
@@ -103,7 +105,7 @@ impl Crew {
     }
 
     /// Calls `work` for each item, on whichever worker is free. The results are in the order of the items.
-    pub(crate) fn map<I: Sync, T: Send + Sync>(
+    pub fn map<I: Sync, T: Send + Sync>(
         &mut self,
         job: &Job,
         items: &[I],

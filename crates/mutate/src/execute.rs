@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use sievert_model::event::Event;
 use sievert_model::options::{EngineChoice, Technique};
-use sievert_model::session::Standing;
+use sievert_model::session::{Entry, Standing};
 
 use crate::analysis::Analyses;
 use crate::baseline::{self, Expectations, FailedTest};
@@ -38,6 +38,34 @@ pub fn run(job: &Job, original: &Original, analyses: &Analyses, goal: Goal) -> R
     Ok(estimate)
 }
 
+/// Makes sure that the project builds, which a sketch does not show.
+pub fn check_builds(job: &Job, original: &Original, analyses: Option<&Analyses>) -> Result<()> {
+    let Original { workspace, plain, events, .. } = original;
+    let is_in_doubt = || plain.is_sketch() && workspace.stand_in(&workspace.key).is_none();
+    // The schemata only need bringing up to date, and the next edit will need them too.
+    if is_in_doubt()
+        && let Some(builder) = analyses.into_iter().flat_map(Analyses::iter).find_map(|analysis| analysis.schemata())
+    {
+        let entries = job.ledger().session.entries.clone();
+        if let [round] = builder.rounds(&listed_mutants(&entries)).as_slice() {
+            builder.build(original, round, first_extent(job))?;
+        }
+    }
+    if is_in_doubt() {
+        workspace.complete_plain(plain, *events)?;
+    }
+    Ok(())
+}
+
+fn listed_mutants(entries: &[Entry]) -> Vec<NumberedMutant<'_>> {
+    let listed = entries.iter().enumerate().filter(|(_, entry)| entry.listed);
+    listed.map(|(number, entry)| NumberedMutant { number, mutant: &entry.mutant }).collect()
+}
+
+fn first_extent(job: &Job) -> Extent {
+    if job.execution.uses(Technique::Pruning) { Extent::Pruned } else { Extent::Whole }
+}
+
 struct Executor<'a> {
     job: &'a Job<'a>,
     original: &'a Original<'a>,
@@ -52,11 +80,9 @@ impl Executor<'_> {
     fn run_in_schemata(&mut self, builder: &dyn SchemataBuilder) -> Result<Duration> {
         // The ledger is locked only for moments, so the mutants are copied out of it.
         let entries = self.job.ledger().session.entries.clone();
-        let listed = entries.iter().enumerate().filter(|(_, entry)| entry.listed);
-        let mutants: Vec<_> = listed.map(|(number, entry)| NumberedMutant { number, mutant: &entry.mutant }).collect();
-        let rounds = builder.rounds(&mutants);
+        let rounds = builder.rounds(&listed_mutants(&entries));
 
-        let mut extent = if self.job.execution.uses(Technique::Pruning) { Extent::Pruned } else { Extent::Whole };
+        let mut extent = first_extent(self.job);
         let mut estimate = Duration::ZERO;
         let mut next = 0;
         while let Some(round) = rounds.get(next) {

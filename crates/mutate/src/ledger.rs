@@ -11,6 +11,7 @@ use sievert_model::session::{Session, Standing};
 use sievert_model::verdict::{Cause, Outcome};
 use sievert_store::Store;
 
+use crate::schedule::Demand;
 use crate::waves::{self, Wave};
 
 pub struct Ledger {
@@ -163,11 +164,6 @@ impl Ledger {
             && self.is_pending(mutant)
     }
 
-    /// Whether this test must still be run on any of `mutants`.
-    pub fn needs_any(&self, test: usize, mutants: &[usize]) -> bool {
-        mutants.iter().any(|mutant| self.needs(test, *mutant))
-    }
-
     /// The tests that must still be run on any of `mutants`.
     pub fn tests_needed(&self, mutants: &[usize]) -> Vec<usize> {
         (0..self.session.tests.len()).filter(|test| self.needs_any(*test, mutants)).collect()
@@ -235,6 +231,15 @@ impl Ledger {
         let results = &mut self.session.tests[test];
         results.standing = standing;
         results.column = Column::default();
+        self.unsaved_tests.insert(test);
+        self.count();
+    }
+
+    /// Takes back what a test has said of these mutants.
+    pub(crate) fn forget(&mut self, test: usize, mutants: &[usize]) {
+        for mutant in mutants {
+            self.session.tests[test].column.forget(*mutant);
+        }
         self.unsaved_tests.insert(test);
         self.count();
     }

@@ -112,6 +112,7 @@ impl<'a> Original<'a> {
             plain: &self.plain,
             languages: self.languages,
             execution: &self.options.execution,
+            is_shard: false,
             tests: &[],
             ledger: Mutex::new(Ledger::new(Session::default(), false)),
             store: Mutex::new(Store::in_memory()?),

@@ -71,19 +71,30 @@ pub(crate) struct Settled {
     pub is_handed_over: bool,
 }
 
-/// Calibrates a test in Sievert's own way, and again through the tool if that is in doubt or the tool disagrees.
+type Calibrate<'a> = &'a mut dyn FnMut(Test) -> Result<Baseline>;
+
+/// Calibrates a test in Sievert's own way, or through the tool if Sievert's judge does not understand it.
+pub(crate) fn first_runs(test: &Test, calibrate: Calibrate) -> Result<Settled> {
+    let is_handed_over = test.registration.as_ref().is_some_and(|registration| registration.doubt.is_some());
+    Ok(Settled { baseline: calibrate(as_run(test.clone())?)?, is_handed_over })
+}
+
+/// Whether the tool must run the test too. One that passes and reaches no pending mutant has no say in any verdict.
+pub(crate) fn must_confirm(test: &Test, first: &Settled) -> bool {
+    let is_idle = matches!(&first.baseline, Baseline::Passes { survey, .. } if survey.is_idle);
+    test.registration.is_some() && !first.is_handed_over && !is_idle
+}
+
+/// Keeps Sievert's `own` result, or calibrates the test again through the tool if that disagrees.
 pub(crate) fn settle(
     test: &Test,
+    own: Baseline,
     tools_verdict: Option<&Judgement>,
-    calibrate: &mut dyn FnMut(Test) -> Result<Baseline>,
+    calibrate: Calibrate,
 ) -> Result<Settled> {
     let own_way = |baseline| Settled { baseline, is_handed_over: false };
     let tools_way = |baseline| Settled { baseline, is_handed_over: true };
-    let Some(registration) = &test.registration else { return calibrate(test.clone()).map(own_way) };
-    if registration.doubt.is_some() {
-        return calibrate(handed_over(test, registration)?).map(tools_way);
-    }
-    let own = calibrate(test.clone())?;
+    let Some(registration) = &test.registration else { return Ok(own_way(own)) };
     let agrees = matches!(
         (&own, tools_verdict),
         (Baseline::Flaky(_), _)

@@ -16,6 +16,18 @@ const VETERAN: u32 = 6;
 /// How much more promising a test counts if others already wait for it, since joining them saves starting it.
 const COMPANY_BONUS: f64 = 2.0;
 
+/// Says which runs are still needed. A run that is not needed must never come to be.
+pub trait Demand {
+    /// Whether this test must still be run on any of `mutants`.
+    fn needs_any(&self, test: usize, mutants: &[usize]) -> bool;
+}
+
+impl Demand for Ledger {
+    fn needs_any(&self, test: usize, mutants: &[usize]) -> bool {
+        mutants.iter().any(|mutant| self.needs(test, *mutant))
+    }
+}
+
 /// Mutants that can share runs, and so go from test to test together.
 pub struct Party {
     function: Arc<str>,
@@ -51,22 +63,22 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(parties: Vec<Party>, ranking: Ranking, ledger: &Ledger, research: bool, workers: usize) -> Self {
+    pub fn new(parties: Vec<Party>, ranking: Ranking, demand: &impl Demand, research: bool, workers: usize) -> Self {
         let sweep = research.then(|| ranking.order().to_vec());
         let mut scheduler = Self { parties, ranking, queues: BTreeMap::new(), sweep, workers, running: 0 };
         if !research {
             for party in 0..scheduler.parties.len() {
-                scheduler.enqueue(party, ledger);
+                scheduler.enqueue(party, demand);
             }
         }
         scheduler
     }
 
     /// Puts a party in the queue of its most promising test, if it needs one.
-    fn enqueue(&mut self, index: usize, ledger: &Ledger) {
+    fn enqueue(&mut self, index: usize, demand: &impl Demand) {
         let Party { function, mutants, cursor, .. } = &mut self.parties[index];
         let bonus = |test| if self.queues.contains_key(&test) { COMPANY_BONUS } else { 1.0 };
-        if let Some(test) = self.ranking.best(function, cursor, |test| ledger.needs_any(test, mutants), bonus) {
+        if let Some(test) = self.ranking.best(function, cursor, |test| demand.needs_any(test, mutants), bonus) {
             self.queues.entry(test).or_default().push(index);
         }
     }
@@ -76,12 +88,12 @@ impl Scheduler {
     pub fn next(
         &mut self,
         current: Option<usize>,
-        ledger: &Ledger,
+        demand: &impl Demand,
         moment: impl Fn(usize, &Party) -> u32,
     ) -> Option<Batch> {
         let test = match current {
             Some(test) if self.queues.contains_key(&test) => test,
-            _ => self.choose_another_test(ledger)?,
+            _ => self.choose_another_test(demand)?,
         };
         let mut queue = self.queues.remove(&test)?;
         queue.sort_by_cached_key(|party| Reverse(moment(test, &self.parties[*party])));
@@ -94,13 +106,13 @@ impl Scheduler {
         Some(Batch { test, parties })
     }
 
-    fn choose_another_test(&mut self, ledger: &Ledger) -> Option<usize> {
-        if let Some(test) = self.sweep_on(ledger) {
+    fn choose_another_test(&mut self, demand: &impl Demand) -> Option<usize> {
+        if let Some(test) = self.sweep_on(demand) {
             return Some(test);
         }
         let (&most_wanted, _) = self.queues.iter().max_by_key(|(_, queue)| queue.len())?;
         if self.sweep.is_none() {
-            self.call_veterans(most_wanted, ledger);
+            self.call_veterans(most_wanted, demand);
         }
         Some(most_wanted)
     }
@@ -116,10 +128,10 @@ impl Scheduler {
 
     /// Starting a test can cost a hundred times as much as one more run of it. So the veterans that need it come along,
     /// whatever they were waiting for.
-    fn call_veterans(&mut self, test: usize, ledger: &Ledger) {
+    fn call_veterans(&mut self, test: usize, demand: &impl Demand) {
         let comes = |party: &mut usize| {
             let Party { mutants, tests_met, .. } = &self.parties[*party];
-            *tests_met >= VETERAN && ledger.needs_any(test, mutants)
+            *tests_met >= VETERAN && demand.needs_any(test, mutants)
         };
         let mut called = Vec::new();
         for queue in self.queues.values_mut() {
@@ -130,9 +142,9 @@ impl Scheduler {
     }
 
     /// In research mode, queues every party for the next test that has any work, and returns that test.
-    fn sweep_on(&mut self, ledger: &Ledger) -> Option<usize> {
+    fn sweep_on(&mut self, demand: &impl Demand) -> Option<usize> {
         while let Some(test) = self.sweep.as_mut()?.pop() {
-            let needs_test = |party: &usize| ledger.needs_any(test, &self.parties[*party].mutants);
+            let needs_test = |party: &usize| demand.needs_any(test, &self.parties[*party].mutants);
             let queue: Vec<usize> = (0..self.parties.len()).filter(needs_test).collect();
             if !queue.is_empty() {
                 self.queues.insert(test, queue);
@@ -150,13 +162,13 @@ impl Scheduler {
     }
 
     /// Sends a batch's parties on, once its outcomes are in the ledger.
-    pub fn finish(&mut self, batch: Batch, ledger: &Ledger) {
+    pub fn finish(&mut self, batch: Batch, demand: &impl Demand) {
         self.running -= 1;
         for party in batch.parties {
             if self.sweep.is_none() {
                 self.parties[party].tests_met += 1;
-                self.enqueue(party, ledger);
-            } else if ledger.needs_any(batch.test, &self.parties[party].mutants) {
+                self.enqueue(party, demand);
+            } else if demand.needs_any(batch.test, &self.parties[party].mutants) {
                 // The worker ran out of patience before it came to them.
                 self.queues.entry(batch.test).or_default().push(party);
             }

@@ -10,7 +10,7 @@ use serde_json::{Value, to_value};
 use sievert_model::failure::Failure;
 use sievert_model::test::Invocation;
 use sievert_sys::command::log_invocation;
-use sievert_sys::control::{Control, Watching};
+use sievert_sys::control::{Control, Recording, Watching};
 use sievert_sys::run::{End, Finished, Launch, Limits, ProcessRunner};
 use sievert_sys::sandbox::Config;
 use sievert_sys::worker::{self, Worker};
@@ -123,7 +123,7 @@ impl Service {
 
     fn record_reach(&mut self, sites: u32) -> Result<()> {
         let mut control = Control::create(&self.runner.sandbox.scratch, sites)?;
-        control.prepare(Watching::These(&[]), u64::MAX, true, 0);
+        control.prepare(Watching::These(&[]), u64::MAX, Recording::Reach, 0);
         self.control = Some(control);
         Ok(())
     }

@@ -24,7 +24,8 @@ use crate::compile::Compile;
 pub const REMEMBER: &str = "SIEVERT_REMEMBER_COMPILES";
 
 /// These differ between two runs of one test, and mean nothing to a compiler's result.
-const PASSING_VARIABLES: [&str; 8] = [REMEMBER, "_", "SHLVL", "OLDPWD", "TMPDIR", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"];
+const PASSING_VARIABLES: [&str; 9] =
+    [REMEMBER, "_", "SHLVL", "OLDPWD", "TMPDIR", "MAKEFLAGS", "GNUMAKEFLAGS", "MFLAGS", "MAKELEVEL"];
 /// No test can change what is under these, so the many headers there need no checking.
 const SYSTEM_FOLDERS: [&str; 9] = ["/usr", "/lib", "/lib32", "/lib64", "/bin", "/etc", "/proc", "/sys", "/dev"];
 const RECORD: &str = "record.json";

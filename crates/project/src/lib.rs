@@ -5,6 +5,7 @@
 //! | What is in the project, and what is to be mutated | [`snapshot`], [`scope`], [`changed_lines`] |
 //! | How it is built and its tests are listed, and how to add a build system or a test framework | [`systems`] |
 //! | How mutation gets its copies and builds them | [`workspace`], then `plain` and [`replica`] |
+//! | How a framework or a makefile is made to run only some of its cases | [`case_filters`] |
 //! | How Sievert hears of each compile | [`shims`], [`wrapper`], [`compile`] |
 //! | How selection keeps its build up to date | [`incremental`] |
 //!
@@ -14,6 +15,7 @@
 
 pub mod attachments;
 pub mod builder;
+pub mod case_filters;
 pub mod cases_file;
 pub mod changed_lines;
 pub mod compile;

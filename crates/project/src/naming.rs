@@ -10,7 +10,7 @@ pub fn is_about_tests(name: &str) -> bool {
 }
 
 /// In lower case. A word ends at anything but a letter, and before a capital that follows a small letter.
-fn words_of(name: &str) -> Vec<String> {
+pub fn words_of(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut follows_small_letter = false;
     for character in name.chars() {

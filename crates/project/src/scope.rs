@@ -10,6 +10,7 @@ use sievert_model::failure::Failure;
 use sievert_model::glob::{self, GlobSet};
 use sievert_model::options::Subject;
 
+use crate::naming::is_about_tests;
 use crate::snapshot::Snapshot;
 
 const TEST_FOLDERS: [&str; 19] = [
@@ -70,6 +71,14 @@ static GENERATOR_BANNER: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i-u)@generated|do not (edit|modify)|auto-?generated|(automatically|machine)[ -]generated|generated (automatically|by)|made by GNU Bison",
     )
 });
+
+/// Whether a file's name, folder or includes say that it holds tests. Examples and benchmarks do not count.
+pub fn is_source_of_tests(path: &Path, text: &[u8]) -> bool {
+    let has_name_of_test = path.file_name().is_some_and(|name| TEST_NAME.is_match(name.as_encoded_bytes()));
+    let is_folder_of_tests = |name: &str| matches!(name, "t" | "check" | "checks" | "spec") || is_about_tests(name);
+    let is_among_tests = path.iter().filter_map(|name| name.to_str()).any(is_folder_of_tests);
+    has_name_of_test || is_among_tests || USES_FRAMEWORK.is_match(text)
+}
 
 /// The part of the project that the user wants mutated.
 #[derive(Clone)]

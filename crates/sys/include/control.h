@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum {
-    VERSION = 2,
+    VERSION = 3,
     /* At every site, this alternative is the original code. */
     ORIGINAL = 1,
     /* The plan is read-only, and a page that nothing may touch lies on each side of the notes, so that a mutant's
@@ -23,6 +23,14 @@ enum {
     STRANGE_AT = 4096,
     STRAYS_AT = 49 << 19,
     MOST_STRAYS = 1 << 16,
+
+    /* A run that counts how often it reaches each site stops counting at this number. */
+    MOST_HITS = 64,
+    /* A gate stands at the start of a test function. In the plan: the closed ones, in order. In the notes: those that a
+     * counting run has come to. No such run is a replay, so the list shares the place of their output. */
+    CLOSED_GATES_AT = 30 << 20,
+    MET_GATES_AT = 26 << 20,
+    MOST_GATES = 1 << 16,
 
     /* For replays, which are runs without a fork. In the plan: two watches for each. In the notes: their results, and
      * their two output streams. */
@@ -102,6 +110,9 @@ struct plan {
     uint32_t replays;
     uint32_t separate_stderr;
     uint32_t regions;
+    /* By site: how often it was reached. The offset is 0 if that is not counted. */
+    uint32_t hits_at;
+    uint32_t closed_gates;
     uint32_t unused;
     struct offset offset[MOST_OFFSETS];
     struct region region[MOST_REGIONS];
@@ -120,7 +131,8 @@ struct notes {
     uint32_t replayed;
     /* The most stack that any thread had in use as it entered a mutated function, in KiB. */
     uint32_t depth;
-    uint32_t unused;
+    /* How often a counting run has come to a gate. */
+    uint32_t met_gates;
     /* What is switched on in the present replay. */
     struct watch replaying[2];
     /* These two outlast a run: how many strays are listed, and whether a body that was left out has been entered. */

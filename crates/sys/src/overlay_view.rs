@@ -87,6 +87,19 @@ impl OverlayView {
         !WalkDir::new(self.layer("upper")).into_iter().all(|entry| entry.is_ok_and(is_no_change))
     }
 
+    /// What a run has written or removed: each path in the view, and the one at which its new state lies.
+    pub fn changes(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let upper = self.layer("upper");
+        let mut changes = Vec::new();
+        for entry in WalkDir::new(&upper).sort_by_file_name() {
+            let entry = entry?;
+            if !entry.file_type().is_dir() || !self.is_mere_parent(entry.path()) {
+                changes.push((self.live.join(entry.path().strip_prefix(&upper)?), entry.into_path()));
+            }
+        }
+        Ok(changes)
+    }
+
     /// What was at a relative path before the run.
     fn lower(&self, path: &Path) -> Option<Metadata> {
         if self.has_kept

@@ -1,5 +1,6 @@
 //! Where a worker runs builds and tests: its view of the private copy, and the walls around it.
 
+use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -7,14 +8,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use sievert_model::digest::{digest, shortened};
 use sievert_model::options::Isolation;
+use walkdir::WalkDir;
 
 use crate::copy_view::CopyView;
-use crate::family;
 use crate::files::{self, Relocation};
 use crate::landlock::{self, LandlockRules};
 use crate::namespaces::{self, Network};
 use crate::overlay_view::OverlayView;
+use crate::{content, family};
 
 /// The permissions of `/tmp`.
 const TEMPORARY_MODE: u32 = 0o1777;
@@ -255,6 +258,25 @@ impl Sandbox {
             View::Overlay(view) => view.is_dirty(),
             View::Copy(view) => view.is_dirty(),
         }
+    }
+
+    /// A checksum of all that runs have left in files since `reset`. `None` if that cannot be told.
+    pub fn leftovers(&self) -> Option<u64> {
+        let View::Overlay(view) = &self.view else { return None };
+        let mut changes = view.changes().ok()?;
+        for path in self.litter().ok()? {
+            for entry in WalkDir::new(path) {
+                let path = entry.ok()?.into_path();
+                changes.push((path.clone(), path));
+            }
+        }
+        let mut states = BTreeMap::new();
+        for (path, holder) in changes {
+            let metadata = fs::symlink_metadata(&holder).ok()?;
+            let bytes = if metadata.is_file() { Some(shortened(content::hash_file(&holder).ok()?)) } else { None };
+            states.insert(path, (metadata.mode(), bytes, fs::read_link(&holder).ok()));
+        }
+        Some(digest(states))
     }
 
     /// Keeps the tree as it is now, through every `reset`, until `discard`.

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use sievert_model::mutant::Mutant;
 use sievert_mutate::basis;
 use sievert_mutate::engine::NumberedMutant;
+use sievert_mutate::parts::Gate;
 
 use super::reader::CSources;
 use crate::schema::host::Placement;
@@ -30,6 +31,8 @@ pub struct Schemata {
     pub sites: u32,
     /// By function: the sites that a run reaches as it enters it. A function that a run can enter unseen is absent.
     pub probes: HashMap<String, Vec<u32>>,
+    /// By number: the gates in the test code.
+    pub gates: HashMap<u32, Gate>,
 }
 
 pub struct Layout {
@@ -69,7 +72,8 @@ impl Layout {
                 return None;
             }
         }
-        let schemata = Schemata { wiring, sites: end_of(&taken), probes: probes(sources, &files) };
+        let schemata =
+            Schemata { wiring, sites: end_of(&taken), probes: probes(sources, &files), gates: HashMap::new() };
         Some(Self { schemata, files, rooms: taken, flags: BTreeMap::new() })
     }
 }

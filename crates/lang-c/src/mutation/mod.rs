@@ -5,6 +5,7 @@ mod analysis;
 mod checksums;
 mod dispatch;
 mod engine;
+mod gates;
 mod layout;
 mod passed_over;
 mod probes;
@@ -14,6 +15,7 @@ mod pruning;
 mod reader;
 mod schema_build;
 mod test_code;
+mod together;
 mod units;
 
 use std::path::{Path, PathBuf};

@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use sievert_model::digest::{digest, key_of};
 use sievert_model::event::{Event, Events};
 use sievert_model::mutant::MutantId;
+use sievert_model::options::Technique;
 use sievert_model::wording::counted;
 use sievert_mutate::edit::Refresh;
 use sievert_mutate::engine::Extent;
+use sievert_mutate::kept_calibrations;
 use sievert_mutate::original::Original;
 use sievert_project::workspace::{Plain, Workspace, shown};
 use sievert_project::wrapper::Instructions;
@@ -20,6 +22,7 @@ use sievert_sys::control::{self, MOST_SITES};
 use sievert_sys::sandbox::scratch_of;
 use sievert_sys::{files, interrupt};
 
+use super::gates::{self, GatedFile};
 use super::layout::{Layout, PlacedMutant, Rooms, Schemata};
 use super::pruning;
 use super::reader::CSources;
@@ -29,7 +32,7 @@ use crate::schema::{self, Schema};
 /// The name under which the workspace keeps the build.
 pub const KEPT_BUILD: &str = "schema";
 /// How often the build is tried again without the mutants that its errors blame.
-const ATTEMPTS: usize = 7;
+const ATTEMPTS: usize = 8;
 /// A unit with more mutants than this is optimised only lightly. Full optimisation would take longer than it saves.
 const DENSE: usize = 10_000;
 
@@ -44,6 +47,10 @@ struct BuildRecord {
     reached_by_build: BTreeSet<u32>,
     /// No unit leaves out the bodies that it seems not to use.
     is_whole: bool,
+    /// The test code does not compile with gates.
+    refuses_gates: bool,
+    /// The paths of the files that have gates.
+    gated: BTreeSet<String>,
 }
 
 /// `None`, after a warning, if the project cannot be built in this way.
@@ -55,7 +62,13 @@ pub fn build(
 ) -> Result<Option<Schemata>> {
     let Original { workspace, plain, events, .. } = original;
     let record = last_record(workspace, extent);
-    let mut builder = SchemaBuilder { workspace, plain, sources, mutants, events: *events, record };
+    let wants_gates = original.options.execution.uses(Technique::Parts) && !plain.tests.is_empty();
+    let gated = if wants_gates && !record.refuses_gates {
+        gates::of_project(workspace, plain, sources)
+    } else {
+        BTreeMap::new()
+    };
+    let mut builder = SchemaBuilder { workspace, plain, sources, mutants, events: *events, record, gated };
     let Some(layout) = builder.reuse_or_build()? else { return Ok(None) };
     workspace.refresh_shims(KEPT_BUILD)?;
     workspace.set_stand_in(KEPT_BUILD)?;
@@ -63,6 +76,8 @@ pub fn build(
     // What ran while the project was built may have shaped the build, so its mutants must be built alone.
     let has_run = |site: &u32| builder.record.reached_by_build.contains(site);
     let mut schemata = layout.schemata;
+    schemata.gates =
+        builder.gated.values().flat_map(|file| &file.gates).map(|gate| (gate.number, gate.clone())).collect();
     let run_by_build = schemata.wiring.iter_mut().filter_map(|wiring| wiring.take_if(|it| has_run(&it.reach))).count();
     if run_by_build > 0 {
         events(Event::Note(format!(
@@ -102,6 +117,8 @@ struct SchemaBuilder<'a> {
     mutants: &'a [PlacedMutant<'a>],
     events: Events<'a>,
     record: BuildRecord,
+    /// By path.
+    gated: BTreeMap<String, GatedFile>,
 }
 
 /// What the schemata were written into.
@@ -128,6 +145,7 @@ impl SchemaBuilder<'_> {
         let places: Vec<u64> = self.mutants.iter().map(|it| digest((it.mutant.id.0, it.placement))).collect();
         let key = format!("{}-{}-{}", workspace.key, workspace.git_state, key_of(places));
         if self.record.key == key
+            && self.record.gated.iter().eq(self.gated.keys())
             && let Some(layout) = self.lay_out(Some(&self.record.rooms))
         {
             tracing::info!("the last build of the schemata has the same mutants, so it is kept");
@@ -135,10 +153,12 @@ impl SchemaBuilder<'_> {
         }
         files::remove(&record_path(workspace))?;
         workspace.forget_stand_in()?;
+        kept_calibrations::forget(workspace)?;
         (self.events)(Event::Stage("Building all mutants at once".into()));
         let Some(layout) = self.compile()? else { return Ok(None) };
         fs::rename(workspace.home(), workspace.kept(KEPT_BUILD))?;
         self.record.key = key;
+        self.record.gated = self.gated.keys().cloned().collect();
         self.record.rooms = layout.rooms.clone();
         fs::write(record_path(workspace), serde_json::to_vec(&self.record)?)?;
         Ok(Some(layout))
@@ -204,13 +224,19 @@ impl SchemaBuilder<'_> {
         Ok(Attempt::Built(layout))
     }
 
-    /// Rejects the mutants that are to blame. Failing that, it tries a new copy, and then one with nothing pruned.
+    /// Rejects the mutants that are to blame. Failing that, it tries a new copy, then one without gates, and then one
+    /// with nothing pruned.
     fn learn_from_failure(&mut self, layout: &Layout, readers: &BTreeSet<usize>, base: Base) -> Result<Attempt> {
         let blamed = self.blame(layout, readers)?;
         tracing::info!("the schemata do not build, and the compiler's errors blame {} mutants", blamed.len());
         let is_explained = !blamed.is_subset(&self.record.rejected);
         self.record.rejected.extend(blamed);
         if is_explained || base == Base::LastBuild {
+            return Ok(Attempt::TryAgain);
+        }
+        if !self.gated.is_empty() {
+            self.gated.clear();
+            self.record.refuses_gates = true;
             return Ok(Attempt::TryAgain);
         }
         let has_pruned_code = !layout.flags.is_empty();
@@ -247,6 +273,18 @@ impl SchemaBuilder<'_> {
     /// The path in the copy and the text of each schema. In a `labelled` text, a compiler's errors name their mutants.
     fn texts(&self, files: &[Schema], labelled: bool) -> Vec<(PathBuf, Vec<u8>)> {
         files.iter().map(|schema| (self.workspace.tree().join(&schema.source.path), schema.text(labelled))).collect()
+    }
+
+    /// The path in the copy and the text of each file that this build has otherwise than the project.
+    fn edited_texts(&self, layout: &Layout) -> Vec<(PathBuf, Vec<u8>)> {
+        let mut texts = self.texts(&layout.files, false);
+        texts.extend(self.gated.iter().map(|(path, file)| (self.workspace.tree().join(path), file.text.clone())));
+        texts
+    }
+
+    /// The same for a file as the project has it.
+    fn plain_text(&self, path: &String) -> Result<(PathBuf, Vec<u8>)> {
+        Ok((self.workspace.tree().join(path), fs::read(self.workspace.kept_tree("plain").join(path))?))
     }
 
     /// Tells the compilers' shims what to add to each compile and link.
@@ -296,13 +334,13 @@ impl SchemaBuilder<'_> {
         fs::rename(last_build, workspace.home())?;
         workspace.refresh_repositories(self.events)?;
 
-        // The files that have been edited or had a schema, and have none now, get their plain text.
-        let has_schema = |path: &String| layout.files.iter().any(|schema| schema.source.path == *path);
-        let without_schema = plain.edited.iter().chain(record.rooms.keys()).filter(|path| !has_schema(path));
-        let plain_text =
-            |path: &String| Ok((workspace.tree().join(path), fs::read(workspace.kept_tree("plain").join(path))?));
-        let schemata = self.texts(&layout.files, false).into_iter().map(Ok);
-        workspace.write_changed(without_schema.map(plain_text).chain(schemata))?;
+        // The files that have been edited, or had a schema or gates, and have neither now, get their plain text.
+        let is_edited_now = |path: &String| {
+            self.gated.contains_key(path) || layout.files.iter().any(|schema| schema.source.path == *path)
+        };
+        let touched_before = plain.edited.iter().chain(record.rooms.keys()).chain(&record.gated);
+        let plain_texts = touched_before.filter(|path| !is_edited_now(path)).map(|path| self.plain_text(path));
+        workspace.write_changed(plain_texts.chain(self.edited_texts(&layout).into_iter().map(Ok)))?;
         Ok(Some(layout))
     }
 
@@ -318,7 +356,7 @@ impl SchemaBuilder<'_> {
         files::copy_tree(&workspace.kept("plain"), home, None)?;
         let every_compile = (0..self.plain.compiles.len()).collect();
         let stale = if self.plain.is_sketch() { &every_compile } else { readers };
-        Refresh::after(self.plain, stale).apply(&workspace.tree(), &self.texts(&layout.files, false))?;
+        Refresh::after(self.plain, stale).apply(&workspace.tree(), &self.edited_texts(layout))?;
         let first = &self.plain.compiles[readers.first().copied().unwrap_or(0)];
         let built = runtime::build(&first.compiler, &first.flags, sites, &control::path_in(&scratch_of(home)), home);
         Ok(built.map_err(|error| format!("{error:#}")))
@@ -327,7 +365,10 @@ impl SchemaBuilder<'_> {
     /// Compiles a labelled schema in every unit, and returns the mutants that the errors name. Where they name none,
     /// all the mutants that the unit reads are blamed.
     fn blame(&self, layout: &Layout, readers: &BTreeSet<usize>) -> Result<BTreeSet<MutantId>> {
-        Refresh::default().apply(&self.workspace.tree(), &self.texts(&layout.files, true))?;
+        // A gate that does not compile must not be taken for a mutant's fault.
+        let mut texts = self.gated.keys().map(|path| self.plain_text(path)).collect::<Result<Vec<_>>>()?;
+        texts.extend(self.texts(&layout.files, true));
+        Refresh::default().apply(&self.workspace.tree(), &texts)?;
         let mut blamed = BTreeSet::new();
         for reader in readers {
             let compile = &self.plain.compiles[*reader];

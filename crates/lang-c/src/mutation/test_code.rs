@@ -127,7 +127,7 @@ fn has_name_of_test(path: &Path) -> bool {
 }
 
 /// Only a macro counts, or `assert` itself: a function such as `check_input` may well be the product's.
-fn is_check(word: &[u8]) -> bool {
+pub fn is_check(word: &[u8]) -> bool {
     let is_macro = !word.iter().any(u8::is_ascii_lowercase);
     let word = String::from_utf8_lossy(word).to_lowercase();
     word == "assert" || (is_macro && word.split('_').any(|part| CHECKS.contains(&part)))

@@ -164,6 +164,7 @@ impl Search<'_> {
             plain: &self.original.plain,
             languages: self.original.languages,
             execution: &execution,
+            is_shard: false,
             tests: &tests,
             ledger: Mutex::new(ledger),
             store: Mutex::new(Store::in_memory()?),

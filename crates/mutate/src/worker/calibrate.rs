@@ -15,7 +15,7 @@ use sievert_model::options::Technique;
 use sievert_model::test::{Oracle, Test};
 use sievert_model::verdict::Cause;
 use sievert_project::workspace::FIRST_RUN;
-use sievert_sys::control::{self, Watching};
+use sievert_sys::control::{self, Recording, Watching};
 use sievert_sys::files;
 use sievert_sys::run::{End, Limits};
 
@@ -39,6 +39,10 @@ const WORTH_A_PAUSE: u64 = 4000;
 /// Each pause costs a run of the original, so they are spread over the test. Few steps say little of where time goes.
 const MOST_PAUSES: u64 = 12;
 const MOST_PAUSES_IN_FEW_STEPS: u64 = 4;
+/// A test that takes this long may be worth splitting, and is not run more often than it must be.
+pub const SLOW: Duration = Duration::from_millis(200);
+/// One run shows what a test reaches, and a second that it is steady and what it infects.
+const FEWEST_RUNS: usize = 2;
 const LONGEST_CASE: Duration = Duration::from_secs(20);
 const LARGEST_CASE_OUTPUT: usize = 16 << 20;
 
@@ -47,6 +51,9 @@ struct Observation {
     trial: Trial,
     /// By site: the moment at which it was first reached.
     reached: Vec<u32>,
+    /// These two are empty unless the run counted.
+    hits: Vec<u8>,
+    gates: Vec<u32>,
 }
 
 impl Observation {
@@ -59,7 +66,7 @@ impl Observation {
 pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs: usize) -> Result<Baseline> {
     bench.stop_server();
     let mut profile = first_profile(test, expected);
-    let first = match run_for_the_first_time(bench, &mut profile)? {
+    let mut first = match run_for_the_first_time(bench, &mut profile)? {
         ControlFlow::Continue(first) => first,
         ControlFlow::Break(baseline) => return Ok(baseline),
     };
@@ -69,7 +76,31 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
         let output = first.trial.finished.output.clone();
         profile.expected = Some(Expected { status, output, files: first.trial.files.clone() });
     }
+    let is_slow = first.trial.finished.wall > SLOW;
+    if !is_slow {
+        first.hits.clear();
+        first.gates.clear();
+    }
+    // CTest or Meson will run it once more.
+    let runs = if is_slow && profile.test.registration.is_some() { runs.min(FEWEST_RUNS) } else { runs };
+    go_on(bench, profile, first, runs)
+}
 
+/// `whole` is the profile of a test, with the command and the gates of one of its parts.
+pub fn baseline_of_part(bench: &mut Bench, whole: Profile) -> Result<Baseline> {
+    bench.stop_server();
+    let Profile { test, limits, step_limit, closed_gates, .. } = whole;
+    // Any checksum has the runs give their own.
+    let profile = Profile { limits, step_limit, closed_gates, leftovers: Some(0), ..first_profile(test, None) };
+    let first = observe(bench, &profile, NO_MUTANT, Recording::Hits)?;
+    if !first.has_passed() {
+        return Ok(Baseline::Fails(first.trial.as_failed_run(&profile.test)));
+    }
+    go_on(bench, profile, first, FEWEST_RUNS)
+}
+
+/// Makes the runs after the `first`, which has passed.
+fn go_on(bench: &mut Bench, mut profile: Profile, first: Observation, runs: usize) -> Result<Baseline> {
     if bench.control.is_some() && bench.pending_sites.iter().all(|site| first.reached[*site as usize] == 0) {
         return Ok(after_one_run(bench, profile, first));
     }
@@ -82,17 +113,16 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
         // The last run also computes the mutants' values beside the original's.
         let is_survey = can_survey && run == runs;
         let watching = if is_survey { Watching::Survey } else { NO_MUTANT };
-        let mut next = observe(bench, &profile, watching)?;
+        let mut next = observe(bench, &profile, watching, Recording::Reach)?;
         if is_survey && next.has_passed() {
             infected = bench.control.as_mut().map(|control| control.dropped().to_vec());
         }
         // Only a failure that comes back each time is the fault of the survey or the server, and not the test's.
         let had_help = is_survey || next.trial.was_served;
-        if !next.has_passed() && had_help && !observe(bench, &profile, watching)?.has_passed() {
-            if !is_survey {
-                profile.can_serve = false;
-            }
-            next = observe(bench, &profile, NO_MUTANT)?;
+        if !next.has_passed() && had_help && !observe(bench, &profile, watching, Recording::Reach)?.has_passed() {
+            // Unless an earlier run has shown the server to be sound, it is as likely to be at fault as the survey.
+            profile.can_serve &= observations.iter().any(|earlier| earlier.trial.was_served) && is_survey;
+            next = observe(bench, &profile, NO_MUTANT, Recording::Reach)?;
         }
         if !next.has_passed() {
             return Ok(Baseline::Flaky(next.trial.as_failed_run(&profile.test)));
@@ -107,18 +137,21 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
         // One run's values say nothing certain about a test whose path varies.
         infected = None;
     }
-    let survey = ReachSurvey { reached: reached_by_any(&observations), infected };
+    let reached = reached_by_any(&observations);
+    let Observation { hits, gates, .. } = observations.swap_remove(0);
+    let survey = ReachSurvey { reached, infected, is_idle: false, hits, gates };
     Ok(Baseline::Passes { profile: Box::new(profile), survey })
 }
 
 /// The baseline of a test that no mutant is waiting for. One may still come to need it, if its killer turns out to be
 /// flaky, and so the profile takes nothing for granted.
 fn after_one_run(bench: &Bench, mut profile: Profile, only: Observation) -> Baseline {
-    let reached = only.reached.clone();
-    measure(bench, &mut profile, &[only]);
+    measure(bench, &mut profile, std::slice::from_ref(&only));
     profile.is_steady = false;
     profile.step_limit = profile.step_limit.saturating_add(SPARE_RACING_STEPS);
-    Baseline::Passes { profile: Box::new(profile), survey: ReachSurvey { reached, infected: None } }
+    let Observation { reached, hits, gates, .. } = only;
+    let survey = ReachSurvey { reached, infected: None, is_idle: true, hits, gates };
+    Baseline::Passes { profile: Box::new(profile), survey }
 }
 
 /// The profile under which a test runs while nothing is known of it.
@@ -140,12 +173,16 @@ fn first_profile(test: Test, expected: Option<Expected>) -> Profile {
         pause_gap: None,
         unentered_sites: Vec::new(),
         parts_failing_anyway: BTreeSet::new(),
+        closed_gates: Vec::new(),
+        leftovers: None,
+        is_from_earlier_run: false,
     }
 }
 
 /// Goes on with a run that passed, or breaks off with the test's baseline.
 fn run_for_the_first_time(bench: &mut Bench, profile: &mut Profile) -> Result<ControlFlow<Baseline, Observation>> {
-    let first = observe(bench, profile, NO_MUTANT)?;
+    let recording = if profile.test.is_case() { Recording::Reach } else { Recording::Hits };
+    let first = observe(bench, profile, NO_MUTANT, recording)?;
     if first.trial.judgement == Judgement::Skipped {
         return Ok(ControlFlow::Break(Baseline::Skips));
     }
@@ -160,17 +197,24 @@ fn run_for_the_first_time(bench: &mut Bench, profile: &mut Profile) -> Result<Co
         return Ok(ControlFlow::Break(Baseline::Flaky(first.trial.as_failed_run(&profile.test))));
     }
     profile.limits.file_size = LARGE_FILES;
-    let roomy = observe(bench, profile, NO_MUTANT)?;
+    let roomy = observe(bench, profile, NO_MUTANT, recording)?;
     if !roomy.has_passed() {
         return Ok(ControlFlow::Break(Baseline::Fails(roomy.trial.as_failed_run(&profile.test))));
     }
     Ok(ControlFlow::Continue(roomy))
 }
 
-fn observe(bench: &mut Bench, profile: &Profile, watching: Watching) -> Result<Observation> {
-    let trial = bench.run(profile, Setup { watching, record_reach: true, ..Setup::UNMUTATED })?;
-    let reached = bench.control.as_mut().map(|control| control.reached().to_vec()).unwrap_or_default();
-    Ok(Observation { trial, reached })
+fn observe(bench: &mut Bench, profile: &Profile, watching: Watching, recording: Recording) -> Result<Observation> {
+    let trial = bench.run(profile, Setup { watching, recording, ..Setup::UNMUTATED })?;
+    let mut observation = Observation { trial, reached: Vec::new(), hits: Vec::new(), gates: Vec::new() };
+    if let Some(control) = &mut bench.control {
+        observation.reached = control.reached().to_vec();
+        if recording == Recording::Hits {
+            observation.hits = control.hits();
+            observation.gates = control.met_gates().to_vec();
+        }
+    }
+    Ok(observation)
 }
 
 /// Whether a fork server may stand in for the test's command.
@@ -197,6 +241,7 @@ fn measure(bench: &Bench, profile: &mut Profile, observations: &[Observation]) {
     profile.cost = trials.iter().map(|trial| trial.finished.wall).min().unwrap_or_default();
     let reported = |trial: &&Trial| ReportedFailures::in_output(&trial.finished.output).names;
     profile.parts_failing_anyway = trials.iter().flat_map(reported).collect();
+    profile.leftovers = first.trial.leftovers.filter(|sum| trials.iter().all(|trial| trial.leftovers == Some(*sum)));
 
     let takes_same_path =
         |other: &Observation| other.reached == first.reached && other.trial.notes.steps == first.trial.notes.steps;

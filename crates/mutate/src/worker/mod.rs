@@ -4,6 +4,7 @@ mod alone;
 mod calibrate;
 pub mod protocol;
 mod replays;
+mod splitting;
 mod stack;
 mod trial;
 mod uses;
@@ -18,6 +19,7 @@ use sievert_sys::control::Control;
 use sievert_sys::sandbox::Config;
 use sievert_sys::worker::{self, Worker};
 
+pub(crate) use self::calibrate::SLOW;
 use self::protocol::{Profile, WorkerRequest};
 use self::trial::Bench;
 use self::verdicts::Experience;
@@ -88,14 +90,24 @@ impl WorkerState {
                 self.profile = None;
                 to_value(calibrate::baseline(bench, test, expected, runs)?)?
             }
+            WorkerRequest::BaselineOfPart { profile } => {
+                self.profile = None;
+                to_value(calibrate::baseline_of_part(bench, *profile)?)?
+            }
+            WorkerRequest::ListCases { profile } => {
+                self.profile = None;
+                to_value(splitting::list_cases(bench, &profile)?)?
+            }
+            WorkerRequest::RunTogether { profile, switches, moment } => {
+                self.profile = None;
+                bench.turn_to(&profile);
+                to_value(splitting::run_together(bench, &profile, &switches, moment)?)?
+            }
             WorkerRequest::Command { invocation } => to_value(bench.run_command(&invocation)?)?,
             WorkerRequest::Trace { test } => to_value(uses::of(bench, referee::as_run(test)?)?)?,
             WorkerRequest::Run { profile, groups } => {
                 if let Some(profile) = profile {
-                    bench.stop_server();
-                    if let Some(control) = &mut bench.control {
-                        control.set_strange(&profile.unentered_sites);
-                    }
+                    bench.turn_to(&profile);
                     self.profile = Some(*profile);
                 }
                 let profile = self.profile.as_ref().expect("the first run of a test brings its profile");

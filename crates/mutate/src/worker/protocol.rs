@@ -23,6 +23,12 @@ pub enum WorkerRequest {
     TakeAssertions,
     /// Answered by a `Baseline`. A case must print what is `expected`, if that is known.
     Baseline { test: Test, expected: Option<Expected>, runs: usize },
+    /// Answered by the `Baseline` of a part of a test. It starts from the whole's profile, with the part's command.
+    BaselineOfPart { profile: Box<Profile> },
+    /// Answered by a `ListedCases` for each filter that the test turns out to have.
+    ListCases { profile: Box<Profile> },
+    /// Runs the test once with all of `switches` on, each at a site of its own. Answered by a `SharedRun`.
+    RunTogether { profile: Box<Profile>, switches: Vec<Switch>, moment: u32 },
     /// Runs a command that is no test. Answered by `Finished`.
     Command { invocation: Invocation },
     /// Answered by all that it uses, if that can be told.
@@ -90,6 +96,30 @@ pub struct Profile {
     pub unentered_sites: Vec<u32>,
     /// The parts that its runner reports as failed even when the test passes.
     pub parts_failing_anyway: BTreeSet<String>,
+    /// For a part of a test: the gates of the test functions that it leaves out, in order.
+    pub closed_gates: Vec<u32>,
+    /// For a part of a test: the checksum of the files that it leaves, if they are always the same.
+    pub leftovers: Option<u64>,
+    /// Whether the unmutated runs were those of another run of Sievert.
+    pub is_from_earlier_run: bool,
+}
+
+/// The cases that one of the [filters](sievert_project::case_filters::FILTERS) can choose among.
+#[derive(Serialize, Deserialize)]
+pub struct ListedCases {
+    pub filter: usize,
+    pub names: Vec<String>,
+}
+
+/// How a run with several mutants went.
+#[derive(Serialize, Deserialize)]
+pub enum SharedRun {
+    /// `reached` is by switch. For `strays`, see [`GroupOutcomes::strays`].
+    Passed {
+        reached: Vec<bool>,
+        strays: Option<BTreeSet<u32>>,
+    },
+    Failed,
 }
 
 /// How a test does without any mutant.
@@ -102,12 +132,18 @@ pub enum Baseline {
 }
 
 /// A moment is the number of steps that a run has taken, plus one; 0 means never.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ReachSurvey {
     /// By site: when it was first reached.
     pub reached: Vec<u32>,
     /// By follower: when its value first differed from the original's. `None` if that could not be learnt.
     pub infected: Option<Vec<u32>>,
+    /// Whether it is known that the test reaches no pending mutant.
+    pub is_idle: bool,
+    /// By site: how often it was reached. It is empty for a whole test that is too quick to be worth splitting.
+    pub hits: Vec<u8>,
+    /// The gates that the test came to, in order. It is empty whenever `hits` is.
+    pub gates: Vec<u32>,
 }
 
 /// A path that a test looks at.
@@ -146,6 +182,8 @@ pub struct GroupOutcomes {
     pub strays: Option<BTreeSet<u32>>,
     /// The indices of the switches that may have failed only because a schema needs more stack. They stay unknown.
     pub too_deep: Vec<usize>,
+    /// The indices of the switches that passed, and are known to have left the same files as the original does.
+    pub left_the_same: Vec<usize>,
 }
 
 impl GroupOutcomes {

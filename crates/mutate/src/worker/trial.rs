@@ -16,7 +16,7 @@ use sievert_model::switch::Switch;
 use sievert_model::test::{Comparison, Invocation, Oracle, Rules, Step, Test};
 use sievert_model::verdict::Cause;
 use sievert_project::workspace::FIRST_RUN;
-use sievert_sys::control::{Control, Notes, Watching};
+use sievert_sys::control::{Control, Notes, Recording, Watching};
 use sievert_sys::family;
 use sievert_sys::files::{self, Relocation};
 use sievert_sys::run::{End, Finished, Launch, Limits, Output, ProcessRunner};
@@ -54,7 +54,7 @@ pub struct Bench {
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
     pub watching: Watching<'a>,
-    pub record_reach: bool,
+    pub recording: Recording,
     /// The run may start at any moment up to this one.
     pub moment: u32,
     /// The run may be stopped once it has reported these.
@@ -63,7 +63,7 @@ pub struct Setup<'a> {
 
 impl Setup<'_> {
     pub const UNMUTATED: Setup<'static> =
-        Setup { watching: NO_MUTANT, record_reach: false, moment: 0, fatal_failures: None };
+        Setup { watching: NO_MUTANT, recording: Recording::Nothing, moment: 0, fatal_failures: None };
 
     fn is_doomed(&self, output: &Output) -> bool {
         self.fatal_failures.is_some_and(|fatal| !fatal.is_empty() && fatal.cover(&ReportedFailures::in_output(output)))
@@ -82,6 +82,8 @@ pub struct Trial {
     command: String,
     pub notes: Notes,
     pub was_served: bool,
+    /// The checksum of the files that it left, if it passed and its profile has one to compare it with.
+    pub leftovers: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -130,6 +132,14 @@ impl Bench {
         self.end_processes();
     }
 
+    /// Must be called before mutants first run on another test.
+    pub fn turn_to(&mut self, profile: &Profile) {
+        self.stop_server();
+        if let Some(control) = &mut self.control {
+            control.set_strange(&profile.unentered_sites);
+        }
+    }
+
     /// The moment from which the present server's children start.
     pub fn server_moment(&self) -> u32 {
         self.server.as_ref().map_or(0, |server| server.step as u32 + 1)
@@ -141,6 +151,23 @@ impl Bench {
     }
 
     pub fn run(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
+        let trial = self.run_and_keep_files(profile, setup)?;
+        self.clean_view()?;
+        Ok(trial)
+    }
+
+    pub fn clean_view(&mut self) -> Result<()> {
+        if self.runner.sandbox.reset()? {
+            self.end_processes();
+        }
+        Ok(())
+    }
+
+    /// [`Bench::clean_view`] must be called before the next run.
+    pub fn run_and_keep_files(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
+        if let Some(control) = &mut self.control {
+            control.close_gates(&profile.closed_gates);
+        }
         let served = if profile.can_serve { self.run_served(profile, setup)? } else { None };
         let mut trial = match served {
             Some(finished) => self.judged(&profile.test.step, profile, finished, Start::Served),
@@ -152,8 +179,8 @@ impl Bench {
             trial.judgement = Judgement::Failed(Cause::Timeout);
             trial.finished.end = End::Stopped(Cause::Timeout);
         }
-        if self.runner.sandbox.reset()? {
-            self.end_processes();
+        if profile.leftovers.is_some() && trial.judgement == Judgement::Passed {
+            trial.leftovers = self.runner.sandbox.leftovers();
         }
         Ok(trial)
     }
@@ -162,7 +189,8 @@ impl Bench {
     pub fn run_command(&mut self, invocation: &Invocation) -> Result<Finished> {
         self.stop_server();
         if let Some(control) = &mut self.control {
-            control.prepare(NO_MUTANT, u64::MAX, false, 0);
+            control.close_gates(&[]);
+            control.prepare(NO_MUTANT, u64::MAX, Recording::Nothing, 0);
         }
         // Each test has its own limit, and this may run very many.
         let limits = Limits { cpu: Duration::MAX, idle: Duration::MAX, ..FIRST_RUN };
@@ -196,7 +224,7 @@ impl Bench {
         };
         let was_served = start == Start::Served;
         let command = if was_served { String::new() } else { step.invocation.display() };
-        Trial { judgement, finished, files, command, notes: Notes::default(), was_served }
+        Trial { judgement, finished, files, command, notes: Notes::default(), was_served, leftovers: None }
     }
 
     /// `None` if the run did not write it. Only a regular file is read, since a pipe would never end.
@@ -218,7 +246,7 @@ impl Bench {
     fn run_afresh(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
         self.end_processes();
         if let Some(control) = &mut self.control {
-            control.prepare(setup.watching, profile.step_limit, setup.record_reach, 0);
+            control.prepare(setup.watching, profile.step_limit, setup.recording, 0);
         }
         let mut cpu = Duration::ZERO;
         let mut wall = Duration::ZERO;
@@ -257,7 +285,7 @@ impl Bench {
         let launch = self.launch(&profile.test.step, profile, &limits);
         if let (None, Some(control)) = (&self.server, &mut self.control) {
             family::end_all();
-            control.prepare(NO_MUTANT, u64::MAX, false, 0);
+            control.prepare(NO_MUTANT, u64::MAX, Recording::Nothing, 0);
             self.server = ForkServer::start(&self.runner, control, launch)?;
         }
         Ok(())
@@ -272,14 +300,13 @@ impl Bench {
         let launch = self.launch(step, profile, &limits);
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(Vec::new()) };
         lay_out_files(step)?;
+        control.close_gates(&profile.closed_gates);
         let finished = server.replay(control, launch, runs, profile.step_limit)?;
         let mut trials = Vec::new();
         for finished in finished {
             trials.push(finished.map(|finished| self.judged(step, profile, finished, Start::Served)));
         }
-        if self.runner.sandbox.reset()? {
-            self.end_processes();
-        }
+        self.clean_view()?;
         Ok(trials)
     }
 
@@ -294,7 +321,7 @@ impl Bench {
         let Some(server) = &mut self.server else { return Ok(None) };
         let is_worth_advancing = profile.pause_gap.is_some_and(|gap| server.step + gap <= latest);
         if is_worth_advancing && self.failed_pauses < MOST_FAILED_PAUSES {
-            control.prepare(NO_MUTANT, u64::MAX, false, 0);
+            control.prepare(NO_MUTANT, u64::MAX, Recording::Nothing, 0);
             // The checks cannot see all that a fork loses, such as a process id that the program has noted. So the
             // original must pass from the new pause before any mutant starts there.
             let is_faithful = server.advance(&mut self.runner, control, launch, latest)?
@@ -308,7 +335,7 @@ impl Bench {
             }
         }
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(None) };
-        control.prepare(setup.watching, profile.step_limit, setup.record_reach, server.step);
+        control.prepare(setup.watching, profile.step_limit, setup.recording, server.step);
         lay_out_files(&profile.test.step)?;
         let is_doomed = |output: &Output| setup.is_doomed(output);
         let finished = server.fork(control, Launch { is_doomed: Some(&is_doomed), ..launch })?;

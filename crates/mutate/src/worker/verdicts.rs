@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::calibrate::SLOW;
 use super::protocol::{FailedRun, GroupOutcomes, Profile, SharingGroup, Verdicts};
 use super::replays;
 use super::stack;
@@ -24,6 +25,8 @@ use sievert_sys::run::End;
 const PATIENCE: Duration = Duration::from_millis(400);
 /// A test's first kills are all run twice; after that, one in this many.
 const CONFIRMED: usize = 8;
+/// So many are the first kills of a slow test, whose every run is dear.
+const FIRST_OF_SLOW_TEST: usize = 2;
 /// One kill in this many is followed by an unmutated run.
 const RECHECKED: usize = 32;
 /// How many unmutated runs look for flakiness once a kill has failed to repeat.
@@ -78,6 +81,7 @@ pub fn of(
         killed_in: BTreeMap::new(),
         strays: Some(BTreeSet::new()),
         too_deep: Vec::new(),
+        left_the_same: Vec::new(),
     };
     let mut found: Vec<GroupOutcomes> = groups.iter().map(nothing_known).collect();
     if !experience.needs_forks {
@@ -141,7 +145,7 @@ impl Examiner<'_> {
         found: &mut GroupOutcomes,
     ) -> Result<(), Halt> {
         let fatal_failures = Some(&self.fatal_failures.clone());
-        let setup = |watches| Setup { watching: Watching::These(watches), record_reach: false, moment, fatal_failures };
+        let setup = |watches| Setup { watching: Watching::These(watches), moment, fatal_failures, ..Setup::UNMUTATED };
         let followed = watches(group, leader, followers);
         let alone = watches(group, leader, &[]);
 
@@ -161,6 +165,9 @@ impl Examiner<'_> {
         }
         let outcome = self.confirmed(&trial, setup(&alone))?;
         let parts = trial.parts_to_blame(self.profile);
+        if trial.leftovers.is_some() && trial.leftovers == self.profile.leftovers {
+            found.left_the_same.extend(&sharers);
+        }
         for index in sharers {
             match outcome {
                 Outcome::Killed(cause) => found.enter_kill(index, cause, parts.clone()),
@@ -191,14 +198,15 @@ impl Examiner<'_> {
         *self.kills += 1;
         let is_doubtful = !self.profile.is_steady || self.bench.shares_state;
         // A timeout is slow to repeat, and has no likeness to a flaky failure.
+        let first_kills = if trial.finished.wall > SLOW { FIRST_OF_SLOW_TEST } else { CONFIRMED };
         let is_due = cause != Cause::Timeout
-            && (is_doubtful || *self.kills <= CONFIRMED || self.kills.is_multiple_of(CONFIRMED));
+            && (is_doubtful || *self.kills <= first_kills || self.kills.is_multiple_of(CONFIRMED));
         if is_due && !self.fails(setup)? {
             self.recheck(INQUIRY)?;
             // The test is sound, so the mutant itself behaves by chance. The third run decides.
             return Ok(if self.fails(setup)? { Outcome::Killed(cause) } else { Outcome::Passed });
         }
-        if self.kills.is_multiple_of(RECHECKED) {
+        if self.kills.is_multiple_of(RECHECKED) || (*self.kills == 1 && self.profile.is_from_earlier_run) {
             self.recheck(1)?;
         }
         Ok(Outcome::Killed(cause))

@@ -56,7 +56,8 @@ fn is_bookkeeping(path: &Path) -> bool {
     let is_of_make = [".make", ".internal", ".ts"].iter().any(|end| name.ends_with(end));
     let is_in_cmake_files = path.components().any(|folder| folder.as_os_str() == "CMakeFiles");
     let is_of_cmake = is_in_cmake_files && (is_of_make || name == "cmake.check_cache" || name == "cmake.verify_globs");
-    is_of_cmake || name.starts_with(".ninja_") || name.ends_with(".symbols")
+    let is_of_meson = name.ends_with(".symbols") || name == "symbolextractor_tool_warning_printed";
+    is_of_cmake || is_of_meson || name.starts_with(".ninja_")
 }
 
 impl Workspace {

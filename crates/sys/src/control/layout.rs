@@ -1,7 +1,7 @@
 //! The Rust twin of `include/control.h`, which explains each item. The build script compiles this file too, and fails
 //! the build if the two differ. So it imports nothing, and each item in it must be listed there.
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 pub const ORIGINAL: u16 = 1;
 
 pub const PLAN_SIZE: usize = 32 << 20;
@@ -17,12 +17,17 @@ pub const GAVE_UP: u32 = 1 << 31;
 // Offsets into the plan.
 pub const STRANGE_AT: usize = 4096;
 pub const REPLAYS_AT: usize = 28 << 20;
+pub const CLOSED_GATES_AT: usize = 30 << 20;
 
 // Offsets into the notes.
 pub const STRAYS_AT: usize = 49 << 19;
 pub const RESULTS_AT: usize = 25 << 20;
 pub const OUTPUT_AT: usize = 26 << 20;
+pub const MET_GATES_AT: usize = 26 << 20;
 
+/// A run that counts how often it reaches each site stops counting at this number.
+pub const MOST_HITS: u8 = 64;
+pub const MOST_GATES: usize = 1 << 16;
 pub const MOST_STRAYS: usize = 1 << 16;
 pub const OUTPUT_SIZE: usize = 3 << 20;
 pub const MOST_REGIONS: usize = 48;
@@ -94,6 +99,8 @@ pub struct Plan {
     pub replays: u32,
     pub separate_stderr: u32,
     pub regions: u32,
+    pub hits_at: u32,
+    pub closed_gates: u32,
     pub unused: u32,
     pub offset: [FileOffset; MOST_OFFSETS],
     pub region: [Region; MOST_REGIONS],
@@ -108,7 +115,7 @@ pub struct NotesHeader {
     pub counters: u32,
     pub replayed: u32,
     pub depth: u32,
-    pub unused: u32,
+    pub met_gates: u32,
     pub replaying: [WatchEntry; 2],
     pub strays: u32,
     pub missed_body: u32,

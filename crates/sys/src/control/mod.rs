@@ -15,11 +15,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sievert_model::switch::{self, Switch};
 
-pub use self::layout::{DEEP, GAVE_UP};
 use self::layout::{
-    FileOffset, GUARD_SIZE, MOST_STRAYS, NOTES_SIZE, NotesHeader, OUTPUT_AT, OUTPUT_SIZE, PLAN_SIZE, Plan, REPLAYS_AT,
-    RESULTS_AT, Region, ReplayResult, STRANGE_AT, STRAYS_AT, Stray, VERSION, WatchEntry,
+    CLOSED_GATES_AT, FileOffset, GUARD_SIZE, MET_GATES_AT, MOST_GATES, MOST_STRAYS, NOTES_SIZE, NotesHeader, OUTPUT_AT,
+    OUTPUT_SIZE, PLAN_SIZE, Plan, REPLAYS_AT, RESULTS_AT, Region, ReplayResult, STRANGE_AT, STRAYS_AT, Stray, VERSION,
+    WatchEntry,
 };
+pub use self::layout::{DEEP, GAVE_UP, MOST_HITS};
 use self::mapping::{Plain, SharedMemory};
 
 pub const MOST_SITES: u32 = 1 << 20;
@@ -29,6 +30,8 @@ pub const MOST_FOLLOWERS: usize = 1 << 22;
 pub const MOST_IN_WATCH: usize = 16_000;
 /// The most followers in a mutant's run, whose plan and notes then fit in a page or two.
 pub const MOST_IN_RUN: usize = 512;
+/// The most sites at which one run can have a mutant on.
+pub const MOST_WATCHES_IN_RUN: usize = 32;
 pub const MOST_REPLAYS: usize = 4096;
 
 const NOTES_AT: usize = PLAN_SIZE + GUARD_SIZE;
@@ -57,15 +60,20 @@ const SURVEY: Area = Area {
     dropped_at: 4096 + 2 * BY_SITE,
 };
 const REACHED_AT: usize = 4096 + BY_SITE;
+/// No run both counts and surveys.
+const HITS_AT: usize = SURVEY.dropped_at;
 
 // The areas that are chosen here must keep clear of those that the header fixes.
 const _: () = {
     assert!(size_of::<Plan>() <= RUN.watches_at);
     assert!(RUN.followers_at + MOST_IN_RUN * size_of::<u16>() <= STRANGE_AT);
     assert!(SURVEY.followers_at + MOST_FOLLOWERS * size_of::<u16>() <= REPLAYS_AT);
-    assert!(REPLAYS_AT + MOST_REPLAYS * size_of::<[WatchEntry; 2]>() <= PLAN_SIZE);
+    assert!(RUN.watches_at + MOST_WATCHES_IN_RUN * size_of::<WatchEntry>() <= RUN.followers_at);
+    assert!(REPLAYS_AT + MOST_REPLAYS * size_of::<[WatchEntry; 2]>() <= CLOSED_GATES_AT);
+    assert!(CLOSED_GATES_AT + MOST_GATES * size_of::<u32>() <= PLAN_SIZE);
 
     assert!(size_of::<NotesHeader>() <= RUN.spent_at);
+    assert!(RUN.spent_at + MOST_WATCHES_IN_RUN * size_of::<u32>() <= RUN.dropped_at);
     assert!(RUN.dropped_at + MOST_IN_RUN * size_of::<u32>() <= SURVEY.spent_at);
     assert!(SURVEY.dropped_at + MOST_FOLLOWERS * size_of::<u32>() <= STRAYS_AT);
     assert!(STRAYS_AT + MOST_STRAYS * size_of::<Stray>() <= RESULTS_AT);
@@ -103,6 +111,16 @@ pub enum Watching<'a> {
     These(&'a [Watch]),
     /// Those given to `set_survey`.
     Survey,
+}
+
+/// What a run notes of the sites that it reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Recording {
+    Nothing,
+    /// When it first does so.
+    Reach,
+    /// Also how often, and the gates that it comes to. Such a run must watch nothing.
+    Hits,
 }
 
 /// A list of watches that has been written to the plan.
@@ -205,7 +223,7 @@ impl Control {
     }
 
     /// Writes the next run's plan and clears its notes. `steps` is how many the run has already taken.
-    pub fn prepare(&mut self, watching: Watching, step_limit: u64, record_reach: bool, steps: u64) {
+    pub fn prepare(&mut self, watching: Watching, step_limit: u64, recording: Recording, steps: u64) {
         self.current = match watching {
             Watching::These(watches) => self.write_watches(RUN, watches),
             Watching::Survey => self.survey,
@@ -217,17 +235,41 @@ impl Control {
         self.plan.followers_at = area.followers_at as u32;
         self.plan.dropped_at = area.dropped_at as u32;
         self.plan.spent_at = area.spent_at as u32;
-        self.plan.reached_at = if record_reach { REACHED_AT as u32 } else { 0 };
+        self.plan.reached_at = if recording == Recording::Nothing { 0 } else { REACHED_AT as u32 };
+        self.plan.hits_at = if recording == Recording::Hits { HITS_AT as u32 } else { 0 };
         self.plan.replays = 0;
         self.publish_plan();
 
         let notes = self.notes_header();
-        *notes = NotesHeader { steps, overrun: 0, comparing: 0, counters: 0, replayed: 0, depth: 0, ..*notes };
+        *notes =
+            NotesHeader { steps, overrun: 0, comparing: 0, counters: 0, replayed: 0, depth: 0, met_gates: 0, ..*notes };
         self.in_notes::<u32>(area.spent_at, watches).fill(0);
         self.in_notes::<u32>(area.dropped_at, followers).fill(0);
-        if record_reach {
+        if recording != Recording::Nothing {
             self.in_notes::<u32>(REACHED_AT, self.sites).fill(0);
         }
+        if recording == Recording::Hits {
+            self.in_notes::<u32>(HITS_AT, self.sites).fill(0);
+        }
+    }
+
+    /// From the next `prepare` on, the test functions behind these `gates` return at once. The gates are in order.
+    pub fn close_gates(&mut self, gates: &[u32]) {
+        let gates = &gates[..gates.len().min(MOST_GATES)];
+        self.file.slice(CLOSED_GATES_AT, gates.len()).copy_from_slice(gates);
+        self.plan.closed_gates = gates.len() as u32;
+    }
+
+    /// The gates that the last run came to, in that order, if it recorded [`Recording::Hits`].
+    pub fn met_gates(&mut self) -> &[u32] {
+        let count = self.notes_header().met_gates as usize;
+        self.in_notes(MET_GATES_AT, count.min(MOST_GATES))
+    }
+
+    /// By site: how often that run reached it, up to [`MOST_HITS`].
+    pub fn hits(&mut self) -> Vec<u8> {
+        let counts: &[u32] = self.in_notes(HITS_AT, self.sites);
+        counts.iter().map(|count| (*count).min(MOST_HITS.into()) as u8).collect()
     }
 
     /// Asks the worker's next child to be a fork server on `socket`.
@@ -259,7 +301,7 @@ impl Control {
         step_limit: u64,
         separate_stderr: bool,
     ) {
-        self.prepare(Watching::These(&[]), step_limit, false, 0);
+        self.prepare(Watching::These(&[]), step_limit, Recording::Nothing, 0);
         let slots: &mut [[WatchEntry; 2]] = self.file.slice(REPLAYS_AT, runs.len());
         for (slot, switches) in slots.iter_mut().zip(runs) {
             *slot = switches.map(watch_of);
@@ -333,7 +375,7 @@ mod tests {
         *notes = NotesHeader { steps: 99, overrun: 1, depth: 40, strays: 1, missed_body: 1, ..*notes };
         control.in_notes(STRAYS_AT, 1)[0] = Stray { replay: 3, site: 7 };
 
-        control.prepare(Watching::These(&[]), 100, false, 5);
+        control.prepare(Watching::These(&[]), 100, Recording::Nothing, 5);
 
         let Notes { steps, overrun, depth, .. } = control.notes();
         assert_eq!((steps, overrun, depth), (5, 0, 0));

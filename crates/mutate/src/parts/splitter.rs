@@ -1,0 +1,251 @@
+//! Finds a test's cases, tries each alone, and joins those that do not stand alone.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use sievert_model::options::Technique;
+use sievert_project::case_filters::{CaseFilter, Choice, FILTERS};
+use sievert_sys::run::Limits;
+
+use super::{Gate, Part, Split, sums};
+use crate::crew::{Crew, Job};
+use crate::worker::SLOW;
+use crate::worker::protocol::{Baseline, ListedCases, Profile, ReachSurvey, WorkerRequest};
+
+/// Splitting costs about four runs of the whole, which fewer mutants than this would not repay.
+const FEWEST_MUTANTS: usize = 16;
+/// Where there are more cases, neighbours share a part.
+const MOST_PARTS: usize = 256;
+/// How often cases are joined before the attempt is given up. Each time costs up to two runs of the whole.
+const MOST_JOININGS: usize = 3;
+
+/// The parts of `test`, if it is worth splitting and can be split. `whole` and `survey` are what its runs have shown.
+pub fn split(
+    job: &Job,
+    crew: &mut Crew,
+    test: usize,
+    whole: &Profile,
+    survey: &ReachSurvey,
+    gates: &HashMap<u32, Gate>,
+) -> Result<Option<Split>> {
+    if survey.hits.is_empty() || !is_worth_splitting(job, test, whole) {
+        return Ok(None);
+    }
+    let request = WorkerRequest::ListCases { profile: Box::new(whole.clone()) };
+    let listed: Vec<ListedCases> = crew.map(job, &[request], |worker, request| worker.ask(request))?.remove(0);
+    let mut ways: Vec<Cases> = listed.into_iter().map(Cases::of_filter).collect();
+    ways.extend(Cases::behind_gates(&survey.gates, gates));
+
+    for cases in ways.iter().filter(|cases| cases.names.len() > 1) {
+        job.ledger().look_at_the_clock();
+        if !job.ledger().has_pending() {
+            break;
+        }
+        match (Splitter { job, crew, whole, hits: &survey.hits, cases }).split()? {
+            Ok(split) => return Ok(Some(split)),
+            Err(why) => tracing::info!("`{}` is not split by {}: {why}", whole.test.name, cases.means()),
+        }
+    }
+    Ok(None)
+}
+
+fn is_worth_splitting(job: &Job, test: usize, whole: &Profile) -> bool {
+    // In research mode, every case that fails is to be named. A path outside the copy is not put back between parts.
+    let is_allowed = job.execution.uses(Technique::Parts) && !job.execution.research;
+    let is_isolated = job.workspace.subject.writable.is_empty() && whole.test.setup.is_empty();
+    let is_simple = whole.test.step.oracle.goes_by_status() && is_isolated;
+    let ledger = job.ledger();
+    let waiting = ledger.pending().filter(|mutant| ledger.needs(test, *mutant));
+    is_allowed && is_simple && whole.cost > SLOW && waiting.count() >= FEWEST_MUTANTS
+}
+
+/// One way to divide a test. A case is known by its position, which is that in which it runs.
+struct Cases {
+    names: Vec<String>,
+    chooser: Chooser,
+}
+
+enum Chooser {
+    Filter(&'static CaseFilter),
+    /// By case: its gate.
+    Gates {
+        numbers: Vec<u32>,
+        are_of_programs: bool,
+    },
+}
+
+impl Cases {
+    fn of_filter(ListedCases { filter, names }: ListedCases) -> Self {
+        Self { names, chooser: Chooser::Filter(&FILTERS[filter]) }
+    }
+
+    /// The test programs and then the test functions, among the gates that the whole test has `met`.
+    fn behind_gates(met: &[u32], known: &HashMap<u32, Gate>) -> [Self; 2] {
+        let mut seen = HashSet::new();
+        let gates: Vec<&Gate> =
+            met.iter().filter(|gate| seen.insert(**gate)).filter_map(|gate| known.get(gate)).collect();
+        [true, false].map(|are_of_programs| {
+            let of_kind = gates.iter().filter(|gate| gate.is_of_main == are_of_programs);
+            let (names, numbers) = of_kind.map(|gate| (gate.name.clone(), gate.number)).unzip();
+            Self { names, chooser: Chooser::Gates { numbers, are_of_programs } }
+        })
+    }
+
+    fn means(&self) -> String {
+        match self.chooser {
+            Chooser::Filter(filter) => filter.name.to_owned(),
+            Chooser::Gates { are_of_programs: true, .. } => "its programs".to_owned(),
+            Chooser::Gates { are_of_programs: false, .. } => "its test functions".to_owned(),
+        }
+    }
+
+    fn share_memory(&self) -> bool {
+        match self.chooser {
+            Chooser::Filter(filter) => filter.shares_memory(),
+            Chooser::Gates { are_of_programs, .. } => !are_of_programs,
+        }
+    }
+
+    /// The profile of `whole`, made to run only the `chosen` cases. `None` if that choice cannot be expressed.
+    fn narrow(&self, whole: &Profile, chosen: &BTreeSet<usize>) -> Option<Profile> {
+        let mut profile = whole.clone();
+        let others = (0..self.names.len()).filter(|case| !chosen.contains(case));
+        match &self.chooser {
+            Chooser::Filter(filter) => {
+                let name_of = |case: usize| self.names[case].as_str();
+                let choice = Choice {
+                    chosen: chosen.iter().copied().map(name_of).collect(),
+                    others: others.map(name_of).collect(),
+                };
+                profile.test.step.invocation = filter.to_run(&whole.test.step.invocation, &choice)?;
+            }
+            Chooser::Gates { numbers, .. } => {
+                profile.closed_gates = others.map(|case| numbers[case]).collect();
+                profile.closed_gates.sort_unstable();
+            }
+        }
+        // A worker keeps what it learns of a test under its name.
+        profile.test.name = format!("{} {:?}", whole.test.name, chosen.first());
+        Some(profile)
+    }
+}
+
+struct Splitter<'a> {
+    job: &'a Job<'a>,
+    crew: &'a mut Crew,
+    whole: &'a Profile,
+    /// Those of the whole.
+    hits: &'a [u8],
+    cases: &'a Cases,
+}
+
+/// Some cases, run without the others.
+struct Attempt {
+    cases: BTreeSet<usize>,
+    /// `None` if they do not pass that way.
+    shown: Option<(Profile, ReachSurvey)>,
+}
+
+impl Attempt {
+    fn hits(&self) -> Option<&[u8]> {
+        self.shown.as_ref().map(|(_, survey)| survey.hits.as_slice())
+    }
+}
+
+impl Splitter<'_> {
+    /// The inner error says why the test is not split in this way.
+    fn split(&mut self) -> Result<Result<Split, &'static str>> {
+        let count = self.cases.names.len();
+        let (bare, start_up) = match self.try_each(vec![BTreeSet::new()])?.remove(0).shown {
+            Some((profile, survey)) => (survey.hits, profile.cost),
+            // Some frameworks refuse to run no case at all.
+            None if self.cases.share_memory() && matches!(self.cases.chooser, Chooser::Filter(_)) => {
+                (vec![0; self.hits.len()], Duration::ZERO)
+            }
+            None => return Ok(Err("it fails when no case runs")),
+        };
+        if start_up > self.whole.cost / 3 {
+            return Ok(Err("much of its time goes to what is no case"));
+        }
+        // Starting all the parts may cost as much as the whole does.
+        let affordable = self.whole.cost.div_duration_f64(start_up).min(MOST_PARTS as f64) as usize;
+        let all: Vec<usize> = (0..count).collect();
+        let groups = all.chunks(count.div_ceil(affordable)).map(|cases| cases.iter().copied().collect());
+        let mut attempts = self.try_each(groups.collect())?;
+
+        let mut joined = BTreeSet::new();
+        for _ in 0..MOST_JOININGS {
+            let Some(more) = self.cases_to_join(&attempts, &bare, &joined) else { break };
+            joined.extend(more);
+            for attempt in attempts.extract_if(.., |attempt| !attempt.cases.is_disjoint(&joined)).collect::<Vec<_>>() {
+                joined.extend(attempt.cases);
+            }
+            if attempts.is_empty() {
+                return Ok(Err("no case stands alone"));
+            }
+            attempts.extend(self.try_each(vec![joined.clone()])?);
+        }
+        if self.cases_to_join(&attempts, &bare, &joined).is_some() {
+            return Ok(Err("its cases depend on each other"));
+        }
+        let hits: Vec<&[u8]> = attempts.iter().filter_map(Attempt::hits).collect();
+        let adds_up = sums::unequal_sites(self.hits, &bare, &hits).is_empty();
+        let parts = attempts.into_iter().filter_map(|attempt| self.part_of(attempt)).collect();
+        Ok(Ok(Split { parts, means: self.cases.means(), shares_memory: self.cases.share_memory(), adds_up }))
+    }
+
+    fn try_each(&mut self, groups: Vec<BTreeSet<usize>>) -> Result<Vec<Attempt>> {
+        let Self { job, whole, cases, .. } = *self;
+        self.crew.map(job, &groups, |worker, chosen| {
+            let mut shown = None;
+            if let Some(profile) = cases.narrow(whole, chosen)
+                && let Baseline::Passes { profile, survey } =
+                    worker.ask(&WorkerRequest::BaselineOfPart { profile: Box::new(profile) })?
+            {
+                shown = Some((*profile, survey));
+            }
+            Ok(Attempt { cases: chosen.clone(), shown })
+        })
+    }
+
+    /// The cases that must run with those that are `joined` already. `None` if every attempt stands alone.
+    fn cases_to_join(&self, attempts: &[Attempt], bare: &[u8], joined: &BTreeSet<usize>) -> Option<BTreeSet<usize>> {
+        let mut culprits: Vec<&Attempt> = attempts.iter().filter(|attempt| attempt.shown.is_none()).collect();
+        let have_failed = !culprits.is_empty();
+        if !have_failed {
+            let hits: Vec<&[u8]> = attempts.iter().filter_map(Attempt::hits).collect();
+            let sites = sums::unequal_sites(self.hits, bare, &hits);
+            let has_share =
+                |attempt: &&Attempt| attempt.hits().is_some_and(|hits| sums::has_share_in(&sites, hits, bare));
+            culprits = attempts.iter().filter(has_share).collect();
+        }
+        let mut cases: BTreeSet<usize> = culprits.iter().flat_map(|attempt| &attempt.cases).copied().collect();
+        let last = *cases.last()?;
+        if cases.is_subset(joined) {
+            // Joining them has not been enough, so they get all that comes before them.
+            cases.extend(0..last);
+        } else if have_failed || culprits.len() == 1 {
+            // What a case needs has most often been done by the one before it.
+            cases.extend(cases.clone().iter().map(|case| case.saturating_sub(1)));
+        }
+        Some(cases)
+    }
+
+    fn part_of(&self, attempt: Attempt) -> Option<Part> {
+        let (mut profile, survey) = attempt.shown?;
+        // A mutant that is only slow must not die here, and live in the whole. Half the whole's own cost is added.
+        let share = 2.0 * self.job.execution.timeout_factor().max(1.0);
+        let Profile { limits, step_limit, .. } = self.whole;
+        profile.step_limit = profile.step_limit.saturating_add((*step_limit as f64 / share) as u64).min(*step_limit);
+        let cpu = profile.limits.cpu.saturating_add(limits.cpu.div_f64(share)).min(limits.cpu);
+        let idle = profile.limits.idle.saturating_add(limits.idle.div_f64(share)).min(limits.idle);
+        profile.limits = Limits { cpu, idle, ..*limits };
+        profile.unentered_sites.clone_from(&self.whole.unentered_sites);
+        if self.cases.share_memory() {
+            profile.leftovers = None;
+        }
+        let only_case = attempt.cases.first().filter(|_| attempt.cases.len() == 1);
+        Some(Part { name: only_case.map(|case| self.cases.names[*case].clone()), profile, survey })
+    }
+}
