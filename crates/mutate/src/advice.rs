@@ -1,8 +1,11 @@
 //! Tells the user what a run has chosen, why it will be slow, and which tests seem unable to fail.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use sievert_model::event::Event;
+use sievert_model::test::{Invocation, Test};
 use sievert_model::wording::{counted, some_of};
 
 use crate::crew::Job;
@@ -54,12 +57,27 @@ pub fn warn_of_long_wait(job: &Job, estimate: &Estimate) {
     )));
 }
 
+/// `None` for a test that starts one of the machine's programs, such as a shell.
+fn program_of(test: &Test) -> Option<PathBuf> {
+    let Invocation { argv, folder, .. } = &test.step.invocation;
+    let is_the_machines = !argv[0].contains('/') || ["/bin/", "/usr/"].iter().any(|start| argv[0].starts_with(start));
+    if is_the_machines { None } else { Some(folder.join(&argv[0])) }
+}
+
 /// A runner that prints its failures and always exits with status 0 would make every test look weak.
 pub fn warn_of_tests_that_only_crash(job: &Job) {
+    // One program has one runner, however many tests start it.
+    let has_objected = |(index, _): &(usize, &Test)| job.ledger().conduct(*index).has_objected;
+    let sound: HashSet<PathBuf> =
+        job.tests.iter().enumerate().filter(has_objected).filter_map(|(_, test)| program_of(test)).collect();
     let mut suspects = Vec::new();
     for (index, test) in job.tests.iter().enumerate().filter(|(_, test)| !test.is_case()) {
         let conduct = job.ledger().conduct(index);
-        if conduct.runs >= MANY_RUNS && conduct.crashes >= SOME_CRASHES && !conduct.has_objected {
+        if conduct.runs >= MANY_RUNS
+            && conduct.crashes >= SOME_CRASHES
+            && !conduct.has_objected
+            && program_of(test).is_none_or(|program| !sound.contains(&program))
+        {
             suspects.push(format!("`{}`", test.name));
         }
     }

@@ -125,7 +125,13 @@ impl Executor<'_> {
         (job.events)(Event::Stage("Running the tests unmutated".into()));
         let mut engine = build.start_engine(job)?;
         let expected = self.expectations()?;
-        self.drive(&mut *engine, &expected, |failed| self.explain_failures_in_schemata(failed))
+        let on_failed = |failed: &[FailedTest]| self.explain_failures_in_schemata(failed);
+        if self.goal == Goal::Run && job.ledger().put_new_tests_first() {
+            let driven = self.drive(&mut *engine, &expected, on_failed);
+            job.ledger().admit_all_tests();
+            driven?;
+        }
+        self.drive(&mut *engine, &expected, on_failed)
     }
 
     fn run_the_rest(&self, analyses: &Analyses) -> Result<Duration> {

@@ -43,7 +43,7 @@ impl KeptCalibrations {
     /// The machine may have changed since, so the profile asks for a check before its first kill counts.
     pub fn whole(&self, test: usize) -> Option<(Profile, ReachSurvey)> {
         let (profile, survey) = self.read(test, "whole")?;
-        Some((Profile { is_from_earlier_run: true, ..profile }, survey))
+        Some((Profile { is_unconfirmed: true, ..profile }, survey))
     }
 
     pub fn keep_whole(&self, test: usize, profile: &Profile, survey: &ReachSurvey) {
@@ -53,7 +53,7 @@ impl KeptCalibrations {
     pub fn split(&self, test: usize) -> Option<Split> {
         let mut split: Split = self.read(test, "parts")?;
         for part in &mut split.parts {
-            part.profile.is_from_earlier_run = true;
+            part.profile.is_unconfirmed = true;
         }
         Some(split)
     }

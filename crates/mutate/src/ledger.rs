@@ -20,6 +20,10 @@ pub struct Ledger {
     research: bool,
     /// By mutant: whether this run is about it.
     is_wanted: Vec<bool>,
+    /// By test: whether it had outcomes when this run began.
+    had_outcomes: Vec<bool>,
+    /// While this is set, no mutant needs such a test.
+    is_only_for_new_tests: bool,
     /// Set for a run with a `--budget`.
     ration: Option<Ration>,
     /// By test: what this run has seen of its runs with mutants.
@@ -54,6 +58,8 @@ impl Ledger {
     pub(crate) fn new(session: Session, research: bool) -> Self {
         let mut ledger = Self {
             is_wanted: vec![true; session.entries.len()],
+            had_outcomes: session.tests.iter().map(|test| !test.column.outcomes().is_empty()).collect(),
+            is_only_for_new_tests: false,
             ration: None,
             conduct: vec![Conduct::default(); session.tests.len()],
             session,
@@ -70,6 +76,21 @@ impl Ledger {
     /// Leaves every other mutant out of this run.
     pub(crate) fn restrict_to(&mut self, ids: &HashSet<MutantId>) {
         self.is_wanted = self.session.entries.iter().map(|entry| ids.contains(&entry.mutant.id)).collect();
+    }
+
+    /// Holds back the tests that had outcomes, if only some had. Returns whether it does.
+    ///
+    /// After an edit, most pending mutants are those that an affected test had killed, and it will kill them again.
+    pub(crate) fn put_new_tests_first(&mut self) -> bool {
+        let tests = self.session.tests.iter().zip(&self.had_outcomes);
+        let had_outcomes: Vec<bool> =
+            tests.filter(|(test, _)| test.standing == Standing::Usable).map(|(_, had)| *had).collect();
+        self.is_only_for_new_tests = !self.research && had_outcomes.contains(&true) && had_outcomes.contains(&false);
+        self.is_only_for_new_tests
+    }
+
+    pub(crate) fn admit_all_tests(&mut self) {
+        self.is_only_for_new_tests = false;
     }
 
     /// No mutant is to start after `deadline`.
@@ -161,6 +182,7 @@ impl Ledger {
         let results = &self.session.tests[test];
         results.column.get(mutant) == Outcome::Unknown
             && results.standing == Standing::Usable
+            && !(self.is_only_for_new_tests && self.had_outcomes[test])
             && self.is_pending(mutant)
     }
 

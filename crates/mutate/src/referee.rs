@@ -79,10 +79,10 @@ pub(crate) fn first_runs(test: &Test, calibrate: Calibrate) -> Result<Settled> {
     Ok(Settled { baseline: calibrate(as_run(test.clone())?)?, is_handed_over })
 }
 
-/// Whether the tool must run the test too. One that passes and reaches no pending mutant has no say in any verdict.
+/// Whether the tool must run the test too. One that passes, and that Sievert itself runs only once, is not worth that.
 pub(crate) fn must_confirm(test: &Test, first: &Settled) -> bool {
-    let is_idle = matches!(&first.baseline, Baseline::Passes { survey, .. } if survey.is_idle);
-    test.registration.is_some() && !first.is_handed_over && !is_idle
+    let is_cursory = matches!(&first.baseline, Baseline::Passes { survey, .. } if survey.is_cursory);
+    test.registration.is_some() && !first.is_handed_over && !is_cursory
 }
 
 /// Keeps Sievert's `own` result, or calibrates the test again through the tool if that disagrees.

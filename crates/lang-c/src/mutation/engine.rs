@@ -51,7 +51,16 @@ impl SchemataBuild for Schemata {
         probes.enter_unreached(&mut job.ledger(), &mutants);
         let roster = Roster { schemata: self, probes, mutants, followers };
         let progress = Progress::new(job.tests.len());
-        Ok(Box::new(SchemataEngine { job, crew, roster, tests: HashMap::new(), kept, progress, has_begun: false }))
+        Ok(Box::new(SchemataEngine {
+            job,
+            crew,
+            roster,
+            tests: HashMap::new(),
+            tried: HashSet::new(),
+            kept,
+            progress,
+            has_begun: false,
+        }))
     }
 }
 
@@ -65,8 +74,8 @@ impl Wiring {
 impl Schemata {
     fn facts(&self, surveyed: &[usize], pending: &[usize]) -> SchemataFacts {
         let survey = plan_survey(surveyed.iter().map(|mutant| self.wiring_of(*mutant)));
-        let pending_sites: BTreeSet<u32> = pending.iter().map(|mutant| self.wiring_of(*mutant).reach).collect();
-        SchemataFacts { sites: self.sites, survey, pending_sites: pending_sites.into_iter().collect() }
+        let pending_sites = pending.iter().map(|mutant| self.wiring_of(*mutant).reach).collect();
+        SchemataFacts { sites: self.sites, survey, pending_sites }
     }
 
     pub fn wiring_of(&self, mutant: usize) -> Wiring {
@@ -108,6 +117,8 @@ struct SchemataEngine<'a> {
     roster: Roster<'a>,
     /// Those that have passed unmutated, and their parts.
     tests: HashMap<usize, CalibratedTest>,
+    /// The tests that have run unmutated, even if they failed.
+    tried: HashSet<usize>,
     kept: KeptCalibrations,
     progress: Progress,
     /// Whether it has said that mutants are running, which a budget's later waves do not repeat.
@@ -134,15 +145,15 @@ enum Prospect {
 
 impl Engine for SchemataEngine<'_> {
     fn calibrate(&mut self, expected: &Expectations, bypasses: &BTreeSet<PathBuf>) -> Result<Vec<FailedTest>> {
-        let Self { job, crew, roster, tests, kept, .. } = self;
+        let Self { job, crew, roster, tests, tried, kept, .. } = self;
         let mut needed = job.ledger().tests_needed(&roster.mutants);
-        needed.retain(|test| !tests.contains_key(test));
+        needed.retain(|test| tried.insert(*test));
         let tests = Mutex::new(tests);
         let slow = Mutex::new(BTreeMap::new());
         let take_on = |test: usize, profile: Profile, survey: ReachSurvey| {
             let calibrated = roster.learn(&mut job.ledger(), test, profile, &survey);
             tests.lock().expect("no thread panicked").insert(test, calibrated);
-            if !survey.hits.is_empty() && !survey.is_idle {
+            if !survey.hits.is_empty() && !survey.is_cursory {
                 slow.lock().expect("no thread panicked").insert(test, survey);
             }
         };

@@ -43,6 +43,8 @@ const MOST_PAUSES_IN_FEW_STEPS: u64 = 4;
 pub const SLOW: Duration = Duration::from_millis(200);
 /// One run shows what a test reaches, and a second that it is steady and what it infects.
 const FEWEST_RUNS: usize = 2;
+/// Fewer mutants than this are sooner run on a slow test than surveyed, which would spare only some of their runs.
+const WORTH_A_SURVEY: usize = 12;
 const LONGEST_CASE: Duration = Duration::from_secs(20);
 const LARGEST_CASE_OUTPUT: usize = 16 << 20;
 
@@ -81,6 +83,10 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
         first.hits.clear();
         first.gates.clear();
     }
+    if is_slow && !profile.test.is_case() && waiting_mutants(bench, &first).is_some_and(|count| count < WORTH_A_SURVEY)
+    {
+        return Ok(after_one_run(bench, profile, first));
+    }
     // CTest or Meson will run it once more.
     let runs = if is_slow && profile.test.registration.is_some() { runs.min(FEWEST_RUNS) } else { runs };
     go_on(bench, profile, first, runs)
@@ -99,9 +105,15 @@ pub fn baseline_of_part(bench: &mut Bench, whole: Profile) -> Result<Baseline> {
     go_on(bench, profile, first, FEWEST_RUNS)
 }
 
+/// How many pending mutants the run has reached. `None` on a build without schemata.
+fn waiting_mutants(bench: &Bench, run: &Observation) -> Option<usize> {
+    bench.control.as_ref()?;
+    Some(bench.pending_sites.iter().filter(|site| run.reached[**site as usize] != 0).count())
+}
+
 /// Makes the runs after the `first`, which has passed.
 fn go_on(bench: &mut Bench, mut profile: Profile, first: Observation, runs: usize) -> Result<Baseline> {
-    if bench.control.is_some() && bench.pending_sites.iter().all(|site| first.reached[*site as usize] == 0) {
+    if waiting_mutants(bench, &first) == Some(0) {
         return Ok(after_one_run(bench, profile, first));
     }
 
@@ -139,18 +151,19 @@ fn go_on(bench: &mut Bench, mut profile: Profile, first: Observation, runs: usiz
     }
     let reached = reached_by_any(&observations);
     let Observation { hits, gates, .. } = observations.swap_remove(0);
-    let survey = ReachSurvey { reached, infected, is_idle: false, hits, gates };
+    let survey = ReachSurvey { reached, infected, is_cursory: false, hits, gates };
     Ok(Baseline::Passes { profile: Box::new(profile), survey })
 }
 
-/// The baseline of a test that no mutant is waiting for. One may still come to need it, if its killer turns out to be
-/// flaky, and so the profile takes nothing for granted.
+/// The baseline of a test that few mutants are waiting for, or none. The profile takes nothing for granted, so the test
+/// is repeated only if it kills.
 fn after_one_run(bench: &Bench, mut profile: Profile, only: Observation) -> Baseline {
     measure(bench, &mut profile, std::slice::from_ref(&only));
     profile.is_steady = false;
+    profile.is_unconfirmed = true;
     profile.step_limit = profile.step_limit.saturating_add(SPARE_RACING_STEPS);
     let Observation { reached, hits, gates, .. } = only;
-    let survey = ReachSurvey { reached, infected: None, is_idle: true, hits, gates };
+    let survey = ReachSurvey { reached, infected: None, is_cursory: true, hits, gates };
     Baseline::Passes { profile: Box::new(profile), survey }
 }
 
@@ -175,7 +188,7 @@ fn first_profile(test: Test, expected: Option<Expected>) -> Profile {
         parts_failing_anyway: BTreeSet::new(),
         closed_gates: Vec::new(),
         leftovers: None,
-        is_from_earlier_run: false,
+        is_unconfirmed: false,
     }
 }
 

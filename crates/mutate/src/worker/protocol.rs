@@ -48,7 +48,7 @@ pub struct SchemataFacts {
     pub sites: u32,
     /// The mutants whose values the unmutated runs compare with the original's.
     pub survey: Vec<Watch>,
-    /// A test that reaches none of these can kill no pending mutant, and so is run only once.
+    /// For each pending mutant, the site at which it is reached. A test that reaches none is run only once.
     pub pending_sites: Vec<u32>,
 }
 
@@ -100,8 +100,8 @@ pub struct Profile {
     pub closed_gates: Vec<u32>,
     /// For a part of a test: the checksum of the files that it leaves, if they are always the same.
     pub leftovers: Option<u64>,
-    /// Whether the unmutated runs were those of another run of Sievert.
-    pub is_from_earlier_run: bool,
+    /// Whether the original must pass again before a kill counts: it has run only once, or in another run of Sievert.
+    pub is_unconfirmed: bool,
 }
 
 /// The cases that one of the [filters](sievert_project::case_filters::FILTERS) can choose among.
@@ -138,8 +138,8 @@ pub struct ReachSurvey {
     pub reached: Vec<u32>,
     /// By follower: when its value first differed from the original's. `None` if that could not be learnt.
     pub infected: Option<Vec<u32>>,
-    /// Whether it is known that the test reaches no pending mutant.
-    pub is_idle: bool,
+    /// Whether the test has run only once, since too few pending mutants wait for it.
+    pub is_cursory: bool,
     /// By site: how often it was reached. It is empty for a whole test that is too quick to be worth splitting.
     pub hits: Vec<u8>,
     /// The gates that the test came to, in order. It is empty whenever `hits` is.

@@ -13,6 +13,7 @@ use super::protocol::{FailedRun, GroupOutcomes, Profile, SharingGroup, Verdicts}
 use super::replays;
 use super::stack;
 use super::trial::{Bench, Setup, Trial};
+use crate::baseline::RUNS;
 use crate::judge::Judgement;
 use crate::judge::parts::{FatalFailures, ReportedFailures};
 use sievert_model::options::Technique;
@@ -206,7 +207,10 @@ impl Examiner<'_> {
             // The test is sound, so the mutant itself behaves by chance. The third run decides.
             return Ok(if self.fails(setup)? { Outcome::Killed(cause) } else { Outcome::Passed });
         }
-        if self.kills.is_multiple_of(RECHECKED) || (*self.kills == 1 && self.profile.is_from_earlier_run) {
+        if *self.kills == 1 && self.profile.is_unconfirmed {
+            self.recheck(RUNS - 1)?;
+        }
+        if self.kills.is_multiple_of(RECHECKED) {
             self.recheck(1)?;
         }
         Ok(Outcome::Killed(cause))

@@ -15,11 +15,23 @@ use crate::workspace::Workspace;
 /// The option with which a build folder records CMake's default.
 const FOR_MAKE: &str = "-GUnix Makefiles";
 
-/// Finds a line of CMake that may run make, or ask which tool builds. Comments and help texts do not count.
-static NAMES_THE_TOOL: LazyLock<Regex> = LazyLock::new(|| {
-    let names = r#"(?:COMMAND\s+"?|\$\()(?i:g?make)\b|CMAKE_MAKE_PROGRAM|CMAKE_BUILD_TOOL|Makefiles"#;
-    Regex::new(&format!(r"(?m-u)^[^#\n]*(?:{names})")).expect("a fixed pattern")
-});
+/// From an `if` of CMake that asks whether make or Ninja builds, to the next `endif`.
+static BY_GENERATOR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?im-u)^[^#\n]*if\s*\([^)]*CMAKE_GENERATOR[^)]*(?:Make|Ninja)(?s:.*?)endif"));
+/// What could change the tests or the code that they run, in such a block.
+static MATTERS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i-u)test|definitions|(?:add_subdirectory|include|return|option|set)\s*\("));
+static TEST_THAT_RUNS_MAKE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im-u)^[^#\n]*add_test\s*\([^)]*\bg?make\b"));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a fixed pattern")
+}
+
+/// Whether the tests of this script of CMake may be others under Ninja.
+fn depends_on_generator(script: &[u8]) -> bool {
+    TEST_THAT_RUNS_MAKE.is_match(script)
+        || BY_GENERATOR.find_iter(script).any(|block| MATTERS.is_match(block.as_bytes()))
+}
 
 impl Workspace {
     /// The commands that configure the copy for Ninja. `None` if it is to keep its own generator.
@@ -43,7 +55,7 @@ impl Workspace {
     fn may_depend_on_make(&self) -> bool {
         let is_script = |path: &Path| path.ends_with("CMakeLists.txt") || path.extension() == Some("cmake".as_ref());
         let mut scripts = self.snapshot.entries.iter().filter(|path| is_script(path));
-        scripts.any(|path| fs::read(self.root.join(path)).map_or(true, |text| NAMES_THE_TOOL.is_match(&text)))
+        scripts.any(|path| fs::read(self.root.join(path)).map_or(true, |text| depends_on_generator(&text)))
     }
 }
 
@@ -52,12 +64,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_line_that_runs_make_or_asks_for_it_counts() {
-        for line in ["add_test(NAME a COMMAND make a)", "COMMAND $(MAKE) -C x", "if(X MATCHES \"Makefiles\")"] {
-            assert!(NAMES_THE_TOOL.is_match(line.as_bytes()), "{line}");
+    fn only_a_choice_of_tests_or_code_by_the_generator_counts() {
+        let under_make = |line: &str| format!("if (CMAKE_GENERATOR STREQUAL \"Unix Makefiles\")\n{line}\nendif()");
+        for script in
+            ["add_test(NAME a COMMAND make a)".into(), under_make("add_subdirectory(t)"), under_make("set(A 1)")]
+        {
+            assert!(depends_on_generator(script.as_bytes()), "{script}");
         }
-        for line in ["# COMMAND make a", "option(A \"make it so\")", "COMMAND cmake -E true", "COMMAND makeinfo"] {
-            assert!(!NAMES_THE_TOOL.is_match(line.as_bytes()), "{line}");
+        for script in
+            ["# add_test(a make)".into(), "add_test(a cmake)".into(), under_make("add_custom_target(uninstall)")]
+        {
+            assert!(!depends_on_generator(script.as_bytes()), "{script}");
         }
     }
 }
