@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use sievert_model::options::Technique;
+use sievert_model::wording::some_of;
 use sievert_project::case_filters::{CaseFilter, Choice, FILTERS};
 use sievert_sys::run::Limits;
 
@@ -17,6 +18,8 @@ use crate::worker::protocol::{Baseline, ListedCases, Profile, ReachSurvey, Worke
 const FEWEST_MUTANTS: usize = 16;
 /// Where there are more cases, neighbours share a part.
 const MOST_PARTS: usize = 256;
+/// How many cases a line of the log names.
+const MOST_NAMED: usize = 20;
 /// How often cases are joined before the attempt is given up. Each time costs up to two runs of the whole.
 const MOST_JOININGS: usize = 3;
 
@@ -153,6 +156,29 @@ impl Attempt {
     }
 }
 
+/// The cases that do not stand alone.
+struct Culprits {
+    cases: BTreeSet<usize>,
+    /// If not, they pass, and reach other code than in the whole.
+    have_failed: bool,
+}
+
+impl Culprits {
+    /// They, and the cases that they may need besides those that are `joined` already. `None` if there are none.
+    fn with_company(&self, joined: &BTreeSet<usize>) -> Option<BTreeSet<usize>> {
+        let mut cases = self.cases.clone();
+        let last = *cases.last()?;
+        if cases.is_subset(joined) {
+            // Joining them has not been enough, so they get all that comes before them.
+            cases.extend(0..last);
+        } else if self.have_failed || cases.len() == 1 {
+            // What a case needs has most often been done by the one before it.
+            cases.extend(self.cases.iter().map(|case| case.saturating_sub(1)));
+        }
+        Some(cases).filter(|cases| cases != joined)
+    }
+}
+
 impl Splitter<'_> {
     /// The inner error says why the test is not split in this way.
     fn split(&mut self) -> Result<Result<Split, &'static str>> {
@@ -175,22 +201,25 @@ impl Splitter<'_> {
         let mut attempts = self.try_each(groups.collect())?;
 
         let mut joined = BTreeSet::new();
+        let mut culprits = self.culprits(&attempts, &bare);
         for _ in 0..MOST_JOININGS {
-            let Some(more) = self.cases_to_join(&attempts, &bare, &joined) else { break };
+            let Some(more) = culprits.with_company(&joined) else { break };
             joined.extend(more);
-            for attempt in attempts.extract_if(.., |attempt| !attempt.cases.is_disjoint(&joined)).collect::<Vec<_>>() {
-                joined.extend(attempt.cases);
+            if attempts.iter().all(|attempt| !attempt.cases.is_disjoint(&joined)) {
+                break;
             }
-            if attempts.is_empty() {
-                return Ok(Err("no case stands alone"));
-            }
+            let absorbed: Vec<Attempt> =
+                attempts.extract_if(.., |attempt| !attempt.cases.is_disjoint(&joined)).collect();
+            joined.extend(absorbed.into_iter().flat_map(|attempt| attempt.cases));
             attempts.extend(self.try_each(vec![joined.clone()])?);
+            culprits = self.culprits(&attempts, &bare);
         }
-        if self.cases_to_join(&attempts, &bare, &joined).is_some() {
-            return Ok(Err("its cases depend on each other"));
+        let adds_up = culprits.cases.is_empty() && self.unequal_sites(&attempts, &bare).is_empty();
+        // While some fail, the sums cannot vouch for any of the others.
+        attempts.retain(|attempt| !culprits.have_failed && attempt.cases.is_disjoint(&culprits.cases));
+        if attempts.is_empty() {
+            return Ok(Err("no case stands alone"));
         }
-        let hits: Vec<&[u8]> = attempts.iter().filter_map(Attempt::hits).collect();
-        let adds_up = sums::unequal_sites(self.hits, &bare, &hits).is_empty();
         let parts = attempts.into_iter().filter_map(|attempt| self.part_of(attempt)).collect();
         Ok(Ok(Split { parts, means: self.cases.means(), shares_memory: self.cases.share_memory(), adds_up }))
     }
@@ -209,27 +238,27 @@ impl Splitter<'_> {
         })
     }
 
-    /// The cases that must run with those that are `joined` already. `None` if every attempt stands alone.
-    fn cases_to_join(&self, attempts: &[Attempt], bare: &[u8], joined: &BTreeSet<usize>) -> Option<BTreeSet<usize>> {
-        let mut culprits: Vec<&Attempt> = attempts.iter().filter(|attempt| attempt.shown.is_none()).collect();
-        let have_failed = !culprits.is_empty();
+    fn unequal_sites(&self, attempts: &[Attempt], bare: &[u8]) -> Vec<usize> {
+        let hits: Vec<&[u8]> = attempts.iter().filter_map(Attempt::hits).collect();
+        sums::unequal_sites(self.hits, bare, &hits)
+    }
+
+    fn culprits(&self, attempts: &[Attempt], bare: &[u8]) -> Culprits {
+        let mut found: Vec<&Attempt> = attempts.iter().filter(|attempt| attempt.shown.is_none()).collect();
+        let have_failed = !found.is_empty();
         if !have_failed {
-            let hits: Vec<&[u8]> = attempts.iter().filter_map(Attempt::hits).collect();
-            let sites = sums::unequal_sites(self.hits, bare, &hits);
+            let sites = self.unequal_sites(attempts, bare);
             let has_share =
                 |attempt: &&Attempt| attempt.hits().is_some_and(|hits| sums::has_share_in(&sites, hits, bare));
-            culprits = attempts.iter().filter(has_share).collect();
+            found = attempts.iter().filter(has_share).collect();
         }
-        let mut cases: BTreeSet<usize> = culprits.iter().flat_map(|attempt| &attempt.cases).copied().collect();
-        let last = *cases.last()?;
-        if cases.is_subset(joined) {
-            // Joining them has not been enough, so they get all that comes before them.
-            cases.extend(0..last);
-        } else if have_failed || culprits.len() == 1 {
-            // What a case needs has most often been done by the one before it.
-            cases.extend(cases.clone().iter().map(|case| case.saturating_sub(1)));
+        let cases: BTreeSet<usize> = found.iter().flat_map(|attempt| &attempt.cases).copied().collect();
+        if !cases.is_empty() {
+            let names: Vec<&String> = cases.iter().map(|case| &self.cases.names[*case]).collect();
+            let fault = if have_failed { "fail" } else { "reach other code" };
+            tracing::info!("without the others, these cases {fault}: {}", some_of(&names, MOST_NAMED));
         }
-        Some(cases)
+        Culprits { cases, have_failed }
     }
 
     fn part_of(&self, attempt: Attempt) -> Option<Part> {

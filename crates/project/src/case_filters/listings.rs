@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use crate::naming::{is_about_tests, words_of};
+
 /// A suite's line ends in a dot, and its cases are indented below it.
 pub fn of_google_test(listing: &str) -> Vec<String> {
     let mut names = Vec::new();
@@ -86,8 +88,8 @@ pub fn of_automake(trace: &str) -> Vec<String> {
     results.filter_map(|rest| rest.split(' ').next()).filter(|name| is_one_word(name)).map(String::from).collect()
 }
 
-/// The targets whose recipes ran, started no other make, and made no file of their name. The files of the run must
-/// still be there.
+/// The targets whose recipes ran, started no other make, and made no file of their name. If several of those are named
+/// as tests, the others are taken to prepare for them. The files of the run must still be there.
 pub fn of_make(trace: &str) -> Vec<String> {
     let mut names: Vec<&str> = Vec::new();
     let mut no_tests = HashSet::new();
@@ -110,7 +112,12 @@ pub fn of_make(trace: &str) -> Vec<String> {
             running = Some(target);
         }
     }
-    names.into_iter().filter(|name| !no_tests.contains(name)).map(String::from).collect()
+    names.retain(|name| !no_tests.contains(name));
+    let is_named_as_test = |name: &&str| words_of(name).iter().any(|word| is_about_tests(word) || word == "check");
+    if names.iter().copied().filter(is_named_as_test).count() > 1 {
+        names.retain(is_named_as_test);
+    }
+    names.into_iter().map(String::from).collect()
 }
 
 fn quoted_after<'a>(line: &'a str, start: &str) -> Option<&'a str> {
@@ -158,5 +165,8 @@ mod tests {
              make[1]: Leaving directory 'x'\nMakefile:6: target 'scales' does not exist\n"
         );
         assert_eq!(of_make(&trace), ["sums", "scales"]);
+        let with_tests =
+            format!("{trace}Makefile:7: target 'test-a' does not exist\nMakefile:8: target 'b_check' does not exist");
+        assert_eq!(of_make(&with_tests), ["test-a", "b_check"]);
     }
 }
