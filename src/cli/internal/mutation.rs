@@ -16,7 +16,7 @@ pub fn run(name: &str, arguments: &[OsString]) -> Option<Result<ExitCode>> {
         ("__compiler", [home, compiler, rest @ ..]) => {
             wrapper::run(Path::new(home), Path::new(compiler), rest.to_vec()).map(ExitCode::from)
         }
-        ("__launch", [program, argv @ ..]) => {
+        ("__muted", [program, argv @ ..]) => {
             let argv = argv.iter().map(|word| word.to_string_lossy().into_owned()).collect();
             wrapper::note_launch(Path::new(program), argv).map(ExitCode::from)
         }

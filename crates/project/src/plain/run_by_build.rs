@@ -76,7 +76,7 @@ pub(crate) fn mute(program: &Path) -> Result<()> {
     let real = set_aside(program);
     fs::rename(program, &real)?;
     let substitute =
-        format!(r#"[ -z "${SUBSTITUTE}" ] || exec "${SUBSTITUTE}" __launch {} "$0" "$@""#, shims::quoted(program)?);
+        format!(r#"[ -z "${SUBSTITUTE}" ] || exec "${SUBSTITUTE}" __muted {} "$0" "$@""#, shims::quoted(program)?);
     shims::write_script(program, &format!("{substitute}\nexec {} \"$@\"", shims::quoted(&real)?))
 }
 
@@ -86,7 +86,7 @@ fn set_aside(program: &Path) -> PathBuf {
     name.into()
 }
 
-/// The command `__launch`, which stands in for a muted `program` and notes how it was started. Returns the exit status.
+/// The command `__muted`, which stands in for a muted `program` and notes how it was started. Returns the exit status.
 pub fn note_launch(program: &Path, argv: Vec<String>) -> Result<u8> {
     let mut invocation = Invocation::new(argv, std::env::current_dir()?);
     let variables =
@@ -241,7 +241,7 @@ impl Investigation<'_> {
     /// The environment that every command gets.
     fn usual_variables(&mut self) -> Result<Vec<(String, Option<String>)>> {
         let tree = self.workspace.tree();
-        let argv = [std::env::current_exe()?, "__launch".into(), tree.clone(), "true".into()];
+        let argv = [std::env::current_exe()?, "__muted".into(), tree.clone(), "true".into()];
         let probe = Invocation::new(argv.iter().map(|word| word.display().to_string()), tree);
         let launches = self.launches_of(vec![probe])?.unwrap_or_default();
         Ok(launches.into_iter().flat_map(|launch| launch.invocation.env).collect())
