@@ -1,6 +1,7 @@
 //! Selection for any command and for C projects, and its audit.
 
 mod audit;
+mod cases;
 mod files;
 mod functions;
 mod generated;

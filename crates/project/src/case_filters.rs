@@ -17,6 +17,9 @@ pub struct CaseFilter {
     pub listing: Listing,
     /// Reads the cases' names, in the order in which they run, from all that the listing printed.
     pub cases_in: fn(&str) -> Vec<String>,
+    /// How the names of the framework's own functions and variables start, without C++'s `_ZN`. Selection skips single
+    /// cases only if this is not empty. So it must be empty for a framework that hands its cases a shared pointer.
+    pub own_names: &'static [&'static str],
     /// `None` if it cannot express that choice.
     choose: fn(&Choice) -> Option<Vec<Addition>>,
 }
@@ -47,6 +50,7 @@ enum Addition {
     Variable(&'static str, String),
 }
 
+const GOOGLE_TEST: &str = "GoogleTest";
 /// A pattern that no case matches.
 const NOTHING: &str = "sievert-no-case";
 /// GNU make adds these options to its own, and hands them down to the makes that it starts.
@@ -56,10 +60,11 @@ const TRACE_OF_MAKE: Listing = Listing::WhileRunning(&[(MAKE_OPTIONS, "--trace -
 /// The first that splits a test is used.
 pub static FILTERS: [CaseFilter; 11] = [
     CaseFilter {
-        name: "GoogleTest",
+        name: GOOGLE_TEST,
         sign: Sign::InProgram(&["gtest_list_tests", "_ZN7testing4Test"]),
         listing: Listing::Asked(&["--gtest_list_tests"]),
         cases_in: listings::of_google_test,
+        own_names: &["7testing"],
         choose: |choice| argument(format!("--gtest_filter={}", choice.joined(":", str::to_owned))),
     },
     CaseFilter {
@@ -67,6 +72,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::InProgram(&["--list-test-names-only"]),
         listing: Listing::Asked(&["--list-test-names-only"]),
         cases_in: listings::of_catch,
+        own_names: &["5Catch"],
         choose: |choice| argument(choice.joined(",", for_catch)),
     },
     CaseFilter {
@@ -74,6 +80,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::InProgram(&["--allow-running-no-tests", "libCatch2"]),
         listing: Listing::Asked(&["--list-tests", "--verbosity", "quiet"]),
         cases_in: listings::of_catch,
+        own_names: &["5Catch"],
         choose: |choice| argument(choice.joined(",", for_catch)),
     },
     CaseFilter {
@@ -81,6 +88,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::InProgram(&["dt-list-test-cases"]),
         listing: Listing::Asked(&["--dt-list-test-cases"]),
         cases_in: listings::of_doctest,
+        own_names: &["7doctest", "28doctest_detail_test_suite_ns"],
         choose: |choice| argument(format!("--dt-test-case={}", choice.joined(",", |name| escaped(name, "\\,")))),
     },
     CaseFilter {
@@ -88,6 +96,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::InProgram(&["BOOST_TEST_RUN_FILTERS", "libboost_unit_test_framework"]),
         listing: Listing::Asked(&["--list_content"]),
         cases_in: listings::of_boost,
+        own_names: &["5boost9unit_test", "5boost10test_tools"],
         choose: |choice| argument(format!("--run_test={}", choice.joined(":", str::to_owned))),
     },
     CaseFilter {
@@ -95,6 +104,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::InProgram(&["_cmocka_run_group_tests"]),
         listing: Listing::WhileRunning(&[]),
         cases_in: listings::of_cmocka,
+        own_names: &[],
         // Sievert's runtime hands it to `cmocka_set_test_filter`.
         choose: |choice| variable("SIEVERT_CMOCKA_FILTER", choice.only()?.to_owned()),
     },
@@ -103,6 +113,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::InProgram(&["srunner_run"]),
         listing: Listing::WhileRunning(&[("CK_TAP_LOG_FILE_NAME", "-")]),
         cases_in: listings::of_check,
+        own_names: &[],
         choose: |choice| variable("CK_RUN_CASE", choice.only()?.to_owned()),
     },
     CaseFilter {
@@ -110,6 +121,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::InProgram(&["libcriterion", "criterion_run_all_tests"]),
         listing: Listing::Asked(&["--list", "--ascii"]),
         cases_in: listings::of_criterion,
+        own_names: &[],
         choose: |choice| argument(format!("--filter=@({})", choice.joined("|", |name| name.replace("::", "/")))),
     },
     CaseFilter {
@@ -117,6 +129,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::InProgram(&["g_test_run"]),
         listing: Listing::Asked(&["-l"]),
         cases_in: listings::of_glib,
+        own_names: &["g_test_init", "g_test_add_func", "g_test_run", "g_assertion_message"],
         choose: |choice| {
             let skips = choice.others.iter().flat_map(|path| ["-s", path]);
             Some(skips.map(|word| Addition::Argument(word.to_owned())).collect())
@@ -127,6 +140,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::CallsMake,
         listing: TRACE_OF_MAKE,
         cases_in: listings::of_automake,
+        own_names: &[],
         choose: |choice| variable(MAKE_OPTIONS, format!("TESTS={}", choice.chosen.join("\\ "))),
     },
     CaseFilter {
@@ -134,6 +148,7 @@ pub static FILTERS: [CaseFilter; 11] = [
         sign: Sign::CallsMake,
         listing: TRACE_OF_MAKE,
         cases_in: listings::of_make,
+        own_names: &[],
         // The command stays the user's, so its variables and ignored errors do too. Only the others' recipes do nothing.
         choose: |choice| {
             variable(MAKE_OPTIONS, format!("--eval={}:\\ private\\ SHELL=true", choice.others.join("\\ ")))
@@ -205,6 +220,11 @@ impl CaseFilter {
     /// Whether a case can leave something in memory for a later one.
     pub fn shares_memory(&self) -> bool {
         !matches!(self.sign, Sign::CallsMake)
+    }
+
+    /// GoogleTest names a case with a parameter as in `Few/Sums.Add/0`. Its value may point to what other cases have too.
+    pub fn may_share_parameter(&self, case: &str) -> bool {
+        self.name == GOOGLE_TEST && case.contains('/')
     }
 
     /// `command`, made to list its cases.

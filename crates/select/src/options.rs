@@ -88,6 +88,9 @@ pub struct TestOptions {
     /// Fail a test that takes longer, unless it has a limit of its own [default: 1500]
     #[arg(long, value_name = "SECONDS", help_heading = COMMANDS)]
     pub timeout: Option<f64>,
+    /// Run a selected test program whole, and skip none of its cases
+    #[arg(long, help_heading = COMMANDS)]
+    pub whole_programs: bool,
     /// Write the results here as JUnit XML
     #[arg(long, value_name = "FILE", help_heading = COMMANDS)]
     pub junit: Option<PathBuf>,
@@ -123,6 +126,7 @@ impl TestOptions {
             build_dir: flags.build_dir.or(self.build_dir),
             env: [self.env, flags.env].concat(),
             timeout: flags.timeout.or(self.timeout),
+            whole_programs: self.whole_programs || flags.whole_programs,
             fail_fast: self.fail_fast || flags.fail_fast,
             junit: flags.junit.or(self.junit),
             all: self.all || flags.all,

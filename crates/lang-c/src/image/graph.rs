@@ -4,7 +4,7 @@
 //! what is hashed. Only a literal in a section that the linker merges counts alone. A function that has a probe counts
 //! by its name: whoever enters it depends on it anyway.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
@@ -15,6 +15,7 @@ use object::{
 use sievert_model::record::Checksum;
 
 use super::bindings::{Bindings, Bound};
+use super::effects::{self, Effects};
 use super::sections::{Definition, Section, has_flag, literal};
 use super::unwinding::{self, Unwinding};
 use super::{Elf, bytes_of};
@@ -38,6 +39,7 @@ impl SectionNode {
 struct Content {
     checksum: Checksum,
     targets: Vec<SectionNode>,
+    effects: Effects,
 }
 
 /// What a relocation refers to.
@@ -46,11 +48,13 @@ struct Referent {
     offset: i64,
     /// What counts by content, if anything does.
     node: Option<SectionNode>,
+    /// What using it may do, apart from what its node does.
+    effects: Effects,
 }
 
 impl Referent {
     fn by_name(label: impl Into<String>, offset: i64) -> Self {
-        Self { label: label.into(), offset, node: None }
+        Self { label: label.into(), offset, node: None, effects: Effects::default() }
     }
 }
 
@@ -59,6 +63,7 @@ impl Referent {
 struct Draft {
     hasher: blake3::Hasher,
     targets: Vec<SectionNode>,
+    effects: Effects,
 }
 
 /// What the bytes are that a relocation fills in.
@@ -162,6 +167,25 @@ impl<'a, 'f> SectionGraph<'a, 'f> {
         Ok(checksum)
     }
 
+    /// What a function may do beyond its own call, by all that it leads to.
+    pub fn effects_of(&mut self, definition: Definition) -> Result<Effects> {
+        let symbol = self.objects[definition.object].symbol_by_index(definition.symbol)?;
+        let start = SectionNode::whole(definition.object, symbol.section_index().context("a function has no code")?);
+        let mut effects = Effects::default();
+        let mut met = HashSet::from([start]);
+        let mut waiting = vec![start];
+        while let Some(node) = waiting.pop() {
+            let section = self.objects[node.object].section_by_index(node.section)?;
+            if matches!(section.name()?, ".text" | ".text.startup" | ".text.unlikely") {
+                return Ok(Effects { is_prebuilt: true, ..Effects::default() });
+            }
+            let content = self.content(node)?;
+            effects.add(&content.effects);
+            waiting.extend(content.targets.iter().filter(|target| met.insert(**target)));
+        }
+        Ok(effects)
+    }
+
     fn content(&mut self, node: SectionNode) -> Result<Rc<Content>> {
         if let Some(known) = self.contents.get(&node) {
             return Ok(known.clone());
@@ -173,7 +197,11 @@ impl<'a, 'f> SectionGraph<'a, 'f> {
         } else {
             self.add_section(&mut draft, node, &section)?;
         }
-        let content = Rc::new(Content { checksum: draft.hasher.finalize().into(), targets: draft.targets });
+        let content = Rc::new(Content {
+            checksum: draft.hasher.finalize().into(),
+            targets: draft.targets,
+            effects: draft.effects,
+        });
         self.contents.insert(node, content.clone());
         Ok(content)
     }
@@ -181,6 +209,9 @@ impl<'a, 'f> SectionGraph<'a, 'f> {
     fn add_section(&self, draft: &mut Draft, node: SectionNode, section: &Section) -> Result<()> {
         draft.hasher.update(&shape(section)?.0);
         draft.hasher.update(section.data()?);
+        if has_flag(section, elf::SHF_WRITE) {
+            draft.effects.add(&effects::of_writable_section(section.name()?));
+        }
         let filled = if has_flag(section, elf::SHF_EXECINSTR) { Filled::Instruction } else { Filled::Data };
         for (place, relocation) in section.relocations() {
             self.add_relocation(draft, node.object, place, &relocation, filled)?;
@@ -203,12 +234,13 @@ impl<'a, 'f> SectionGraph<'a, 'f> {
         filled: Filled,
     ) -> Result<()> {
         let RelocationFlags::Elf { r_type } = relocation.flags() else { bail!("not ELF") };
-        for Referent { label, offset, node } in self.follow(object, relocation, filled)? {
+        for Referent { label, offset, node, effects } in self.follow(object, relocation, filled)? {
             for number in [place, r_type.0.into(), offset as u64, node.is_some().into(), label.len() as u64] {
                 draft.hasher.update(&number.to_le_bytes());
             }
             draft.hasher.update(label.as_bytes());
             draft.targets.extend(node);
+            draft.effects.add(&effects);
         }
         Ok(())
     }
@@ -230,8 +262,14 @@ impl<'a, 'f> SectionGraph<'a, 'f> {
         for name in self.bindings.meanings(named.name()?) {
             referents.push(match self.bindings.bound(&name) {
                 Bound::Defined(definition) => self.referent(&name, definition, addend, is_to_start)?,
-                Bound::Imported => Referent::by_name(format!("imported {name} {}", named.is_weak()), addend),
-                Bound::Placed(code) => Referent::by_name(format!("placed {name} {code}"), addend),
+                Bound::Imported => Referent {
+                    effects: effects::of_import(&name),
+                    ..Referent::by_name(format!("imported {name} {}", named.is_weak()), addend)
+                },
+                Bound::Placed(code) => Referent {
+                    effects: Effects::on_variable(&name),
+                    ..Referent::by_name(format!("placed {name} {code}"), addend)
+                },
             });
         }
         Ok(referents)
@@ -247,7 +285,8 @@ impl<'a, 'f> SectionGraph<'a, 'f> {
         let symbol = file.symbol_by_index(definition.symbol)?;
         let offset = addend.wrapping_add(symbol.address() as i64);
         let Some(section) = symbol.section_index() else {
-            return Ok(Referent::by_name(format!("{name} {}", symbol.size()), offset));
+            let common = Referent::by_name(format!("{name} {}", symbol.size()), offset);
+            return Ok(Referent { effects: Effects::on_variable(name), ..common });
         };
         let node = SectionNode::whole(definition.object, section);
         let is_section = symbol.kind() == SymbolKind::Section;
@@ -261,16 +300,13 @@ impl<'a, 'f> SectionGraph<'a, 'f> {
         if has_flag(&section, elf::SHF_MERGE) && section.relocations().next().is_none() {
             // A section's symbol is at its start, so only the addend tells which literal is meant.
             let (start, offset) = if is_section { (addend as u64, 0) } else { (symbol.address(), addend) };
-            return Ok(Referent {
-                label: name.into(),
-                offset,
-                node: Some(SectionNode { literal: Some(start), ..node }),
-            });
+            let literal = SectionNode { literal: Some(start), ..node };
+            return Ok(Referent { node: Some(literal), ..Referent::by_name(name, offset) });
         }
         // Static variables of two files can be alike in all but who shares them.
         let is_static_variable = name.is_empty() && has_flag(&section, elf::SHF_WRITE);
         let label = if is_static_variable { source_of(file)? } else { name };
-        Ok(Referent { label: label.into(), offset, node: Some(node) })
+        Ok(Referent { node: Some(node), ..Referent::by_name(label, offset) })
     }
 }
 

@@ -4,6 +4,7 @@
 //! the result is appended to the image's file, where it follows every copy and no loader looks.
 
 mod bindings;
+pub mod effects;
 mod graph;
 mod inputs;
 mod linkage;
@@ -44,7 +45,10 @@ pub struct ImageOutline {
     /// Where the functions start in the file, in order. Several may share a place.
     pub entries: Vec<(u64, String)>,
     /// The data that other images can name.
-    exported: BTreeMap<String, Checksum>,
+    pub exported: BTreeMap<String, Checksum>,
+    /// For the functions that have any. `None` if the Sievert that linked the image did not note them.
+    #[serde(default)]
+    pub effects: Option<BTreeMap<String, effects::Effects>>,
 }
 
 impl ImageOutline {

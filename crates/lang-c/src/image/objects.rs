@@ -8,6 +8,7 @@ use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, Symbol
 use sievert_model::record::Checksum;
 
 use super::bindings::Bindings;
+use super::effects::Effects;
 use super::graph::SectionGraph;
 use super::inputs::LinkedObjects;
 use super::options::LinkOptions;
@@ -62,7 +63,15 @@ pub fn outline(image: &[u8], inputs: &LinkedObjects, options: &LinkOptions) -> R
         }
     }
     let mut functions = BTreeMap::new();
+    let mut effects = BTreeMap::new();
     for (label, found) in &definitions {
+        let mut own_effects = Effects::default();
+        for definition in found {
+            own_effects.add(&graph.effects_of(*definition)?);
+        }
+        if own_effects != Effects::default() {
+            effects.insert(label.clone(), own_effects);
+        }
         let checksums = found.iter().map(|definition| graph.of_definition(*definition));
         functions.insert(label.clone(), Checksum::of_parts(checksums.collect::<Result<Vec<_>>>()?));
     }
@@ -72,7 +81,7 @@ pub fn outline(image: &[u8], inputs: &LinkedObjects, options: &LinkOptions) -> R
         linkage::of_start_and_end(&image, &labels, code)?,
         linkage::of_tables(&objects, &mut graph)?,
     ]);
-    Ok(ImageOutline { code, linkage, functions, entries, exported })
+    Ok(ImageOutline { code, linkage, functions, entries, exported, effects: Some(effects) })
 }
 
 /// Fails unless the object holds the very code that is linked, which it does not with link-time optimisation.

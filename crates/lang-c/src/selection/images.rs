@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::{Context, Result, anyhow, ensure};
 use sievert_model::record::{Checksum, Dependency, DependencyKind};
 use sievert_select::checksums::paths;
-use sievert_select::images::Images;
+use sievert_select::images::{Footprint, Images};
 use sievert_sys::trace::PathStamp;
 
+use super::footprint;
 use crate::image::symbols::{self, Symbols};
 use crate::image::{self, ImageOutline};
 
@@ -115,6 +116,16 @@ impl Images for ElfImages {
             return Err(format!("runs a program with `{AND}` in its path"));
         }
         Ok(Dependency::new(DependencyKind::Symbols, images.join(AND)))
+    }
+
+    fn footprint(&self, run: &[&Dependency], bare: &[&Dependency], framework: &[&str]) -> Footprint {
+        if let Some(whole) = run.iter().find(|dependency| dependency.kind == DependencyKind::Code) {
+            return Footprint::Anything(whole.to_string());
+        }
+        let linked = run.iter().filter(|dependency| dependency.kind == DependencyKind::Linkage);
+        let images: Vec<(&str, Arc<Image>)> = linked.map(|it| (it.name.as_str(), self.image(&it.name))).collect();
+        let outlines = images.iter().filter_map(|(name, image)| Some((*name, image.outline()?))).collect();
+        footprint::of(run, bare, framework, &outlines)
     }
 
     fn checksum(&self, dependency: &Dependency) -> Result<Option<Checksum>> {

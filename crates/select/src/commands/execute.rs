@@ -8,7 +8,7 @@ use sievert_sys::interrupt;
 
 use super::evidence::RoundEvidence;
 use super::recorder::Recorder;
-use super::{CommandRunner, CommandSuite, CommandWorld, by_harness, side_by_side};
+use super::{CommandRunner, CommandSuite, CommandWorld, by_cases, by_harness, side_by_side};
 use crate::driver::{self, Findings, Relaunch, RoundEnding, TestPosition};
 use crate::summary::Summary;
 
@@ -125,6 +125,7 @@ impl Execution<'_> {
         let mut pass_on = |name: &str, result| sink(name, result);
         let mut recorder = Recorder::new(self.world, self.suites, &mut self.findings, &mut pass_on);
 
+        let queue = by_cases::run(&round, queue, &mut recorder);
         let (of_harness, plain): (Vec<_>, Vec<_>) =
             queue.iter().partition(|position| round.suites[position.suite].harness.is_some());
         if !of_harness.is_empty() {

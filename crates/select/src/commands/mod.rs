@@ -3,6 +3,7 @@
 //! [`discover`] finds the tests, [`CommandSuite::analyse`] has the driver plan them, and [`execute`] runs them under a
 //! tracer and has the driver collect them.
 
+mod by_cases;
 mod by_harness;
 pub mod discover;
 mod evidence;
