@@ -21,6 +21,7 @@ from typing import Any
 import harness
 
 TECHNIQUES = [
+    "build-once",
     "pruning",
     "fork-server",
     "replay",
@@ -29,6 +30,7 @@ TECHNIQUES = [
     "split-stream",
     "early-stop",
     "test-order",
+    "parts",
 ]
 TICKS = os.sysconf("SC_CLK_TCK")
 

@@ -55,7 +55,7 @@ fn claims() -> Vec<Vec<Claim>> {
     vec![
         constants![
             VERSION, ORIGINAL, PLAN_SIZE, GUARD_SIZE, NOTES_SIZE, MOST_OFFSETS, DEEP, GAVE_UP,
-            STRANGE_AT, STRAYS_AT, MOST_STRAYS, MOST_HITS, CLOSED_GATES_AT, MET_GATES_AT, MOST_GATES,
+            STRANGE_AT, STRAYS_AT, MOST_STRAYS, MOST_HITS, CLOSED_GATES_AT, GATE_VISITS_AT, MOST_GATES,
             REPLAYS_AT, RESULTS_AT, OUTPUT_AT, OUTPUT_SIZE, MOST_REGIONS, MOST_SAVED, NEEDS_FORK, OVERRAN,
             FINISHED, FORK, RESUME,
         ],
@@ -63,6 +63,7 @@ fn claims() -> Vec<Vec<Claim>> {
         structure!("region", Region { start, end }),
         structure!("result", ReplayResult { status, written }),
         structure!("stray", Stray { replay, site }),
+        structure!("gate_visit", GateEntry { gate, outer, frame, start_nanoseconds, end_nanoseconds }),
         structure!("offset", FileOffset { descriptor, position }),
         structure!("plan", Plan {
             step_limit, pause, version, server_parent, server_socket, watches, watches_at, followers_at, dropped_at,
@@ -70,7 +71,7 @@ fn claims() -> Vec<Vec<Claim>> {
             region,
         }),
         structure!("notes", NotesHeader {
-            steps, overrun, comparing, counters, replayed, depth, met_gates, replaying, strays, missed_body,
+            steps, overrun, comparing, counters, replayed, depth, gate_visits, replaying, strays, missed_body,
         }),
         structure!("message", Message { kind, status, has_leftovers, has_timer, cpu_microseconds, peak_kilobytes }),
     ]

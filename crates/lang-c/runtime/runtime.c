@@ -16,6 +16,7 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "control.h"
@@ -323,25 +324,38 @@ static int needs_further_hits(unsigned site)
     return plan && plan->hits_at && __atomic_add_fetch(&IN_NOTES(hits_at)[site], 1, __ATOMIC_RELAXED) < MOST_HITS;
 }
 
-static void note_gate(unsigned gate)
+#define GATE_VISITS ((struct gate_visit *)((char *)notes + GATE_VISITS_AT))
+
+/* The position, plus one, of the visit of the test function that is running. */
+static uint32_t present_visit;
+
+static uint64_t nanoseconds(void)
 {
-    uint32_t position = __atomic_fetch_add(&notes->met_gates, 1, __ATOMIC_RELAXED);
-    if (position < MOST_GATES)
-        ((uint32_t *)((char *)notes + MET_GATES_AT))[position] = gate;
+    struct timespec now = {0, 0};
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
 }
 
-/* A test function asks this first, and returns at once if its gate is closed. */
-int __sievert_is_closed(unsigned gate)
+/* Returns the visit's position plus one, or 0 if the list is full. */
+static int note_visit(unsigned gate, uint64_t frame)
 {
-    const uint32_t *closed;
-    uint32_t low = 0;
-    uint32_t high;
-    if (!attached())
+    uint32_t position = __atomic_fetch_add(&notes->gate_visits, 1, __ATOMIC_RELAXED);
+    if (position >= MOST_GATES)
         return 0;
-    if (plan->hits_at)
-        note_gate(gate);
-    closed = (const uint32_t *)((const char *)plan + CLOSED_GATES_AT);
-    for (high = plan->closed_gates; low < high;) {
+    /* A function that has been left by longjmp shows only in that its frame is gone. */
+    while (present_visit && GATE_VISITS[present_visit - 1].frame <= frame)
+        present_visit = GATE_VISITS[present_visit - 1].outer;
+    GATE_VISITS[position] = (struct gate_visit){gate, present_visit, frame, nanoseconds(), 0};
+    present_visit = position + 1;
+    return (int)present_visit;
+}
+
+static int is_closed(unsigned gate)
+{
+    const uint32_t *closed = (const uint32_t *)((const char *)plan + CLOSED_GATES_AT);
+    uint32_t low = 0;
+    uint32_t high = plan->closed_gates;
+    while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (closed[middle] < gate)
             low = middle + 1;
@@ -349,6 +363,22 @@ int __sievert_is_closed(unsigned gate)
             high = middle;
     }
     return low < plan->closed_gates && closed[low] == gate;
+}
+
+/* See gates.h. */
+int __sievert_enter_gate(unsigned gate, void *frame)
+{
+    if (!attached())
+        return 0;
+    if (is_closed(gate))
+        return -1;
+    return plan->hits_at ? note_visit(gate, (uintptr_t)frame) : 0;
+}
+
+void __sievert_leave_gate(int visit)
+{
+    GATE_VISITS[visit - 1].end_nanoseconds = nanoseconds();
+    present_visit = GATE_VISITS[visit - 1].outer;
 }
 
 /* A binary search among the watches of this run. */

@@ -1,8 +1,8 @@
 //! Carries a test session over an edit: forgets the outcomes that depend on what has changed, and keeps the rest.
 //!
 //! An outcome depends on the functions that its test enters, on those that its mutant strayed into, and on the files
-//! that the test uses. Those files are learnt only after an edit: if the test now uses none that changed, it used none
-//! before, since both runs are the same up to the first such use.
+//! that the test uses. Those files are learnt only after an edit: if the test uses none that changed on one side of it,
+//! it uses none on the other, since both runs are the same up to the first such use.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;

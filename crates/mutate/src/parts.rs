@@ -5,10 +5,13 @@
 //!
 //! | To learn | Read |
 //! |---|---|
-//! | How a test's cases are found, and each is tried alone | `splitter` |
+//! | Which cases a test has, and how some are chosen | `cases`, and for gates `nesting` |
+//! | How each is tried alone, and which are joined | `splitter` |
 //! | When parts are taken to do what they do in the whole | `sums` |
 //! | What their outcomes prove of the whole | `progress` |
 
+mod cases;
+mod nesting;
 mod progress;
 mod splitter;
 mod sums;

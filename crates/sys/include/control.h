@@ -26,10 +26,10 @@ enum {
 
     /* A run that counts how often it reaches each site stops counting at this number. */
     MOST_HITS = 64,
-    /* A gate stands at the start of a test function. In the plan: the closed ones, in order. In the notes: those that a
-     * counting run has come to. No such run is a replay, so the list shares the place of their output. */
+    /* A gate stands at the start of a test function. In the plan: the closed ones, in order. In the notes: the visits
+     * of a counting run. No such run is a replay, so the list shares the place of their output. */
     CLOSED_GATES_AT = 30 << 20,
-    MET_GATES_AT = 26 << 20,
+    GATE_VISITS_AT = 26 << 20,
     MOST_GATES = 1 << 16,
 
     /* For replays, which are runs without a fork. In the plan: two watches for each. In the notes: their results, and
@@ -79,6 +79,17 @@ struct result {
 struct stray {
     uint32_t replay;
     uint32_t site;
+};
+
+/* One call of a test function. */
+struct gate_visit {
+    uint32_t gate;
+    /* The position, plus one, of the visit within which it was made; 0 for none. */
+    uint32_t outer;
+    uint64_t frame;
+    /* On a clock that only goes forwards. The end is 0 if the function did not return. */
+    uint64_t start_nanoseconds;
+    uint64_t end_nanoseconds;
 };
 
 /* Where an open file stood when the fork server paused. */
@@ -132,7 +143,7 @@ struct notes {
     /* The most stack that any thread had in use as it entered a mutated function, in KiB. */
     uint32_t depth;
     /* How often a counting run has come to a gate. */
-    uint32_t met_gates;
+    uint32_t gate_visits;
     /* What is switched on in the present replay. */
     struct watch replaying[2];
     /* These two outlast a run: how many strays are listed, and whether a body that was left out has been entered. */

@@ -1,6 +1,6 @@
 //! Puts a gate at the start of each test function, so that a runner with no filter can be split into its cases.
 //!
-//! Test functions are guessed from their names and from who mentions them. A wrong guess costs only time, since no part
+//! Test functions are guessed from their names and from who mentions them, and a run shows how they nest. A wrong guess costs only time, since no part
 //! is used unless the parts add up to the whole.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -8,6 +8,7 @@ use std::fs;
 use std::ops::Range;
 
 use sievert_model::digest::digest;
+use sievert_model::source::BYTE_ORDER_MARK;
 use sievert_mutate::parts::Gate;
 use sievert_project::compile::UnitLanguage;
 use sievert_project::naming::{is_about_tests, words_of};
@@ -17,6 +18,8 @@ use sievert_project::workspace::{Plain, Workspace};
 use super::reader::CSources;
 use super::test_code;
 use crate::lexer::{self, Token};
+
+const PRELUDE: &str = include_str!("../../runtime/gates.h");
 
 /// A function with one of these words in its name serves the cases, and is none itself.
 const SERVING_WORDS: [&str; 20] = [
@@ -121,8 +124,9 @@ fn with_gates(path: &str, text: &[u8]) -> Option<GatedFile> {
         cases.sort_by_key(|case| case.body.start);
     }
 
-    let mut gated = GatedFile { text: Vec::new(), gates: Vec::new() };
-    let mut copied = 0;
+    // No gate adds a line, so `__LINE__` stays.
+    let mut gated = GatedFile { text: format!("{PRELUDE}#line 1\n").into(), gates: Vec::new() };
+    let mut copied = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     for case in cases {
         let Some(early_return) = case.early_return() else { continue };
         let is_of_main = case.name == "main";
@@ -131,18 +135,12 @@ fn with_gates(path: &str, text: &[u8]) -> Option<GatedFile> {
         let number = digest((path, &name)) as u32;
         let after_brace = tokens[case.body.start].span.end as usize;
         gated.text.extend(&text[copied..after_brace]);
-        gated.text.extend(gate_text(number, early_return).bytes());
+        gated.text.extend(format!(" __SV_GATE({number}u) {early_return} ").bytes());
         gated.gates.push(Gate { number, name, is_of_main });
         copied = after_brace;
     }
     gated.text.extend(&text[copied..]);
     (!gated.gates.is_empty()).then_some(gated)
-}
-
-/// It is one line, so that `__LINE__` stays. A program that is linked without the runtime finds every gate open.
-fn gate_text(number: u32, early_return: &str) -> String {
-    let declaration = r#"extern int __sv_closed(unsigned) __asm__("__sievert_is_closed") __attribute__((__weak__));"#;
-    format!(" {{ {declaration} if (__sv_closed && __sv_closed({number}u)) {early_return} }} ")
 }
 
 /// Each `NAME ( ... ) { ... }` at the top level. An `#if` that leaves braces unpaired hides those after it.
@@ -209,15 +207,7 @@ fn cases_among<'d, 'a>(definitions: &'d [Definition<'a>], words: &[&str]) -> Vec
         };
         is_started_as_case && !serves_cases(name)
     };
-    let candidates: Vec<&Definition> = definitions.iter().filter(looks_like_case).collect();
-
-    // One that starts several others is a runner. What any other starts is a part of it.
-    let is_started_by = |inner: &Definition, outer: &Definition| {
-        !inner.is_by_macro() && mentions[inner.name].iter().any(|at| outer.body.contains(at))
-    };
-    let is_runner = |outer: &Definition| candidates.iter().filter(|inner| is_started_by(inner, outer)).count() > 1;
-    let leaves: Vec<&Definition> = candidates.iter().copied().filter(|candidate| !is_runner(candidate)).collect();
-    leaves.iter().copied().filter(|inner| !leaves.iter().any(|outer| is_started_by(inner, outer))).collect()
+    definitions.iter().filter(looks_like_case).collect()
 }
 
 /// Only a short name counts, such as `test_setup` or `run_all_tests`: `test_parser_can_reset` is a case.
@@ -243,12 +233,10 @@ mod tests {
         assert_eq!(gated(unity), ["parses"]);
         let steps = "void init(void) {} void sums() {} int test_in(int a) {} void test_outer(void) { test_in(1); }\n\
                      int main() { init(); sums(); test_outer(); }";
-        assert_eq!(gated(steps), ["sums", "test_outer"]);
+        assert_eq!(gated(steps), ["sums", "test_in", "test_outer"]);
         let table = "int test_a(void); int test_a(void) {} int test_b(void) {} int test_many(int a) {}\n\
                      f table[] = { test_a, test_b }; int main() { test_many(1); test_many(2); }";
         assert_eq!(gated(table), ["test_a", "test_b"]);
-        let runner = "char *test_a() {} char *test_b() {} char *sum_tests() { mu(test_a); mu(test_b); }";
-        assert_eq!(gated(runner), ["test_a", "test_b"]);
         assert_eq!(
             gated("TEST(sums, small) { } TEST_SETUP(sums) { } int main() { assert(1); }"),
             ["sums.small", "t/x.c"]
@@ -259,8 +247,9 @@ mod tests {
     fn a_gate_adds_no_line_and_returns_what_its_function_does() {
         let code = "void test_a(void)\n{\n}\nbool test_b(void) {\n}\nstruct s test_c(void) {}\nchar *test_d(void) {";
         let text = String::from_utf8(with_gates("x.c", code.as_bytes()).unwrap().text).unwrap();
+        let (_, text) = text.split_once("#line 1\n").unwrap();
         assert_eq!(text.lines().count(), code.lines().count());
-        let returns: Vec<&str> = text.split("u)) ").skip(1).filter_map(|rest| rest.split(';').next()).collect();
+        let returns: Vec<&str> = text.split("u) ").skip(1).filter_map(|rest| rest.split(';').next()).collect();
         assert_eq!(returns, ["return", "return 1", "return 0"]);
     }
 

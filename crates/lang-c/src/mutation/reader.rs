@@ -193,14 +193,19 @@ impl Reader<'_> {
         }
         // Of what C++ reads, only the files that may be C count.
         read.retain(|path| is_c || path.extension().is_some_and(|end| end == "h" || end == "c"));
-        let mut files = Vec::new();
+        let mut admitted = Vec::new();
         for path in read {
             admission::check_include(self.workspace, self.scope, &path)?;
-            let Some(name) = self.relative(&path) else { continue };
-            if !self.admit(&name, &path)? {
-                continue;
+            if let Some(name) = self.relative(&path)
+                && self.admit(&name, &path)?
+            {
+                admitted.push(path);
             }
-            let fingerprint = readable.and_then(|parsed| parsed.fingerprint(&path));
+        }
+        let fingerprints = readable.map_or(vec![None; admitted.len()], |parsed| parsed.fingerprints(&admitted));
+        let mut files = Vec::new();
+        for (path, fingerprint) in admitted.into_iter().zip(fingerprints) {
+            let name = self.relative(&path).expect("only a file of the copy is admitted");
             let mut sources = self.sources();
             if path == unit.file
                 && let Some(Err(error)) = &parsed

@@ -76,7 +76,7 @@ pub struct Parsed {
 impl Parsed {
     /// Returns `None` if libclang gives up.
     ///
-    /// With `outline`, function bodies are skipped: enough for `files` and `fingerprint`, and much faster.
+    /// With `outline`, function bodies are skipped: enough for `files` and `fingerprints`, and much faster.
     pub fn new(request: &ParseRequest, outline: bool) -> Result<Option<Self>, Failure> {
         let bodies = if outline { Bodies::Skipped } else { Bodies::Parsed };
         let Some(Settled { unit, disputes, .. }) = settle::parse(request, Library::get()?, bodies) else {
@@ -100,13 +100,28 @@ impl Parsed {
         self.unit.errors().into_iter().find(|error| error.is_fatal).map(|error| error.message)
     }
 
-    /// Equal for two units in which the file at `path` means the same, so that it is analysed only once. It covers the
-    /// branches taken, where each macro that the file uses is defined, the types of its functions, and whatever the
-    /// main file defines before it includes things.
-    pub fn fingerprint(&self, path: &Path) -> Option<blake3::Hash> {
+    /// For each of `paths`, a hash that is equal for two units in which that file means the same, so that it is analysed
+    /// only once. It covers the branches taken, where each macro that the file uses is defined, the types of its
+    /// functions, and whatever the main file defines before it includes things.
+    pub fn fingerprints(&self, paths: &[PathBuf]) -> Vec<Option<blake3::Hash>> {
+        let top_level = self.unit.top_level();
+        let main = self.unit.files().first().copied();
+        let shaping_includer = main.filter(|main| defines_before_including(*main, &top_level));
+        // Finding a cursor's file is slow, and a unit may have a hundred thousand.
+        let counts =
+            |cursor: &Cursor| cursor.kind() == CXCursor_FunctionDecl || cursor.kind() == CXCursor_MacroExpansion;
+        let placed: Vec<(ClangFile, Cursor)> =
+            top_level.into_iter().filter(counts).map(|cursor| (cursor.location().file, cursor)).collect();
+        paths.iter().map(|path| self.fingerprint(path, &placed, shaping_includer)).collect()
+    }
+
+    fn fingerprint(
+        &self,
+        path: &Path,
+        cursors: &[(ClangFile, Cursor)],
+        shaping_includer: Option<ClangFile>,
+    ) -> Option<blake3::Hash> {
         let file = self.file(path)?;
-        let main = *self.unit.files().first()?;
-        let cursors = self.unit.top_level();
         let mut hasher = blake3::Hasher::new();
         let mut add = |fact: u64| _ = hasher.update(&fact.to_le_bytes());
 
@@ -116,15 +131,14 @@ impl Parsed {
         for dispute in self.disputes_in(path) {
             add(digest(("disputed", dispute.body.start, dispute.body.end, dispute.is_compiled)));
         }
-        if main != file && defines_before_including(main, &cursors) {
+        if let Some(main) = shaping_includer.filter(|main| *main != file) {
             add(digest(("included by", self.absolute(main))));
         }
         let mut seen_macros = HashSet::new();
-        for cursor in cursors.iter().filter(|cursor| cursor.location().file == file) {
+        for (_, cursor) in cursors.iter().filter(|(holder, _)| *holder == file) {
             if cursor.kind() == CXCursor_FunctionDecl {
                 add(digest(("function", cursor.ty().unqualified_spelling())));
-            } else if cursor.kind() == CXCursor_MacroExpansion
-                && let Some(definition) = cursor.referenced()
+            } else if let Some(definition) = cursor.referenced()
                 && seen_macros.insert(definition.identity())
             {
                 let place = definition.location();

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use sievert_model::options::Technique;
 use sievert_model::wording::some_of;
-use sievert_project::case_filters::{CaseFilter, Choice, FILTERS};
 use sievert_sys::run::Limits;
 
+use super::cases::Cases;
 use super::{Gate, Part, Split, sums};
 use crate::crew::{Crew, Job};
 use crate::worker::SLOW;
@@ -38,14 +38,14 @@ pub fn split(
     let request = WorkerRequest::ListCases { profile: Box::new(whole.clone()) };
     let listed: Vec<ListedCases> = crew.map(job, &[request], |worker, request| worker.ask(request))?.remove(0);
     let mut ways: Vec<Cases> = listed.into_iter().map(Cases::of_filter).collect();
-    ways.extend(Cases::behind_gates(&survey.gates, gates));
+    ways.extend(Cases::behind_gates(&survey.gates, whole.cost, gates));
 
     for cases in ways.iter().filter(|cases| cases.names.len() > 1) {
         job.ledger().look_at_the_clock();
         if !job.ledger().has_pending() {
             break;
         }
-        match (Splitter { job, crew, whole, hits: &survey.hits, cases }).split()? {
+        match (Splitter { job, crew, whole, hits: &survey.hits, cases, by_chance: HashSet::new() }).split()? {
             Ok(split) => return Ok(Some(split)),
             Err(why) => tracing::info!("`{}` is not split by {}: {why}", whole.test.name, cases.means()),
         }
@@ -63,77 +63,6 @@ fn is_worth_splitting(job: &Job, test: usize, whole: &Profile) -> bool {
     is_allowed && is_simple && whole.cost > SLOW && waiting.count() >= FEWEST_MUTANTS
 }
 
-/// One way to divide a test. A case is known by its position, which is that in which it runs.
-struct Cases {
-    names: Vec<String>,
-    chooser: Chooser,
-}
-
-enum Chooser {
-    Filter(&'static CaseFilter),
-    /// By case: its gate.
-    Gates {
-        numbers: Vec<u32>,
-        are_of_programs: bool,
-    },
-}
-
-impl Cases {
-    fn of_filter(ListedCases { filter, names }: ListedCases) -> Self {
-        Self { names, chooser: Chooser::Filter(&FILTERS[filter]) }
-    }
-
-    /// The test programs and then the test functions, among the gates that the whole test has `met`.
-    fn behind_gates(met: &[u32], known: &HashMap<u32, Gate>) -> [Self; 2] {
-        let mut seen = HashSet::new();
-        let gates: Vec<&Gate> =
-            met.iter().filter(|gate| seen.insert(**gate)).filter_map(|gate| known.get(gate)).collect();
-        [true, false].map(|are_of_programs| {
-            let of_kind = gates.iter().filter(|gate| gate.is_of_main == are_of_programs);
-            let (names, numbers) = of_kind.map(|gate| (gate.name.clone(), gate.number)).unzip();
-            Self { names, chooser: Chooser::Gates { numbers, are_of_programs } }
-        })
-    }
-
-    fn means(&self) -> String {
-        match self.chooser {
-            Chooser::Filter(filter) => filter.name.to_owned(),
-            Chooser::Gates { are_of_programs: true, .. } => "its programs".to_owned(),
-            Chooser::Gates { are_of_programs: false, .. } => "its test functions".to_owned(),
-        }
-    }
-
-    fn share_memory(&self) -> bool {
-        match self.chooser {
-            Chooser::Filter(filter) => filter.shares_memory(),
-            Chooser::Gates { are_of_programs, .. } => !are_of_programs,
-        }
-    }
-
-    /// The profile of `whole`, made to run only the `chosen` cases. `None` if that choice cannot be expressed.
-    fn narrow(&self, whole: &Profile, chosen: &BTreeSet<usize>) -> Option<Profile> {
-        let mut profile = whole.clone();
-        let others = (0..self.names.len()).filter(|case| !chosen.contains(case));
-        match &self.chooser {
-            Chooser::Filter(filter) => {
-                let name_of = |case: usize| self.names[case].as_str();
-                let choice = Choice {
-                    chosen: chosen.iter().copied().map(name_of).collect(),
-                    others: others.map(name_of).collect(),
-                };
-                profile.test.step.invocation = filter.to_run(&whole.test.step.invocation, &choice)?;
-            }
-            Chooser::Gates { numbers, .. } => {
-                profile.closed_gates = others.map(|case| numbers[case]).collect();
-                profile.closed_gates.sort_unstable();
-            }
-        }
-        // A worker keeps what it learns of a test under its name.
-        profile.test.name = format!("{} {:?}", whole.test.name, chosen.first());
-        Some(profile)
-    }
-}
-
 struct Splitter<'a> {
     job: &'a Job<'a>,
     crew: &'a mut Crew,
@@ -141,6 +70,8 @@ struct Splitter<'a> {
     /// Those of the whole.
     hits: &'a [u8],
     cases: &'a Cases,
+    /// The sites whose hits differ between two runs of one part, and so say nothing.
+    by_chance: HashSet<usize>,
 }
 
 /// Some cases, run without the others.
@@ -185,10 +116,7 @@ impl Splitter<'_> {
         let count = self.cases.names.len();
         let (bare, start_up) = match self.try_each(vec![BTreeSet::new()])?.remove(0).shown {
             Some((profile, survey)) => (survey.hits, profile.cost),
-            // Some frameworks refuse to run no case at all.
-            None if self.cases.share_memory() && matches!(self.cases.chooser, Chooser::Filter(_)) => {
-                (vec![0; self.hits.len()], Duration::ZERO)
-            }
+            None if !self.cases.must_pass_with_none() => (vec![0; self.hits.len()], Duration::ZERO),
             None => return Ok(Err("it fails when no case runs")),
         };
         if start_up > self.whole.cost / 3 {
@@ -200,6 +128,7 @@ impl Splitter<'_> {
         let groups = all.chunks(count.div_ceil(affordable)).map(|cases| cases.iter().copied().collect());
         let mut attempts = self.try_each(groups.collect())?;
 
+        self.look_for_chance(&attempts, &bare)?;
         let mut joined = BTreeSet::new();
         let mut culprits = self.culprits(&attempts, &bare);
         for _ in 0..MOST_JOININGS {
@@ -238,9 +167,28 @@ impl Splitter<'_> {
         })
     }
 
+    /// Counts again in the parts that are not steady and do not add up, as those with random input seldom do.
+    fn look_for_chance(&mut self, attempts: &[Attempt], bare: &[u8]) -> Result<()> {
+        let sites = self.unequal_sites(attempts, bare);
+        let is_suspect = |attempt: &&Attempt| {
+            let shown = attempt.shown.as_ref();
+            shown.is_some_and(|(profile, survey)| !profile.is_steady && sums::has_share_in(&sites, &survey.hits, bare))
+        };
+        let suspects: Vec<&Attempt> = attempts.iter().filter(is_suspect).collect();
+        let repeats = self.try_each(suspects.iter().map(|attempt| attempt.cases.clone()).collect())?;
+        for (first, second) in suspects.iter().zip(&repeats) {
+            if let (Some(first), Some(second)) = (first.hits(), second.hits()) {
+                self.by_chance.extend((0..first.len()).filter(|site| first[*site] != second[*site]));
+            }
+        }
+        Ok(())
+    }
+
     fn unequal_sites(&self, attempts: &[Attempt], bare: &[u8]) -> Vec<usize> {
         let hits: Vec<&[u8]> = attempts.iter().filter_map(Attempt::hits).collect();
-        sums::unequal_sites(self.hits, bare, &hits)
+        let mut sites = sums::unequal_sites(self.hits, bare, &hits);
+        sites.retain(|site| !self.by_chance.contains(site));
+        sites
     }
 
     fn culprits(&self, attempts: &[Attempt], bare: &[u8]) -> Culprits {

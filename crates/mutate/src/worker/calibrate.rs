@@ -15,7 +15,7 @@ use sievert_model::options::Technique;
 use sievert_model::test::{Oracle, Test};
 use sievert_model::verdict::Cause;
 use sievert_project::workspace::FIRST_RUN;
-use sievert_sys::control::{self, Recording, Watching};
+use sievert_sys::control::{self, GateVisit, Recording, Watching};
 use sievert_sys::files;
 use sievert_sys::run::{End, Limits};
 
@@ -55,7 +55,7 @@ struct Observation {
     reached: Vec<u32>,
     /// These two are empty unless the run counted.
     hits: Vec<u8>,
-    gates: Vec<u32>,
+    gates: Vec<GateVisit>,
 }
 
 impl Observation {
@@ -224,7 +224,7 @@ fn observe(bench: &mut Bench, profile: &Profile, watching: Watching, recording: 
         observation.reached = control.reached().to_vec();
         if recording == Recording::Hits {
             observation.hits = control.hits();
-            observation.gates = control.met_gates().to_vec();
+            observation.gates = control.gate_visits();
         }
     }
     Ok(observation)

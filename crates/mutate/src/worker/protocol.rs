@@ -12,7 +12,7 @@ use sievert_model::options::Execution;
 use sievert_model::switch::Switch;
 use sievert_model::test::{Invocation, Test};
 use sievert_model::verdict::{Cause, Outcome};
-use sievert_sys::control::Watch;
+use sievert_sys::control::{GateVisit, Watch};
 use sievert_sys::run::{End, Limits};
 
 #[derive(Serialize, Deserialize)]
@@ -142,8 +142,8 @@ pub struct ReachSurvey {
     pub is_cursory: bool,
     /// By site: how often it was reached. It is empty for a whole test that is too quick to be worth splitting.
     pub hits: Vec<u8>,
-    /// The gates that the test came to, in order. It is empty whenever `hits` is.
-    pub gates: Vec<u32>,
+    /// The test's calls of functions with gates, in order. It is empty whenever `hits` is.
+    pub gates: Vec<GateVisit>,
 }
 
 /// A path that a test looks at.

@@ -23,7 +23,7 @@ pub const CLOSED_GATES_AT: usize = 30 << 20;
 pub const STRAYS_AT: usize = 49 << 19;
 pub const RESULTS_AT: usize = 25 << 20;
 pub const OUTPUT_AT: usize = 26 << 20;
-pub const MET_GATES_AT: usize = 26 << 20;
+pub const GATE_VISITS_AT: usize = 26 << 20;
 
 /// A run that counts how often it reaches each site stops counting at this number.
 pub const MOST_HITS: u8 = 64;
@@ -76,6 +76,16 @@ pub struct Stray {
 
 #[repr(C)]
 #[derive(Clone, Copy)]
+pub struct GateEntry {
+    pub gate: u32,
+    pub outer: u32,
+    pub frame: u64,
+    pub start_nanoseconds: u64,
+    pub end_nanoseconds: u64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
 pub struct FileOffset {
     pub descriptor: i64,
     pub position: i64,
@@ -115,7 +125,7 @@ pub struct NotesHeader {
     pub counters: u32,
     pub replayed: u32,
     pub depth: u32,
-    pub met_gates: u32,
+    pub gate_visits: u32,
     pub replaying: [WatchEntry; 2],
     pub strays: u32,
     pub missed_body: u32,

@@ -5,7 +5,7 @@ use std::io;
 
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 
-use super::layout::{NotesHeader, Plan, ReplayResult, Stray, WatchEntry};
+use super::layout::{GateEntry, NotesHeader, Plan, ReplayResult, Stray, WatchEntry};
 
 /// A type that can be read from whatever bytes another process has left.
 ///
@@ -30,8 +30,10 @@ unsafe impl Plain for ReplayResult {}
 unsafe impl Plain for Stray {}
 // SAFETY: it holds only integers, and the field `unused` fills the one gap between them.
 unsafe impl Plain for Plan {}
-// SAFETY: it holds only integers, and the field `unused` fills the one gap between them.
+// SAFETY: it holds only integers, with no gap between them.
 unsafe impl Plain for NotesHeader {}
+// SAFETY: it holds only integers, with no gap between them.
+unsafe impl Plain for GateEntry {}
 
 pub struct SharedMemory {
     base: *mut u8,

@@ -11,14 +11,15 @@ use std::io;
 use std::os::fd::RawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sievert_model::switch::{self, Switch};
 
 use self::layout::{
-    CLOSED_GATES_AT, FileOffset, GUARD_SIZE, MET_GATES_AT, MOST_GATES, MOST_STRAYS, NOTES_SIZE, NotesHeader, OUTPUT_AT,
-    OUTPUT_SIZE, PLAN_SIZE, Plan, REPLAYS_AT, RESULTS_AT, Region, ReplayResult, STRANGE_AT, STRAYS_AT, Stray, VERSION,
-    WatchEntry,
+    CLOSED_GATES_AT, FileOffset, GATE_VISITS_AT, GUARD_SIZE, GateEntry, MOST_GATES, MOST_STRAYS, NOTES_SIZE,
+    NotesHeader, OUTPUT_AT, OUTPUT_SIZE, PLAN_SIZE, Plan, REPLAYS_AT, RESULTS_AT, Region, ReplayResult, STRANGE_AT,
+    STRAYS_AT, Stray, VERSION, WatchEntry,
 };
 pub use self::layout::{DEEP, GAVE_UP, MOST_HITS};
 use self::mapping::{Plain, SharedMemory};
@@ -79,6 +80,7 @@ const _: () = {
     assert!(STRAYS_AT + MOST_STRAYS * size_of::<Stray>() <= RESULTS_AT);
     assert!(RESULTS_AT + MOST_REPLAYS * size_of::<ReplayResult>() <= OUTPUT_AT);
     assert!(OUTPUT_AT + 2 * OUTPUT_SIZE <= NOTES_SIZE);
+    assert!(GATE_VISITS_AT + MOST_GATES * size_of::<GateEntry>() <= NOTES_SIZE);
 
     assert!(layout::ORIGINAL == switch::ORIGINAL);
 };
@@ -111,6 +113,16 @@ pub enum Watching<'a> {
     These(&'a [Watch]),
     /// Those given to `set_survey`.
     Survey,
+}
+
+/// One call of a test function that has a gate.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct GateVisit {
+    pub gate: u32,
+    /// The position of the earlier visit within which it was made.
+    pub outer: Option<usize>,
+    /// It is zero if the function did not return.
+    pub time: Duration,
 }
 
 /// What a run notes of the sites that it reaches.
@@ -241,8 +253,16 @@ impl Control {
         self.publish_plan();
 
         let notes = self.notes_header();
-        *notes =
-            NotesHeader { steps, overrun: 0, comparing: 0, counters: 0, replayed: 0, depth: 0, met_gates: 0, ..*notes };
+        *notes = NotesHeader {
+            steps,
+            overrun: 0,
+            comparing: 0,
+            counters: 0,
+            replayed: 0,
+            depth: 0,
+            gate_visits: 0,
+            ..*notes
+        };
         self.in_notes::<u32>(area.spent_at, watches).fill(0);
         self.in_notes::<u32>(area.dropped_at, followers).fill(0);
         if recording != Recording::Nothing {
@@ -260,10 +280,16 @@ impl Control {
         self.plan.closed_gates = gates.len() as u32;
     }
 
-    /// The gates that the last run came to, in that order, if it recorded [`Recording::Hits`].
-    pub fn met_gates(&mut self) -> &[u32] {
-        let count = self.notes_header().met_gates as usize;
-        self.in_notes(MET_GATES_AT, count.min(MOST_GATES))
+    /// The calls of test functions that the last run made, in order, if it recorded [`Recording::Hits`].
+    pub fn gate_visits(&mut self) -> Vec<GateVisit> {
+        let count = self.notes_header().gate_visits as usize;
+        let entries: &[GateEntry] = self.in_notes(GATE_VISITS_AT, count.min(MOST_GATES));
+        let visit = |(position, entry): (usize, &GateEntry)| GateVisit {
+            gate: entry.gate,
+            outer: (entry.outer as usize).checked_sub(1).filter(|outer| *outer < position),
+            time: Duration::from_nanos(entry.end_nanoseconds.saturating_sub(entry.start_nanoseconds)),
+        };
+        entries.iter().enumerate().map(visit).collect()
     }
 
     /// By site: how often that run reached it, up to [`MOST_HITS`].
