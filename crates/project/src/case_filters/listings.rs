@@ -79,13 +79,22 @@ pub fn of_glib(listing: &str) -> Vec<String> {
     paths.filter(|path| path.starts_with('/')).map(String::from).collect()
 }
 
+/// It is empty unless it is sure to have every test, since one that it missed would be in no part.
 pub fn of_automake(trace: &str) -> Vec<String> {
-    if !trace.contains("target 'check-TESTS'") {
+    let result_in = |line| ["PASS: ", "XFAIL: ", "SKIP: "].iter().find_map(|word| str::strip_prefix(line, word));
+    let names: Vec<&str> = trace.lines().filter_map(result_in).filter_map(|rest| rest.split(' ').next()).collect();
+    let targets: Vec<&str> = trace.lines().filter_map(target_in).collect();
+    let logs = targets.iter().filter(|target| target.ends_with(".log") && **target != "test-suite.log");
+    let has_all = logs.count() <= HashSet::<&&str>::from_iter(&names).len();
+    if !targets.contains(&"check-TESTS") || !has_all || !names.iter().all(|name| is_one_word(name)) {
         return Vec::new();
     }
-    let results =
-        trace.lines().filter_map(|line| ["PASS: ", "XFAIL: ", "SKIP: "].iter().find_map(|it| line.strip_prefix(it)));
-    results.filter_map(|rest| rest.split(' ').next()).filter(|name| is_one_word(name)).map(String::from).collect()
+    names.into_iter().map(String::from).collect()
+}
+
+/// The target whose recipe a line of make's trace announces.
+fn target_in(line: &str) -> Option<&str> {
+    quoted_after(line, ": target '").or(quoted_after(line, ": update target '"))
 }
 
 /// The targets whose recipes ran, started no other make, and made no file of their name. If several of those are named
@@ -103,7 +112,7 @@ pub fn of_make(trace: &str) -> Vec<String> {
         } else if line.contains(": Leaving directory '") {
             running = None;
             folders.pop();
-        } else if let Some(target) = quoted_after(line, ": target '").or(quoted_after(line, ": update target '")) {
+        } else if let Some(target) = target_in(line) {
             let is_file = |folder: &PathBuf| folder.join(target).symlink_metadata().is_ok_and(|found| !found.is_dir());
             if folders.last().is_none_or(is_file) || !is_one_word(target) {
                 no_tests.insert(target);
@@ -152,6 +161,8 @@ mod tests {
         let automake = "Makefile:9: target 'check-TESTS' does not exist\nPASS: a\nXFAIL: b.sh 1 - c\n# PASS:  1\n";
         assert_eq!(of_automake(automake), ["a", "b.sh"]);
         assert_eq!(of_automake("PASS: a\n"), [""; 0]);
+        let logs = ["a", "b", "silent"].map(|name| format!("Makefile:9: update target '{name}.log' due to: {name}\n"));
+        assert_eq!(of_automake(&(logs.concat() + automake)), [""; 0]);
     }
 
     #[test]
