@@ -56,6 +56,7 @@ fn claims() -> Vec<Vec<Claim>> {
         constants![
             VERSION, ORIGINAL, PLAN_SIZE, GUARD_SIZE, NOTES_SIZE, MOST_OFFSETS, DEEP, GAVE_UP,
             STRANGE_AT, STRAYS_AT, MOST_STRAYS, MOST_HITS, CLOSED_GATES_AT, GATE_VISITS_AT, MOST_GATES,
+            VARIABLES_AT, MOST_VARIABLE_WORDS,
             REPLAYS_AT, RESULTS_AT, OUTPUT_AT, OUTPUT_SIZE, MOST_REGIONS, MOST_SAVED, NEEDS_FORK, OVERRAN,
             FINISHED, FORK, RESUME,
         ],
@@ -67,11 +68,11 @@ fn claims() -> Vec<Vec<Claim>> {
         structure!("offset", FileOffset { descriptor, position }),
         structure!("plan", Plan {
             step_limit, pause, version, server_parent, server_socket, watches, watches_at, followers_at, dropped_at,
-            spent_at, reached_at, offsets, replays, separate_stderr, regions, hits_at, closed_gates, unused, offset,
-            region,
+            spent_at, reached_at, offsets, replays, separate_stderr, regions, hits_at, closed_gates,
+            copies_variables, offset, region,
         }),
         structure!("notes", NotesHeader {
-            steps, overrun, comparing, counters, replayed, depth, gate_visits, replaying, strays, missed_body,
+            steps, overrun, comparing, counters, replayed, depth, gate_visits, variable_words, replaying, strays, missed_body,
         }),
         structure!("message", Message { kind, status, has_leftovers, has_timer, cpu_microseconds, peak_kilobytes }),
     ]

@@ -12,6 +12,7 @@ mod filters;
 mod frameworks;
 mod front_end;
 mod generated;
+mod generated_runners;
 mod incremental;
 mod odd_builds;
 mod output;

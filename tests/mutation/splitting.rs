@@ -49,7 +49,8 @@ fn the_tests_of_automake_are_split() {
 }
 
 /// Each function stands for one way in which a case alone differs from that case in the whole.
-const STATEFUL_LIBRARY: &str = "int depth, stored, is_ready, table;
+const STATEFUL_LIBRARY: &str = "int depth, stored, is_ready, table, *in_heap;
+void balanced_in_heap(void) { *in_heap = *in_heap + 7; *in_heap = *in_heap - 7; }
 int balanced(int a) { depth = depth + 2; depth = depth - 2; return a; }
 void store(int a) { stored = a + 3; }
 int cached(int a) { if (!is_ready) { table = a * 10; is_ready = 1; } return table; }
@@ -57,11 +58,13 @@ int optional(int a) { return a - 4; }
 int unchecked(int a) { return a + 5; }
 int ignored(int a) { return a * 6; }
 ";
-const HOME_MADE_RUNNER: &str = "#include <unistd.h>
-extern int depth, stored;
+const HOME_MADE_RUNNER: &str = "#include <stdlib.h>
+#include <unistd.h>
+extern int depth, stored, *in_heap;
+void balanced_in_heap(void);
 int balanced(int), cached(int), optional(int), unchecked(int), ignored(int);
 void store(int);
-static int test_balanced(void) { usleep(60000); return balanced(1) != 1; }
+static int test_balanced(void) { usleep(60000); balanced_in_heap(); return balanced(1) != 1; }
 static int test_stores(void) { store(2); return 0; }
 static int test_reads(void) { return stored != 5; }
 static int test_fills(void) { cached(3); return 0; }
@@ -69,9 +72,10 @@ static int test_finds(void) { return cached(3) != cached(4); }
 static int test_optional(void) { usleep(60000); return optional(9) != 5; }
 static int test_unchecked(void) { usleep(60000); unchecked(9); return 0; }
 static int test_ignored(void) { usleep(60000); ignored(9); return 0; }
-static int test_depth(void) { usleep(60000); return depth != 0; }
+static int test_depth(void) { usleep(60000); return depth != 0 || *in_heap != 0; }
 int main(void)
 {
+    in_heap = calloc(1, sizeof *in_heap);
     int failed = test_balanced();
     failed |= test_stores();
     failed |= test_reads();
@@ -100,6 +104,7 @@ fn cases_that_share_state_give_the_verdicts_of_the_whole_program() {
 
     // Only a later case, which does not reach these, notices what they spoil.
     assert_eq!(find(&mutants, "depth - 2", "depth + 2").status, "killed");
+    assert_eq!(find(&mutants, "*in_heap - 7", "*in_heap + 7").status, "killed");
     assert_eq!(find(&mutants, "depth + 2", "depth * 2").status, "killed");
     assert_eq!(find(&mutants, "depth - 2", "depth % 2").status, "survived");
     assert_eq!(statuses(&mutants, "store"), ["killed"]);

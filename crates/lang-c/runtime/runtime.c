@@ -7,6 +7,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <linux/prctl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -71,6 +72,10 @@ extern void __sievert_replay(const struct plan *plan, struct notes *notes) __att
 
 /* The path of the control file, from settings.c. */
 extern const char __sievert_control[];
+/* The length of __sievert_state, from there too. */
+extern const unsigned __sievert_sites;
+/* The linker puts the header of this program or library here. */
+extern const ElfW(Ehdr) __ehdr_start __attribute__((weak));
 
 volatile long __sievert_steps;
 char *volatile __sievert_floor = (char *)-1;
@@ -84,6 +89,7 @@ static uint64_t granted;
 /* The thread that last took a chunk of steps. */
 static long counting_thread;
 static int is_server;
+static const struct watch *latest_watch;
 /* The kernel puts the program's name at the top of the first thread's stack. */
 static uintptr_t first_stack;
 
@@ -381,6 +387,45 @@ void __sievert_leave_gate(int visit)
     present_visit = GATE_VISITS[visit - 1].outer;
 }
 
+/* Whether the byte at `address` is one of the runtime's own that a mutant changes by merely running. */
+static int is_own(uintptr_t address)
+{
+#define HOLDS(start, size) (address - (uintptr_t)(start) < (size))
+    return HOLDS(__sievert_state, __sievert_sites * sizeof *__sievert_state) ||
+           HOLDS(&__sievert_steps, sizeof __sievert_steps) || HOLDS(&__sievert_floor, sizeof __sievert_floor) ||
+           HOLDS(&granted, sizeof granted) || HOLDS(&latest_watch, sizeof(void *)) ||
+           HOLDS(&counting_thread, sizeof counting_thread);
+#undef HOLDS
+}
+
+static void copy_segment(uintptr_t start, uintptr_t size)
+{
+    uint64_t words = (size + start % 8 + 7) / 8;
+    uint64_t first = __atomic_fetch_add(&notes->variable_words, words, __ATOMIC_RELAXED);
+    /* Volatile, or the compiler might call libc for the loop below. */
+    volatile char *copy = (char *)notes + VARIABLES_AT + first * 8;
+    if (first + words > MOST_VARIABLE_WORDS)
+        return;
+    for (uintptr_t byte = 0, from = start - start % 8; byte < words * 8; byte++)
+        copy[byte] = is_own(from + byte) ? 0 : ((const char *)from)[byte];
+}
+
+/* Lets Sievert see whether a mutant has left something behind that a later case could have found. */
+__attribute__((destructor)) static void copy_variables(void)
+{
+    const ElfW(Phdr) * segments;
+    uintptr_t bias = 0;
+    if (!plan || !plan->copies_variables || !&__ehdr_start)
+        return;
+    segments = (const ElfW(Phdr) *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
+    for (unsigned i = 0; i < __ehdr_start.e_phnum; i++) {
+        if (segments[i].p_type == PT_LOAD && segments[i].p_offset == 0)
+            bias = (uintptr_t)&__ehdr_start - segments[i].p_vaddr;
+        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_W))
+            copy_segment(bias + segments[i].p_vaddr, segments[i].p_memsz);
+    }
+}
+
 /* A binary search among the watches of this run. */
 static const struct watch *find_watch(unsigned site)
 {
@@ -402,8 +447,7 @@ static const struct watch *find_watch(unsigned site)
 /* Notes that the site is reached, and finds its watch. A site without one is not asked about again. */
 static const struct watch *visit(unsigned site)
 {
-    static const struct watch *latest;
-    const struct watch *watch = latest;
+    const struct watch *watch = latest_watch;
     if (watch && watch->site == site && __sievert_state[site] != UNVISITED)
         return watch;
     watch = 0;
@@ -418,7 +462,7 @@ static const struct watch *visit(unsigned site)
     }
     /* If the original leads, any other state keeps the program asking, for the sake of the followers. */
     __sievert_state[site] = watch->leader == ORIGINAL ? UINT16_MAX : (unsigned short)watch->leader;
-    latest = watch;
+    latest_watch = watch;
     return watch;
 }
 

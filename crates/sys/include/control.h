@@ -31,6 +31,9 @@ enum {
     CLOSED_GATES_AT = 30 << 20,
     GATE_VISITS_AT = 26 << 20,
     MOST_GATES = 1 << 16,
+    /* In the notes of a run that is no replay: the variables of each program and library, as they were at its exit. */
+    VARIABLES_AT = 28 << 20,
+    MOST_VARIABLE_WORDS = 1 << 19,
 
     /* For replays, which are runs without a fork. In the plan: two watches for each. In the notes: their results, and
      * their two output streams. */
@@ -124,7 +127,7 @@ struct plan {
     /* By site: how often it was reached. The offset is 0 if that is not counted. */
     uint32_t hits_at;
     uint32_t closed_gates;
-    uint32_t unused;
+    uint32_t copies_variables;
     struct offset offset[MOST_OFFSETS];
     struct region region[MOST_REGIONS];
 };
@@ -144,6 +147,8 @@ struct notes {
     uint32_t depth;
     /* How often a counting run has come to a gate. */
     uint32_t gate_visits;
+    /* How many words of variables there were to copy. */
+    uint64_t variable_words;
     /* What is switched on in the present replay. */
     struct watch replaying[2];
     /* These two outlast a run: how many strays are listed, and whether a body that was left out has been entered. */

@@ -261,7 +261,10 @@ impl Sandbox {
     }
 
     /// A checksum of all that runs have left in files since `reset`. `None` if that cannot be told.
-    pub fn leftovers(&self) -> Option<u64> {
+    pub fn leftovers(&mut self) -> Option<u64> {
+        if !self.is_dirty() {
+            return Some(0);
+        }
         let View::Overlay(view) = &self.view else { return None };
         let mut changes = view.changes().ok()?;
         for path in self.litter().ok()? {

@@ -13,6 +13,7 @@ mod products;
 mod proofs;
 mod pruning;
 mod reader;
+mod roster;
 mod schema_build;
 mod test_code;
 mod together;

@@ -1,7 +1,7 @@
 //! Shows with one run of a whole test that several mutants survive it, once each has passed the parts that it infects.
 //!
-//! Such a mutant is killed only if it has spoilt something that a later case checks, which is rare. Another mutant of
-//! the run could hide that. So the mutants of a run are of different functions, and each must be reached in it.
+//! Each has left files and variables as the original does. So it is killed only if it has spoilt something in the heap,
+//! which is rare. Another mutant of the run could hide that. So the mutants of a run are of different functions, and each must be reached in it.
 
 use std::collections::BTreeMap;
 

@@ -7,6 +7,7 @@ use sievert_project::case_filters::{CaseFilter, Choice, FILTERS};
 use sievert_sys::control::GateVisit;
 
 use super::{Gate, nesting};
+use crate::worker::leftovers::Leftovers;
 use crate::worker::protocol::{ListedCases, Profile};
 
 /// One way to divide a test. A case is known by its position, which is that in which it runs.
@@ -80,6 +81,7 @@ impl Cases {
                 profile.closed_gates.sort_unstable();
             }
         }
+        profile.leftovers = Some(Leftovers::to_be_learnt(self.share_memory()));
         // A worker keeps what it learns of a test under its name.
         profile.test.name = format!("{} {:?}", whole.test.name, chosen.first());
         Some(profile)

@@ -1,8 +1,10 @@
 //! What the parts of split tests have shown of each mutant, and what that proves of the whole.
 //!
 //! A part that fails has killed the mutant. If every part that it infects passes, it may still have spoilt something
-//! that only a later case checks. That is ruled out if each part is a process of its own, and has left the files that
-//! the original does. Otherwise the mutant is *cleared*: it must pass the whole too, but may share that run.
+//! that only a later case checks. So what each run leaves is compared with the original's, and a mutant that leaves
+//! anything else meets the whole by itself. For parts that are processes, files are all there is to leave. Cases of one
+//! program also share the heap, which is not compared. So there the mutant is only *cleared*: it must pass the whole
+//! too, but may share that run.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
@@ -12,6 +14,7 @@ use sievert_model::verdict::Outcome;
 use super::Split;
 use crate::ledger::Ledger;
 use crate::schedule::Demand;
+use crate::worker::protocol::Profile;
 
 /// Parts are numbered on from the test session's tests, so that a scheduler can take them for tests.
 pub struct Progress {
@@ -19,6 +22,8 @@ pub struct Progress {
     parts: Vec<PartProgress>,
     /// By test, for those that are split, and then by mutant.
     courses: HashMap<usize, HashMap<usize, Course>>,
+    /// The tests whose parts are processes of their own.
+    of_processes: HashSet<usize>,
 }
 
 struct PartProgress {
@@ -34,8 +39,8 @@ struct PartProgress {
 /// How a mutant goes through a split test.
 #[derive(Clone, Copy)]
 enum Course {
-    /// It meets every part that it infects, and does not meet the whole by itself.
-    ThroughAll { parts_left: usize, may_have_left_state: bool },
+    /// It meets every part that it infects, before anything is decided about the whole.
+    ThroughAll { parts_left: usize, has_left_state: bool },
     /// That would cost too much, so it meets its likeliest killers for this long, and then the whole.
     ThroughSome { allowance: Duration },
 }
@@ -56,7 +61,7 @@ pub struct Work<'a> {
 
 impl Progress {
     pub fn new(tests: usize) -> Self {
-        Self { tests, parts: Vec::new(), courses: HashMap::new() }
+        Self { tests, parts: Vec::new(), courses: HashMap::new(), of_processes: HashSet::new() }
     }
 
     /// Takes on the parts of `test`, and returns the number of the first. `infecting` has for each part the mutants that
@@ -69,15 +74,18 @@ impl Progress {
         infecting: Vec<HashSet<usize>>,
         mutants: &[usize],
     ) -> usize {
-        let keeps_nothing = !split.shares_memory && split.parts.iter().all(|part| part.profile.leftovers.is_some());
+        if !split.shares_memory {
+            self.of_processes.insert(test);
+        }
         // Where the parts take the place of the whole, they may cost a little more than it. Otherwise they come on top.
-        let affordable = if keeps_nothing { cost.mul_f64(1.25) } else { cost / 2 };
+        let affordable = if split.shares_memory { cost / 2 } else { cost.mul_f64(1.25) };
         let courses = self.courses.entry(test).or_default();
         for mutant in mutants {
             let parts = split.parts.iter().zip(&infecting).filter(|(_, infecting)| infecting.contains(mutant));
-            let costs: Vec<Duration> = parts.map(|(part, _)| part.profile.cost).collect();
-            let course = if split.adds_up && costs.iter().sum::<Duration>() <= affordable {
-                Course::ThroughAll { parts_left: costs.len(), may_have_left_state: !keeps_nothing }
+            let profiles: Vec<&Profile> = parts.map(|(part, _)| &part.profile).collect();
+            let can_clear = split.adds_up && profiles.iter().all(|profile| profile.leftovers.is_some());
+            let course = if can_clear && profiles.iter().map(|profile| profile.cost).sum::<Duration>() <= affordable {
+                Course::ThroughAll { parts_left: profiles.len(), has_left_state: false }
             } else {
                 Course::ThroughSome { allowance: cost / 4 }
             };
@@ -126,10 +134,10 @@ impl Progress {
         }
         match course {
             Course::ThroughSome { allowance } => *allowance = allowance.saturating_sub(part.cost),
-            Course::ThroughAll { parts_left, may_have_left_state } => {
+            Course::ThroughAll { parts_left, has_left_state } => {
                 *parts_left -= 1;
-                *may_have_left_state |= !finding.has_left_the_same;
-                if *parts_left == 0 && !*may_have_left_state {
+                *has_left_state |= !finding.has_left_the_same;
+                if *parts_left == 0 && !*has_left_state && self.of_processes.contains(&part.test) {
                     ledger.enter(part.test, mutant, finding.outcome);
                 }
             }
@@ -144,21 +152,22 @@ impl Progress {
         self.courses.remove(&test);
     }
 
-    /// By test: the pending mutants that have passed every part that they infect. From now on the whole needs them.
+    /// From now on, the whole needs the pending mutants that have passed every part that they infect. Returns, by test,
+    /// those of them that are cleared.
     pub fn take_cleared(&mut self, ledger: &mut Ledger) -> BTreeMap<usize, Vec<usize>> {
         let mut cleared: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for (test, courses) in &mut self.courses {
             let is_through = |mutant: &usize, course: &mut Course| {
                 matches!(course, Course::ThroughAll { parts_left: 0, .. }) && ledger.needs(*test, *mutant)
             };
-            let through: BTreeMap<usize, Course> = courses.extract_if(is_through).collect();
-            for (mutant, course) in through {
-                match course {
+            let mut through: BTreeMap<usize, Course> = courses.extract_if(is_through).collect();
+            through.retain(|_, course| matches!(course, Course::ThroughAll { has_left_state: false, .. }));
+            for mutant in through.into_keys() {
+                if self.of_processes.contains(test) {
                     // It has infected no part at all.
-                    Course::ThroughAll { may_have_left_state: false, .. } => {
-                        ledger.enter(*test, mutant, Outcome::Uninfected)
-                    }
-                    _ => cleared.entry(*test).or_default().push(mutant),
+                    ledger.enter(*test, mutant, Outcome::Uninfected);
+                } else {
+                    cleared.entry(*test).or_default().push(mutant);
                 }
             }
         }

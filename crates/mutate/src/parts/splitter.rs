@@ -219,9 +219,6 @@ impl Splitter<'_> {
         let idle = profile.limits.idle.saturating_add(limits.idle.div_f64(share)).min(limits.idle);
         profile.limits = Limits { cpu, idle, ..*limits };
         profile.unentered_sites.clone_from(&self.whole.unentered_sites);
-        if self.cases.share_memory() {
-            profile.leftovers = None;
-        }
         let only_case = attempt.cases.first().filter(|_| attempt.cases.len() == 1);
         Some(Part { name: only_case.map(|case| self.cases.names[*case].clone()), profile, survey })
     }

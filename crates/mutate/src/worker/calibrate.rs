@@ -92,12 +92,11 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
     go_on(bench, profile, first, runs)
 }
 
-/// `whole` is the profile of a test, with the command and the gates of one of its parts.
+/// `whole` is the profile of a test, with the command, the gates and the kind of leftovers of one of its parts.
 pub fn baseline_of_part(bench: &mut Bench, whole: Profile) -> Result<Baseline> {
     bench.stop_server();
-    let Profile { test, limits, step_limit, closed_gates, .. } = whole;
-    // Any checksum has the runs give their own.
-    let profile = Profile { limits, step_limit, closed_gates, leftovers: Some(0), ..first_profile(test, None) };
+    let Profile { test, limits, step_limit, closed_gates, leftovers, .. } = whole;
+    let profile = Profile { limits, step_limit, closed_gates, leftovers, ..first_profile(test, None) };
     let first = observe(bench, &profile, NO_MUTANT, Recording::Hits)?;
     if !first.has_passed() {
         return Ok(Baseline::Fails(first.trial.as_failed_run(&profile.test)));
@@ -254,7 +253,8 @@ fn measure(bench: &Bench, profile: &mut Profile, observations: &[Observation]) {
     profile.cost = trials.iter().map(|trial| trial.finished.wall).min().unwrap_or_default();
     let reported = |trial: &&Trial| ReportedFailures::in_output(&trial.finished.output).names;
     profile.parts_failing_anyway = trials.iter().flat_map(reported).collect();
-    profile.leftovers = first.trial.leftovers.filter(|sum| trials.iter().all(|trial| trial.leftovers == Some(*sum)));
+    let remains: Option<Vec<_>> = trials.iter().map(|trial| trial.remains.as_ref()).collect();
+    profile.leftovers = profile.leftovers.as_ref().zip(remains).and_then(|(leftovers, runs)| leftovers.learn(&runs));
 
     let takes_same_path =
         |other: &Observation| other.reached == first.reached && other.trial.notes.steps == first.trial.notes.steps;

@@ -2,6 +2,7 @@
 
 mod alone;
 mod calibrate;
+pub mod leftovers;
 pub mod protocol;
 mod replays;
 mod splitting;

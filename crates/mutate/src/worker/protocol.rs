@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::leftovers::Leftovers;
 use crate::edit::Refresh;
 use crate::judge::Expected;
 use sievert_model::options::Execution;
@@ -98,8 +99,8 @@ pub struct Profile {
     pub parts_failing_anyway: BTreeSet<String>,
     /// For a part of a test: the gates of the test functions that it leaves out, in order.
     pub closed_gates: Vec<u32>,
-    /// For a part of a test: the checksum of the files that it leaves, if they are always the same.
-    pub leftovers: Option<u64>,
+    /// For a part of a test: what it leaves, if that is always the same.
+    pub leftovers: Option<Leftovers>,
     /// Whether the original must pass again before a kill counts: it has run only once, or in another run of Sievert.
     pub is_unconfirmed: bool,
 }
@@ -182,7 +183,7 @@ pub struct GroupOutcomes {
     pub strays: Option<BTreeSet<u32>>,
     /// The indices of the switches that may have failed only because a schema needs more stack. They stay unknown.
     pub too_deep: Vec<usize>,
-    /// The indices of the switches that passed, and are known to have left the same files as the original does.
+    /// The indices of the switches that passed, and are known to have left what the original does.
     pub left_the_same: Vec<usize>,
 }
 

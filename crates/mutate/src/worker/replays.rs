@@ -32,7 +32,9 @@ pub fn fill(
     groups: &[SharingGroup],
     found: &mut [GroupOutcomes],
 ) -> Result<bool> {
-    if !profile.can_serve || profile.is_long || !bench.execution.uses(Technique::Replay) {
+    // A replay does not show what it leaves.
+    if !profile.can_serve || profile.is_long || profile.leftovers.is_some() || !bench.execution.uses(Technique::Replay)
+    {
         return Ok(false);
     }
     let mut members = Vec::new();

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use regex::bytes::Regex;
 
+use super::leftovers::{Leftovers, Remains};
 use super::protocol::{FailedRun, Profile};
 use crate::judge::parts::{self, FatalFailures, ReportedFailures};
 use crate::judge::{self, Judgement, Patterns};
@@ -82,8 +83,8 @@ pub struct Trial {
     command: String,
     pub notes: Notes,
     pub was_served: bool,
-    /// The checksum of the files that it left, if it passed and its profile has one to compare it with.
-    pub leftovers: Option<u64>,
+    /// What it left, if it passed and its profile has leftovers to compare that with.
+    pub remains: Option<Remains>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -167,6 +168,7 @@ impl Bench {
     pub fn run_and_keep_files(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
         if let Some(control) = &mut self.control {
             control.close_gates(&profile.closed_gates);
+            control.copy_variables(profile.leftovers.as_ref().is_some_and(|leftovers| leftovers.with_variables));
         }
         let served = if profile.can_serve { self.run_served(profile, setup)? } else { None };
         let mut trial = match served {
@@ -179,10 +181,16 @@ impl Bench {
             trial.judgement = Judgement::Failed(Cause::Timeout);
             trial.finished.end = End::Stopped(Cause::Timeout);
         }
-        if profile.leftovers.is_some() && trial.judgement == Judgement::Passed {
-            trial.leftovers = self.runner.sandbox.leftovers();
+        if trial.judgement == Judgement::Passed {
+            trial.remains = profile.leftovers.as_ref().and_then(|leftovers| self.remains(leftovers));
         }
         Ok(trial)
+    }
+
+    /// `None` if they cannot be told.
+    fn remains(&mut self, leftovers: &Leftovers) -> Option<Remains> {
+        let variables = if leftovers.with_variables { self.control.as_mut()?.variables()? } else { Vec::new() };
+        Some(Remains { files: self.runner.sandbox.leftovers()?, variables })
     }
 
     /// Runs a command that is no test, on a clean view.
@@ -224,7 +232,7 @@ impl Bench {
         };
         let was_served = start == Start::Served;
         let command = if was_served { String::new() } else { step.invocation.display() };
-        Trial { judgement, finished, files, command, notes: Notes::default(), was_served, leftovers: None }
+        Trial { judgement, finished, files, command, notes: Notes::default(), was_served, remains: None }
     }
 
     /// `None` if the run did not write it. Only a regular file is read, since a pipe would never end.
@@ -301,6 +309,7 @@ impl Bench {
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(Vec::new()) };
         lay_out_files(step)?;
         control.close_gates(&profile.closed_gates);
+        control.copy_variables(false);
         let finished = server.replay(control, launch, runs, profile.step_limit)?;
         let mut trials = Vec::new();
         for finished in finished {

@@ -166,7 +166,9 @@ impl Examiner<'_> {
         }
         let outcome = self.confirmed(&trial, setup(&alone))?;
         let parts = trial.parts_to_blame(self.profile);
-        if trial.leftovers.is_some() && trial.leftovers == self.profile.leftovers {
+        if let (Some(leftovers), Some(remains)) = (&self.profile.leftovers, &trial.remains)
+            && leftovers.are(remains)
+        {
             found.left_the_same.extend(&sharers);
         }
         for index in sharers {

@@ -24,10 +24,12 @@ pub const STRAYS_AT: usize = 49 << 19;
 pub const RESULTS_AT: usize = 25 << 20;
 pub const OUTPUT_AT: usize = 26 << 20;
 pub const GATE_VISITS_AT: usize = 26 << 20;
+pub const VARIABLES_AT: usize = 28 << 20;
 
 /// A run that counts how often it reaches each site stops counting at this number.
 pub const MOST_HITS: u8 = 64;
 pub const MOST_GATES: usize = 1 << 16;
+pub const MOST_VARIABLE_WORDS: usize = 1 << 19;
 pub const MOST_STRAYS: usize = 1 << 16;
 pub const OUTPUT_SIZE: usize = 3 << 20;
 pub const MOST_REGIONS: usize = 48;
@@ -111,7 +113,7 @@ pub struct Plan {
     pub regions: u32,
     pub hits_at: u32,
     pub closed_gates: u32,
-    pub unused: u32,
+    pub copies_variables: u32,
     pub offset: [FileOffset; MOST_OFFSETS],
     pub region: [Region; MOST_REGIONS],
 }
@@ -126,6 +128,7 @@ pub struct NotesHeader {
     pub replayed: u32,
     pub depth: u32,
     pub gate_visits: u32,
+    pub variable_words: u64,
     pub replaying: [WatchEntry; 2],
     pub strays: u32,
     pub missed_body: u32,

@@ -20,6 +20,8 @@ unsafe impl Plain for u8 {}
 unsafe impl Plain for u16 {}
 // SAFETY: it is an integer.
 unsafe impl Plain for u32 {}
+// SAFETY: it is an integer.
+unsafe impl Plain for u64 {}
 // SAFETY: an array adds nothing to its elements.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 // SAFETY: it holds only integers of one size.
@@ -28,7 +30,7 @@ unsafe impl Plain for WatchEntry {}
 unsafe impl Plain for ReplayResult {}
 // SAFETY: it holds only integers of one size.
 unsafe impl Plain for Stray {}
-// SAFETY: it holds only integers, and the field `unused` fills the one gap between them.
+// SAFETY: it holds only integers, with no gap between them.
 unsafe impl Plain for Plan {}
 // SAFETY: it holds only integers, with no gap between them.
 unsafe impl Plain for NotesHeader {}

@@ -17,9 +17,9 @@ use serde::{Deserialize, Serialize};
 use sievert_model::switch::{self, Switch};
 
 use self::layout::{
-    CLOSED_GATES_AT, FileOffset, GATE_VISITS_AT, GUARD_SIZE, GateEntry, MOST_GATES, MOST_STRAYS, NOTES_SIZE,
-    NotesHeader, OUTPUT_AT, OUTPUT_SIZE, PLAN_SIZE, Plan, REPLAYS_AT, RESULTS_AT, Region, ReplayResult, STRANGE_AT,
-    STRAYS_AT, Stray, VERSION, WatchEntry,
+    CLOSED_GATES_AT, FileOffset, GATE_VISITS_AT, GUARD_SIZE, GateEntry, MOST_GATES, MOST_STRAYS, MOST_VARIABLE_WORDS,
+    NOTES_SIZE, NotesHeader, OUTPUT_AT, OUTPUT_SIZE, PLAN_SIZE, Plan, REPLAYS_AT, RESULTS_AT, Region, ReplayResult,
+    STRANGE_AT, STRAYS_AT, Stray, VARIABLES_AT, VERSION, WatchEntry,
 };
 pub use self::layout::{DEEP, GAVE_UP, MOST_HITS};
 use self::mapping::{Plain, SharedMemory};
@@ -80,7 +80,8 @@ const _: () = {
     assert!(STRAYS_AT + MOST_STRAYS * size_of::<Stray>() <= RESULTS_AT);
     assert!(RESULTS_AT + MOST_REPLAYS * size_of::<ReplayResult>() <= OUTPUT_AT);
     assert!(OUTPUT_AT + 2 * OUTPUT_SIZE <= NOTES_SIZE);
-    assert!(GATE_VISITS_AT + MOST_GATES * size_of::<GateEntry>() <= NOTES_SIZE);
+    assert!(GATE_VISITS_AT + MOST_GATES * size_of::<GateEntry>() <= VARIABLES_AT);
+    assert!(VARIABLES_AT + MOST_VARIABLE_WORDS * size_of::<u64>() <= NOTES_SIZE);
 
     assert!(layout::ORIGINAL == switch::ORIGINAL);
 };
@@ -261,6 +262,7 @@ impl Control {
             replayed: 0,
             depth: 0,
             gate_visits: 0,
+            variable_words: 0,
             ..*notes
         };
         self.in_notes::<u32>(area.spent_at, watches).fill(0);
@@ -278,6 +280,18 @@ impl Control {
         let gates = &gates[..gates.len().min(MOST_GATES)];
         self.file.slice(CLOSED_GATES_AT, gates.len()).copy_from_slice(gates);
         self.plan.closed_gates = gates.len() as u32;
+    }
+
+    /// Says whether runs are to note their [`Control::variables`], from the next `prepare` on.
+    pub fn copy_variables(&mut self, is_wanted: bool) {
+        self.plan.copies_variables = is_wanted.into();
+    }
+
+    /// The writable data of each program and library of the last run, as it was at the exit. `None` if there was too
+    /// much, or if the run did not end through `exit`.
+    pub fn variables(&mut self) -> Option<Vec<u64>> {
+        let words = usize::try_from(self.notes_header().variable_words).ok()?;
+        (1..=MOST_VARIABLE_WORDS).contains(&words).then(|| self.in_notes(VARIABLES_AT, words).to_vec())
     }
 
     /// The calls of test functions that the last run made, in order, if it recorded [`Recording::Hits`].
