@@ -15,7 +15,7 @@ use crate::worker::SLOW;
 use crate::worker::protocol::{Baseline, ListedCases, Profile, ReachSurvey, WorkerRequest};
 
 /// Splitting costs about four runs of the whole, which fewer mutants than this would not repay.
-const FEWEST_MUTANTS: usize = 16;
+const FEWEST_MUTANTS: usize = 12;
 /// Where there are more cases, neighbours share a part.
 const MOST_PARTS: usize = 256;
 /// How many cases a line of the log names.
