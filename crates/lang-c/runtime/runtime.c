@@ -403,11 +403,11 @@ static void copy_segment(uintptr_t start, uintptr_t size)
     uint64_t words = (size + start % 8 + 7) / 8;
     uint64_t first = __atomic_fetch_add(&notes->variable_words, words, __ATOMIC_RELAXED);
     /* Volatile, or the compiler might call libc for the loop below. */
-    volatile char *copy = (char *)notes + VARIABLES_AT + first * 8;
+    volatile uint8_t *copy = (uint8_t *)notes + VARIABLES_AT + first * 8;
     if (first + words > MOST_VARIABLE_WORDS)
         return;
     for (uintptr_t byte = 0, from = start - start % 8; byte < words * 8; byte++)
-        copy[byte] = is_own(from + byte) ? 0 : ((const char *)from)[byte];
+        copy[byte] = is_own(from + byte) ? 0 : ((const uint8_t *)from)[byte];
 }
 
 /* Lets Sievert see whether a mutant has left something behind that a later case could have found. */
