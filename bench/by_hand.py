@@ -70,7 +70,7 @@ def run_sievert(options: argparse.Namespace, flags: list[str], project: Path) ->
     listed = subprocess.check_output([options.sievert, "mutant", "list", "--json"], cwd=project)
     mutants = [json.loads(line) for line in listed.splitlines()]
     report = json.loads(subprocess.check_output([options.sievert, "report", "--format", "json"], cwd=project))
-    alone = sum(int(count.replace(",", "")) for count in re.findall(r"running ([\d,]+) mutants? one by one", run.output))
+    alone = sum(map(int, re.findall(r"running (\d+) mutants? one by one", run.output)))
     print(f"sievert: {len(mutants)} mutants, score {report['score']:.1%}, {run.cpu:.0f} s CPU, {run.wall:.0f} s wall")
     print(f"built alone: {alone}; pending: {report['pending']}; anomalous: {report['anomalous']}")
     print(f"files: {' '.join(sorted({mutant['file'] for mutant in mutants}))}")

@@ -50,8 +50,8 @@ def main() -> None:
                 each = f"{seconds[kind][build]:.3f} s CPU each, after {cost.cpu - cost.run_cpu:.0f} s to prepare"
                 differing = [id for id in chosen if now[id] != kind]
                 print(build.label(f"{len(chosen)} {kind}: {each}; differing verdicts: {differing}"), flush=True)
-        for kind in seconds:
-            harness.print_against_baseline(kind, seconds[kind])
+        for kind, by_build in seconds.items():
+            harness.print_against_baseline(kind, by_build)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ use crate::schema::Wiring;
 
 /// An estimate assumes that a mutant which is reached meets this many tests.
 const USUAL_RUNS: usize = 2;
+const USUAL_SHARE_OF_SURVIVORS: f64 = 0.25;
 
 impl SchemataBuild for Schemata {
     fn holds(&self, mutant: usize) -> bool {
@@ -125,6 +126,13 @@ impl Engine for SchemataEngine<'_> {
                 cheapest_first.iter().zip(&mut time_in_each).filter(|((_, test), _)| work.needs(*test, *mutant));
             for ((cost, _), time) in needed.take(runs) {
                 *time += *cost;
+            }
+        }
+        // A part is a cheap way to kill, but a survivor may cost the whole.
+        for ((cost, test), time) in cheapest_first.iter().zip(&mut time_in_each) {
+            if self.progress.is_split(*test) {
+                let waiting = self.roster.mutants.iter().filter(|mutant| ledger.needs(*test, **mutant)).count();
+                *time += cost.mul_f64(waiting as f64 * USUAL_SHARE_OF_SURVIVORS);
             }
         }
         let total: Duration = time_in_each.iter().sum();

@@ -103,6 +103,10 @@ impl Progress {
         self.parts.get(number.checked_sub(self.tests)?)
     }
 
+    pub fn is_split(&self, test: usize) -> bool {
+        self.courses.contains_key(&test)
+    }
+
     pub fn is_part(&self, number: usize) -> bool {
         number >= self.tests
     }
