@@ -38,7 +38,7 @@ def main() -> None:
                 checked([build.binary, "session", "use", "all"], project)
                 found = statuses(build, project)
                 ids = {kind: [id for id in found if found[id] == kind] for kind in seconds}
-            for kind in seconds:
+            for kind, by_build in seconds.items():
                 chosen = ids[kind]
                 if build.is_baseline and options.most:
                     chosen = random.Random(0).sample(chosen, min(options.most, len(chosen)))
@@ -46,8 +46,8 @@ def main() -> None:
                 checked([build.binary, "mutant", "generate"], project)
                 cost = measure([build.binary, "mutant", "run", *chosen], project)
                 now = statuses(build, project)
-                seconds[kind][build] = cost.run_cpu / len(chosen)
-                each = f"{seconds[kind][build]:.3f} s CPU each, after {cost.cpu - cost.run_cpu:.0f} s to prepare"
+                by_build[build] = cost.run_cpu / len(chosen)
+                each = f"{by_build[build]:.3f} s CPU each, after {cost.cpu - cost.run_cpu:.0f} s to prepare"
                 differing = [id for id in chosen if now[id] != kind]
                 print(build.label(f"{len(chosen)} {kind}: {each}; differing verdicts: {differing}"), flush=True)
         for kind, by_build in seconds.items():
