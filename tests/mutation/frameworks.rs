@@ -90,7 +90,10 @@ fn cmocka() {
     let main = format!(
         "int main() {{ const struct CMUnitTest all[] = {{ {table} }}; return cmocka_run_group_tests(all, 0, 0); }}"
     );
-    program_is_split("test.c", &format!("{head}{cases}{main}"), "-lcmocka", "CMocka", "of_NAME");
+    // Sievert's runtime must not call what the program mocks.
+    let mock = "char *__wrap_getenv(const char *name) { _exit(9); }\n";
+    let text = format!("{head}{mock}{cases}{main}");
+    program_is_split("test.c", &text, "-lcmocka -Wl,--wrap=getenv", "CMocka", "of_NAME");
 }
 
 #[test]

@@ -7,8 +7,9 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use sievert_model::digest::key_of;
 
-const FILES: [(&str, &str); 5] = [
+const FILES: [(&str, &str); 6] = [
     ("control.h", include_str!("../runtime/control.h")),
+    ("parts.h", include_str!("../runtime/parts.h")),
     ("prelude.h", include_str!("../runtime/prelude.h")),
     ("runtime.c", include_str!("../runtime/runtime.c")),
     ("replay.c", include_str!("../runtime/replay.c")),
