@@ -29,7 +29,7 @@ use crate::{shims, systems};
 
 /// It is set for the steps of a build, and names the program that runs in place of a muted one.
 pub(crate) const SUBSTITUTE: &str = "SIEVERT_SUBSTITUTE";
-/// Holds the one [`Launch`] that is to fail, as JSON.
+/// Names the one [`Launch`] that is to fail, by the key of its JSON.
 const FAILING: &str = "SIEVERT_FAILING_LAUNCH";
 /// The extension under which a muted program waits for the end of the build.
 const SET_ASIDE: &str = ".sievert-muted";

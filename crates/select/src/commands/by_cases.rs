@@ -1,8 +1,8 @@
 //! Runs only the affected cases of a slow test program, where the others can share no state with them.
 //!
-//! A case whose [footprint](crate::images::Footprint) is nothing runs alone, and has a record of its own. Those that use variables run together,
-//! in their order, and have one record. Anything else leaves the test to be run whole, and so does any failure: only
-//! the whole test fails.
+//! A case whose [footprint](crate::images::Footprint) is nothing runs alone, and has a record of its own. Those that
+//! use variables run together, in their order, and have one record. Anything else leaves the test to be run whole, and
+//! so does any failure: only the whole test fails.
 
 mod case_run;
 mod kept;
