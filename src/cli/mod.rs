@@ -87,7 +87,10 @@ pub fn main() -> ExitCode {
         let arguments: Vec<_> = std::env::args_os().skip(1).collect();
         match internal::run(&arguments) {
             Some(result) => result,
-            None => run(Cli::parse_from(proteum::through_link())),
+            None => {
+                sievert_share::token::withhold()?;
+                run(Cli::parse_from(proteum::through_link()))
+            }
         }
     })
 }

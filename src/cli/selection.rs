@@ -7,21 +7,25 @@ mod compare;
 mod deps;
 mod jvm;
 pub mod runners;
+mod stats;
 mod test;
 mod why;
 
 use std::collections::BTreeSet;
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstream::eprintln;
 use anyhow::Result;
 use sievert_model::failure::Failure;
-use sievert_report::counted;
+use sievert_report::{counted, printable};
 use sievert_select::analysis::{Decision, Reason};
-use sievert_select::checksums;
+use sievert_select::options::SelectionSetup;
+use sievert_select::summary::Summary;
+use sievert_select::{checksums, closing};
 
 use super::Context;
+use super::diagnostic::warn;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum SelectionCommand {
@@ -33,6 +37,8 @@ pub enum SelectionCommand {
     Why(why::Args),
     /// List what a test depends on
     Deps(deps::Args),
+    /// Show what selection has saved and missed over time
+    Stats(stats::Args),
     /// Check the selection of a C project against mutants
     Audit(audit::Args),
     /// Compare class, method and static selection of JVM tests, on the working tree or on commits
@@ -49,10 +55,39 @@ pub fn run(command: SelectionCommand, context: &Context) -> Result<ExitCode> {
         SelectionCommand::Affected(args) => affected::run(*args, context),
         SelectionCommand::Why(args) => why::run(args, context),
         SelectionCommand::Deps(args) => deps::run(args, context),
+        SelectionCommand::Stats(args) => stats::run(args, context),
         SelectionCommand::Audit(args) => audit::run(args, context),
         SelectionCommand::Compare(args) => compare::run(args, context),
         SelectionCommand::Jvm(command) => jvm::run(command, context),
     }
+}
+
+/// Ends a run of tests, and shows its warnings and notes.
+fn close(setup: &SelectionSetup, summary: &mut Summary) {
+    let notes = closing::close(setup, summary);
+    let mut shown = BTreeSet::new();
+    for warning in summary.warnings.iter().filter(|warning| shown.insert(*warning)) {
+        warn(warning);
+    }
+    for note in notes {
+        eprintln!("note: {}", printable(&note));
+    }
+}
+
+fn print_summary(summary: &Summary) {
+    for line in summary.lines() {
+        // A reader that has gone must not change the exit status.
+        let _ = writeln!(io::stdout(), "{}", printable(&line));
+    }
+}
+
+/// The methods that run, if not all do. One of a nested class is named as `Inner#method`.
+fn selected_methods(decision: &Decision) -> Option<Vec<String>> {
+    let shortened = |method: &String| {
+        let within_test = method.strip_prefix(&decision.test).and_then(|rest| rest.strip_prefix(['#', '$']));
+        within_test.unwrap_or(method).to_owned()
+    };
+    Some(decision.selected_methods()?.iter().map(shortened).collect())
 }
 
 /// Explains a full run that no change to the project calls for.

@@ -83,6 +83,10 @@ impl ServedProject {
     pub fn sievert(&self, session: Option<&str>) -> Result<Command> {
         let mut command = Command::new(std::env::current_exe()?);
         command.env("NO_COLOR", "1").arg("--store").arg(&self.store_dir);
+        // That Sievert withholds it from builds and tests in its turn.
+        if let Some(token) = sievert_share::token::get() {
+            command.env(sievert_share::token::VARIABLE, token);
+        }
         if let Some(jobs) = self.jobs {
             command.arg(format!("-j{jobs}"));
         }

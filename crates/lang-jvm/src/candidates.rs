@@ -12,6 +12,8 @@ use super::launch::Offer;
 /// TestNG runs methods with these annotations for the sake of other classes.
 const SHARED_CONFIGURATION: &[&str] =
     &["BeforeSuite", "AfterSuite", "BeforeTest", "AfterTest", "BeforeGroups", "AfterGroups", "Listeners"];
+/// These say in which order the methods of a class run.
+const ORDERS: &[&str] = &["org.junit.FixMethodOrder", "org.junit.jupiter.api.Order", "org.junit.jupiter.api.TestMethodOrder"];
 const TESTNG: &str = "org.testng.annotations.";
 
 /// Each test, with the offered classes that belong to it: itself and those nested in it.
@@ -111,6 +113,35 @@ pub fn depends_on_other_tests(class_path: &ClassPath, class: &str) -> Result<boo
     let hierarchy = class_path.hierarchy(class)?;
     let mut prerequisites = hierarchy.iter().flat_map(|class| &class.prerequisites);
     Ok(prerequisites.any(|(element, value)| element == "dependsOnGroups" || value.contains('.')))
+}
+
+/// Whether the class orders its methods, or makes one depend on another. They may then rely on each other in ways that
+/// Sievert cannot see. In doubt, it does.
+pub fn declares_order(class_path: &ClassPath, class: &str) -> bool {
+    let mut pending = vec![class.to_owned()];
+    let mut seen = BTreeSet::new();
+    while let Some(name) = pending.pop() {
+        let Ok(hierarchy) = class_path.hierarchy(&name) else { return true };
+        for outline in hierarchy {
+            if ORDERS.contains(&outline.name.as_str()) || outline.has_priorities || !outline.prerequisites.is_empty() {
+                return true;
+            }
+            // An annotation of the project's may stand for others.
+            pending.extend(outline.annotations.iter().filter(|it| seen.insert((*it).clone())).cloned());
+        }
+    }
+    false
+}
+
+/// Whether TestNG may wait for the methods of other classes on behalf of this one, so that none can be left out.
+pub fn waits_for_other_methods(class_path: &ClassPath, class: &str) -> Result<bool> {
+    if class_path.place_of("org.testng.TestNG").is_none() {
+        return Ok(false);
+    }
+    let hierarchy = class_path.hierarchy(class)?;
+    let mut annotations = hierarchy.iter().flat_map(|class| &class.annotations);
+    let configures_groups = annotations.any(|it| it.starts_with(TESTNG) && it.ends_with("Groups"));
+    Ok(configures_groups || depends_on_other_tests(class_path, class)?)
 }
 
 /// The skipped TestNG classes without which the selected ones would not run as they do in a full run, each with

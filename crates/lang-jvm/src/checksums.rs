@@ -22,6 +22,9 @@ const MODULES: &str = "module graph";
 /// What every test of a launch depends on.
 pub const TOOLCHAIN: [&str; 5] = [JDK, OPTIONS, LOCALE, RUNNER, MODULES];
 
+/// Those parts that tell one job of a matrix from another. The modules are the project's own content.
+pub const CONFIGURATION: [&str; 4] = [JDK, OPTIONS, LOCALE, RUNNER];
+
 /// With the name of a class that has nested tests, a further part for that class: a run of some is no run of all.
 pub const NESTED_CHOICE: &str = "runner's choice among the tests nested in ";
 
@@ -68,6 +71,8 @@ pub struct Jvm<'a> {
     pub by_method: bool,
     /// Variables that do not count for a test that lists them all.
     pub ignored_variables: &'a GlobSet,
+    /// The same for system properties.
+    pub ignored_properties: GlobSet,
 }
 
 impl Jvm<'_> {
@@ -156,7 +161,7 @@ impl Jvm<'_> {
 
     fn property(&self, name: &str) -> Checksum {
         match (name, self.launch.properties.get(name)) {
-            (EVERY, _) => of_matching(&self.launch.properties, |_| true),
+            (EVERY, _) => of_matching(&self.launch.properties, |name| !self.ignored_properties.is_match(name)),
             (_, Some(given)) => *given,
             ("user.home", None) => self.variable("HOME"),
             ("user.name", None) => self.variable("USER"),

@@ -1,5 +1,6 @@
 //! What each touch in a trace means: the probes say which methods ran, and their bytecode says the rest.
 
+mod caches;
 mod classes;
 mod methods;
 mod state;
@@ -16,9 +17,10 @@ use sievert_model::glob::GlobSet;
 use sievert_model::record::{Dependency, DependencyKind};
 
 use super::checksums::{Jvm, is_launch_property};
-use super::classfile::outline::{ClassOutline, FieldAccess};
+use super::classfile::outline::ClassOutline;
 use super::classpath::{ClassPath, ClassPathPlace};
 use super::files::{FileAccess, Files, Finding};
+use super::libraries;
 use super::statics::Statics;
 use super::trace::{CallerKind, JvmTrace, LoadedClass, Touch};
 use super::writers::Conduct;
@@ -56,6 +58,30 @@ pub enum SharedState {
     Printed(String),
     /// The test ran a `toString` that may change its object.
     Printer,
+    /// Something that lasts only as long as one test class, and so passes only between its methods.
+    OfClass(&'static str),
+    /// The test uses the caches of Spring or of its libraries.
+    Caches,
+    /// The test got hold of an object in a way that hides which of its methods use it.
+    Lent,
+}
+
+impl SharedState {
+    /// Its name in records. `None` for one that only serves to work out others.
+    pub fn name(&self) -> Option<String> {
+        match self {
+            Self::Statics(class) => Some(format!("the static fields of {class}")),
+            Self::Global(name) | Self::Handed(name) => Some(name.clone()),
+            Self::Fields(instance) => Some(format!("the fields of {instance}")),
+            Self::OfClass(name) => Some((*name).to_owned()),
+            Self::Met(_) | Self::Printed(_) | Self::Printer | Self::Caches | Self::Lent => None,
+        }
+    }
+}
+
+/// The name under which the instances of a class are handed on.
+pub fn instance_of(class: &str) -> String {
+    format!("an instance of {class}")
 }
 
 /// What the project's settings leave out.
@@ -149,22 +175,15 @@ impl<'a> Interpreter<'a> {
                     pending.extend(outline.members.iter().chain(&outline.annotations).cloned());
                 }
             }
-            // Looking at a class does not initialise it.
-            effect.initialised.clear();
+            // Looking at a class does not initialise it. But its annotations may bring in a library.
+            effect.initialised.retain(|name| libraries::is_name(name));
             Ok(())
         })
     }
 
-    /// The effect of the libraries and classes that had no probes. Any test may have run any part of these.
+    /// The effect of the classes that had no probes. Any test may have run any part of these.
     pub fn effect_of_unprobed(&self) -> TouchEffect {
         TouchEffect::filled_by(|effect| {
-            for (class, jar) in &self.trace.libraries {
-                if self.files.class_path.has_root(&real(jar)) {
-                    effect.add(DependencyKind::Library, class);
-                } else {
-                    effect.dependencies.extend(self.files.dependencies(&Finding::loaded(jar.clone())));
-                }
-            }
             for class in &self.trace.unprobed {
                 self.reflect(&class.name, effect)?;
                 let Some(outline) = self.outline(&class.name)? else { continue };
@@ -180,7 +199,14 @@ impl<'a> Interpreter<'a> {
         match touch {
             Touch::Method(class, method) => {
                 let class = &self.trace.classes[*class];
-                self.enter(class, &class.methods[*method], effect)?;
+                let key = &class.methods[*method];
+                self.enter(class, key, effect)?;
+                if self.is_cache_keeper(&class.name) {
+                    self.keep_to_caches(effect);
+                }
+                if self.is_unseen_use_of_context(&class.name, key) {
+                    self.interpret(&Touch::SpringContext("of any test".into()), effect)?;
+                }
             }
             Touch::Initialiser(class) => _ = effect.initialised.insert(class.clone()),
             // A search for tests matters only if it failed.
@@ -188,9 +214,20 @@ impl<'a> Interpreter<'a> {
             Touch::Lookup(class) | Touch::Search(class) => self.class(element_class(class), effect)?,
             Touch::Reflection(class) => {
                 self.reflect(element_class(class), effect)?;
-                self.reflected_getters(element_class(class), effect)?;
+                if !self.is_cache_keeper(element_class(class)) {
+                    self.reflected_getters(element_class(class), effect)?;
+                }
             }
-            Touch::Field(class, field) => self.static_field(class, field, FieldAccess::Put, None, effect)?,
+            Touch::Field(class, field) => self.reflected_field(class, field, effect)?,
+            Touch::Library(class, jar) if self.files.class_path.has_root(&real(jar)) => {
+                effect.add(DependencyKind::Library, class);
+            }
+            Touch::Library(_, jar) => effect.dependencies.extend(self.files.dependencies(&Finding::loaded(jar.clone()))),
+            Touch::Scanned(file) => self.scanned_file(file, effect),
+            Touch::SpringContext(name) => {
+                effect.writes(SharedState::Global(format!("the Spring context {name}")));
+                effect.reads(SharedState::Lent);
+            }
             Touch::File(finding @ Finding { access, path, by, .. }) => {
                 effect.dependencies.extend(self.files.dependencies(finding));
                 // A jar that is opened by its path stays in the repository after an upgrade.
@@ -202,7 +239,7 @@ impl<'a> Interpreter<'a> {
             Touch::Handed { what, made: false } => effect.reads(SharedState::Handed(what.clone())),
             Touch::Met(what) => effect.reads(SharedState::Met(what.clone())),
             Touch::Bundle(name) if self.is_jdk_bundle(name) => {}
-            Touch::Bundle(name) => effect.writes(SharedState::Global(format!("the resource bundle {name}"))),
+            Touch::Bundle(name) => self.bundle(name, effect),
             Touch::Shared(name) => effect.writes(SharedState::Global(name.clone())),
             Touch::NativeLibrary(name) => {
                 let file = Path::new(name).file_name().unwrap_or_default();
@@ -214,6 +251,11 @@ impl<'a> Interpreter<'a> {
             Touch::Plain(dependency) => _ = effect.dependencies.insert(dependency.clone()),
         }
         Ok(())
+    }
+
+    /// Whether the instances of a test's class can carry something from one of its methods to the next.
+    pub fn has_changing_instances(&self, class: &str) -> bool {
+        self.statics.may_hand_on_state(class).unwrap_or(true)
     }
 
     /// A project may keep its own bundles in the JDK's packages.
@@ -236,6 +278,12 @@ impl TouchEffect {
 
     fn add(&mut self, kind: DependencyKind, name: &str) {
         self.dependencies.insert(Dependency::new(kind, name));
+    }
+
+    fn use_library_behind(&mut self, class: &str) {
+        if let Some(library) = libraries::behind(class) {
+            self.initialised.insert(library.name.to_owned());
+        }
     }
 
     fn reads(&mut self, state: SharedState) {

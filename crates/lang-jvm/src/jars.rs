@@ -9,6 +9,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use sievert_model::failure::Failure;
 
+use crate::cache_limit;
+
 /// Each source's path in `java/` and its content, listed by `build.rs`.
 const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/java_sources.rs"));
 
@@ -40,6 +42,7 @@ impl Jars {
             if !jars.is_complete() {
                 announce(&jars.0);
                 jars.build()?;
+                cache_limit::enforce(&cache, cache_limit::JARS);
             }
         }
         tracing::info!("using the jars in {}", jars.0.display());
@@ -93,6 +96,7 @@ pub fn probes_dir() -> Result<PathBuf> {
     for other in fs::read_dir(&all)?.flatten().filter(|entry| entry.file_name() != VERSION) {
         fs::remove_dir_all(other.path()).ok();
     }
+    cache_limit::enforce(&own, cache_limit::PROBES);
     Ok(own)
 }
 

@@ -62,6 +62,9 @@ pub struct Offer {
     /// The step of the build that judges coverage, to which a skipped test would add nothing.
     pub coverage_gate: Option<String>,
     pub evidence: Evidence,
+    /// The folder in which the skipped tests are to be reported as JUnit XML.
+    #[serde(default)]
+    pub reports: Option<PathBuf>,
     /// For the Java API, when its JVM started, in milliseconds since 1970.
     pub api_since: Option<u64>,
 }
@@ -152,7 +155,11 @@ impl LaunchRequest {
             ["stops-early"] => offer.stops_early = true,
             ["ordered"] => offer.ordered = true,
             ["coverage-gate", step] => offer.coverage_gate = Some(step.into()),
-            ["reports", folder] => offer.evidence = Evidence::Reports(folder.into()),
+            ["reports", folder] => {
+                offer.evidence = Evidence::Reports(folder.into());
+                offer.reports = Some(folder.into());
+            }
+            ["skip-reports", folder] => offer.reports = Some(folder.into()),
             ["api", since] => offer.api_since = Some(since.parse()?),
             ["unsupported", reason] => self.unsupported = Some(reason.into()),
             ["off"] => self.off = true,
@@ -175,7 +182,9 @@ impl LaunchRequest {
     }
 
     /// Reduces it to what may be saved, for the project in `root`.
-    pub fn resolve(self, root: &Path) -> Result<JvmLaunch> {
+    pub fn resolve(mut self, root: &Path) -> Result<JvmLaunch> {
+        // A build that calls Sievert itself has the token. Not even its checksum is to be kept.
+        self.variables.remove(sievert_share::token::VARIABLE);
         let dir = self.dir.unwrap_or(self.module);
         let mut jvm = JvmOptions::new(root, &dir, self.properties)?;
         for option in all_options(self.options, &self.variables, &dir)? {

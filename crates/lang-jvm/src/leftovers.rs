@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use sievert_model::methods::MethodSet;
 use sievert_model::record::{Dependency, DependencyKind, Observation, Observations, ObservedState, Route};
 
 use super::launch::relative;
@@ -37,17 +38,30 @@ pub fn complete(observations: &mut Observations, root: &Path, is_ignored: impl F
             used.name = name(FILE, &relative(root, path));
         }
     }
+    for division in tests.iter_mut().filter_map(|test| test.division.as_mut()) {
+        let renamed = |(state, users): (String, _)| match state.strip_prefix(FILE) {
+            Some(path) => (name(FILE, &relative(root, path.as_ref())), users),
+            None => (state, users),
+        };
+        division.state = std::mem::take(&mut division.state).into_iter().map(renamed).collect();
+    }
     let uses = tests.iter().flat_map(|test| &test.state);
     let taken: HashSet<PathBuf> = uses.filter(|used| used.reads).filter_map(path_of).map(Path::to_owned).collect();
 
     for test in tests {
         keep_outermost_writes(test, &taken);
         let mut read = BTreeSet::from([DEFAULTS.to_owned()]);
-        for &(dependency, route) in &test.dependencies {
-            let dependency = &dependencies[dependency];
+        for &(number, route) in &test.dependencies {
+            let dependency = &dependencies[number];
             // The set-up has looked before any test can write.
             if routes[route] != Route::Setup && !is_ignored(Path::new(&dependency.name)) {
-                read.extend(states_noticed_by(dependency));
+                for state in states_noticed_by(dependency) {
+                    if let Some(division) = &mut test.division {
+                        let readers = division.users.get(&number).unwrap_or(&MethodSet::Whole);
+                        division.state.entry(state.clone()).or_default().readers.add(readers);
+                    }
+                    read.insert(state);
+                }
             }
         }
         add_writes_to_folders(test);
@@ -92,6 +106,10 @@ fn add_writes_to_folders(test: &mut Observation) {
         let Some(time) = used.written_at else { continue };
         let Some(folder) = path_of(used).and_then(Path::parent) else { continue };
         let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+        if let Some(division) = &mut test.division {
+            let writers = division.state.get(&used.name).map_or(MethodSet::Whole, |users| users.writers.clone());
+            division.state.entry(name(ENTRIES, folder)).or_default().writers.add(&writers);
+        }
         let first = first_writes.entry(name(ENTRIES, folder)).or_insert(time);
         *first = time.min(*first);
     }

@@ -3,6 +3,7 @@
 //! Whatever cannot be read or understood here counts as changed or as unknown, so that it never lets a test be skipped.
 #![forbid(unsafe_code)]
 
+mod cache_limit;
 pub mod candidates;
 pub mod checksums;
 pub mod children;
@@ -15,6 +16,7 @@ pub mod jars;
 mod jdk;
 pub mod launch;
 pub mod leftovers;
+mod libraries;
 mod lines;
 pub mod observe;
 mod option_files;
@@ -22,6 +24,7 @@ pub mod origins;
 pub mod reports;
 pub mod selection;
 mod shape;
+mod spring;
 mod statics;
 pub mod tools;
 pub mod trace;

@@ -1,14 +1,17 @@
 //! From a trace to an observation of each test: its own touches, the set-up's, and those of every static
 //! initialiser on which it relies, whichever test happened to trigger that.
 
+mod division;
 mod gather;
 mod share;
 
 use std::collections::HashSet;
 
 use anyhow::Result;
+use sievert_model::methods::Division;
 use sievert_model::record::{Interner, Observation, Observations, ObservedState, TestOutcome};
 
+use self::division::divide;
 use self::gather::Gatherer;
 use self::share::TestShare;
 use crate::checksums::Jvm;
@@ -31,17 +34,20 @@ pub fn observe(
     let mut tests = Vec::new();
     for (name, test) in &trace.tests {
         if let Some(outcome) = test.outcome() {
-            tests.push(Test { name, trace: Some(test), outcome, share: gatherer.share_of(name, Some(test)) });
+            let share = gatherer.share_of(name, Some(test));
+            let of_methods = gatherer.shares_of_methods(name, test, &share);
+            let division = divide(&test.methods, of_methods, gatherer.states());
+            tests.push(Test { name, trace: Some(test), outcome, share, division });
         }
     }
     for name in empty {
-        tests.push(Test { name, trace: None, outcome: TestOutcome::Empty, share: gatherer.share_of(name, None) });
+        let share = gatherer.share_of(name, None);
+        tests.push(Test { name, trace: None, outcome: TestOutcome::Empty, share, division: None });
     }
 
     let states = gatherer.into_states();
     for test in &mut tests {
-        test.share.settle_printing(&states);
-        test.share.settle_meetings(&states);
+        test.share.settle(&states);
     }
     let sharing = Sharing::among(&tests, &states);
     for test in tests {
@@ -56,6 +62,7 @@ struct Test<'a> {
     trace: Option<&'a TestTrace>,
     outcome: TestOutcome,
     share: TestShare,
+    division: Option<Division>,
 }
 
 impl Test<'_> {
@@ -73,6 +80,7 @@ impl Test<'_> {
             ended_at,
             dependencies: self.share.routes.into_iter().collect(),
             state,
+            division: self.division,
         }
     }
 }
@@ -108,22 +116,16 @@ impl<'a> Sharing<'a> {
     fn states_of(&self, share: &TestShare) -> Vec<ObservedState> {
         let mut observed = Vec::new();
         for (&number, &written_at) in &share.states {
-            let mut add = |name: String, reads: bool| observed.push(ObservedState { name, reads, written_at });
-            match &self.states[number] {
-                SharedState::Statics(class) => add(format!("the static fields of {class}"), true),
-                SharedState::Global(name) => add(name.clone(), true),
-                SharedState::Fields(instance) if self.is_borrowed(instance, share) => {
-                    add(format!("the fields of {instance}"), true);
-                }
+            let state = &self.states[number];
+            let reads = match state {
+                SharedState::Statics(_) | SharedState::Global(_) => true,
+                SharedState::Fields(instance) if self.is_borrowed(instance, share) => true,
                 SharedState::Handed(name) if self.taken.contains(&number) || leftovers::is_leftover(name) => {
-                    add(name.clone(), !share.made.contains(&number));
+                    !share.made.contains(&number)
                 }
-                SharedState::Fields(_)
-                | SharedState::Handed(_)
-                | SharedState::Printed(_)
-                | SharedState::Printer
-                | SharedState::Met(_) => {}
-            }
+                _ => continue,
+            };
+            observed.extend(state.name().map(|name| ObservedState { name, reads, written_at }));
         }
         observed
     }

@@ -6,13 +6,14 @@
 mod library;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use self::library::{LINKED_MAP, is_container, state_behind};
+pub use self::library::{LINKED_MAP, is_container, state_behind, state_of_class_behind};
 use self::library::{REPORTERS, STATELESS, is_known_immutable, returns_unmodifiable};
 use super::classfile::descriptor::classes_in;
-use super::classfile::outline::{FieldOutline, InitialValue, MemberName};
+use super::classfile::outline::{ClassOutline, FieldOutline, InitialValue, MemberName};
 use super::classfile::{FINAL, INTERFACE, PRIVATE, STATIC, SYNTHETIC};
 use super::classpath::ClassPath;
 
@@ -127,12 +128,26 @@ impl<'a> Statics<'a> {
         }
     }
 
+    /// The class and its superclasses, as far as they are on the class path. `None` unless these have all the fields
+    /// of an instance that could change.
+    pub fn whole_lineage(&self, class: &str) -> Result<Option<Vec<Arc<ClassOutline>>>> {
+        let mut lineage = self.class_path.hierarchy(class)?;
+        lineage.retain(|outline| outline.access & INTERFACE == 0);
+        // The fields of the first ancestor that is not on the class path cannot be seen, so it must be a known one.
+        let unseen_ancestor = match lineage.last() {
+            Some(topmost) => topmost.parent.as_deref(),
+            None => Some(class),
+        };
+        let is_known = unseen_ancestor.is_some_and(|it| STATELESS.contains(&it) || is_known_immutable(it));
+        Ok(is_known.then_some(lineage))
+    }
+
     fn direct_subclasses(&self, class: &str) -> &[&'a str] {
         self.subclasses.get(class).map_or(&[], Vec::as_slice)
     }
 
     /// What can change of the field's object, through this field or any other.
-    fn reach_of_content(&self, field: &FieldOutline) -> Result<Option<ObjectReach>> {
+    pub fn reach_of_content(&self, field: &FieldOutline) -> Result<Option<ObjectReach>> {
         if is_compilers_cache(field) {
             return Ok(None);
         }
@@ -216,16 +231,7 @@ impl Immutability<'_> {
     }
 
     fn of_exact_class(&mut self, class: &str) -> Result<bool> {
-        let mut lineage = self.statics.class_path.hierarchy(class)?;
-        lineage.retain(|outline| outline.access & INTERFACE == 0);
-        // The fields of the first ancestor that is not on the class path cannot be seen, so it must be a known one.
-        let unseen_ancestor = match lineage.last() {
-            Some(topmost) => topmost.parent.as_deref(),
-            None => Some(class),
-        };
-        if !unseen_ancestor.is_some_and(|ancestor| STATELESS.contains(&ancestor) || is_known_immutable(ancestor)) {
-            return Ok(false);
-        }
+        let Some(lineage) = self.statics.whole_lineage(class)? else { return Ok(false) };
         let fields = lineage.iter().flat_map(|outline| &outline.fields);
         for field in fields.filter(|field| field.access & STATIC == 0) {
             if field.access & FINAL == 0 || !self.of_type(&field.descriptor)? {

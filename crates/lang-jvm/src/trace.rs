@@ -3,6 +3,7 @@
 //! A trace is a sequence of boundaries, with what was touched between them. That goes to the static initialisers
 //! which are running, or else to every test that is open, or else to the set-up that all tests share.
 
+mod methods;
 mod parser;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -12,6 +13,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 use sievert_model::record::{Dependency, Interner, TestOutcome};
 
+pub use self::methods::MethodTraces;
 use self::parser::Parser;
 use crate::files::{FileChanges, Finding};
 
@@ -43,7 +45,13 @@ pub enum Touch {
     Bundle(String),
     /// Something in the JDK that the test both uses and may change.
     Shared(String),
+    /// Spring handed the test the application context of this name.
+    SpringContext(String),
+    /// A scanner read the declarations of the class in this file.
+    Scanned(PathBuf),
     NativeLibrary(String),
+    /// One class of a jar that counts as a whole, and the jar.
+    Library(String, PathBuf),
     /// A dependency that needs no interpreting.
     Plain(Dependency),
 }
@@ -64,7 +72,7 @@ impl CallerKind {
             "test" => Self::Test,
             "framework" => Self::Framework,
             "loader" => Self::Loader,
-            "setup" => Self::Setup,
+            "setup" | "logging" | "mocking" => Self::Setup,
             "tool" => Self::Tool,
             _ => bail!("unknown caller"),
         })
@@ -87,6 +95,8 @@ pub struct LoadedClass {
 #[derive(Debug, Default)]
 pub struct TestTrace {
     pub touches: Touches,
+    /// The same touches, by the method that made them.
+    pub methods: MethodTraces,
     pub millis: u64,
     pub ended_at: u32,
     /// The classes that ran as part of it: itself, and those nested in it.
@@ -137,6 +147,8 @@ pub struct JvmTrace {
     pub failed_outside: bool,
     /// Classes were left out after a failure.
     pub failed_fast: bool,
+    /// What starting the agent and instrumenting classes took.
+    pub own_millis: u64,
     /// The agent missed something.
     pub fault: Option<String>,
 }

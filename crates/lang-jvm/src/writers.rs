@@ -150,6 +150,9 @@ impl<'a> Search<'a> {
     fn add_field_holds(&mut self, holder: RanMethod<'a>, field: &MemberName) {
         // A field whose class cannot be read makes its users always run.
         let Ok(fields) = self.program.statics.mutable_fields(field) else { return };
+        if fields.is_empty() || self.tracker.is_sealed(&field.descriptor) {
+            return;
+        }
         for mutable in fields {
             // A class that fills its own fields while it is initialised does so for every test alike.
             let is_own_initialiser = mutable.class == holder.class.name && holder.method.key.starts_with("<clinit>");

@@ -48,6 +48,13 @@ pub fn write(out: impl Write, name: Option<&str>, suites: &[JunitSuite]) -> io::
     writeln!(xml.get_mut())
 }
 
+/// Writes one suite with no declaration before it and no element around it, as the JVM's build tools have them.
+pub fn write_bare_suite(out: impl Write, suite: &JunitSuite) -> io::Result<()> {
+    let mut xml = Writer::new_with_indent(out, ' ', 2);
+    suite.write(&mut xml)?;
+    writeln!(xml.get_mut())
+}
+
 impl JunitSuite {
     fn write(&self, xml: &mut Writer<impl Write>) -> io::Result<()> {
         let results = || self.cases.iter().map(|case| &case.result);

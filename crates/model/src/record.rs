@@ -1,10 +1,11 @@
 //! What a test depended on when it ran.
 
-use std::collections::HashMap;
 use std::fmt;
-use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
+
+pub use crate::interner::Interner;
+use crate::methods::{Division, MethodSet, Methods};
 
 /// The tests that one step of a build launches together, such as a module's Surefire execution.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -204,7 +205,7 @@ impl fmt::Display for Checksum {
 }
 
 /// A dependency as it was at some time. Records share their facts, so each is checked once.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fact {
     pub dependency: Dependency,
     pub checksum: Checksum,
@@ -234,6 +235,8 @@ pub enum Route {
         test: String,
         state: String,
     },
+    /// It may have gone into a cache of Spring or of one of its libraries, which the test uses.
+    Cache,
 }
 
 impl fmt::Display for Route {
@@ -245,6 +248,7 @@ impl fmt::Display for Route {
             Self::Initialiser(class) => write!(f, "used by the static initialiser of {class}"),
             Self::Reference(class) => write!(f, "referred to by {class}"),
             Self::Inherited { test, state } => write!(f, "used by {test}, with which it shares {state}"),
+            Self::Cache => write!(f, "used in filling the caches of Spring and its libraries"),
         }
     }
 }
@@ -267,20 +271,28 @@ impl TestOutcome {
     }
 }
 
-/// Indices into [`Records::facts`] and [`Records::routes`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Indices into [`Records::facts`], [`Records::routes`] and [`Records::method_sets`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RecordEntry {
     pub fact: u32,
     pub route: u32,
+    /// The methods that must run again if the fact no longer holds.
+    pub users: u32,
 }
 
 /// A test's use of something that outlives it in its process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct StateUse {
     /// An index into [`Records::states`].
     pub state: u32,
+    /// These two are about other tests. Both are false for a state that passes only between the test's own methods.
     pub reads: bool,
     pub writes: bool,
+    /// These three mean what [`StateUsers`](crate::methods::StateUsers) says. The numbers are indices into
+    /// [`Records::method_sets`].
+    pub readers: u32,
+    pub writers: u32,
+    pub is_read_first: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -293,9 +305,26 @@ pub struct Record {
     pub state: Vec<StateUse>,
     /// The tests that it inherits from, as indices into [`Records::tests`].
     pub providers: Vec<u32>,
+    pub methods: Methods,
+    /// It failed, and the entries are those of the run that did. Otherwise those of a failed test are older.
+    pub is_observed_failure: bool,
 }
 
 impl Record {
+    /// The record of a test of which nothing is known yet.
+    pub fn new(test: &str) -> Self {
+        Self {
+            test: test.to_owned(),
+            outcome: TestOutcome::Empty,
+            millis: 0,
+            entries: Vec::new(),
+            state: Vec::new(),
+            providers: Vec::new(),
+            methods: Methods::default(),
+            is_observed_failure: false,
+        }
+    }
+
     /// The states that the test reads, as indices into [`Records::states`].
     pub fn states_read(&self) -> impl Iterator<Item = u32> {
         self.state.iter().filter(|used| used.reads).map(|used| used.state)
@@ -313,6 +342,7 @@ pub struct Records {
     pub facts: Vec<Fact>,
     pub routes: Vec<Route>,
     pub states: Vec<String>,
+    pub method_sets: Vec<MethodSet>,
     pub tests: Vec<Record>,
 }
 
@@ -328,6 +358,15 @@ pub struct Observation {
     /// Indices into [`Observations::dependencies`] and [`Observations::routes`].
     pub dependencies: Vec<(u32, u32)>,
     pub state: Vec<ObservedState>,
+    /// `None` if its methods cannot be told apart, or must not be parted, and none of them was left out.
+    pub division: Option<Division>,
+}
+
+impl Observation {
+    /// The methods that Sievert left out, if there are any.
+    pub fn skipped_methods(&self) -> Option<&MethodSet> {
+        self.division.as_ref().map(|division| &division.skipped).filter(|skipped| !skipped.is_empty())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -343,49 +382,4 @@ pub struct Observations {
     pub dependencies: Interner<Dependency>,
     pub routes: Interner<Route>,
     pub tests: Vec<Observation>,
-}
-
-/// Numbers distinct values from 0.
-#[derive(Debug)]
-pub struct Interner<T> {
-    values: Vec<T>,
-    numbers: HashMap<T, u32>,
-}
-
-impl<T> Default for Interner<T> {
-    fn default() -> Self {
-        Self { values: Vec::new(), numbers: HashMap::new() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Interner<T> {
-    pub fn intern(&mut self, value: T) -> u32 {
-        *self.numbers.entry(value).or_insert_with_key(|value| {
-            self.values.push(value.clone());
-            self.values.len() as u32 - 1
-        })
-    }
-
-    pub fn number_of(&self, value: &T) -> Option<u32> {
-        self.numbers.get(value).copied()
-    }
-
-    pub fn values(&self) -> &[T] {
-        &self.values
-    }
-}
-
-/// The values must be distinct; they keep their positions.
-impl<T: Clone + Eq + Hash> From<Vec<T>> for Interner<T> {
-    fn from(values: Vec<T>) -> Self {
-        Self { numbers: values.iter().cloned().zip(0..).collect(), values }
-    }
-}
-
-impl<T> std::ops::Index<u32> for Interner<T> {
-    type Output = T;
-
-    fn index(&self, number: u32) -> &T {
-        &self.values[number as usize]
-    }
 }

@@ -6,15 +6,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use rayon::prelude::*;
+use sievert_model::methods::MethodSet;
 use sievert_model::record::{Checksum, Dependency, DependencyKind, Fact, Record, Records, Route, TestOutcome};
 
 pub use self::decision::{ChangedDependency, Decision, Difference, Reason};
+use crate::methods::MethodLinks;
 use crate::pollution;
 
 /// How many of a test's changed dependencies are named.
 const NAMED_CHANGES: usize = 5;
 
-/// Decides on each of `tests` by the records alone. `checksum` is asked once for each dependency.
+/// Decides on each of `tests` by the records alone. `checksum` is asked once for each fact.
 pub fn analyse(
     records: &Records,
     tests: &[String],
@@ -25,12 +27,7 @@ pub fn analyse(
     let differences = differences(records, wanted, checksum)?;
 
     let decide = |test: &String| match by_name.get(test) {
-        Some(record) => Decision {
-            reason: reason(records, record, &differences),
-            is_test: record.outcome != TestOutcome::Empty,
-            millis: record.millis,
-            ..Decision::skipped(test)
-        },
+        Some(record) => decide_by(records, record, &differences),
         None => Decision { reason: Reason::New, ..Decision::skipped(test) },
     };
     let mut decisions: Vec<_> = tests.par_iter().map(decide).collect();
@@ -53,21 +50,10 @@ fn differences<'a>(
     for entry in wanted.flat_map(|record| &record.entries) {
         is_wanted[entry.fact as usize] = true;
     }
-    let mut dependencies = Vec::new();
-    for (fact, is_wanted) in records.facts.iter().zip(is_wanted) {
-        if is_wanted {
-            dependencies.push(&fact.dependency);
-        }
-    }
-    // Tests that last ran at different times have different facts about the same dependency.
-    dependencies.sort_unstable();
-    dependencies.dedup();
-
-    let present: HashMap<_, _> = dependencies
-        .into_par_iter()
-        .map(|dependency| Ok((dependency, checksum(dependency)?)))
-        .collect::<Result<_>>()?;
-    Ok(records.facts.iter().map(|fact| difference(fact, *present.get(&fact.dependency)?)).collect())
+    let compare = |(fact, is_wanted): (&Fact, bool)| {
+        Ok(if is_wanted { difference(fact, checksum(&fact.dependency)?) } else { None })
+    };
+    records.facts.par_iter().zip(is_wanted).map(compare).collect()
 }
 
 /// `None` if the fact still holds.
@@ -96,22 +82,38 @@ struct StaleEntry<'a> {
     route: &'a Route,
 }
 
-fn reason(records: &Records, record: &Record, differences: &[Option<Difference>]) -> Reason {
-    match record.outcome {
-        TestOutcome::Failed => return Reason::Failed,
-        TestOutcome::Unfinished => return Reason::Unfinished,
-        TestOutcome::Passed | TestOutcome::Empty => {}
-    }
+fn decide_by(records: &Records, record: &Record, differences: &[Option<Difference>]) -> Decision {
     let mut stale = Vec::new();
+    let mut stale_methods = MethodSet::NONE;
     for entry in &record.entries {
         if let Some(difference) = differences[entry.fact as usize] {
             let dependency = &records.facts[entry.fact as usize].dependency;
             stale.push(StaleEntry { dependency, difference, route: &records.routes[entry.route as usize] });
+            stale_methods.add(&records.method_sets[entry.users as usize]);
         }
     }
-    if stale.is_empty() {
-        return Reason::Unaffected;
+    let is_known_ending = record.outcome == TestOutcome::Passed || record.is_observed_failure;
+    let mut decision = Decision {
+        is_test: record.outcome != TestOutcome::Empty,
+        millis: record.millis,
+        methods: record.methods.clone(),
+        expected: (is_known_ending && stale.is_empty()).then_some(record.outcome),
+        ..Decision::skipped(&record.test)
+    };
+    match record.outcome {
+        TestOutcome::Failed => decision.reason = Reason::Failed,
+        TestOutcome::Unfinished => decision.reason = Reason::Unfinished,
+        TestOutcome::Passed | TestOutcome::Empty if stale.is_empty() => {}
+        TestOutcome::Passed | TestOutcome::Empty => {
+            decision.reason = reason_for(stale);
+            let needed = MethodLinks::of(record, &records.method_sets).with_providers(&stale_methods);
+            decision.skipped_methods = Some(record.methods.each().without(&needed)).filter(|it| !it.is_empty());
+        }
     }
+    decision
+}
+
+fn reason_for(mut stale: Vec<StaleEntry>) -> Reason {
     stale.sort_by_key(|entry| (rank_as_explanation(entry.route), entry.dependency));
     stale.dedup_by_key(|entry| &entry.dependency.name);
     let named = stale.iter().take(NAMED_CHANGES).map(|entry| ChangedDependency {

@@ -39,7 +39,8 @@ pub fn of_settings() -> [Dependency; 2] {
 /// The checksum of [`rules`]. Runners add the version of the observers that they bring, and settings of their own.
 pub fn rules_checksum(options: &TestOptions, observers: &str, runner_settings: &impl Serialize) -> Result<Checksum> {
     // Any change to this layout makes every stored record stale.
-    let ignored = (&options.ignore_files, &options.ignore_env, &options.ignore_state, runner_settings);
+    let ignored_by_jvms = (&options.ignore_state, &options.ignore_resources, &options.ignore_properties);
+    let ignored = (&options.ignore_files, &options.ignore_env, ignored_by_jvms, runner_settings);
     let units = (options.line_numbers, options.is_by_method());
     let rules = (env!("CARGO_PKG_VERSION"), OBSERVER_REVISION, observers, units, ignored, &options.env);
     Ok(Checksum::of(serde_json::to_vec(&rules)?))

@@ -14,6 +14,8 @@ mod collect;
 mod findings;
 mod follow_up;
 mod plan;
+mod shadow;
+mod shelves;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -23,4 +25,6 @@ pub use self::collect::collect;
 pub use self::findings::{Findings, RoundEnding};
 pub use self::follow_up::{FollowUp, Relaunch, follow_up};
 pub use self::plan::{SuitePlan, TestPosition, queue};
+pub(crate) use self::shelves::send_outbox;
+pub(crate) use self::store::with_store;
 pub use self::store::{forget_all_records, records};

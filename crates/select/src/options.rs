@@ -8,6 +8,9 @@ use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 use sievert_model::failure::Failure;
+use sievert_model::shard::Shard;
+use sievert_model::share::ShareOptions;
+use sievert_share::Share;
 
 /// Tests fill these folders for each other. Python looks at a source before it trusts the compiled copy.
 const CACHES: [&str; 3] = ["__pycache__", ".pytest_cache", "pytest-cache-files-"];
@@ -22,8 +25,18 @@ pub enum Granularity {
     Method,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum SelectedUnit {
+    /// A test class runs whole, or not at all
+    Classes,
+    /// Only the affected methods of a test class run, where they can be parted from the others
+    #[default]
+    Methods,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(default, rename_all = "kebab-case")]
 pub struct TestOptions {
     /// Run every test, and record it
     #[arg(long)]
@@ -31,6 +44,18 @@ pub struct TestOptions {
     /// What counts as a change for a JVM test [default: method]
     #[arg(long, value_name = "UNIT")]
     pub granularity: Option<Granularity>,
+    /// What is skipped on the JVM [default: methods]
+    #[arg(long, value_name = "UNIT")]
+    pub select: Option<SelectedUnit>,
+    /// Run every test, and report what selection would have skipped, saved and missed
+    #[arg(long)]
+    pub shadow: bool,
+    /// Take only part K of N of the tests, counting from 1
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+    /// Divide the shards by the times in this file, from `sievert affected --write-plan`
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
     /// Record only failures; the selected tests stay selected until a run collects
     #[arg(long)]
     pub no_collect: bool,
@@ -62,9 +87,18 @@ pub struct TestOptions {
     /// Let no test depend on the environment variables that match
     #[arg(long, value_name = "GLOB")]
     pub ignore_env: Vec<String>,
+    /// Let no JVM test depend on the resources of the class path that match
+    #[arg(long, value_name = "GLOB")]
+    pub ignore_resources: Vec<String>,
+    /// Let no JVM test depend on the system properties that match
+    #[arg(long, value_name = "GLOB")]
+    pub ignore_properties: Vec<String>,
     /// Trust that the static fields of the classes that match carry nothing between tests
     #[arg(long, value_name = "GLOB")]
     pub ignore_state: Vec<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub sharing: ShareOptions,
     /// Make a test of each file that matches: COMMAND, with the file in place of {}
     #[arg(long, value_name = "GLOB", help_heading = COMMANDS)]
     pub each: Vec<String>,
@@ -133,6 +167,13 @@ impl TestOptions {
             keep_order: self.keep_order || flags.keep_order,
             is_static: self.is_static || flags.is_static,
             granularity: flags.granularity.or(self.granularity),
+            select: flags.select.or(self.select),
+            shadow: self.shadow || flags.shadow,
+            shard: flags.shard.or(self.shard),
+            plan: flags.plan.or(self.plan),
+            sharing: self.sharing.with_flags(flags.sharing),
+            ignore_resources: [self.ignore_resources, flags.ignore_resources].concat(),
+            ignore_properties: [self.ignore_properties, flags.ignore_properties].concat(),
             no_collect: self.no_collect || flags.no_collect,
             isolate: self.isolate || flags.isolate,
             line_numbers: self.line_numbers || flags.line_numbers,
@@ -144,9 +185,23 @@ impl TestOptions {
         }
     }
 
+    /// The same options for a trial on a copy, which is no job of a pipeline and must leave nothing in its share.
+    pub fn for_a_trial(self) -> Self {
+        Self { shadow: false, shard: None, plan: None, sharing: ShareOptions::default(), ..self }
+    }
+
+    /// The options of a run, for asking what would now become of any one test.
+    pub fn for_asking_why(self) -> Self {
+        Self { all: false, shard: None, plan: None, ..self }
+    }
+
     /// Line numbers belong to a whole class, and so do references.
     pub fn is_by_method(&self) -> bool {
         self.granularity.unwrap_or_default() == Granularity::Method && !self.line_numbers && !self.is_static
+    }
+
+    pub fn selects_methods(&self) -> bool {
+        self.select.unwrap_or_default() == SelectedUnit::Methods && !self.is_static
     }
 
     pub fn gives_tests(&self) -> bool {
@@ -162,6 +217,8 @@ impl TestOptions {
             run_all_on: compile("run-all-on", &self.run_all_on, &[])?,
             ignore_files: compile("ignore-files", &self.ignore_files, &[])?,
             ignore_env: compile("ignore-env", &self.ignore_env, &[])?,
+            ignore_resources: compile("ignore-resources", &self.ignore_resources, &[])?,
+            ignore_properties: compile("ignore-properties", &self.ignore_properties, &[])?,
         })
     }
 }
@@ -171,6 +228,8 @@ pub struct TestPatterns {
     pub run_all_on: GlobSet,
     pub ignore_files: GlobSet,
     pub ignore_env: GlobSet,
+    pub ignore_resources: GlobSet,
+    pub ignore_properties: GlobSet,
 }
 
 impl TestPatterns {
@@ -214,4 +273,22 @@ pub struct SelectionSetup {
     pub options: TestOptions,
     /// Only say what would run.
     pub dry: bool,
+    /// The folder of a wrapping Sievert that reads the share on behalf of this process.
+    #[serde(skip)]
+    pub relay: Option<PathBuf>,
+}
+
+impl SelectionSetup {
+    pub fn new(root: PathBuf, store_dir: PathBuf, options: TestOptions) -> Self {
+        Self { root, store_dir, options, dry: false, relay: None }
+    }
+
+    /// `None` if the settings name no share.
+    pub fn share(&self) -> Result<Option<Share>, Failure> {
+        let share = Share::open(&self.options.sharing, &self.root)?;
+        Ok(match &self.relay {
+            Some(folder) => share.map(|share| share.through_relay(folder)),
+            None => share,
+        })
+    }
 }

@@ -33,7 +33,7 @@ pub(crate) struct Urgency {
 impl Urgency {
     pub(crate) fn of(decision: &Decision, scale: Scale) -> Self {
         match &decision.reason {
-            Reason::Failed | Reason::Unfinished => Self { rank: 2, changes_per_milli: 0.0 },
+            Reason::Failed | Reason::FailedBefore | Reason::Unfinished => Self { rank: 2, changes_per_milli: 0.0 },
             Reason::New => Self { rank: 1, changes_per_milli: 0.0 },
             Reason::Changed { count, direct, .. } => {
                 let covered = *direct as f64 + scale.indirect_weight * (count - direct) as f64;
@@ -82,7 +82,8 @@ fn tells_of_the_change(decision: &Decision) -> bool {
     match &decision.reason {
         Reason::Changed { changes, .. } => changes.iter().all(|change| change.route != Route::Launch),
         Reason::New | Reason::Untried(_) | Reason::Forced(_) => false,
-        Reason::Unaffected | Reason::Failed | Reason::Unfinished | Reason::NeededBy(_) => true,
+        Reason::Unaffected | Reason::Elsewhere | Reason::NeededBy(_) => true,
+        Reason::Failed | Reason::FailedBefore | Reason::Unfinished => true,
     }
 }
 

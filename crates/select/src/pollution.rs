@@ -4,11 +4,18 @@
 //! read what another writes, the run cannot show what a full run would make of that. The two are then an *untried
 //! pair* until a launch has both, in one process and in the build's order. A test that ceases to write some state may
 //! have been the one that reset it, so each reader of that state is then untried with each writer that is left.
+//!
+//! A test whose methods share state in a new way, and which ran only in part, is an untried pair with itself.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt;
 
-use super::analysis::Decision;
-use sievert_model::record::{Interner, Records, StateUse, TestOutcome};
+use sievert_model::methods::MethodSet;
+use sievert_model::record::{Interner, Record, Records, StateUse, TestOutcome};
+
+use crate::analysis::Decision;
+use crate::company::{Company, Marks};
+use crate::tables::Tables;
 
 /// A pair is stored with its reader, as a state that it neither reads nor writes: this, and the writer's name.
 const UNTRIED: &str = "untried with ";
@@ -17,6 +24,17 @@ const UNTRIED: &str = "untried with ";
 pub struct Pair {
     pub reader: String,
     pub writer: String,
+}
+
+impl fmt::Display for Pair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { reader, writer } = self;
+        if reader == writer {
+            write!(f, "some methods may now disturb others in {reader}")
+        } else {
+            write!(f, "{writer} may now disturb {reader}")
+        }
+    }
 }
 
 /// Where in a launch a test ran to its end. Tests with equal turns have met as they would in a full run.
@@ -29,21 +47,58 @@ pub struct Turn {
 
 /// The untried pairs of which both tests are offered. The others wait for a launch that has both.
 pub fn untried_among(records: &Records, offered: &[Decision]) -> Vec<Pair> {
-    let offered: HashSet<_> = offered.iter().map(|decision| &decision.test).collect();
+    let offered: HashSet<_> = offered.iter().filter(|it| !it.is_elsewhere()).map(|it| &it.test).collect();
     let mut pairs = untried(records);
     pairs.retain(|pair| offered.contains(&pair.reader) && offered.contains(&pair.writer));
     pairs
 }
 
 fn untried(records: &Records) -> Vec<Pair> {
-    let writers: Vec<_> = records.states.iter().map(|state| state.strip_prefix(UNTRIED)).collect();
     let mut pairs = Vec::new();
     for record in &records.tests {
-        for writer in record.state.iter().filter_map(|used| writers[used.state as usize]) {
+        for writer in untried_with(records, record) {
             pairs.push(Pair { reader: record.test.clone(), writer: writer.to_owned() });
         }
     }
     pairs
+}
+
+/// The writers that a record has yet to be tried with.
+pub fn untried_with<'a>(records: &'a Records, record: &Record) -> Vec<&'a str> {
+    record.state.iter().filter_map(|used| records.states[used.state as usize].strip_prefix(UNTRIED)).collect()
+}
+
+/// Takes the notes of untried pairs out of a record that refers to `states`.
+pub fn remove_notes(record: &mut Record, states: &[String]) {
+    record.state.retain(|used| !states[used.state as usize].starts_with(UNTRIED));
+}
+
+pub fn note_untried_with_itself(record: &mut Record, tables: &mut Tables) {
+    let nobody = tables.method_sets.intern(MethodSet::NONE);
+    record.state.push(note_of(&record.test, &mut tables.states, nobody));
+}
+
+/// Each pair has the positions of the reader and of the writer.
+pub fn note_pairs(records: &mut Records, pairs: BTreeSet<(usize, usize)>) {
+    if pairs.is_empty() {
+        return;
+    }
+    let mut states = Interner::from(std::mem::take(&mut records.states));
+    let mut method_sets = Interner::from(std::mem::take(&mut records.method_sets));
+    let nobody = method_sets.intern(MethodSet::NONE);
+    for (reader, writer) in pairs {
+        let note = note_of(&records.tests[writer].test, &mut states, nobody);
+        if !records.tests[reader].state.contains(&note) {
+            records.tests[reader].state.push(note);
+        }
+    }
+    records.states = states.into_values();
+    records.method_sets = method_sets.into_values();
+}
+
+fn note_of(writer: &str, states: &mut Interner<String>, nobody: u32) -> StateUse {
+    let state = states.intern(format!("{UNTRIED}{writer}"));
+    StateUse { state, reads: false, writes: false, readers: nobody, writers: nobody, is_read_first: false }
 }
 
 /// What the records said of shared state before a launch was collected.
@@ -51,6 +106,7 @@ pub struct Before {
     states: Vec<String>,
     uses: HashMap<String, Vec<StateUse>>,
     untried: Vec<Pair>,
+    writing_methods: Marks,
 }
 
 /// The tests that use one state in one way, by their positions.
@@ -82,10 +138,11 @@ impl Before {
     pub fn take(records: &mut Records) -> Self {
         let untried = untried(records);
         for record in &mut records.tests {
-            record.state.retain(|used| !records.states[used.state as usize].starts_with(UNTRIED));
+            remove_notes(record, &records.states);
         }
         let uses = records.tests.iter().map(|record| (record.test.clone(), record.state.clone())).collect();
-        Self { states: records.states.clone(), uses, untried }
+        let writing_methods = Company::of(records, |_| true).marks_of_methods();
+        Self { states: records.states.clone(), uses, untried, writing_methods }
     }
 
     /// Puts back the pairs that the launch has not tried, with those that it has brought to light.
@@ -96,7 +153,7 @@ impl Before {
         let mut pairs = BTreeSet::new();
         let mut note = |reader: usize, writer: usize| {
             let is_tried = turns[reader].is_some() && turns[reader] == turns[writer];
-            if reader != writer && !is_tried && is_test(reader) && is_test(writer) {
+            if !is_tried && is_test(reader) && is_test(writer) {
                 pairs.insert((reader, writer));
             }
         };
@@ -107,25 +164,28 @@ impl Before {
                 note(reader, writer);
             }
         }
-        for (state, Sharers { readers, writers }) in records.states.iter().zip(self.sharers(records)) {
-            if !carries(state) {
+        let company = Company::of(records, &carries);
+        for (state, Sharers { readers, writers }) in self.sharers(records).into_iter().enumerate() {
+            if !carries(&records.states[state]) {
                 continue;
             }
             for (readers, writers) in [(&readers.all, &writers.new), (&readers.new, &writers.all)] {
                 for &reader in readers {
-                    for &writer in writers {
+                    for &writer in writers.iter().filter(|&&writer| writer != reader) {
                         note(reader, writer);
                     }
                 }
             }
+            // An heir has the dependencies of only those methods that were known to write.
+            let widened = company.writers_of(state).iter().filter(|it| !it.has_known_methods(&self.writing_methods));
+            for writer in widened {
+                let is_heir = |reader: &&usize| records.tests[**reader].providers.contains(&(writer.test as u32));
+                for &heir in readers.all.iter().filter(is_heir) {
+                    note(heir, writer.test);
+                }
+            }
         }
-
-        let mut states = Interner::from(std::mem::take(&mut records.states));
-        for (reader, writer) in pairs {
-            let state = states.intern(format!("{UNTRIED}{}", records.tests[writer].test));
-            records.tests[reader].state.push(StateUse { state, reads: false, writes: false });
-        }
-        records.states = states.values().to_vec();
+        note_pairs(records, pairs);
     }
 
     /// For each of the records' states.

@@ -27,6 +27,9 @@ pub trait Runner {
     /// What cannot be read must be an error, never a checksum.
     fn checksums(&self) -> Result<impl Fn(&Dependency) -> Result<Checksum> + Sync>;
 
+    /// The dependencies that set one configuration apart from another, such as the JDK. Each has its own histories.
+    fn configuration(&self) -> Vec<Dependency>;
+
     /// Adds what only the runner knows of single tests. It may select more of them, but never fewer.
     fn refine(&self, records: &Records, decisions: &mut [Decision]) -> Result<()>;
 

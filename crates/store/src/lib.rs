@@ -3,9 +3,11 @@
 
 pub mod archive;
 mod cases;
+pub mod histories;
 mod mutants;
 pub mod place;
 pub mod records;
+pub mod runs;
 mod sessions;
 mod trouble;
 
@@ -29,6 +31,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001_mutation.sql"),
     include_str!("migrations/002_records.sql"),
     include_str!("migrations/003_killed_in.sql"),
+    include_str!("migrations/004_histories.sql"),
 ];
 
 pub struct Store {

@@ -19,6 +19,7 @@ pub mod command;
 pub mod content;
 pub mod control;
 mod copy_view;
+pub mod environment;
 pub mod family;
 pub mod files;
 pub mod interrupt;

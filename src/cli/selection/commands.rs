@@ -17,7 +17,7 @@ use sievert_select::options::SelectionSetup;
 use sievert_store::Lock;
 use sievert_sys::interrupt;
 
-use super::{note_other_rules, runners};
+use super::{close, note_other_rules, print_summary, runners};
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
 
@@ -69,16 +69,14 @@ pub fn test(setup: &JvmSetup, context: &Context) -> Result<ExitCode> {
         }
     };
     let parallelism = Parallelism { jobs: context.jobs, is_explicit: context.has_explicit_jobs };
-    let CommandsReport { summary, objections } =
+    let CommandsReport { mut summary, objections } =
         execute::run(&runners::command_world(setup)?, &mut suites, parallelism, &mut take_result)?;
 
-    for warning in &summary.warnings {
-        warn(warning);
-    }
+    close(&setup.common, &mut summary);
     for objection in &objections {
         eprintln!("error: {objection}");
     }
-    let _ = writeln!(io::stdout(), "{summary}");
+    print_summary(&summary);
     if let Some(file) = junit_file {
         junit::write(&mut BufWriter::new(file), &suites, &results).context("cannot write the JUnit report")?;
     }

@@ -10,6 +10,7 @@ use sievert_lang_jvm::jars::{self, Jars};
 use sievert_lang_jvm::launch::{LaunchRequest, module_name};
 use sievert_lang_jvm::selection::run;
 use sievert_lang_jvm::selection::step::{Collected, LaunchStep};
+use sievert_select::closing;
 use sievert_select::driver::{Relaunch, RoundEnding};
 use sievert_select::options::TestOptions;
 use sievert_store::Store;
@@ -121,6 +122,9 @@ fn orders(step: &LaunchStep) -> Vec<String> {
     if step.options().isolate {
         lines.push(line("order", "isolate"));
     }
+    if step.plan.skips_a_method() {
+        lines.push(line("order", "skip-methods"));
+    }
     if step.plan.needs_one_process {
         lines.push(line("order", "one-jvm"));
     }
@@ -149,10 +153,12 @@ fn collect(
         }
         // A wrapping Sievert reports on all the steps at the end.
         Collected::Done(_) if run::enclosing()?.is_some() => {}
-        Collected::Done(summary) => {
+        Collected::Done(mut summary) => {
             fs::remove_dir_all(&step.dir)?;
+            let notes = closing::close(&step.setup.common, &mut summary);
             lines.extend(summary.warnings.iter().map(|warning| line("warn", warning)));
-            lines.push(line("say", &summary));
+            lines.extend(notes.iter().map(|note| line("say", format!("note: {note}"))));
+            lines.extend(summary.lines().iter().map(|text| line("say", text)));
         }
     }
     Ok(lines)

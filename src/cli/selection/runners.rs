@@ -26,10 +26,10 @@ pub enum RunnerKind {
 pub fn setup(context: &Context, flags: TestOptions) -> Result<JvmSetup> {
     context.settings.check_test_group::<NamedTest>("named")?;
     let options = context.settings.test::<TestOptions>()?.with_flags(flags);
-    // A mistake in a glob is an error now, and no reason to run every test later.
+    // A mistake in a glob or in the share's name is an error now, and no reason to run every test later.
     options.patterns()?;
-    let common =
-        SelectionSetup { root: context.root.clone(), store_dir: context.store_dir.clone(), options, dry: false };
+    let common = SelectionSetup::new(context.root.clone(), context.store_dir.clone(), options);
+    common.share()?;
     let mut setup = JvmSetup::new(common);
     ekstazi::configure(&mut setup)?;
     setup.common.store_dir = setup.common.store_dir.components().collect();

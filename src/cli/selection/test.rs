@@ -1,6 +1,5 @@
 //! `sievert test`, which runs the tests that a change can affect.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstream::eprintln;
@@ -13,10 +12,11 @@ use sievert_lang_jvm::tools::{self, Tool};
 use sievert_model::failure::Failure;
 use sievert_report::some_of;
 use sievert_select::options::{SelectionSetup, TestOptions};
+use sievert_select::shards::Part;
 use sievert_sys::interrupt;
 
 use super::runners::{self, RunnerKind};
-use super::{commands, note_other_rules};
+use super::{close, commands, note_other_rules, print_summary};
 use crate::cli::Context;
 use crate::cli::diagnostic::warn;
 
@@ -34,7 +34,10 @@ pub struct Args {
 
 impl Args {
     pub fn setup(self, context: &Context) -> Result<JvmSetup> {
-        runners::setup(context, TestOptions { command: self.command, ..self.options })
+        let setup = runners::setup(context, TestOptions { command: self.command, ..self.options })?;
+        // The jobs of a pipeline must agree on their parts, so none goes on without its plan.
+        Part::of(&setup.common)?;
+        Ok(setup)
     }
 }
 
@@ -49,10 +52,10 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 /// Runs the command of a JVM project, and ends as that does. If Sievert cannot select, the command runs as it is.
 fn wrap_command(setup: JvmSetup) -> Result<ExitCode> {
     let command = command_or_default(&setup.common)?;
-    let status = match prepare(setup, &command) {
+    let status = match prepare(setup.clone(), &command) {
         Ok(prepared) => {
-            let run = prepared.run()?;
-            report(&run);
+            let mut run = prepared.run()?;
+            report(&setup.common, &mut run);
             run.status
         }
         Err(error) => {
@@ -64,15 +67,12 @@ fn wrap_command(setup: JvmSetup) -> Result<ExitCode> {
     Ok(status.into())
 }
 
-fn report(run: &FinishedRun) {
-    for warning in &run.summary.warnings {
-        warn(warning);
-    }
+fn report(setup: &SelectionSetup, run: &mut FinishedRun) {
+    close(setup, &mut run.summary);
     warn_of_blind_spots(&run.steps);
     note_other_rules(run.steps.iter().flat_map(|step| &step.plan.decisions));
     if !run.steps.is_empty() {
-        // A reader that has gone must not change the exit status.
-        let _ = writeln!(io::stdout(), "{}", run.summary);
+        print_summary(&run.summary);
     } else if run.status == 0 && run.summary.unfollowed == 0 {
         warn("no test was skipped: the command started no tests in a way that Sievert knows");
     }

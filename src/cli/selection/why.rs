@@ -11,9 +11,10 @@ use sievert_report::printable;
 use sievert_select::analysis::{Decision, Reason};
 use sievert_select::commands::latest;
 use sievert_select::driver::SuitePlan;
-use sievert_select::options::TestOptions;
+use sievert_select::noise;
+use sievert_select::options::{SelectionSetup, TestOptions};
 
-use super::{blame_project, full_name, runners};
+use super::{blame_project, full_name, runners, selected_methods, stats};
 use crate::cli::Context;
 use crate::cli::output::raw_stdout;
 
@@ -43,7 +44,18 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         let place = if suites.len() > 1 { format!(" ({}, {})", suite.module, suite.name) } else { String::new() };
         print(&mut raw_stdout(), &test, &place, analysed)?;
     }
+    note_noise(&setup.common, &test, &suites)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Names what keeps selecting many tests, if this one is among them.
+fn note_noise(setup: &SelectionSetup, test: &str, suites: &[Analysed]) -> Result<()> {
+    let decisions = suites.iter().flat_map(|suite| suite.present.iter().chain(&suite.last.decisions));
+    let culprits: Vec<_> = decisions.filter(|it| it.test == test).flat_map(|it| noise::culprits(&it.reason)).collect();
+    for noise in noise::in_runs(&stats::runs(setup)?).iter().filter(|noise| culprits.contains(&noise.culprit)) {
+        writeln!(raw_stdout(), "note: {}", printable(&noise.to_string()))?;
+    }
+    Ok(())
 }
 
 /// Decides again on each suite that has been analysed before, with the options that it had then.
@@ -54,7 +66,8 @@ fn analyse_again(setup: &JvmSetup) -> Result<Vec<Analysed>> {
     }
     if let Some(latest) = latest::load(&setup.common) {
         let mut setup = setup.clone();
-        setup.common.options = TestOptions { all: false, ..latest.options };
+        setup.common.dry = true;
+        setup.common.options = latest.options.for_asking_why();
         let world = runners::command_world(&setup)?;
         for suite in latest.suites {
             all.push(Analysed { present: suite.try_analyse(&world)?.decisions, last: suite.plan });
@@ -74,9 +87,12 @@ fn print(out: &mut impl Write, test: &str, place: &str, analysed: &Analysed) -> 
     let fate = if *now == Reason::Unaffected { "would be skipped" } else { "would run" };
     writeln!(out, "{test}{place} {fate}")?;
     explain(out, now)?;
+    if let Some(methods) = analysed.present.iter().find(|it| it.test == test).and_then(selected_methods) {
+        writeln!(out, "  only these methods would run: {}", printable(&methods.join(", ")))?;
+    }
     if let Some(last) = last
         && last != now
-        && *last != Reason::Unaffected
+        && last.selects()
     {
         writeln!(out, "the last analysis selected it")?;
         explain(out, last)?;

@@ -31,6 +31,8 @@ pub struct ClassOutline {
     pub annotations: BTreeSet<String>,
     /// The name and the value of each `dependsOn…` element of an annotation, by which TestNG orders tests.
     pub prerequisites: Vec<(String, String)>,
+    /// An annotation has the element `priority`, by which TestNG orders tests too.
+    pub has_priorities: bool,
     /// The keys of the methods that it calls or makes handles of, but for its own and the JDK's.
     pub foreign_methods: BTreeSet<String>,
     /// The keys of the methods that it makes handles of, lambdas among them.

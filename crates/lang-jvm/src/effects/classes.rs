@@ -1,6 +1,7 @@
 //! Which parts of a class a use of it depends on.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,8 +11,9 @@ use super::{Interpreter, TouchEffect};
 use crate::classfile::ANNOTATION;
 use crate::classfile::outline::ClassOutline;
 use crate::classfile::parts::body_of;
-use crate::classpath::class_file;
+use crate::classpath::{ClassPathPlace, class_file};
 use crate::files::Finding;
+use crate::trace::CallerKind;
 
 impl Interpreter<'_> {
     /// Adds a class on which something reflected. Reflection hands out the classes that it mentions too, and native
@@ -42,6 +44,7 @@ impl Interpreter<'_> {
     /// Adds the class and its supertypes without their initialisers, and returns their names.
     fn uninitialised_class(&self, name: &str, effect: &mut TouchEffect) -> Result<Vec<String>> {
         let mut added = Vec::new();
+        effect.use_library_behind(name);
         // Only a hidden class, such as a lambda's, has a slash in its name. No class path can hold one.
         if name.is_empty() || name.starts_with("java.") || name.contains('/') {
             return Ok(added);
@@ -49,7 +52,11 @@ impl Interpreter<'_> {
         let hierarchy = self.hierarchy(name)?;
         let is_generated = hierarchy.is_empty() && self.loaded.contains_key(name);
         let supertypes = hierarchy.iter().flat_map(|outline| outline.supertypes()).map(String::as_str);
-        for class in supertypes.chain([name]).filter(|class| !class.starts_with("java.") && !self.is_library(class)) {
+        for class in supertypes.chain([name]) {
+            effect.use_library_behind(class);
+            if class.starts_with("java.") || self.is_library(class) {
+                continue;
+            }
             added.push(class.to_owned());
             if !is_generated {
                 self.class_alone(class, effect)?;
@@ -71,6 +78,21 @@ impl Interpreter<'_> {
             _ => effect.add(DependencyKind::Class, class),
         }
         Ok(())
+    }
+
+    /// The file counts by what its class declares, if it is the one that the class path has under that name.
+    pub(super) fn scanned_file(&self, file: &Path, effect: &mut TouchEffect) {
+        let class_in = |place: &ClassPathPlace| {
+            let class = file.strip_prefix(&place.path).ok()?.to_str()?.strip_suffix(".class")?.replace('/', ".");
+            (self.class_path.place_of(&class)?.file_of(&class_file(&class)) == file).then_some(class)
+        };
+        match self.class_path.places().iter().find_map(class_in) {
+            Some(class) => effect.add(DependencyKind::Declarations, &class),
+            None => {
+                let finding = Finding { by: CallerKind::Test, ..Finding::loaded(file.to_owned()) };
+                effect.dependencies.extend(self.files.dependencies(&finding));
+            }
+        }
     }
 
     /// A class that came from outside the class path counts by the file that it came from.

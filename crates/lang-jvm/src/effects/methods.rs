@@ -3,7 +3,7 @@
 use anyhow::Result;
 use sievert_model::record::DependencyKind;
 
-use super::{Interpreter, SharedState, TouchEffect};
+use super::{Interpreter, SharedState, TouchEffect, instance_of};
 use crate::classfile::outline::{ClassOutline, MemberName, Method, Reference};
 use crate::classfile::{ABSTRACT, NATIVE, STATIC};
 use crate::classpath::MANIFEST;
@@ -42,7 +42,7 @@ impl Interpreter<'_> {
         if self.exempt_state.is_match(class) {
             return Ok(());
         }
-        let instance = format!("an instance of {class}");
+        let instance = instance_of(class);
         if key.starts_with("<init>") {
             effect.writes(SharedState::Handed(instance));
             return Ok(());
@@ -64,14 +64,18 @@ impl Interpreter<'_> {
                 Reference::Static { field, access } => {
                     self.static_field(&field.owner, &field.name, *access, Some((class, method)), effect)?;
                 }
-                Reference::Call { method, is_static } => self.call(method, *is_static, effect)?,
+                Reference::Call { method, is_static } => self.call(class, method, *is_static, effect)?,
             }
         }
         Ok(())
     }
 
     /// A callee's own probe tells whether it ran. This adds the cases in which no probe can.
-    fn call(&self, callee: &MemberName, is_static: bool, effect: &mut TouchEffect) -> Result<()> {
+    fn call(&self, caller: &ClassOutline, callee: &MemberName, is_static: bool, effect: &mut TouchEffect) -> Result<()> {
+        effect.use_library_behind(&callee.owner);
+        if let Some(state) = statics::state_of_class_behind(callee) {
+            effect.writes(SharedState::OfClass(state));
+        }
         if let Some((state, writes)) = statics::state_behind(callee) {
             effect.state.insert((SharedState::Global(state.into()), writes));
         }
@@ -93,6 +97,10 @@ impl Interpreter<'_> {
             }
             return Ok(());
         };
+        effect.use_library_behind(&class.name);
+        if is_static && self.is_cache_keeper(&class.name) && !self.is_cache_keeper(&caller.name) {
+            self.call_into_cache_keeper(class, method, effect)?;
+        }
         if method.access & NATIVE != 0 {
             effect.add(DependencyKind::Untraced, &format!("calls the native method {}.{}", class.name, callee.name));
         } else if method.access & ABSTRACT != 0 {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::methods::is_known;
 use super::{Interpreter, SharedState, TouchEffect};
 use crate::classfile::STATIC;
-use crate::classfile::outline::{ClassOutline, FieldAccess, Method, Reference};
+use crate::classfile::outline::{ClassOutline, FieldAccess, MemberName, Method, Reference};
 use crate::trace::{JvmTrace, Touch};
 use crate::writers::{self, Conduct, Program};
 
@@ -65,6 +65,16 @@ impl Interpreter<'_> {
             for owner in owners.filter(|owner| self.can_link_tests(owner)) {
                 effect.writes(SharedState::Statics(owner.clone()));
             }
+        }
+        Ok(())
+    }
+
+    /// Adds a use of a static field through reflection, as when a framework takes a rule or an extension from one.
+    pub(super) fn reflected_field(&self, owner: &str, name: &str, effect: &mut TouchEffect) -> Result<()> {
+        self.static_field(owner, name, FieldAccess::Put, None, effect)?;
+        let field = MemberName { owner: owner.into(), name: name.into(), descriptor: String::new() };
+        if !self.statics.mutable_fields(&field)?.is_empty() {
+            effect.reads(SharedState::Lent);
         }
         Ok(())
     }

@@ -1,13 +1,15 @@
 //! Finds all the effects that count for a test. Each touch is interpreted once, however many tests it counts for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rayon::prelude::*;
 use sievert_model::record::{Dependency, DependencyKind, Interner, Observations, Route};
 
+use super::division::MethodShares;
 use super::share::{Attribution, NumberedEffect, Reliance, TestShare};
+use crate::candidates;
 use crate::checksums::Jvm;
-use crate::effects::{Interpreter, SharedState, TouchEffect};
+use crate::effects::{Interpreter, SharedState, TouchEffect, instance_of};
 use crate::trace::{JvmTrace, TestTrace, Touch, Touches};
 
 pub struct Gatherer<'a> {
@@ -18,9 +20,12 @@ pub struct Gatherer<'a> {
     initialisers: Vec<Initialiser<'a>>,
     direct_route: u32,
     setup_route: u32,
+    cache_route: u32,
     /// By the number of the touch.
     effects: Vec<NumberedEffect>,
     of_unprobed: NumberedEffect,
+    /// What may have gone into the caches of Spring and its libraries.
+    of_caches: NumberedEffect,
     /// By test: its class and that class's supertypes.
     hierarchies: HashMap<&'a str, HashSet<String>>,
     /// The touches of the set-up that count for every test.
@@ -81,6 +86,7 @@ impl<'a> Gatherer<'a> {
 
         let effects: Vec<TouchEffect> =
             trace.touches.values().par_iter().map(|touch| interpreter.effect(touch)).collect();
+        let of_caches = numbering.number(cached_parts(trace, interpreter, &effects));
         let effects = effects.into_iter().map(|effect| numbering.number(effect)).collect();
         let of_unprobed = numbering.number(interpreter.effect_of_unprobed());
 
@@ -108,8 +114,10 @@ impl<'a> Gatherer<'a> {
             initialisers,
             direct_route: routes.intern(Route::Direct),
             setup_route: routes.intern(Route::Setup),
+            cache_route: routes.intern(Route::Cache),
             effects,
             of_unprobed,
+            of_caches,
             hierarchies,
             shared_setup,
             early_work,
@@ -117,41 +125,113 @@ impl<'a> Gatherer<'a> {
     }
 
     /// The states that the numbers in the shares stand for.
+    pub fn states(&self) -> &Interner<SharedState> {
+        &self.numbering.states
+    }
+
     pub fn into_states(self) -> Interner<SharedState> {
         self.numbering.states
     }
 
-    /// `test` is `None` for a class that holds no test. Effects are added from the most direct to the least.
+    /// `test` is `None` for a class that holds no test.
     pub fn share_of(&mut self, name: &str, test: Option<&TestTrace>) -> TestShare {
-        let direct = Attribution { route: self.direct_route, time: None, initialised_statics: None };
-        let setup = Attribution { route: self.setup_route, ..direct };
+        let mut share = self.start_share(name, test.map(|test| &test.touches));
+        self.add_initialisers(&mut share);
+        if share.has(&SharedState::Caches, &self.numbering.states) {
+            share.add(&self.of_caches, Attribution { route: self.cache_route, time: None, initialised_statics: None });
+        }
+        share
+    }
+
+    /// The same, divided among the test's methods. `None` if they must not be parted.
+    pub fn shares_of_methods(&mut self, name: &str, test: &TestTrace, whole: &TestShare) -> Option<MethodShares> {
+        let methods = &test.methods;
+        let may_change_unseen = self.of_unprobed.states.iter().any(|(_, writes)| *writes);
+        if !methods.are_separable() || may_change_unseen || self.hides_sharing(name, test) {
+            return None;
+        }
+        let mut before = self.start_share(name, Some(&methods.before));
+        // Its class is initialised before any of its methods runs, although that may be while the first is prepared.
+        let initialised = self.hierarchies.get(name).into_iter().flatten().cloned().collect();
+        let of_own_class = self.numbering.number(TouchEffect { initialised, ..TouchEffect::default() });
+        before.add(&of_own_class, self.direct(Some(0)));
+        self.add_initialisers(&mut before);
+        if whole.has(&SharedState::Caches, &self.numbering.states) {
+            before.add(&self.of_caches, self.direct(None));
+        }
+
+        let share_of = |touches: &Touches| {
+            let mut share = TestShare::after(&before);
+            self.add_touches(&mut share, in_order(touches));
+            self.add_initialisers(&mut share);
+            share
+        };
+        let after = share_of(&methods.after);
+        let of_methods = methods.by_name.values().map(|method| (!method.is_skipped).then(|| share_of(&method.touches)));
+        Some(MethodShares { of_methods: of_methods.collect(), before, after })
+    }
+
+    /// Whether the methods may pass things to each other in ways that no state shows.
+    fn hides_sharing(&self, name: &str, test: &TestTrace) -> bool {
+        let states = &self.numbering.states;
+        let around = || [&test.methods.before, &test.methods.after].into_iter().flat_map(Touches::keys);
+        let is_done_around = |state: SharedState, writes: bool| {
+            let Some(state) = states.number_of(&state) else { return false };
+            around().any(|&touch| self.effects[touch as usize].states.contains(&(state, writes)))
+        };
+        let has_context = |touch: &u32| matches!(self.trace.touches[*touch], Touch::SpringContext(_));
+        if is_done_around(SharedState::Lent, false) || test.touches.keys().any(has_context) {
+            return true;
+        }
+        // An instance that is made outside the methods is one for them all.
+        let mut classes: BTreeSet<&str> = [name].into();
+        for (class, _) in test.methods.by_name.keys().filter_map(|method| method.split_once('#')) {
+            classes.extend(class.match_indices('$').map(|(at, _)| &class[..at]).chain([class]));
+        }
+        let shares_instance = |class: &str| {
+            is_done_around(SharedState::Handed(instance_of(class)), true) && self.interpreter.has_changing_instances(class)
+        };
+        let declares_order = |class: &str| candidates::declares_order(&self.jvm.class_path, class);
+        classes.into_iter().any(|class| shares_instance(class) || declares_order(class))
+    }
+
+    /// All but the initialisers. Effects are added from the most direct to the least.
+    fn start_share(&mut self, name: &str, touches: Option<&Touches>) -> TestShare {
+        let setup = Attribution { route: self.setup_route, ..self.direct(None) };
         let mut share = TestShare::default();
 
         let early = self.early_work.iter().copied().filter(|timed| self.initialises_test(timed.touch, name));
-        let own = test.map(|test| in_order(&test.touches)).unwrap_or_default();
-        for TimedTouch { time, touch } in early.chain(own) {
-            share.add(&self.effects[touch as usize], Attribution { time: Some(time), ..direct });
-        }
+        self.add_touches(&mut share, early.chain(touches.map(in_order).unwrap_or_default()));
         let discovery = self.discovery(name);
-        share.add(&self.numbering.number(discovery), direct);
+        share.add(&self.numbering.number(discovery), self.direct(None));
 
         // Any test that ran may have run the classes without probes, from the very start.
-        let from_the_start = if test.is_some() { Some(0) } else { None };
+        let from_the_start = if touches.is_some() { Some(0) } else { None };
         share.add(&self.of_unprobed, Attribution { time: from_the_start, ..setup });
         for timed in &self.shared_setup {
             share.add(&self.effects[timed.touch as usize], setup);
         }
+        share
+    }
 
+    fn add_touches(&self, share: &mut TestShare, touches: impl IntoIterator<Item = TimedTouch>) {
+        for TimedTouch { time, touch } in touches {
+            share.add(&self.effects[touch as usize], self.direct(Some(time)));
+        }
+    }
+
+    fn add_initialisers(&self, share: &mut TestShare) {
         while let Some(Reliance { initialiser, time }) = share.pending.pop() {
             let Initialiser { touches, route, own_statics } = self.initialisers[initialiser];
+            let attribution = Attribution { route, time, initialised_statics: Some(own_statics) };
             for &touch in touches.keys() {
-                share.add(
-                    &self.effects[touch as usize],
-                    Attribution { route, time, initialised_statics: Some(own_statics) },
-                );
+                share.add(&self.effects[touch as usize], attribution);
             }
         }
-        share
+    }
+
+    fn direct(&self, time: Option<u32>) -> Attribution {
+        Attribution { route: self.direct_route, time, initialised_statics: None }
     }
 
     /// Whether `touch` is the static initialiser of the test's class, or of one of its supertypes.
@@ -174,6 +254,21 @@ impl<'a> Gatherer<'a> {
         }
         effect
     }
+}
+
+/// `effects` are those of all the trace's touches.
+fn cached_parts(trace: &JvmTrace, interpreter: &Interpreter, effects: &[TouchEffect]) -> TouchEffect {
+    let mut cached = TouchEffect::default();
+    if effects.iter().any(|effect| effect.state.contains(&(SharedState::Caches, false))) {
+        for (touch, effect) in trace.touches.values().iter().zip(effects) {
+            for dependency in effect.dependencies.iter().filter(|it| interpreter.cached_part_of(touch, it)) {
+                if !cached.dependencies.contains(dependency) {
+                    cached.dependencies.insert(dependency.clone());
+                }
+            }
+        }
+    }
+    cached
 }
 
 /// Whether a program marks its tests through the Java API, in place of a framework.

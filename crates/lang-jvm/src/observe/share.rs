@@ -43,12 +43,31 @@ pub struct TestShare {
     pub made: HashSet<u32>,
     /// Those of them that it does not owe to the set-up.
     pub own: HashSet<u32>,
+    /// Those of them that it owes to a static initialiser.
+    initialised: HashSet<u32>,
+    /// The states that it read, whether or not it wrote them too.
+    pub read: HashSet<u32>,
     /// The initialisers that have been put into `pending`, ever.
     initialisers: HashSet<usize>,
     pub pending: Vec<Reliance>,
 }
 
 impl TestShare {
+    /// An empty share for what comes after `earlier`, whose initialisers have run by then.
+    pub fn after(earlier: &Self) -> Self {
+        Self {
+            initialisers: earlier.initialisers.clone(),
+            made: earlier.initialised.clone(),
+            own: earlier.initialised.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether the test uses a state, which need not have a number.
+    pub fn has(&self, state: &SharedState, states: &Interner<SharedState>) -> bool {
+        states.number_of(state).is_some_and(|number| self.states.contains_key(&number))
+    }
+
     pub fn add(&mut self, effect: &NumberedEffect, attribution: Attribution) {
         for &dependency in &effect.dependencies {
             self.routes.entry(dependency).or_insert(attribution.route);
@@ -60,12 +79,16 @@ impl TestShare {
             }
             if !writes {
                 self.note_use(state, None);
+                self.read.insert(state);
                 continue;
             }
             self.note_use(state, attribution.time);
             self.made.insert(state);
             if !is_owed_to_setup {
                 self.own.insert(state);
+            }
+            if attribution.initialised_statics.is_some() {
+                self.initialised.insert(state);
             }
         }
         for &initialiser in &effect.initialisers {
@@ -75,11 +98,15 @@ impl TestShare {
         }
     }
 
+    /// Draws the conclusions that need all of the share.
+    pub fn settle(&mut self, states: &Interner<SharedState>) {
+        self.settle_printing(states);
+        self.settle_meetings(states);
+    }
+
     /// If the test ran a `toString` that may change its object, it may have changed whatever it made text of.
-    pub fn settle_printing(&mut self, states: &Interner<SharedState>) {
-        let has_printer =
-            states.number_of(&SharedState::Printer).is_some_and(|printer| self.states.contains_key(&printer));
-        if !has_printer {
+    fn settle_printing(&mut self, states: &Interner<SharedState>) {
+        if !self.has(&SharedState::Printer, states) {
             return;
         }
         for (state, time) in self.states.clone() {
@@ -92,7 +119,7 @@ impl TestShare {
     }
 
     /// What the test met before it changed it is not its own.
-    pub fn settle_meetings(&mut self, states: &Interner<SharedState>) {
+    fn settle_meetings(&mut self, states: &Interner<SharedState>) {
         for &state in self.states.keys() {
             if let SharedState::Met(what) = &states[state]
                 && let Some(handed) = states.number_of(&SharedState::Handed(what.clone()))

@@ -198,7 +198,7 @@ impl TechniqueComparison {
             fail_fast: false,
             is_static: false,
             granularity: Some(Granularity::Class),
-            ..self.setup.common.options.clone()
+            ..self.setup.common.options.clone().for_a_trial()
         };
         let common = SelectionSetup { options, store_dir: self.work.join(name), ..self.setup.common.clone() };
         JvmSetup { common, ekstazi: self.setup.ekstazi.clone(), jars: Some(self.jars.clone()) }

@@ -16,6 +16,7 @@ use sievert_model::failure::Failure;
 use sievert_select::driver::{self, RoundEnding};
 use sievert_select::json_file;
 use sievert_select::summary::Summary;
+use sievert_share::relay::{self, Relay};
 use sievert_sys::interrupt;
 use tempfile::TempDir;
 
@@ -37,6 +38,8 @@ pub struct PreparedRun {
     setup: JvmSetup,
     dir: TempDir,
     method: Method,
+    /// It reads the share for the hooks.
+    relay: Option<Relay>,
     /// Where the command's output goes, if not to Sievert's own.
     pub(super) log: Option<File>,
 }
@@ -67,7 +70,8 @@ pub fn enclosing() -> Result<Option<(JvmSetup, PathBuf)>> {
     if !dir.try_exists()? {
         return Ok(None);
     }
-    let setup = json_file::read(&dir.join(SETUP_FILE))?;
+    let mut setup: JvmSetup = json_file::read(&dir.join(SETUP_FILE))?;
+    setup.common.relay = Some(dir.clone());
     Ok(Some((setup, dir)))
 }
 
@@ -115,7 +119,8 @@ impl PreparedRun {
             hooked.extend(tool.hooked(&command[1..], &jars));
             Method::Hooked(hooked)
         };
-        Ok(Self { setup, dir, method, log: None })
+        let relay = setup.common.share()?.map(|share| Relay::start(share, dir.path())).transpose()?;
+        Ok(Self { setup, dir, method, relay, log: None })
     }
 
     pub fn run(self) -> Result<FinishedRun> {
@@ -139,6 +144,7 @@ impl PreparedRun {
                 Err(error) => summary.warnings.push(format!("nothing was recorded: {error:#}")),
             }
         }
+        summary.warnings.extend(self.relay.as_ref().and_then(Relay::trouble));
         Ok(FinishedRun { status, steps, summary, ending, _dir: self.dir })
     }
 
@@ -148,7 +154,7 @@ impl PreparedRun {
         let entries = fs::read_dir(self.dir.path());
         for entry in entries.with_context(|| format!("cannot read {}", self.dir.path().display()))? {
             let dir = entry?.path();
-            if dir.ends_with(SETUP_FILE) {
+            if dir.ends_with(SETUP_FILE) || dir.ends_with(relay::SOCKET) {
                 continue;
             }
             match LaunchStep::load(&dir) {

@@ -9,9 +9,9 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use rayon::prelude::*;
 use sievert_model::failure::Failure;
-use sievert_model::record::{Checksum, Dependency, Records, TestOutcome};
+use sievert_model::record::{Checksum, Dependency, DependencyKind, Records, TestOutcome};
 use sievert_select::analysis::{Decision, Reason};
-use sievert_select::checksums::{Disk, FileMode};
+use sievert_select::checksums::{self, Disk, FileMode};
 use sievert_select::driver::ALWAYS_RUNS;
 use sievert_select::options::SelectionSetup;
 use sievert_select::runner::{Manner, RunOutcomes, Runner, Sharing, Touched};
@@ -20,7 +20,7 @@ use super::setup::JvmPatterns;
 use super::step::LaunchStep;
 use super::verdicts::LaunchVerdicts;
 use crate::candidates::{self, Candidates};
-use crate::checksums::Jvm;
+use crate::checksums::{CONFIGURATION, Jvm};
 use crate::classpath::ClassPath;
 use crate::graph::ClassGraph;
 use crate::launch::JvmLaunch;
@@ -70,6 +70,7 @@ impl<'a> LaunchRunner<'a> {
             line_numbers: options.line_numbers,
             by_method: options.is_by_method(),
             ignored_variables: &self.patterns.volatile_variables,
+            ignored_properties: self.disk.patterns.ignore_properties.clone(),
         };
         Ok(self.jvm.get_or_init(|| jvm))
     }
@@ -84,7 +85,7 @@ impl<'a> LaunchRunner<'a> {
         let class_path = self.class_path()?;
         for decision in decisions {
             let is_unknown = match decision.reason {
-                Reason::Unaffected | Reason::Forced(_) => false,
+                Reason::Unaffected | Reason::Elsewhere | Reason::Forced(_) => false,
                 Reason::New => self.launch.offer.scanned,
                 _ => !decision.is_test,
             };
@@ -157,9 +158,17 @@ impl Runner for LaunchRunner<'_> {
         })
     }
 
+    fn configuration(&self) -> Vec<Dependency> {
+        let toolchain = CONFIGURATION.into_iter().map(|part| Dependency::new(DependencyKind::Toolchain, part));
+        toolchain.chain([checksums::rules()]).collect()
+    }
+
     fn refine(&self, records: &Records, decisions: &mut [Decision]) -> Result<()> {
         self.find_empty_classes(decisions)?;
         for decision in decisions.iter_mut() {
+            if !self.step.follows_methods() {
+                decision.skipped_methods = None;
+            }
             if self.step.setup.ekstazi.always_runs(&decision.test) {
                 decision.select(Reason::Forced(ALWAYS_RUNS.into()));
             }
@@ -180,9 +189,17 @@ impl Runner for LaunchRunner<'_> {
         }
         let needed = candidates::testng_prerequisites(self.class_path()?, &selected, &skipped)?;
         let needed_by: HashMap<_, _> = needed.into_iter().map(|(test, by)| (test.to_owned(), by.to_owned())).collect();
-        for decision in decisions {
+        for decision in decisions.iter_mut() {
             if let Some(by) = needed_by.get(&decision.test) {
-                decision.select(Reason::NeededBy(by.clone()));
+                decision.require(Reason::NeededBy(by.clone()));
+            }
+        }
+        for decision in decisions.iter().filter(|decision| decision.is_selected()) {
+            if candidates::waits_for_other_methods(self.class_path()?, &decision.test)? {
+                for decision in decisions.iter_mut() {
+                    decision.skipped_methods = None;
+                }
+                break;
             }
         }
         Ok(())

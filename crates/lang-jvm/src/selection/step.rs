@@ -7,6 +7,7 @@ mod analyse;
 mod collect;
 mod latest;
 mod relaunch;
+mod skip_reports;
 
 use std::fs;
 use std::io;
@@ -16,6 +17,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use sievert_model::failure::Failure;
+use sievert_select::analysis::Decision;
 use sievert_select::driver::{Findings, SuitePlan};
 use sievert_select::json_file;
 use sievert_select::options::TestOptions;
@@ -75,6 +77,12 @@ impl LaunchStep {
         !self.options().is_static || self.options().fail_fast || launch.offer.evidence == Evidence::None
     }
 
+    /// Whether the agent tells the methods of a class apart, and so can leave some out. Under the Java API, a
+    /// program marks its own tests.
+    pub(super) fn follows_methods(&self) -> bool {
+        self.options().selects_methods() && self.launch.as_ref().is_some_and(|launch| launch.offer.api_since.is_none())
+    }
+
     /// The groups of the plan's order, with nested classes included.
     pub fn ordered_classes(&self) -> Vec<Vec<String>> {
         let candidates = self.candidates();
@@ -87,7 +95,7 @@ impl LaunchStep {
     ///
     /// If there are any, a full run would find a test. So a hook may then relax its build's check that some test runs.
     pub fn skipped_classes(&self) -> Vec<String> {
-        if !self.plan.skips_a_test() {
+        if !self.plan.skips_a_test() && !self.plan.decisions.iter().any(Decision::is_elsewhere) {
             return Vec::new();
         }
         let candidates = self.candidates();
@@ -151,6 +159,14 @@ impl LaunchStep {
         }
         if self.options().fail_fast {
             orders.push("fail-fast".into());
+        }
+        if self.follows_methods() {
+            orders.push("methods".into());
+        }
+        for decision in &self.plan.decisions {
+            for method in decision.names_of_skipped_methods() {
+                orders.push(format!("skip-method\t{}\t{method}", decision.test));
+            }
         }
         for group in self.ordered_classes() {
             orders.push(format!("next\t{}", group.join("\t")));

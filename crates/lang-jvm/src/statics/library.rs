@@ -34,6 +34,8 @@ const IMMUTABLE: &[&str] = &[
     "org.apache.commons.logging.",
     "org.apache.log4j.",
     "org.apache.logging.",
+    "org.springframework.http.MediaType",
+    "org.springframework.util.MimeType",
 ];
 
 /// The one collection that can be made so that `get` changes its order.
@@ -121,6 +123,12 @@ pub fn state_behind(method: &MemberName) -> Option<(&'static str, bool)> {
     let accessors = STATE_ACCESSORS.iter().find(|accessors| accessors.class == method.owner)?;
     let writes = starts_with_any(&method.name, accessors.writers);
     if writes || starts_with_any(&method.name, accessors.readers) { Some((accessors.state, writes)) } else { None }
+}
+
+/// The state that a call may use and change, and that lasts only as long as one test class.
+pub fn state_of_class_behind(method: &MemberName) -> Option<&'static str> {
+    let is_store = method.owner == "org.junit.jupiter.api.extension.ExtensionContext" && method.name == "getStore";
+    is_store.then_some("JUnit's store for the class")
 }
 
 /// Whether it is one of the JDK's collections or maps.

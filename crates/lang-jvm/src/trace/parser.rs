@@ -8,10 +8,29 @@ use sievert_model::record::{Dependency, DependencyKind, EVERY};
 
 use super::{CallerKind, JvmTrace, LoadedClass, TestTrace, Touch, TraceReading};
 use crate::files::{FileAccess, Finding, Found, PathChange, Tests};
-use crate::{children, lines};
+use crate::libraries::{self, Library};
+use crate::{children, lines, spring};
 
 /// The events that tell of tests. The Java API sends them too, with `api-` before their names.
 const TEST_EVENTS: [&str; 6] = ["begin", "end", "work", "rest", "plan", "fail"];
+
+/// The JDK looks for the providers of a service once, if its name starts so.
+const JDK_SERVICES: &str = "META-INF/services/java";
+
+/// But it looks for these anew for each caller, or they are no services of the JDK's at all.
+const SERVICES_OF_EACH_CALLER: &[&str] = &[
+    "javax.annotation.",
+    "javax.cache.",
+    "javax.el.",
+    "javax.json.",
+    "javax.money.",
+    "javax.persistence.",
+    "javax.script.",
+    "javax.servlet.",
+    "javax.validation.",
+    "javax.ws.",
+    "javax.xml.",
+];
 
 /// What a stretch of time is spent on, for a test class.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +54,10 @@ pub struct Parser<'a> {
     is_reporting: bool,
     /// Shutdown hooks have started. They come too late to change a test, and a container's touch all its parts.
     is_shutting_down: bool,
+    /// Spring's support for tests has been loaded.
+    has_spring: bool,
+    /// The library that made the call of the present event, if one did.
+    library: Option<&'static Library>,
     /// For each thread, the classes that it is initialising, outermost first.
     initialising: BTreeMap<String, Vec<String>>,
 }
@@ -49,6 +72,8 @@ impl<'a> Parser<'a> {
             open: BTreeSet::new(),
             is_reporting: false,
             is_shutting_down: false,
+            has_spring: false,
+            library: None,
             initialising: BTreeMap::new(),
         }
     }
@@ -76,6 +101,7 @@ impl<'a> Parser<'a> {
 
     fn event(&mut self, fields: &[&str]) -> Result<()> {
         let Some(event) = self.wanted_event(fields[0]) else { return Ok(()) };
+        self.library = fields.last().and_then(|caller| libraries::labelled(caller));
         match (event, &fields[1..]) {
             ("enter", numbers) => {
                 for number in numbers {
@@ -83,6 +109,7 @@ impl<'a> Parser<'a> {
                 }
             }
             ("class", [name, location, first, outline]) => {
+                self.has_spring |= *name == spring::CONTEXT_LOADER;
                 let class = loaded(name, location, outline);
                 if !class.methods.is_empty() {
                     self.methods.insert(first.parse()?, self.trace.classes.len());
@@ -90,16 +117,33 @@ impl<'a> Parser<'a> {
                 self.trace.classes.push(class);
             }
             ("unprobed", [name, location]) => self.trace.unprobed.push(loaded(name, location, "")),
-            ("library", [name, location]) => self.trace.libraries.push((name.to_string(), location.into())),
+            ("library", [name, location]) => self.load_library(name, location.as_ref()),
             ("init", [class, thread, _]) => self.start_initialiser(class, thread),
             ("ready", [class, thread, _]) => self.end_initialiser(class, thread),
-            ("begin", [class, _, millis]) => self.open(Interval::Run, class, millis.parse()?),
-            ("work", [class, _, millis]) => self.open(Interval::Preparation, class, millis.parse()?),
+            ("begin", [class, thread, millis]) => self.open(Interval::Run, class, thread, millis.parse()?),
+            ("work", [class, thread, millis]) => self.open(Interval::Preparation, class, thread, millis.parse()?),
             ("end", [class, thread, millis]) => self.close(Interval::Run, class, thread, millis.parse()?)?,
             ("rest", [class, thread, millis]) => self.close(Interval::Preparation, class, thread, millis.parse()?)?,
             ("plan", [class]) => self.test(class).planned += 1,
             ("fail", [EVERY]) => self.trace.failed_outside = true,
-            ("fail", [class]) => self.test(class).failed = true,
+            ("fail", [class]) => {
+                let test = self.test(class);
+                test.failed = true;
+                // TestNG names its failed methods beforehand, while no test is open.
+                if test.open > 0 {
+                    test.methods.fail();
+                }
+            }
+            ("method", [class, method, thread, millis]) => self.begin_method(class, method, thread, millis.parse()?),
+            ("method-end", [class, _, thread, millis]) => {
+                // An initialiser that is still open on this thread has ended with an exception.
+                self.initialising.remove(*thread);
+                self.test(class).methods.end(millis.parse()?);
+            }
+            ("method-skip", [class, method]) => self.test(class).methods.skip(method),
+            ("method-fail", [class, method]) => self.test(class).methods.fail_late(method),
+            ("inseparable", [class]) => self.test(class).methods.note_inseparable(),
+            ("cost", [millis]) => self.trace.own_millis = millis.parse()?,
             ("left", []) => self.trace.failed_fast = true,
             ("stray", []) => self.trace.strays = true,
             ("fault", [cause]) => self.trace.fault = Some(cause.to_string()),
@@ -128,6 +172,20 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    fn load_library(&mut self, class: &str, jar: &Path) {
+        self.trace.libraries.push((class.to_owned(), jar.to_owned()));
+        self.library = libraries::behind(class);
+        self.give_to_setup(Touch::Library(class.to_owned(), jar.to_owned()));
+        if let Some(library) = self.library.filter(|library| library.may_serve_framework || !self.open.is_empty()) {
+            self.touch(Touch::Initialiser(library.name.to_owned()));
+        }
+    }
+
+    fn begin_method(&mut self, class: &str, method: &str, thread: &str, millis: i64) {
+        self.test(class).methods.begin(method, thread, millis);
+        self.rely_on_running_initialisers();
+    }
+
     fn enter_method(&mut self, number: usize) -> Result<()> {
         let (first, &class) = self.methods.range(..=number).next_back().context("no such method")?;
         let method = number - first;
@@ -152,6 +210,12 @@ impl<'a> Parser<'a> {
             // The names of variables are in the same debug information. A framework may check a message for a test.
             "lines" | "names" => plain(DependencyKind::Lines),
             "resource" => plain(DependencyKind::Resource),
+            "scanned-resource" => {
+                let class = name.trim_start_matches('/').trim_end_matches(".class").replace('/', ".");
+                Touch::Plain(Dependency::new(DependencyKind::Declarations, class))
+            }
+            "scanned-file" => Touch::Scanned(name.into()),
+            "context" => Touch::SpringContext(name.into()),
             "variable" => plain(DependencyKind::Variable),
             "untraced" => plain(DependencyKind::Untraced),
             "shared" => Touch::Shared(name.into()),
@@ -168,6 +232,7 @@ impl<'a> Parser<'a> {
             }
             // The JDK notes the zone there when it is first asked for it.
             "set-property" if name == "user.timezone" || by != CallerKind::Test => return Ok(()),
+            "set-property" if spring::PROPERTIES_OF_START_UP.contains(&name) && self.has_spring => return Ok(()),
             "set-property" => {
                 self.touch(property(EVERY, true));
                 property(name, true)
@@ -212,9 +277,14 @@ impl<'a> Parser<'a> {
         if self.initialising.is_empty() { &self.open } else { &NONE }
     }
 
+    /// The set-up of a library counts only for the tests that use it.
     fn give_to_setup(&mut self, touch: Touch) {
         let number = self.trace.touches.intern(touch);
-        self.trace.setup.entry(number).or_insert(self.now);
+        let touches = match self.library {
+            Some(library) => self.trace.initialisers.entry(library.name.to_owned()).or_default(),
+            None => &mut self.trace.setup,
+        };
+        touches.entry(number).or_insert(self.now);
     }
 
     /// Gives a touch to each thread's innermost initialiser if any is running, and otherwise to the tests.
@@ -239,6 +309,7 @@ impl<'a> Parser<'a> {
         for name in &self.open {
             if let Some(test) = self.trace.tests.get_mut(name) {
                 test.touches.entry(touch).or_insert(self.now);
+                test.methods.touch(touch, self.now);
             }
         }
     }
@@ -267,9 +338,10 @@ impl<'a> Parser<'a> {
         self.initialising.retain(|_, stack| !stack.is_empty());
     }
 
-    fn open(&mut self, interval: Interval, class: &str, millis: i64) {
+    fn open(&mut self, interval: Interval, class: &str, thread: &str, millis: i64) {
         self.is_reporting = false;
         let test = self.test(class);
+        test.methods.note_thread(thread, test.open > 0);
         if interval == Interval::Run {
             test.begun += 1;
             test.parts.insert(class.into());
@@ -279,7 +351,11 @@ impl<'a> Parser<'a> {
         }
         test.open += 1;
         self.open.insert((self.reading.owner)(class));
-        // The initialisers that are running will take this test's touches, so it must depend on them.
+        self.rely_on_running_initialisers();
+    }
+
+    /// They will take the touches of the test or method that begins, so it must depend on them.
+    fn rely_on_running_initialisers(&mut self) {
         let outermost: Vec<String> = self.initialising.values().filter_map(|stack| stack.first()).cloned().collect();
         for running in outermost {
             let number = self.trace.touches.intern(Touch::Initialiser(running));
@@ -316,10 +392,12 @@ impl<'a> Parser<'a> {
 
 /// Whether an input belongs to the set-up, whichever test is open.
 fn counts_for_all_tests(event: &str, name: &str, by: CallerKind, touch: &Touch) -> bool {
-    let is_jdk_service = event == "resource" && name.starts_with("META-INF/services/java");
+    let is_jdk_service = event == "resource"
+        && name.starts_with(JDK_SERVICES)
+        && !SERVICES_OF_EACH_CALLER.iter().any(|service| name.trim_start_matches("META-INF/services/").starts_with(service));
     // Mocking libraries read the class of each mock, and logging ones the line of each call, for one test.
     let is_for_one_test = event == "lines" || event == "names" || name.ends_with(".class");
-    let is_state = matches!(touch, Touch::Handed { .. } | Touch::Shared(_) | Touch::Bundle(_));
+    let is_state = matches!(touch, Touch::Handed { .. } | Touch::Shared(_) | Touch::Bundle(_) | Touch::SpringContext(_));
     is_jdk_service || (by == CallerKind::Setup && !is_for_one_test && !is_state)
 }
 

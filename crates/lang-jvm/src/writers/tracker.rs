@@ -2,6 +2,8 @@
 //!
 //! Whatever cannot be worked out, because of an error, a cycle or the depth, counts as a change.
 
+mod sealing;
+
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -36,6 +38,8 @@ enum Question {
     Field { class: String, name: String, reach: ObjectReach },
     /// What becomes of a collection of unknown class that is read?
     ReadContainer,
+    /// What can become of an instance of this class, in any hands?
+    Sealed { class: String },
 }
 
 /// The declaration of a method that a call names.
@@ -158,6 +162,7 @@ impl<'a> Tracker<'a> {
                 fate = fate.or(Fate { returned: None, ..step });
                 if let Some(reach) = step.returned
                     && let Some(narrowed) = self.program.statics.narrow(reach, descriptor)?
+                    && !self.is_sealed(descriptor)
                 {
                     pending.push((result, narrowed));
                 }
@@ -184,8 +189,12 @@ impl<'a> Tracker<'a> {
         if !is_private || self.program.reflected.contains(&class.name) {
             return Ok(Fate::CHANGED);
         }
-        let question = Question::Field { class: class.name.clone(), name: field.name.clone(), reach };
-        Ok(self.ask(question, |tracker| tracker.follow_private_field(&class.name, &field.name, reach)))
+        Ok(self.fate_in_private_field(&class.name, &field.name, reach))
+    }
+
+    fn fate_in_private_field(&mut self, class: &str, name: &str, reach: ObjectReach) -> Fate {
+        let question = Question::Field { class: class.into(), name: name.into(), reach };
+        self.ask(question, |tracker| tracker.follow_private_field(class, name, reach))
     }
 
     fn follow_private_field(&mut self, class: &str, name: &str, reach: ObjectReach) -> Result<Fate> {

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use sievert_model::record::{Dependency, Route};
+use sievert_model::methods::{MethodSet, Methods};
+use sievert_model::record::{Dependency, Route, TestOutcome};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Decision {
@@ -15,14 +16,27 @@ pub struct Decision {
     pub millis: u64,
     /// What the test may do that static selection cannot follow.
     pub blind_spot: Option<String>,
+    /// The methods that its record has.
+    #[serde(default)]
+    pub methods: Methods,
+    /// Those of them that need not run, although the test is selected.
+    #[serde(default)]
+    pub skipped_methods: Option<MethodSet>,
+    /// How its record says that it ends, if nothing in that has changed.
+    #[serde(default)]
+    pub expected: Option<TestOutcome>,
 }
 
-/// Why a test runs or, for [`Reason::Unaffected`] alone, why it is skipped.
+/// Why a test runs or, for the first two, why it does not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
     Unaffected,
+    /// It belongs to another shard.
+    Elsewhere,
     New,
     Failed,
+    /// It failed in some other run than the last, on the same inputs as it has now.
+    FailedBefore,
     Unfinished,
     Changed {
         /// The first few, starting with those that explain most.
@@ -58,7 +72,16 @@ pub enum Difference {
 
 impl Decision {
     pub(crate) fn skipped(test: &str) -> Self {
-        Self { test: test.into(), reason: Reason::Unaffected, is_test: true, millis: 0, blind_spot: None }
+        Self {
+            test: test.into(),
+            reason: Reason::Unaffected,
+            is_test: true,
+            millis: 0,
+            blind_spot: None,
+            methods: Methods::default(),
+            skipped_methods: None,
+            expected: None,
+        }
     }
 
     pub(crate) fn forced(test: &str, cause: &str) -> Self {
@@ -66,20 +89,50 @@ impl Decision {
     }
 
     pub fn is_selected(&self) -> bool {
-        self.reason != Reason::Unaffected
+        self.reason.selects()
     }
 
-    /// Selects the test. One that is selected already keeps its reason.
+    pub fn is_elsewhere(&self) -> bool {
+        self.reason == Reason::Elsewhere
+    }
+
+    /// Selects the whole test, unless it is another shard's. One that is selected already keeps its reason.
     pub fn select(&mut self, reason: Reason) {
+        if reason.selects() && !self.is_elsewhere() {
+            self.require(reason);
+        }
+    }
+
+    /// As `select`, for a test without which another cannot run, in whatever shard.
+    pub fn require(&mut self, reason: Reason) {
         if !self.is_selected() {
             self.reason = reason;
         }
+        self.skipped_methods = None;
+    }
+
+    pub fn names_of_skipped_methods(&self) -> impl Iterator<Item = &String> {
+        self.skipped_methods.iter().flat_map(|skipped| self.methods.names_in(skipped))
+    }
+
+    /// `None` unless just some of its methods are selected.
+    pub fn selected_methods(&self) -> Option<Vec<String>> {
+        let selected = self.methods.each().without(self.skipped_methods.as_ref()?);
+        Some(self.methods.names_in(&selected).cloned().collect())
+    }
+
+    pub fn millis_of_skipped_methods(&self) -> u64 {
+        self.skipped_methods.as_ref().map_or(0, |skipped| self.methods.millis_of(skipped))
     }
 }
 
 impl Reason {
+    pub fn selects(&self) -> bool {
+        !matches!(self, Self::Unaffected | Self::Elsewhere)
+    }
+
     pub(crate) fn is_earlier_failure(&self) -> bool {
-        matches!(self, Self::Failed | Self::Unfinished)
+        matches!(self, Self::Failed | Self::FailedBefore | Self::Unfinished)
     }
 }
 
@@ -98,6 +151,8 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unaffected => write!(f, "nothing that it depends on has changed"),
+            Self::Elsewhere => write!(f, "it belongs to another shard"),
+            Self::FailedBefore => write!(f, "it has failed with the same inputs before"),
             Self::New => write!(f, "it has no record yet"),
             Self::Failed => write!(f, "it failed last time"),
             Self::Unfinished => write!(f, "it did not finish last time"),

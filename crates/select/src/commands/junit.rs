@@ -17,7 +17,7 @@ pub fn write(out: &mut impl Write, suites: &[CommandSuite], results: &[CommandRe
     let mut junit_suites = Vec::new();
     for (position, suite) in suites.iter().enumerate() {
         let mut cases = Vec::new();
-        for (test, decision) in suite.plan.decisions.iter().enumerate() {
+        for (test, decision) in suite.plan.decisions.iter().enumerate().filter(|(_, it)| !it.is_elsewhere()) {
             cases.push(match results.get(&TestPosition { suite: position, test }) {
                 Some(result) => case_that_ran(decision, result),
                 None => case_that_did_not_run(decision),

@@ -77,5 +77,5 @@ impl CommandSuite {
 
 /// Whether a test with this reason runs for its own sake, rather than for another's or not at all.
 fn is_wanted(reason: &Reason) -> bool {
-    !matches!(reason, Reason::Unaffected | Reason::NeededBy(_))
+    !matches!(reason, Reason::Unaffected | Reason::Elsewhere | Reason::NeededBy(_))
 }

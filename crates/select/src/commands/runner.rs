@@ -69,6 +69,10 @@ impl Runner for CommandRunner<'_> {
         })
     }
 
+    fn configuration(&self) -> Vec<Dependency> {
+        self.world.configuration()
+    }
+
     /// A test that was slower than its limit now allows would fail.
     fn refine(&self, _: &Records, decisions: &mut [Decision]) -> Result<()> {
         for (position, decision) in decisions.iter_mut().enumerate() {
@@ -115,6 +119,7 @@ impl Runner for CommandRunner<'_> {
                 ended_at: 0,
                 dependencies,
                 state: Vec::new(),
+                division: None,
             });
         }
         Ok(Some(Touched {

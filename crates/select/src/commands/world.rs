@@ -80,11 +80,18 @@ impl CommandWorld {
 
     /// The facts on which every test depends.
     pub(super) fn launch_facts(&self) -> Result<Vec<Fact>> {
-        let users_variables = self.setup().options.env.iter().map(String::as_str);
-        let variables = USUAL_VARIABLES.iter().copied().chain(users_variables);
-        let dependencies =
-            variables.map(|glob| Dependency::new(DependencyKind::Variable, glob)).chain(checksums::of_settings());
+        let dependencies = self.variables().chain(checksums::of_settings());
         dependencies.map(|dependency| Ok(Fact { checksum: self.checksum(&dependency)?, dependency })).collect()
+    }
+
+    pub(super) fn configuration(&self) -> Vec<Dependency> {
+        self.variables().chain([checksums::rules()]).collect()
+    }
+
+    /// The variables on which every test depends.
+    fn variables(&self) -> impl Iterator<Item = Dependency> {
+        let users_variables = self.setup().options.env.iter().map(String::as_str);
+        USUAL_VARIABLES.iter().copied().chain(users_variables).map(|glob| Dependency::new(DependencyKind::Variable, glob))
     }
 
     /// The checksum of all the environment variables whose names match.

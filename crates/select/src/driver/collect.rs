@@ -2,12 +2,14 @@
 //! lost.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Instant;
 
 use anyhow::{Result, bail};
 use sievert_model::record::{Records, TestOutcome};
 
 use super::findings::Gap;
-use super::{Findings, SuitePlan, store};
+use super::shelves::{self, Keys};
+use super::{Findings, SuitePlan, shadow, store};
 use crate::analysis::{self, Decision};
 use crate::collection::Collection;
 use crate::pollution::{self, Turn};
@@ -20,12 +22,15 @@ type Failures = BTreeMap<String, TestOutcome>;
 /// If the tests share nothing, a round may be collected in several parts. An error says why the passes were not
 /// recorded. It is for a warning, since those tests only have to run again.
 pub fn collect<R: Runner>(runner: &R, plan: &SuitePlan, run: &R::Run, findings: &mut Findings) -> Result<()> {
+    let started = Instant::now();
     let manner = runner.manner();
     let outcomes = runner.outcomes(run);
     findings.was_cut_short |= outcomes.by_test.values().any(|&outcome| outcome == TestOutcome::Unfinished);
     let failures = failures_to_record(&outcomes, findings, &manner);
 
-    match record(runner, plan, run, &outcomes, &failures) {
+    let recorded = record(runner, plan, run, &outcomes, &failures, findings);
+    findings.own_millis += started.elapsed().as_millis() as u64;
+    match recorded {
         Ok(None) => Ok(()),
         Ok(gap) => {
             findings.gap = gap;
@@ -65,6 +70,7 @@ fn record<R: Runner>(
     run: &R::Run,
     outcomes: &RunOutcomes,
     failures: &Failures,
+    findings: &mut Findings,
 ) -> Result<Option<Gap>> {
     if let Some(doubt) = &outcomes.doubt {
         bail!("{doubt}");
@@ -72,7 +78,7 @@ fn record<R: Runner>(
     if !runner.setup().options.no_collect
         && let Some(touched) = runner.touched(run)?
     {
-        return record_touched(runner, plan, touched, failures);
+        return record_touched(runner, plan, touched, failures, findings);
     }
     record_failures(runner, plan, failures)?;
     Ok(None)
@@ -85,7 +91,7 @@ fn record_failures(runner: &impl Runner, plan: &SuitePlan, failures: &Failures) 
     }
     tracing::debug!("{}: recording {} failures and no pass", plan.suite, failures.len());
     let collection = Collection { failures: failures.clone(), ..Collection::default() };
-    store::update(runner.setup(), &plan.suite, |old| collection.apply(old, |_| true))
+    store::update(runner.setup(), &plan.suite, |old, _| Ok(collection.apply(old, |_| true)))
 }
 
 fn record_touched(
@@ -93,11 +99,13 @@ fn record_touched(
     plan: &SuitePlan,
     touched: Touched,
     failures: &Failures,
+    findings: &mut Findings,
 ) -> Result<Option<Gap>> {
     tracing::debug!("{}: recording {} runs of tests", plan.suite, touched.observations.tests.len());
     let manner = runner.manner();
+    let keys = Keys::new(runner, &plan.suite)?;
     let turns = turns(plan, &manner, &touched);
-    let collection = Collection {
+    let mut collection = Collection {
         observations: touched.observations,
         facts: touched.facts,
         failures: failures.clone(),
@@ -105,17 +113,27 @@ fn record_touched(
         renewed: touched.renewed,
     };
     let mut gap = None;
-    store::update(runner.setup(), &plan.suite, |mut old| {
-        if manner.sharing == Sharing::Nothing {
-            return collection.apply(old, touched.exists);
-        }
-        let has_lost_records = lacks_a_skipped_test(&old, plan);
-        let before = pollution::Before::take(&mut old);
-        let mut records = collection.apply(old, touched.exists);
-        before.note_untried(&mut records, &turns, |state| runner.carries_over(state));
-        gap = if has_lost_records { Some(Gap::Unobserved) } else { untried_pairs(runner, plan, &records) };
-        records
+    store::update(runner.setup(), &plan.suite, |mut old, histories| {
+        let records = if manner.sharing == Sharing::Nothing {
+            collection.apply(old, touched.exists)
+        } else {
+            if let Some(shadow) = plan.shadow.as_ref().filter(|_| !failures.is_empty()) {
+                findings.shadowed_follow_up = shadow::further_round(runner, shadow, &mut collection, old.clone());
+            }
+            let has_lost_records = lacks_a_skipped_test(&old, plan);
+            let before = pollution::Before::take(&mut old);
+            let mut records = collection.apply(old, touched.exists);
+            before.note_untried(&mut records, &turns, |state| runner.carries_over(state));
+            gap = if has_lost_records { Some(Gap::Unobserved) } else { untried_pairs(runner, plan, &records) };
+            records
+        };
+        let ran = collection.observations.tests.iter().map(|observation| &observation.test).collect();
+        shelves::keep(runner, &keys, &records, &ran, histories)?;
+        Ok(records)
     })?;
+    for observation in &collection.observations.tests {
+        findings.note_methods(observation);
+    }
     Ok(gap)
 }
 
@@ -150,6 +168,9 @@ fn turns(plan: &SuitePlan, manner: &Manner, touched: &Touched) -> HashMap<String
             turns.insert(observation.test.clone(), turn(&observation.test, observation.process));
         }
     }
+    for observation in touched.observations.tests.iter().filter(|it| it.skipped_methods().is_some()) {
+        turns.remove(&observation.test);
+    }
     turns
 }
 
@@ -175,9 +196,13 @@ fn all_skipped(runner: &impl Runner, plan: &SuitePlan, records: &Records) -> Vec
     for record in &records.tests {
         if lists_no_tests || decisions.contains_key(&record.test) {
             let is_test = record.outcome != TestOutcome::Empty;
-            decisions
-                .insert(&record.test, Decision { is_test, millis: record.millis, ..Decision::skipped(&record.test) });
+            let methods = record.methods.clone();
+            let decision = Decision { is_test, millis: record.millis, methods, ..Decision::skipped(&record.test) };
+            decisions.insert(&record.test, decision);
         }
+    }
+    for decision in plan.decisions.iter().filter(|decision| decision.is_elsewhere()) {
+        decisions.insert(&decision.test, decision.clone());
     }
     decisions.into_values().collect()
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::analyse::decide_on_each;
 use super::findings::Gap;
-use super::{Findings, RoundEnding, SuitePlan, store};
+use super::{Findings, RoundEnding, SuitePlan};
 use crate::analysis::{self, Decision, Reason};
 use crate::runner::Runner;
 
@@ -54,6 +54,7 @@ pub fn follow_up(
         }
     }
     runner.select_prerequisites(decisions)?;
+    findings.note_first_plan(last);
 
     tracing::info!("{}: a further round follows, since {}", last.suite, next.cause);
     next.plan.log();
@@ -74,6 +75,7 @@ fn close_gap(runner: &impl Runner, last: &SuitePlan, findings: &mut Findings, en
     let round = |decisions: Vec<Decision>, cause: &str| FollowUp {
         plan: SuitePlan {
             warnings: last.warnings.clone(),
+            shadow: last.shadow.clone(),
             is_follow_up: true,
             ..SuitePlan::new(last.suite.clone(), decisions)
         },
@@ -81,14 +83,14 @@ fn close_gap(runner: &impl Runner, last: &SuitePlan, findings: &mut Findings, en
     };
     match findings.gap.as_ref()? {
         Gap::Untried { example, decisions } => {
-            let mut next = round(decisions.clone(), &format!("{} may now disturb {}", example.writer, example.reader));
+            let mut next = round(decisions.clone(), &example.to_string());
             next.plan.needs_one_process = true;
             Some(next)
         }
         Gap::Unobserved => {
             let options = &runner.setup().options;
             let never_observes_state = options.is_static || options.no_collect;
-            if never_observes_state || ending == RoundEnding::Failed || !last.skips_a_test() {
+            if never_observes_state || ending == RoundEnding::Failed || !last.skips_anything() {
                 return None;
             }
             let cause = "it is not known what the tests that ran leave for the others";
@@ -97,7 +99,7 @@ fn close_gap(runner: &impl Runner, last: &SuitePlan, findings: &mut Findings, en
             Some(round(decisions, cause))
         }
         Gap::Rewritten => {
-            if !last.skips_a_test() {
+            if !last.skips_anything() {
                 return None;
             }
             let decisions = reconsider_skipped(runner, last, &mut findings.warnings);
@@ -113,7 +115,7 @@ fn close_gap(runner: &impl Runner, last: &SuitePlan, findings: &mut Findings, en
 /// The tests that have run stay selected, and [`queue`](super::queue) leaves them out.
 fn reconsider_skipped(runner: &impl Runner, last: &SuitePlan, warnings: &mut Vec<String>) -> Vec<Decision> {
     let mut decisions = last.decisions.clone();
-    let afresh = store::records(runner.setup(), &last.suite).and_then(|records| decide_on_each(runner, &records));
+    let afresh = decide_on_each(runner, &last.suite);
     match afresh {
         Ok(afresh) => {
             let reasons: HashMap<_, _> = afresh.iter().map(|decision| (&decision.test, &decision.reason)).collect();

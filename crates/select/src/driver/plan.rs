@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sievert_model::record::Suite;
 
 use super::Findings;
-use crate::analysis::Decision;
+use crate::analysis::{Decision, Reason};
 use crate::order::{Scale, Urgency};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +21,12 @@ pub struct SuitePlan {
     pub needs_one_process: bool,
     #[serde(default)]
     pub warnings: Vec<String>,
+    /// What selection would have decided, if every test runs in its shadow.
+    #[serde(default)]
+    pub shadow: Option<Vec<Decision>>,
+    /// How long the analysis took.
+    #[serde(default)]
+    pub own_millis: u64,
     /// An earlier round of the same run left a question open, which this one is to answer.
     #[serde(default)]
     pub(super) is_follow_up: bool,
@@ -38,6 +44,8 @@ impl SuitePlan {
             order: Vec::new(),
             needs_one_process: false,
             warnings: Vec::new(),
+            shadow: None,
+            own_millis: 0,
             is_follow_up: false,
             is_estimate: false,
         }
@@ -69,11 +77,19 @@ impl SuitePlan {
 
     /// The decisions to skip a test, without the candidates that are known to hold none.
     pub fn skipped(&self) -> impl Iterator<Item = &Decision> {
-        self.decisions.iter().filter(|decision| decision.is_test && !decision.is_selected())
+        self.decisions.iter().filter(|decision| decision.is_test && decision.reason == Reason::Unaffected)
     }
 
     pub fn skips_a_test(&self) -> bool {
         self.skipped().next().is_some()
+    }
+
+    pub fn skips_a_method(&self) -> bool {
+        self.decisions.iter().any(|decision| decision.skipped_methods.is_some())
+    }
+
+    pub fn skips_anything(&self) -> bool {
+        self.skips_a_test() || self.skips_a_method()
     }
 
     /// A test's name among those of the whole build.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use sievert_model::failure::Failure;
 use sievert_model::record::{Records, Suite};
 use sievert_store::Store;
+use sievert_store::histories::Histories;
 use sievert_store::records::set_aside_if_damaged;
 
 use crate::options::SelectionSetup;
@@ -22,12 +23,16 @@ pub fn forget_all_records(setup: &SelectionSetup) -> Result<()> {
 }
 
 /// Replaces the records of a suite in one transaction.
-pub(super) fn update(setup: &SelectionSetup, suite: &Suite, change: impl FnOnce(Records) -> Records) -> Result<()> {
+pub(super) fn update(
+    setup: &SelectionSetup,
+    suite: &Suite,
+    change: impl FnOnce(Records, &Histories) -> Result<Records>,
+) -> Result<()> {
     with_store(&setup.store_dir, |store| store.update_records(suite, change))
 }
 
 /// A store whose file turns out to be damaged is set aside, so that the next use starts afresh.
-fn with_store<T>(dir: &Path, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+pub(crate) fn with_store<T>(dir: &Path, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
     let result = Store::open(dir).and_then(|mut store| work(&mut store));
     result.map_err(|error| match set_aside_if_damaged(dir, &error) {
         Some(kept) => {

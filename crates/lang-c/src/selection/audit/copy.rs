@@ -215,5 +215,5 @@ fn copy_project(audit: &Audit) -> Result<SelectionSetup> {
         fail_fast: false,
         ..project.options.clone()
     };
-    Ok(SelectionSetup { root, store_dir, options, dry: project.dry })
+    Ok(SelectionSetup { dry: project.dry, ..SelectionSetup::new(root, store_dir, options.for_a_trial()) })
 }

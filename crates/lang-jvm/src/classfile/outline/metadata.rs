@@ -57,6 +57,7 @@ impl ClassOutline {
         let elements = body.u16()?;
         for _ in 0..elements {
             let element = pool.text(body.u16()?)?;
+            self.has_priorities |= element == "priority" && class.as_deref() == Some("org.testng.annotations.Test");
             self.add_element_value(pool, body, &element, depth + 1)?;
         }
         Ok(class)

@@ -27,7 +27,7 @@ impl PreparedRun {
                     step = *next;
                 }
                 // The step is collected once more at the end, which reports the error.
-                Err(_) if step.skipped_classes().is_empty() || interrupt::requested() => return Ok(status),
+                Err(_) if !step.plan.skips_anything() || interrupt::requested() => return Ok(status),
                 Err(error) => {
                     self.announce(&format!("warning: running every test: {error:#}"))?;
                     let full_run = java.command(None, first.offered_classes().unwrap_or_default(), &[], |_| true);

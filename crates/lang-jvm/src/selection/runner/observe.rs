@@ -118,6 +118,7 @@ fn reachable(class_path: &ClassPath, verdicts: &LaunchVerdicts, empty: &[String]
         ended_at: 0,
         dependencies: Vec::new(),
         state: Vec::new(),
+        division: None,
     };
     let mut tests: Vec<_> =
         verdicts.times.iter().map(|(test, millis)| bare(test, verdicts.outcomes[test], *millis)).collect();

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use rayon::prelude::*;
-use sievert_model::record::{Checksum, Dependency, DependencyKind, Fact, Observations};
+use sievert_model::record::{Checksum, Dependency, DependencyKind, EVERY, Fact, Observations};
 use sievert_select::driver;
 use sievert_select::runner::{Runner, Touched};
 
@@ -76,6 +76,8 @@ impl LaunchRunner<'_> {
         match dependency.kind {
             kind if kind.is_about_path() => patterns.ignore_files.is_match(&dependency.name),
             DependencyKind::Variable => patterns.ignore_env.is_match(&dependency.name),
+            DependencyKind::Resource => patterns.ignore_resources.is_match(&dependency.name),
+            DependencyKind::Property => dependency.name != EVERY && patterns.ignore_properties.is_match(&dependency.name),
             _ => false,
         }
     }

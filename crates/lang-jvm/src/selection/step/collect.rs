@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use sievert_select::driver::{self, Findings, RoundEnding};
@@ -34,10 +35,12 @@ impl LaunchStep {
             return findings;
         }
         let recorded = self.with_runner(|runner| {
+            let started = Instant::now();
             let ended = self.read_ended(&launch.offer, ending, trace, &runner.candidates).unwrap_or_else(|error| {
                 EndedLaunch { traces: Vec::new(), verdicts: LaunchVerdicts::unknown(self.plan.selected(), &error) }
             });
             self.count(&ended, &mut findings);
+            findings.own_millis += started.elapsed().as_millis() as u64;
             driver::collect(runner, &self.plan, &ended, &mut findings)?;
             if ending == RoundEnding::Passed && launch.offer.api_since.is_none() {
                 self.check_tests_were_seen(&ended, &mut findings)?;
@@ -52,7 +55,10 @@ impl LaunchStep {
 
     /// Writes the summary, once no other launch is to follow.
     pub(super) fn conclude(&self, findings: &Findings) -> Result<Summary> {
-        let summary = findings.summary(&self.plan);
+        let mut summary = findings.summary(&self.plan);
+        if let Err(error) = self.report_skipped(findings) {
+            summary.warnings.push(format!("the JUnit reports lack the skipped tests{}: {error:#}", self.plan.place()));
+        }
         json_file::write(&self.dir.join(SUMMARY_FILE), &summary)?;
         Ok(summary)
     }
@@ -99,6 +105,7 @@ impl LaunchStep {
         for (test, millis) in &ended.verdicts.times {
             findings.add(TestResult { test: test.clone(), failed: outcomes[test].is_failure(), millis: *millis });
         }
+        findings.own_millis += ended.traces.iter().map(|trace| trace.own_millis).sum::<u64>();
         if ended.traces.iter().any(|trace| trace.failed_fast) {
             findings.left = self.plan.selected().filter(|test| !outcomes.contains_key(*test)).count();
         }

@@ -38,7 +38,8 @@ impl LaunchStep {
     /// The decisions that the same launch would get now, if it asked for no tests in particular.
     pub fn decide_again(&self) -> Result<Vec<Decision>> {
         let mut step = self.clone();
-        step.setup.common.options.all = false;
+        step.setup.common.dry = true;
+        step.setup.common.options = step.setup.common.options.for_asking_why();
         if let Some(launch) = &mut step.launch {
             launch.offer.filters.clear();
             // The last run may have been of a few tests only.

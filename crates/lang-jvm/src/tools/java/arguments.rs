@@ -107,6 +107,7 @@ fn read_console_option(name: &str, value: &str, dir: &Path, scan: &mut Scan, req
         "-p" | "--select-package" => scan.packages.push(format!("{value}.")),
         "-n" | "--include-classname" => scan.included.push(format!("^(?:{value})$")),
         "-N" | "--exclude-classname" => scan.excluded.push(format!("^(?:{value})$")),
+        "--reports-dir" => request.offer.reports = Some(dir.join(value)),
         "--fail-fast" => request.offer.stops_early = true,
         "discover" | "engines" | "-h" | "--help" => request.off = true,
         "-m" | "-i" | "-u" | "-f" | "-d" | "-r" | "--uid" => request.offer.partial = true,

@@ -34,6 +34,7 @@ public final class Agent {
     if (Trace.file() != null) {
       return;
     }
+    long started = System.nanoTime();
     boolean inStep = step != null && new File(step, "agent").isFile();
     boolean collect = true;
     File cache = null;
@@ -51,6 +52,10 @@ public final class Agent {
           Origins.libraryJars.add(field[1]);
         } else if (field[0].equals("skip")) {
           skipped.add(field[1]);
+        } else if (field[0].equals("methods")) {
+          TestMethods.areFollowed = true;
+        } else if (field[0].equals("skip-method")) {
+          TestMethods.skipped.add(field[1]);
         } else if (field[0].equals("next")) {
           Order.add(field[1].split("\t"));
         } else if (field[0].equals("fail-fast")) {
@@ -67,6 +72,8 @@ public final class Agent {
         new Transformer(instrumentation, new ClassCache(cache), collect);
     Api.transformer = transformer;
     transformer.install();
+    // This covers the classes that have been instrumented so far.
+    Trace.ownNanos.set(System.nanoTime() - started);
     final boolean temporary = !inStep;
     Runtime.getRuntime()
         .addShutdownHook(

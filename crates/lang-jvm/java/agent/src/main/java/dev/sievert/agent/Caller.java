@@ -10,8 +10,11 @@ enum Caller {
   FRAMEWORK("framework"),
   /** A class loader is searching its path. */
   LOADER("loader"),
-  /** The JDK or a library reads its configuration, once for all tests. */
+  /** The JDK reads its configuration, once for all tests. */
   SETUP("setup"),
+  /** These libraries read theirs once for all the tests that use them. */
+  LOGGING("logging"),
+  MOCKING("mocking"),
   /** The build tool's runner or another agent is at its own business. */
   TOOL("tool");
 
@@ -68,8 +71,11 @@ enum Caller {
     if (loading) {
       return LOADER;
     }
-    if (settingUp || nearest == Role.SET_UP_ONCE) {
+    if (settingUp) {
       return SETUP;
+    }
+    if (nearest == Role.LOGGING || nearest == Role.MOCKING) {
+      return nearest == Role.LOGGING ? LOGGING : MOCKING;
     }
     return project ? TEST : FRAMEWORK;
   }

@@ -25,6 +25,16 @@ final class Defaults {
     }
   }
 
+  /** The present defaults, or null if nothing has set them yet. */
+  static String ifEverChanged() {
+    return original == null ? null : describe();
+  }
+
+  /** Whether they are other than when {@link #ifEverChanged} gave {@code earlier}. */
+  static boolean differFrom(String earlier) {
+    return original != null && !describe().equals(earlier == null ? original : earlier);
+  }
+
   private static String describe() {
     return Locale.getDefault()
         + " "

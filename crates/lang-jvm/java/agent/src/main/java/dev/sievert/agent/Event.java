@@ -47,6 +47,7 @@ enum Event {
   UNTRACEABLE,
   ADD_TRANSFORMER,
   SHUT_DOWN,
+  USE_SPRING_CONTEXT,
   LISTEN,
   CONNECT,
 
@@ -59,6 +60,11 @@ enum Event {
   WORK,
   REST,
   ARRANGE_CLASSES,
+  METHOD_STARTED,
+  METHOD_FINISHED,
+  /** These two are not dispatched. The hooked method's result becomes this if a skip is due. */
+  ANSWER_TRUE,
+  ANSWER_FALSE,
 
   PLAN,
   ARRANGE_NODES,
@@ -73,6 +79,7 @@ enum Event {
   TESTNG_FINISHED,
   TESTNG_FIND_CLASSES,
   TESTNG_TEST_RAN,
+  TESTNG_METHOD_STARTED,
   TESTNG_WORK,
   TESTNG_REST
 }

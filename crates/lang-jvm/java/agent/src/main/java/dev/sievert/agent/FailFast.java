@@ -57,14 +57,18 @@ final class FailFast {
   /** Whether the JUnit Platform's task for a class could be made to skip it. */
   static boolean leaveOutTask(Object task) {
     try {
-      Object skip =
-          Class.forName(SKIP_RESULT, true, task.getClass().getClassLoader())
-              .getMethod("skip", String.class)
-              .invoke(null, "an earlier class failed, and Sievert was told to fail fast");
+      Object skip = skipResult(task, "an earlier class failed, and Sievert was told to fail fast");
       return set(task.getClass(), "skipResult", task, skip);
     } catch (ReflectiveOperationException inaccessible) {
       return false;
     }
+  }
+
+  /** What has a task of the JUnit Platform skip its node. */
+  static Object skipResult(Object task, String reason) throws ReflectiveOperationException {
+    return Class.forName(SKIP_RESULT, true, task.getClass().getClassLoader())
+        .getMethod("skip", String.class)
+        .invoke(null, reason);
   }
 
   private static boolean set(Class<?> type, String name, Object target, Object value) {

@@ -119,7 +119,7 @@ final class FileAccess {
 
   private static void readEntry(JarURLConnection connection) throws IOException {
     if (connection.getEntryName() != null) {
-      Inputs.note("resource", connection.getEntryName());
+      Inputs.noteResource(connection.getEntryName());
     }
     observe(Event.READ, "read", Transformer.toFile(connection.getJarFileURL()));
   }
@@ -145,6 +145,12 @@ final class FileAccess {
       Trace.write("file", event == Event.OPEN ? "read" : access, path, found, caller.label);
       return;
     }
+    boolean isRead = access.equals("read");
+    if (isRead && Scanners.isClassFile(path) && Scanners.isReading()) {
+      Trace.touch("scanned-file", path, caller);
+      return;
+    }
+    boolean isListed = access.equals("stat") && Scanners.isClassFile(path) && Scanners.isListing();
     FileCall call = new FileCall(caller);
     boolean staysAtLink = event == Event.LOOK_AT_LINK || event == Event.STAT_LINK;
     Walk.Stop end = staysAtLink ? call.reachEntry(path) : call.reach(path);
@@ -153,10 +159,10 @@ final class FileAccess {
       call.finds("list", end);
       call.finds("stat", end);
     } else if (end != null) {
-      call.finds(access, end);
+      call.finds(isListed ? "look" : access, end);
     }
     // A link may yet appear at a path that leads nowhere, and a child process can make it unseen.
-    call.writeFindings(end == null || end.isAbsent() ? null : key);
+    call.writeFindings(end == null || end.isAbsent() || isListed ? null : key);
   }
 
   private static void open(Object operand, int flags) throws IOException {

@@ -32,10 +32,14 @@ final class Hooks {
   Hooks(boolean collect) {
     junit();
     testNg();
+    // A hooked class of a framework is cached under one key, so it has the same hooks in every run.
+    methods();
     if (collect) {
       FileHooks.addTo(this);
       classes();
       surroundings();
+      in("org/springframework/test/context/cache/DefaultCacheAwareContextLoaderDelegate")
+          .exit("loadContext(", Event.USE_SPRING_CONTEXT, RESULT);
     }
   }
 
@@ -158,7 +162,8 @@ final class Hooks {
         .entry("executionSkipped(", Event.NODE_SKIPPED, "1", "0")
         .entry("executionFinished(", Event.NODE_FINISHED, "1", "2");
     in("org/junit/platform/engine/support/hierarchical/NodeTestTask")
-        .around("execute()", Event.NODE_WORK, Event.NODE_REST, ".testDescriptor")
+        .entry("execute()", Event.NODE_WORK, ".testDescriptor", "0")
+        .exit("execute()", Event.NODE_REST, ".testDescriptor")
         .exit("checkWhetherSkipped()V", Event.NODE_CHECKED, ".testDescriptor", "0")
         .entry("requiredSkipResult(", Event.NODE_CHECKED, ".testDescriptor", "0");
     for (String engine :
@@ -187,6 +192,23 @@ final class Hooks {
       in(folder + "TestMethodWorker")
           .around("run()V", Event.TESTNG_WORK, Event.TESTNG_REST, ".m_methodInstances");
     }
+  }
+
+  /** Those of JUnit Jupiter come with the nodes of the JUnit Platform. */
+  private void methods() {
+    String ofMethod = "(Lorg/junit/runners/model/FrameworkMethod;";
+    in("org/junit/runners/BlockJUnit4ClassRunner")
+        .entry("runChild" + ofMethod, Event.METHOD_STARTED, "1", "0")
+        .exit("runChild" + ofMethod, Event.METHOD_FINISHED, "1")
+        .exit("isIgnored" + ofMethod + ")Z", Event.ANSWER_TRUE);
+    for (String folder : new String[] {"org/testng/internal/", "org/testng/internal/invokers/"}) {
+      in(folder + "TestMethodWorker")
+          .around("invokeTestMethods(", Event.TESTNG_METHOD_STARTED, Event.METHOD_FINISHED, "1");
+    }
+    in("org/testng/internal/MethodHelper")
+        .exit(
+            "isEnabled(Ljava/lang/reflect/Method;Lorg/testng/internal/annotations/IAnnotationFinder;)Z",
+            Event.ANSWER_FALSE);
   }
 
   /** The rows of a class of the JDK, by its internal name. */

@@ -51,7 +51,7 @@ final class Inputs {
         noteNames((NullPointerException) first);
         break;
       case RESOURCE:
-        note("resource", (String) first);
+        noteResource((String) first);
         break;
       case BUNDLE:
         note("bundle", first);
@@ -104,6 +104,9 @@ final class Inputs {
       case SHUT_DOWN:
         Trace.boundary("shutdown", "");
         break;
+      case USE_SPRING_CONTEXT:
+        SpringContexts.noteUse(first);
+        break;
       case LISTEN:
         listen(first);
         break;
@@ -116,6 +119,12 @@ final class Inputs {
     if (name instanceof String && !Trace.has(event, (String) name)) {
       Trace.touch(event, (String) name, Caller.find());
     }
+  }
+
+  static void noteResource(String name) {
+    boolean isScanned =
+        Scanners.isClassFile(name) && !Trace.has("resource", name) && Scanners.isReading();
+    note(isScanned ? "scanned-resource" : "resource", name);
   }
 
   /**

@@ -207,7 +207,13 @@ final class Instrumenter extends ClassVisitor {
             Opcodes.INVOKESTATIC, PROBES, initialiserProbe, "(Ljava/lang/String;)V", false);
       }
       for (Hook hook : matching) {
-        if (hook.atReturn == atReturn) {
+        if (hook.atReturn != atReturn) {
+          continue;
+        }
+        if (hook.event == Event.ANSWER_TRUE || hook.event == Event.ANSWER_FALSE) {
+          push(hook.event == Event.ANSWER_TRUE ? 1 : 0);
+          mv.visitMethodInsn(Opcodes.INVOKESTATIC, PROBES, "answer", "(ZZ)Z", false);
+        } else {
           load(hook.operands[0]);
           load(hook.operands.length > 1 ? hook.operands[1] : null);
           push(hook.event.ordinal());

@@ -27,6 +27,7 @@ final class JunitPlatform {
         break;
       case ARRANGE_NODES:
         Order.arrangeNodes(first);
+        JupiterMethods.readConfiguration(first);
         break;
       case NODE_CHECKED:
         leaveOutIfDue(first, second);
@@ -43,15 +44,33 @@ final class JunitPlatform {
       case NODE_FINISHED:
         finish(first, second);
         break;
+      case NODE_WORK:
+        if (JupiterMethods.isMethod(first)) {
+          JupiterMethods.begin(first, second);
+        } else if (isOutermostClass(first)) {
+          Scopes.work(className(first));
+        }
+        break;
       default:
-        if (outermostClass(first) == first) {
-          if (event == Event.NODE_WORK) {
-            Scopes.work(className(first));
-          } else {
-            Scopes.rest(className(first));
-          }
+        if (JupiterMethods.isMethod(first)) {
+          TestMethods.end(first);
+        } else if (isOutermostClass(first)) {
+          Scopes.rest(className(first));
         }
     }
+  }
+
+  /** The test that a node stands for, if it is a running one's outermost class. */
+  static String testOf(Object node) {
+    return running.get(node);
+  }
+
+  static Object parentOf(Object node) throws ReflectiveOperationException {
+    return ((Optional<?>) Reflection.call(node, "getParent")).orElse(null);
+  }
+
+  private static boolean isOutermostClass(Object node) throws ReflectiveOperationException {
+    return !JupiterMethods.isInvocation(node) && outermostClass(node) == node;
   }
 
   /** A class can run in parts: once for each engine, and once for each static nested class. */
@@ -76,6 +95,10 @@ final class JunitPlatform {
   private static void start(Object node, Object launcher) throws ReflectiveOperationException {
     // A worker that waits for one class may take up another of the same launcher.
     if (Scopes.reporter() != null && Scopes.reporter() != launcher) {
+      return;
+    }
+    // A class runs on this thread, so it is no stray. There may be very many such nodes.
+    if (JupiterMethods.isInvocation(node) && Scopes.reporter() != null) {
       return;
     }
     Object owner = outermostClass(node);
@@ -108,9 +131,7 @@ final class JunitPlatform {
 
   private static Object outermostClass(Object node) throws ReflectiveOperationException {
     Object outermost = null;
-    for (Object at = node;
-        at != null;
-        at = ((Optional<?>) Reflection.call(at, "getParent")).orElse(null)) {
+    for (Object at = node; at != null; at = parentOf(at)) {
       outermost = className(at) == null ? outermost : at;
     }
     return outermost;

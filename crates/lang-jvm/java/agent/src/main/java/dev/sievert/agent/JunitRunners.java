@@ -61,11 +61,36 @@ final class JunitRunners {
       case ARRANGE_CLASSES:
         Order.arrangeClasses((List<?>) first);
         break;
+      case METHOD_STARTED:
+        startMethod(first, second);
+        break;
+      case METHOD_FINISHED:
+        TestMethods.end(first);
+        break;
       case WORK:
         Scopes.work(nameOf(first));
         break;
       default:
         Scopes.rest(nameOf(first));
+    }
+  }
+
+  /**
+   * Only JUnit's plain runner is followed. Another may hand its methods the same parameters, or
+   * judge them together, as Mockito's does.
+   */
+  private static void startMethod(Object method, Object runner)
+      throws ReflectiveOperationException {
+    String kind = runner.getClass().getName();
+    boolean isPlain =
+        kind.equals("org.junit.runners.BlockJUnit4ClassRunner")
+            || kind.equals("org.junit.runners.JUnit4");
+    if (!isPlain || !TestMethods.mayBegin()) {
+      return;
+    }
+    String test = (String) Reflection.call(Reflection.call(runner, "getTestClass"), "getName");
+    if (test.equals(Scopes.test())) {
+      TestMethods.begin(method, test, test + "#" + Reflection.call(method, "getName"));
     }
   }
 

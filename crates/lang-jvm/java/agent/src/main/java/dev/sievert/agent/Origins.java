@@ -15,13 +15,14 @@ final class Origins {
     AGENT,
     TOOL,
     JDK,
-    /** A library that reads its configuration once for all tests. */
-    SET_UP_ONCE,
+    /** These libraries read their configuration once. The binary has the same lists of them. */
+    LOGGING,
+    MOCKING,
     FRAMEWORK,
     /** With the libraries that get probes. */
     PROJECT;
 
-    /** Whether all tests depend on its jar as a whole, so that it needs no probes. */
+    /** Whether its jar counts as a whole, so that it needs no probes. */
     boolean isInfrastructure() {
       return this != JDK && this != PROJECT;
     }
@@ -44,15 +45,14 @@ final class Origins {
   private static final String[] FRAMEWORKS = {
     "org.junit.", "junit.", "org.opentest4j.", "org.testng.", "com.beust.jcommander."
   };
-  private static final String[] SET_UP_ONCE = {
+  private static final String[] LOGGING = {
     "org.slf4j.",
     "ch.qos.logback.",
     "org.apache.logging.",
     "org.apache.log4j.",
-    "org.apache.commons.logging.",
-    "org.mockito.",
-    "net.bytebuddy."
+    "org.apache.commons.logging."
   };
+  private static final String[] MOCKING = {"org.mockito.", "net.bytebuddy."};
 
   /** Sievert's API, and what the JDK generates in the project's loaders. */
   private static final String[] UNTRACED = {
@@ -146,7 +146,9 @@ final class Origins {
       return Role.TOOL;
     } else if (Caller.startsWithAny(className, FRAMEWORKS)) {
       return Role.FRAMEWORK;
+    } else if (Caller.startsWithAny(className, LOGGING)) {
+      return Role.LOGGING;
     }
-    return Caller.startsWithAny(className, SET_UP_ONCE) ? Role.SET_UP_ONCE : Role.PROJECT;
+    return Caller.startsWithAny(className, MOCKING) ? Role.MOCKING : Role.PROJECT;
   }
 }

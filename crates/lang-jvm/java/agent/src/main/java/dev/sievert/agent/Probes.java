@@ -27,6 +27,11 @@ public final class Probes {
     Trace.boundary("ready", className);
   }
 
+  /** A framework has worked out whether to leave out a test method. It does so on {@code skip}. */
+  public static boolean answer(boolean own, boolean skip) {
+    return TestMethods.takeSkip() ? skip : own;
+  }
+
   /** A hook in the JDK or in a test framework was reached. */
   public static void event(Object first, Object second, int event) {
     Dispatch.dispatch(event, first, second);

@@ -7,6 +7,7 @@ final class Scopes {
   private static final AtomicInteger working = new AtomicInteger();
   private static final AtomicInteger running = new AtomicInteger();
   private static final ThreadLocal<Object> reporter = new ThreadLocal<>();
+  private static final ThreadLocal<String> current = new ThreadLocal<>();
 
   private Scopes() {}
 
@@ -26,9 +27,15 @@ final class Scopes {
     return reporter.get();
   }
 
+  /** The class that this thread is running, or null. */
+  static String test() {
+    return current.get();
+  }
+
   static void begin(String test, Object reportedBy) {
     running.incrementAndGet();
     reporter.set(reportedBy);
+    current.set(test);
     Trace.boundary("begin", test);
     Defaults.check();
     Trace.flush();
@@ -40,6 +47,7 @@ final class Scopes {
     Trace.boundary("end", test);
     Trace.flush();
     reporter.remove();
+    current.remove();
     running.decrementAndGet();
   }
 

@@ -45,6 +45,10 @@ final class TestNg {
       throws ReflectiveOperationException {
     if (event == Event.TESTNG_TEST_RAN) {
       contexts.add(subject);
+    } else if (event == Event.TESTNG_METHOD_STARTED) {
+      if (TestMethods.mayBegin()) {
+        TestMethods.begin(subject, classOf(subject), nameOf(subject));
+      }
     } else if (event == Event.TESTNG_FIND_CLASSES) {
       leaveOutSkipped((List<?>) subject, runner);
     } else {
@@ -142,6 +146,9 @@ final class TestNg {
     Set<String> failed = failedClasses();
     Set<String> passedOver = new TreeSet<>();
     for (Object context : contexts) {
+      for (Object result : resultsOf(context, "getFailedTests")) {
+        Trace.write("method-fail", classOf(result), nameOf(Reflection.call(result, "getMethod")));
+      }
       for (Object method :
           (Object[]) Reflection.get(context, "getAllTestMethods", "[Lorg.testng.ITestNGMethod;")) {
         ran.add(classOf(method));
@@ -168,12 +175,19 @@ final class TestNg {
 
   private static void addClasses(Object context, String results, Set<String> classes)
       throws ReflectiveOperationException {
-    for (Object result :
-        (Collection<?>)
-            Reflection.call(
-                Reflection.get(context, results, "org.testng.IResultMap"), "getAllResults")) {
+    for (Object result : resultsOf(context, results)) {
       classes.add(classOf(result));
     }
+  }
+
+  private static Collection<?> resultsOf(Object context, String results)
+      throws ReflectiveOperationException {
+    return (Collection<?>)
+        Reflection.call(Reflection.get(context, results, "org.testng.IResultMap"), "getAllResults");
+  }
+
+  private static String nameOf(Object method) throws ReflectiveOperationException {
+    return classOf(method) + "#" + Reflection.call(method, "getMethodName");
   }
 
   private static String classOf(Object methodOrResult) throws ReflectiveOperationException {

@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * The trace: one line of tab-separated fields for each event, read by src/jvm/trace.rs.
@@ -37,6 +38,9 @@ final class Trace {
    * A thread that was outside the project's code, and cannot have entered it: no probe has fired.
    */
   static volatile Thread idleThread;
+
+  /** The time that starting the agent and instrumenting classes have taken. */
+  static final AtomicLong ownNanos = new AtomicLong();
 
   private static boolean hasUnprobed;
 
@@ -132,13 +136,24 @@ final class Trace {
   }
 
   /** Ends the segment. */
+  static synchronized void boundary(String event, String name) {
+    endSegment();
+    write(event, name, thread(), millis());
+  }
+
+  /** Ends the segment, for a method of a test. */
+  static synchronized void boundary(String event, String test, String method) {
+    endSegment();
+    write(event, test, method, thread(), millis());
+  }
+
   @SuppressWarnings("deprecation") // Thread.threadId came with Java 19.
-  static void boundary(String event, String name) {
-    String thread = Long.toString(Thread.currentThread().getId());
-    synchronized (Trace.class) {
-      endSegment();
-      write(event, name, thread, Long.toString(System.nanoTime() / 1_000_000));
-    }
+  private static String thread() {
+    return Long.toString(Thread.currentThread().getId());
+  }
+
+  private static String millis() {
+    return Long.toString(System.nanoTime() / 1_000_000);
   }
 
   private static void endSegment() {
@@ -214,6 +229,7 @@ final class Trace {
 
   static synchronized void close() {
     endSegment();
+    write("cost", Long.toString(ownNanos.get() / 1_000_000));
     write("exit");
     flush();
     out = null;

@@ -107,6 +107,7 @@ final class Transformer implements ClassFileTransformer {
       return null;
     }
     boolean muted = Dispatch.mute(true);
+    long started = System.nanoTime();
     try {
       byte[] transformed =
           isJdkLoader(loader)
@@ -118,6 +119,7 @@ final class Transformer implements ClassFileTransformer {
       Trace.fault = fault;
       return null;
     } finally {
+      Trace.ownNanos.addAndGet(System.nanoTime() - started);
       Dispatch.mute(muted);
     }
   }

@@ -110,7 +110,8 @@ public final class Step {
       return answer.isEmpty() ? null : of(binary, answer);
     } catch (IOException e) {
       Binary.warn("nothing was recorded: " + e.getMessage());
-      if (skipped.isEmpty() || isDry() || !passed) {
+      boolean ranAll = skipped.isEmpty() && !orders.contains("skip-methods");
+      if (ranAll || isDry() || !passed) {
         return null;
       }
       Binary.warn("running every test, since those that ran may disturb the others");

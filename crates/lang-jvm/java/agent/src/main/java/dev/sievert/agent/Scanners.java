@@ -1,0 +1,46 @@
+package dev.sievert.agent;
+
+/** The libraries that search class files, and how little of each file they are known to take. */
+final class Scanners {
+  /** These ask for a class file's attributes only to learn that it is no folder. */
+  private static final String[] LISTERS = {
+    "org.springframework.core.io.support.PathMatchingResourcePatternResolver",
+    "org.junit.platform.commons.support.scanning.",
+    "org.junit.platform.commons.util.ClasspathScanner",
+    "org.junit.platform.commons.util.DefaultClasspathScanner",
+    "io.cucumber.core.resource."
+  };
+
+  /** Spring reads a class's declarations, and passes over its code and debug information. */
+  private static final String[] READERS = {"org.springframework.core.type.classreading."};
+
+  /** These open the file for it. */
+  private static final String[] OPENERS = {"org.springframework.core.io."};
+
+  private Scanners() {}
+
+  static boolean isClassFile(String name) {
+    return name.endsWith(".class");
+  }
+
+  /** Whether the present call on a class file is a lister's. */
+  static boolean isListing() {
+    return Caller.startsWithAny(nearestCaller(new String[0]), LISTERS);
+  }
+
+  /** Whether the class file that is being opened goes to a reader of declarations. */
+  static boolean isReading() {
+    return Caller.startsWithAny(nearestCaller(OPENERS), READERS);
+  }
+
+  @DontInline
+  private static String nearestCaller(String[] passedOver) {
+    for (StackTraceElement frame : new Throwable().getStackTrace()) {
+      String name = frame.getClassName();
+      if (Origins.of(name) != Origins.Role.JDK && !Caller.startsWithAny(name, passedOver)) {
+        return name;
+      }
+    }
+    return "";
+  }
+}
