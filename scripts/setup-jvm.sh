@@ -4,7 +4,7 @@ set -eu
 
 tools=$HOME/.cache/sievert-tools
 
-# Debian has neither a current Gradle nor the oldest and newest JDKs that the agent supports.
+# Debian lacks a current Gradle, the oldest and newest JDKs that the agent supports, and actionlint.
 from_conda_forge() {
     [ ! -x "$tools/$1/bin/$2" ] || return 0
     conda=$(command -v micromamba || command -v mamba || command -v conda) || {
@@ -19,6 +19,7 @@ if [ "${1:-}" != demo ]; then
     from_conda_forge gradle gradle gradle=9
     from_conda_forge jdk8 java openjdk=8
     from_conda_forge jdk25 java openjdk=25
+    from_conda_forge actionlint actionlint actionlint
 fi
 
 packages=

@@ -41,6 +41,7 @@ install_test_packages() {
   packages+=(catch2 doctest-dev libboost-test-dev libcmocka-dev check libcriterion-dev libglib2.0-dev pkgconf)
   packages+=(libxml2-utils cmark-gfm python3-jsonschema python3-venv fonts-dejavu-core)
   packages+=(fp-compiler slurmctld slurmd slurm-client munge iproute2)
+  packages+=(nginx-light python3-yaml)
   command -v go >/dev/null || packages+=(golang-go)
   command -v chromium chromium-browser google-chrome >/dev/null || packages+=(chromium)
   command -v firefox-esr firefox >/dev/null || packages+=(firefox-esr)

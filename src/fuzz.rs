@@ -7,6 +7,7 @@ use sievert_fuzz::{damage, damage_file};
 
 use sievert_cluster::{merge, shards};
 use sievert_lang_jvm::trace::{JvmTrace, TraceReading};
+use sievert_model::merging;
 use sievert_model::options::{Options, Recipe};
 use sievert_model::shard::Shard;
 use sievert_project::cases_file;
@@ -55,7 +56,7 @@ fn the_parts_of_a_run() {
     damage_file(&part, || {
         let Ok((mut session, parts)) = shards::read(&part) else { return false };
         if merge::difference((&session, &parts), (&sound.0, &sound.1)).is_none() {
-            merge::adopt(&mut session, &sound.0);
+            merging::adopt(&mut session, &sound.0);
         }
         let formats = <Format as clap::ValueEnum>::value_variants();
         formats.iter().all(|format| Report::new(&session).write(*format, &mut Vec::new()).is_ok())

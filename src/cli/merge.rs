@@ -8,6 +8,7 @@ use anyhow::Result;
 use sievert_cluster::{merge, shards};
 use sievert_model::failure::Failure;
 use sievert_model::glob;
+use sievert_model::merging;
 use sievert_model::session::Session;
 use sievert_model::shard::Parts;
 use sievert_project::snapshot::{self, Snapshot};
@@ -57,7 +58,7 @@ fn merge_files(open: &OpenSession, files: &[PathBuf]) -> Result<(Session, Parts)
         if let Some(difference) = merge::difference((merged, held), (&part, &parts)) {
             return Err(foreign_part(path, difference).into());
         }
-        merge::adopt(merged, &part);
+        merging::adopt(merged, &part);
         held.held.extend(parts.held);
     }
     Ok(so_far.expect("clap requires a file"))

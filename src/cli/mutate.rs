@@ -12,6 +12,7 @@ use sievert_model::failure::{Failure, FailureKind};
 use sievert_model::options::{Options, Recipe, Spread, Subject};
 use sievert_model::session::Session;
 use sievert_model::shard::{MOST_SHARDS, Shard};
+use sievert_model::share::ShareOptions;
 use sievert_mutate::campaign::{Conclusion, Goal};
 use sievert_project::settings::Settings;
 use sievert_project::workspace::Workspace;
@@ -110,6 +111,7 @@ fn adopt_flags(open: &mut OpenSession, flags: &Options) -> Result<Options> {
     }
     // These are about this run alone.
     open.session.state.latest.spread = Spread::default();
+    open.session.state.latest.sharing = ShareOptions::default();
     open.session.state.latest.execution.budget = None;
     Ok(options)
 }

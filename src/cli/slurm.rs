@@ -8,10 +8,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use sievert_cluster::slurm::{self, Array, Exchange};
 use sievert_cluster::{merge, shards};
+use sievert_model::event::Event;
 use sievert_model::failure::{Failure, FailureKind};
+use sievert_model::merging;
 use sievert_model::options::{Options, Spread};
 use sievert_model::session::Session;
 use sievert_model::shard::Shard;
+use sievert_model::share::ShareOptions;
 use sievert_mutate::campaign::{self, Campaign};
 use sievert_project::settings::Settings;
 use sievert_store::archive::Archive;
@@ -33,6 +36,10 @@ pub fn submit(mut campaign: Campaign, session: &mut Session, tasks: u32) -> Resu
     slurm::check()?;
     let checksums = campaign.prepare(session)?;
     let Campaign { root, store, options, events, .. } = campaign;
+    if options.sharing.share_write {
+        let warning = "--slurm adds no verdicts to the share; once it has ended, run `sievert mutate --share-write`";
+        events(Event::Warning(warning.into()));
+    }
 
     // A test that one part finds flaky revives the mutants that it killed in others, and they need another round.
     let mut pending = campaign::pending(session, options);
@@ -74,7 +81,7 @@ fn order_for(pending: &[usize], session: &Session, options: &Options) -> Session
     for &number in pending {
         order.entries[number].active = true;
     }
-    order.state.defaults = Options { spread: Spread::default(), ..options.clone() };
+    order.state.defaults = Options { spread: Spread::default(), sharing: ShareOptions::default(), ..options.clone() };
     order.state.defaults.subject.skip_test.extend(session.set_aside().map(globset::escape));
     order
 }
@@ -103,7 +110,7 @@ fn adopt_part(session: &mut Session, path: &Path, checksums: &BTreeMap<String, u
     if !merge::has_same_cases(session, &part) {
         return Err(Failure::usage("the cases have changed during the run").help("run the command again").into());
     }
-    merge::adopt(session, &part);
+    merging::adopt(session, &part);
     Ok(())
 }
 

@@ -25,7 +25,7 @@ use sievert_report::html;
 use sievert_sys::interrupt;
 
 /// Each comes after those that it imports.
-const MODULES: [&str; 17] = [
+const MODULES: [&str; 18] = [
     include_str!("page/server.js"),
     include_str!("page/drafts.js"),
     include_str!("page/status.js"),
@@ -40,6 +40,7 @@ const MODULES: [&str; 17] = [
     include_str!("page/cases.js"),
     include_str!("page/mutant-actions.js"),
     include_str!("page/generate.js"),
+    include_str!("page/savings.js"),
     include_str!("page/selection.js"),
     include_str!("page/run.js"),
     include_str!("page/ui.js"),

@@ -14,7 +14,10 @@ use sievert_model::shard::{MOST_SHARDS, Parts, Shard};
 use sievert_store::archive::Archive;
 
 /// These may differ from machine to machine, since no verdict depends on them.
-const LOCAL_SETTINGS: [&str; 12] = [
+const LOCAL_SETTINGS: [&str; 15] = [
+    "share",
+    "share-write",
+    "share-timeout",
     "shard",
     "export",
     "slurm",

@@ -13,7 +13,8 @@ use super::launch::Offer;
 const SHARED_CONFIGURATION: &[&str] =
     &["BeforeSuite", "AfterSuite", "BeforeTest", "AfterTest", "BeforeGroups", "AfterGroups", "Listeners"];
 /// These say in which order the methods of a class run.
-const ORDERS: &[&str] = &["org.junit.FixMethodOrder", "org.junit.jupiter.api.Order", "org.junit.jupiter.api.TestMethodOrder"];
+const ORDERS: &[&str] =
+    &["org.junit.FixMethodOrder", "org.junit.jupiter.api.Order", "org.junit.jupiter.api.TestMethodOrder"];
 const TESTNG: &str = "org.testng.annotations.";
 
 /// Each test, with the offered classes that belong to it: itself and those nested in it.

@@ -21,7 +21,7 @@ use super::classfile::outline::ClassOutline;
 use super::classpath::{ClassPath, ClassPathPlace};
 use super::files::{FileAccess, Files, Finding};
 use super::libraries;
-use super::statics::Statics;
+use super::statics::{Holder, Statics};
 use super::trace::{CallerKind, JvmTrace, LoadedClass, Touch};
 use super::writers::Conduct;
 
@@ -44,8 +44,9 @@ pub struct TouchEffect {
 /// Something that outlives a test, and so can pass from one to another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum SharedState {
-    /// All the static fields of a class: one may be a view of another.
-    Statics(String),
+    Statics(Holder),
+    /// The test may have changed an object from these fields, if it has read them too.
+    Given(Holder),
     /// Something in the JDK, such as a cache or a default.
     Global(String),
     /// A file, a property or an object. A test that makes its own takes none from another.
@@ -54,8 +55,8 @@ pub enum SharedState {
     Met(String),
     /// The fields of a mutable object, by the name under which it is handed on. It counts for those who took it.
     Fields(String),
-    /// The test made text of an object in a static field of this class. That changes it if it also has [`Self::Printer`].
-    Printed(String),
+    /// The test made text of an object in one of these fields. That changes it if it also has [`Self::Printer`].
+    Printed(Holder),
     /// The test ran a `toString` that may change its object.
     Printer,
     /// Something that lasts only as long as one test class, and so passes only between its methods.
@@ -70,11 +71,14 @@ impl SharedState {
     /// Its name in records. `None` for one that only serves to work out others.
     pub fn name(&self) -> Option<String> {
         match self {
-            Self::Statics(class) => Some(format!("the static fields of {class}")),
+            Self::Statics(Holder { class, thread_local: None }) => Some(format!("the static fields of {class}")),
+            Self::Statics(Holder { class, thread_local: Some(field) }) => {
+                Some(format!("the thread-local field {field} of {class}"))
+            }
             Self::Global(name) | Self::Handed(name) => Some(name.clone()),
             Self::Fields(instance) => Some(format!("the fields of {instance}")),
             Self::OfClass(name) => Some((*name).to_owned()),
-            Self::Met(_) | Self::Printed(_) | Self::Printer | Self::Caches | Self::Lent => None,
+            Self::Given(_) | Self::Met(_) | Self::Printed(_) | Self::Printer | Self::Caches | Self::Lent => None,
         }
     }
 }
@@ -222,7 +226,9 @@ impl<'a> Interpreter<'a> {
             Touch::Library(class, jar) if self.files.class_path.has_root(&real(jar)) => {
                 effect.add(DependencyKind::Library, class);
             }
-            Touch::Library(_, jar) => effect.dependencies.extend(self.files.dependencies(&Finding::loaded(jar.clone()))),
+            Touch::Library(_, jar) => {
+                effect.dependencies.extend(self.files.dependencies(&Finding::loaded(jar.clone())))
+            }
             Touch::Scanned(file) => self.scanned_file(file, effect),
             Touch::SpringContext(name) => {
                 effect.writes(SharedState::Global(format!("the Spring context {name}")));

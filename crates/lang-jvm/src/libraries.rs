@@ -19,7 +19,13 @@ static LIBRARIES: [Library; 2] = [
     Library {
         name: "the logging library",
         label: "logging",
-        packages: &["org.slf4j.", "ch.qos.logback.", "org.apache.logging.", "org.apache.log4j.", "org.apache.commons.logging."],
+        packages: &[
+            "org.slf4j.",
+            "ch.qos.logback.",
+            "org.apache.logging.",
+            "org.apache.log4j.",
+            "org.apache.commons.logging.",
+        ],
         bridged: &["java.util.logging.", "java.lang.System$Logger"],
         may_serve_framework: true,
     },

@@ -13,6 +13,8 @@ pub const LOADING_METHOD: &str = "loadContext(";
 const CACHE_KEEPERS: &[&str] = &[
     "com.fasterxml.",
     "com.jayway.jsonpath.",
+    // Its thread wakes up during any test.
+    "com.mysql.cj.jdbc.AbandonedConnectionCleanupThread",
     "com.zaxxer.hikari.",
     "io.micrometer.",
     "jakarta.",
@@ -58,6 +60,7 @@ pub fn is_in_cache_keeper(class: &str) -> bool {
 /// Whether the class's static methods fill caches at most, even for the project's own code.
 pub fn has_only_helpers(class: &str) -> bool {
     let package = class.rsplit_once('.').map_or("", |(package, _)| package);
-    let is_of_helpers = ["org.springframework.util", "org.springframework.beans", "org.springframework.core.annotation"];
+    let is_of_helpers =
+        ["org.springframework.util", "org.springframework.beans", "org.springframework.core.annotation"];
     is_of_helpers.contains(&package) && class.ends_with("Utils")
 }

@@ -42,10 +42,29 @@ impl ObjectReach {
     }
 }
 
+/// Static fields that count as one state.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Holder {
+    pub class: String,
+    /// A thread-local field makes its own objects, so it counts by itself. The others of a class count together,
+    /// since one may be a view of another.
+    pub thread_local: Option<String>,
+}
+
+impl Holder {
+    pub fn of_class(class: &str) -> Self {
+        Self { class: class.to_owned(), thread_local: None }
+    }
+
+    pub fn of_field(class: &str, field: &FieldOutline, reach: Option<ObjectReach>) -> Self {
+        let thread_local = (reach == Some(ObjectReach::PerThread)).then(|| field.name.clone());
+        Self { class: class.to_owned(), thread_local }
+    }
+}
+
 /// A static field through which an object can be changed.
 pub struct MutableField {
-    /// The class that declares it.
-    pub class: String,
+    pub holder: Holder,
     pub reach: ObjectReach,
 }
 
@@ -73,7 +92,7 @@ impl<'a> Statics<'a> {
         for class in self.class_path.hierarchy(&name.owner)? {
             for field in class.fields.iter().filter(|field| field.name == name.name && field.access & STATIC != 0) {
                 if let Some(reach) = self.reach(field)? {
-                    mutable.push(MutableField { class: class.name.clone(), reach });
+                    mutable.push(MutableField { holder: Holder::of_field(&class.name, field, Some(reach)), reach });
                 }
             }
         }

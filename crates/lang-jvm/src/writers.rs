@@ -18,19 +18,21 @@ use super::classfile::descriptor::name_in_key;
 use super::classfile::flow::ValueSource;
 use super::classfile::outline::{ClassOutline, FieldAccess, MemberName, Method, Reference};
 use super::classfile::{PRIVATE, STATIC};
-use super::statics::{ObjectReach, Statics};
+use super::statics::{Holder, ObjectReach, Statics};
 
 const TO_STRING: &str = "toString()Ljava/lang/String;";
 
-/// What a method does to objects in static fields. Each set names the classes that declare those fields.
+/// What a method does to objects in static fields. Each set names those fields.
 #[derive(Debug, Default)]
 pub struct Conduct {
     /// The method may change their objects.
-    pub changes: BTreeSet<String>,
+    pub changes: BTreeSet<Holder>,
+    /// It may change their objects if a getter that it calls returns one, which only a test that runs the getter sees.
+    pub changes_if_given: BTreeSet<Holder>,
     /// It turns their objects into text, which changes one only if some `toString` does.
-    pub prints: BTreeSet<String>,
+    pub prints: BTreeSet<Holder>,
     /// It returns their objects, for which its callers then answer.
-    pub returns: BTreeSet<String>,
+    pub returns: BTreeSet<Holder>,
     /// It is a `toString` that may change its object, as one does that keeps its text.
     pub prints_and_changes: bool,
 }
@@ -99,8 +101,7 @@ struct Hold<'a> {
     holder: RanMethod<'a>,
     /// The field itself, or a getter that returns its object.
     source: ValueSource,
-    /// The class that declares the field.
-    owner: String,
+    owner: Holder,
     reach: ObjectReach,
 }
 
@@ -109,12 +110,12 @@ struct CallSite<'a> {
     callee: &'a MemberName,
 }
 
-/// A getter returns an object from a static field of the class `owner`.
+/// A getter returns an object from a static field.
 #[derive(PartialEq, Eq, Hash)]
 struct Return<'a> {
     class: &'a str,
     key: &'a str,
-    owner: String,
+    owner: Holder,
     reach: ObjectReach,
 }
 
@@ -155,10 +156,11 @@ impl<'a> Search<'a> {
         }
         for mutable in fields {
             // A class that fills its own fields while it is initialised does so for every test alike.
-            let is_own_initialiser = mutable.class == holder.class.name && holder.method.key.starts_with("<clinit>");
+            let is_own_initialiser =
+                mutable.holder.class == holder.class.name && holder.method.key.starts_with("<clinit>");
             if !is_own_initialiser {
                 let source = ValueSource::Static(field.clone());
-                self.pending.push(Hold { holder, source, owner: mutable.class, reach: mutable.reach });
+                self.pending.push(Hold { holder, source, owner: mutable.holder, reach: mutable.reach });
             }
         }
     }
@@ -169,11 +171,14 @@ impl<'a> Search<'a> {
         let fate = self.tracker.fate_of_source(holder, &source, reach);
         let escapes = fate.returned.is_some() && !self.program.knows_all_callers(holder.method);
         let conduct = self.conduct_of(holder);
-        if fate.printed {
+        // What a thread-local field holds was made by a test, and is followed as an instance that is handed on.
+        if fate.printed && owner.thread_local.is_none() {
             conduct.prints.insert(owner.clone());
         }
         if fate.changed || escapes {
-            conduct.changes.insert(owner);
+            let is_given = matches!(source, ValueSource::Call(_));
+            let changes = if is_given { &mut conduct.changes_if_given } else { &mut conduct.changes };
+            changes.insert(owner);
         } else if let Some(reach) = fate.returned {
             conduct.returns.insert(owner.clone());
             self.add_caller_holds(holder, &owner, reach);
@@ -181,9 +186,9 @@ impl<'a> Search<'a> {
     }
 
     /// Each caller of a getter gets hold of the object that it returns.
-    fn add_caller_holds(&mut self, getter: RanMethod<'a>, owner: &str, reach: ObjectReach) {
+    fn add_caller_holds(&mut self, getter: RanMethod<'a>, owner: &Holder, reach: ObjectReach) {
         let key = getter.method.key.as_str();
-        if !self.followed_returns.insert(Return { class: &getter.class.name, key, owner: owner.into(), reach }) {
+        if !self.followed_returns.insert(Return { class: &getter.class.name, key, owner: owner.clone(), reach }) {
             return;
         }
         let Some(calls) = self.calls.get(name_in_key(key)) else { return };
@@ -195,7 +200,7 @@ impl<'a> Search<'a> {
             let Ok(hierarchy) = self.program.statics.class_path.hierarchy(&callee.owner) else { continue };
             if hierarchy.iter().any(|class| class.name == getter.class.name) {
                 let source = ValueSource::Call(callee.clone());
-                self.pending.push(Hold { holder: caller, source, owner: owner.into(), reach });
+                self.pending.push(Hold { holder: caller, source, owner: owner.clone(), reach });
             }
         }
     }

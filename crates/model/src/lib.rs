@@ -13,6 +13,7 @@ pub mod junit;
 pub mod kill_sets;
 pub mod layers;
 pub mod matrix;
+pub mod merging;
 pub mod methods;
 pub mod mutant;
 pub mod options;

@@ -10,6 +10,7 @@ use crate::budget::Budget;
 use crate::failure::Failure;
 use crate::merge_by_fields;
 use crate::shard::Shard;
+use crate::share::ShareOptions;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 pub struct Options {
@@ -25,8 +26,11 @@ pub struct Options {
     #[command(flatten)]
     #[serde(flatten)]
     pub spread: Spread,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub sharing: ShareOptions,
 }
-merge_by_fields!(Options: subject, recipe, execution, spread);
+merge_by_fields!(Options: subject, recipe, execution, spread, sharing);
 
 /// What is built and how it is tested.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]

@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
+use crate::layers::{Lists, Merge};
+use crate::merge_by_fields;
 
 const HEADING: &str = "Sharing";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -24,20 +26,21 @@ pub struct ShareOptions {
     pub share_timeout: Option<f64>,
 }
 
+merge_by_fields!(ShareOptions: share, share_write, share_timeout);
+
 impl ShareOptions {
     /// The flags win over the settings.
-    pub fn with_flags(self, flags: Self) -> Self {
-        Self {
-            share: flags.share.or(self.share),
-            share_write: self.share_write || flags.share_write,
-            share_timeout: flags.share_timeout.or(self.share_timeout),
-        }
+    pub fn with_flags(mut self, flags: &Self) -> Self {
+        self.merge(flags, Lists::Replace);
+        self
     }
 
     pub fn timeout(&self) -> Result<Duration, Failure> {
         match self.share_timeout {
             None => Ok(DEFAULT_TIMEOUT),
-            Some(seconds) if (0.001..=LONGEST_TIMEOUT_SECONDS).contains(&seconds) => Ok(Duration::from_secs_f64(seconds)),
+            Some(seconds) if (0.001..=LONGEST_TIMEOUT_SECONDS).contains(&seconds) => {
+                Ok(Duration::from_secs_f64(seconds))
+            }
             Some(seconds) => Err(Failure::usage(format!("--share-timeout cannot be {seconds}"))
                 .help(format!("give a number of seconds above 0, and up to {LONGEST_TIMEOUT_SECONDS}"))),
         }

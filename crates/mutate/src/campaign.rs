@@ -16,10 +16,13 @@ use sievert_model::event::{Event, Events};
 use sievert_model::mutant::MutantId;
 use sievert_model::options::{EngineChoice, Execution, Options, Technique};
 use sievert_model::session::{RULES, Runs, Session};
+use sievert_model::test::Test;
 use sievert_model::wording::counted;
 use sievert_project::scope::Scope;
 use sievert_project::workspace::{Shortcuts, Workspace, is_projects_failure};
+use sievert_share::Share;
 use sievert_store::Store;
+use sievert_sys::interrupt;
 
 pub use self::checks::check_tests_remain;
 use self::checks::{check_options, check_tests_exist};
@@ -29,7 +32,7 @@ use crate::crew::Job;
 use crate::language::Languages;
 use crate::ledger::Ledger;
 use crate::original::Original;
-use crate::{cases, execute, generate};
+use crate::{cases, execute, generate, sharing};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Goal {
@@ -74,6 +77,7 @@ impl<'a> Campaign<'a> {
     fn original_with(&self, shortcuts: Shortcuts, session: &mut Session) -> Result<Original<'a>> {
         let Self { root, languages, options, jobs, events, .. } = *self;
         check_options(options, root)?;
+        Share::open(&options.sharing, root)?;
         let mut workspace = Workspace::open(root, self.store.dir(), options, languages.profiles(), jobs)?;
         for recipe in generate::recipes(session, options).iter().chain([&options.recipe]) {
             languages.read_recipe(recipe)?;
@@ -115,6 +119,7 @@ impl<'a> Campaign<'a> {
     /// The same, for a run that others will do. Returns the checksums of the project's files.
     pub fn prepare(&mut self, session: &mut Session) -> Result<BTreeMap<String, u64>> {
         let original = self.original(session)?;
+        self.borrow_verdicts(&original, session)?;
         self.begin_run(session);
         self.find_mutants(&original, session)?;
         check_tests_exist(session, self.options)?;
@@ -167,6 +172,7 @@ impl<'a> Campaign<'a> {
     }
 
     fn pursue_on(&mut self, original: &Original, mut session: Session, aim: &Aim) -> Result<Conclusion> {
+        self.borrow_verdicts(original, &mut session)?;
         let tests = enrol(&mut session, original)?;
         check_tests_exist(&session, self.options)?;
         self.begin_run(&mut session);
@@ -216,7 +222,29 @@ impl<'a> Campaign<'a> {
             self.store.save(&session, false)?;
         }
         check_tests_remain(&session)?;
+        if aim.goal == Goal::Run {
+            self.lend_verdicts(original, &session, &tests)?;
+        }
         Ok(Conclusion { session, estimate, files: original.workspace.all_checksums.clone() })
+    }
+
+    fn borrow_verdicts(&self, original: &Original, session: &mut Session) -> Result<()> {
+        if let Some(share) = Share::open(&self.options.sharing, self.root)? {
+            sharing::borrow(&share, original, session);
+        }
+        Ok(())
+    }
+
+    /// The verdicts are in the store by now, so a fault here is only worth a warning.
+    fn lend_verdicts(&self, original: &Original, session: &Session, tests: &[Test]) -> Result<()> {
+        let options = &self.options.sharing;
+        if let Some(share) = Share::open(options, self.root)?.filter(|_| options.share_write)
+            && let Err(error) = sharing::lend(&share, original, session, tests)
+        {
+            interrupt::check()?;
+            (self.events)(Event::Warning(format!("the verdicts were not added to the share: {error:#}")));
+        }
+        Ok(())
     }
 
     /// A language's parser can take as long to load as a small program does to build.

@@ -22,6 +22,7 @@ use sievert_project::snapshot;
 use crate::analysis::Analyses;
 use crate::basis::{self, Present};
 use crate::original::Original;
+use crate::sharing;
 use crate::worker::protocol::PathUse;
 
 /// How the project differs from what the test session's outcomes were found on.
@@ -47,7 +48,10 @@ pub fn carry_over(
     let mut changes = Changes::default();
     changes.advance_functions(&mut session.basis, present.functions);
     changes.advance_files(&mut session.basis, present.files, &original.workspace.tree());
-    if session.state.project_key == original.workspace.key {
+    // Another machine's tools may have built the same sources into other programs.
+    let is_built_alike = changes.functions.is_empty() && changes.files.is_empty();
+    let borrowed_key = session.state.project_key.strip_prefix(sharing::BORROWED).filter(|_| is_built_alike);
+    if borrowed_key.unwrap_or(&session.state.project_key) == original.workspace.key {
         // Only the choice of sources can differ, and no run has said whether it enters their functions.
         for entered in session.tests.iter_mut().filter_map(|test| test.entered.as_mut()) {
             entered.add(&changes.added_functions);

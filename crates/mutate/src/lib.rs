@@ -34,6 +34,7 @@ mod rebuild;
 pub mod referee;
 pub mod review;
 pub mod schedule;
+mod sharing;
 pub mod suggest;
 mod waves;
 pub mod worker;

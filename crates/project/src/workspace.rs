@@ -139,6 +139,11 @@ impl Workspace {
         Ok(variables.iter().map(|(name, value)| (name.to_string_lossy().into_owned(), digest(value) as u16)).collect())
     }
 
+    /// The compilers that builds may use.
+    pub fn compiler_paths(&self) -> impl Iterator<Item = &Path> {
+        self.compilers.paths()
+    }
+
     /// What builds the project, in words for the user.
     pub fn build_name(&self) -> String {
         if let Some(command) = &self.subject.build {

@@ -19,7 +19,7 @@ const RULES: &str = "version or the settings of Sievert";
 const UMASK: &str = "umask";
 
 /// Raise this when an observer learns to see more, or a checksum to cover more. No earlier record is then trusted.
-const OBSERVER_REVISION: u32 = 2;
+const OBSERVER_REVISION: u32 = 3;
 
 /// The dependency on what decides the modes of the files that a test makes.
 pub(crate) fn umask() -> Dependency {

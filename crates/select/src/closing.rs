@@ -32,7 +32,12 @@ pub fn close(setup: &SelectionSetup, summary: &mut Summary) -> Vec<String> {
     })
 }
 
-fn close_with(store: &mut Store, share: Option<&Share>, setup: &SelectionSetup, summary: &Summary) -> Result<Vec<String>> {
+fn close_with(
+    store: &mut Store,
+    share: Option<&Share>,
+    setup: &SelectionSetup,
+    summary: &Summary,
+) -> Result<Vec<String>> {
     let started = Instant::now();
     let writable = share.filter(|_| setup.options.sharing.share_write);
     if let Some(share) = writable {

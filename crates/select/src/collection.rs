@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
 use sievert_model::methods::{Division, MethodSet, Methods, StateUsers};
-use sievert_model::record::{Fact, Observation, Observations, Record, RecordEntry, Records, Route, StateUse, TestOutcome};
+use sievert_model::record::{
+    Fact, Observation, Observations, Record, RecordEntry, Records, Route, StateUse, TestOutcome,
+};
 
 use super::inheritance::{self, Sighting};
 use crate::tables::Tables;
@@ -154,8 +156,9 @@ fn add_state(
         let writes = used.written_at.is_some();
         // A use that cannot be laid to any method is that of the whole test.
         let unknown_writers = if writes { MethodSet::Whole } else { MethodSet::NONE };
-        let mut users =
-            among_methods.remove(&used.name).unwrap_or(StateUsers { writers: unknown_writers, ..StateUsers::default() });
+        let mut users = among_methods
+            .remove(&used.name)
+            .unwrap_or(StateUsers { writers: unknown_writers, ..StateUsers::default() });
         if used.reads && users.readers.is_empty() && !users.is_read_first {
             users.readers = MethodSet::Whole;
         }
@@ -182,7 +185,8 @@ fn add_outcome(record: &mut Record, observation: &Observation, division: Option<
 /// The methods that were left out keep what the `older` record says of them. If that cannot be, or if the others have
 /// come to share state with them, the test must run whole.
 fn add_skipped_methods(record: &mut Record, older: Option<&Record>, skipped: &MethodSet, tables: &mut Tables) {
-    let is_of_same_methods = |older: &&Record| !record.methods.names.is_empty() && older.methods.names == record.methods.names;
+    let is_of_same_methods =
+        |older: &&Record| !record.methods.names.is_empty() && older.methods.names == record.methods.names;
     let Some(older) = older.filter(is_of_same_methods).filter(|older| older.outcome == TestOutcome::Passed) else {
         record.entries.push(RecordEntry {
             fact: tables.facts.intern(Fact::untraced("last ran without some of its methods")),

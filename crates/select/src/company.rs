@@ -102,6 +102,8 @@ impl Company {
         let record = &records.tests[reader];
         let providers: HashSet<usize> = record.providers.iter().map(|&provider| provider as usize).collect();
         let writers = record.states_read().flat_map(|state| self.writers_of(state as usize));
-        writers.filter(move |writer| writer.test != reader).map(move |writer| (writer, providers.contains(&writer.test)))
+        writers
+            .filter(move |writer| writer.test != reader)
+            .map(move |writer| (writer, providers.contains(&writer.test)))
     }
 }

@@ -13,6 +13,8 @@ mod analyse;
 mod collect;
 mod findings;
 mod follow_up;
+#[cfg(test)]
+mod pipelines;
 mod plan;
 mod shadow;
 mod shelves;

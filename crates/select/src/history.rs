@@ -103,7 +103,8 @@ impl History {
         let is_use = |(used, _): &(StateUse, Versions)| {
             (used.state as usize) < self.states.len() && is_set(used.readers) && is_set(used.writers)
         };
-        let is_timed = |(position, version): (usize, &Version)| self.methods_of(position).len() == version.method_millis.len();
+        let is_timed =
+            |(position, version): (usize, &Version)| self.methods_of(position).len() == version.method_millis.len();
         self.versions.len() <= MOST_VERSIONS
             && self.entries.iter().all(is_entry)
             && self.state.iter().all(is_use)
@@ -239,7 +240,8 @@ impl History {
 
     /// Whether two versions ended alike on the same facts. The routes by which they came to them may differ.
     fn are_twins(&self, one: usize, other: usize) -> bool {
-        let ending = |version: usize| (self.versions[version].outcome, self.failure_of(version), self.methods_of(version));
+        let ending =
+            |version: usize| (self.versions[version].outcome, self.failure_of(version), self.methods_of(version));
         let not_in = |own: usize, others: usize| {
             let rows = self.entries.iter().filter(|(_, versions)| has(*versions, own) && !has(*versions, others));
             let mut entries: Vec<_> = rows.map(|(entry, _)| (entry.fact, entry.users)).collect();

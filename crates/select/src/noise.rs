@@ -17,8 +17,9 @@ const MANY_IS_ONE_IN: usize = 5;
 /// How many causes are kept of each run.
 const MOST_CAUSES: usize = 10;
 
-/// How the states begin that `--ignore-state` cuts. The name of a class follows.
-const STATES_OF_CLASSES: [&str; 3] = ["the static fields of ", "the fields of an instance of ", "an instance of "];
+/// How the states begin that `--ignore-state` cuts. They end in the name of a class.
+const STATES_OF_CLASSES: [&str; 4] =
+    ["the static fields of ", "the thread-local field ", "the fields of an instance of ", "an instance of "];
 
 pub struct Noise {
     pub culprit: Culprit,
@@ -60,7 +61,8 @@ pub(crate) fn greatest(causes: impl IntoIterator<Item = Cause>) -> Vec<Cause> {
 /// The noise in the latest of these runs, which are in the order of time.
 pub fn in_runs(runs: &[RunStats]) -> Vec<Noise> {
     let Some([earlier @ .., latest]) = runs.last_chunk::<RUNS_IN_A_ROW>() else { return Vec::new() };
-    let is_many = |run: &RunStats, cause: &Cause| cause.tests > 1 && cause.tests * MANY_IS_ONE_IN >= run.ran + run.skipped;
+    let is_many =
+        |run: &RunStats, cause: &Cause| cause.tests > 1 && cause.tests * MANY_IS_ONE_IN >= run.ran + run.skipped;
     let mut noise = Vec::new();
     for cause in latest.causes.iter().filter(|cause| is_many(latest, cause)) {
         let had_it_too = |run: &RunStats| run.causes.iter().any(|it| it.culprit == cause.culprit && is_many(run, it));
@@ -76,7 +78,9 @@ pub fn in_runs(runs: &[RunStats]) -> Vec<Noise> {
 /// The flag by which the culprit would select no test. Code has none.
 pub fn setting_for(culprit: &Culprit) -> Option<String> {
     let (flag, name) = match culprit {
-        Culprit::Shared(state) => ("--ignore-state", STATES_OF_CLASSES.iter().find_map(|it| state.strip_prefix(it))?),
+        Culprit::Shared(state) => {
+            ("--ignore-state", STATES_OF_CLASSES.iter().find_map(|it| state.strip_prefix(it))?.rsplit(' ').next()?)
+        }
         Culprit::Changed(Dependency { kind, name }) => match kind {
             DependencyKind::Variable => ("--ignore-env", name.as_str()),
             DependencyKind::Property => ("--ignore-properties", name.as_str()),

@@ -171,7 +171,7 @@ impl TestOptions {
             shadow: self.shadow || flags.shadow,
             shard: flags.shard.or(self.shard),
             plan: flags.plan.or(self.plan),
-            sharing: self.sharing.with_flags(flags.sharing),
+            sharing: self.sharing.with_flags(&flags.sharing),
             ignore_resources: [self.ignore_resources, flags.ignore_resources].concat(),
             ignore_properties: [self.ignore_properties, flags.ignore_properties].concat(),
             no_collect: self.no_collect || flags.no_collect,

@@ -52,8 +52,10 @@ pub(crate) fn recall<F: Fn(&Dependency) -> Result<Checksum> + Sync>(
     let mut adoption: Option<Adoption> = None;
     for batch in doubtful.chunks(BATCH) {
         let histories = shelves.fetch(&batch.iter().map(|(test, _)| *test).collect::<Vec<_>>())?;
-        let choose = |((_, standing), histories): (&(_, Standing), _)| Versions::new(histories, present).choose(standing);
-        let choices: Vec<Option<Choice>> = batch.par_iter().zip(histories.par_iter().map(Vec::as_slice)).map(choose).collect();
+        let choose =
+            |((_, standing), histories): (&(_, Standing), _)| Versions::new(histories, present).choose(standing);
+        let choices: Vec<Option<Choice>> =
+            batch.par_iter().zip(histories.par_iter().map(Vec::as_slice)).map(choose).collect();
         for ((test, _), choice) in batch.iter().zip(choices) {
             if let Some(choice) = choice {
                 adoption.get_or_insert_with(|| Adoption::new(records.clone())).adopt(test, &choice);
@@ -119,7 +121,8 @@ impl Adoption {
     fn close(mut self) -> (Records, HashMap<usize, Marks>) {
         let mut companies = HashMap::new();
         for (position, (providers, company)) in self.adopted {
-            let providers: BTreeSet<usize> = providers.iter().filter_map(|test| self.positions.get(test)).copied().collect();
+            let providers: BTreeSet<usize> =
+                providers.iter().filter_map(|test| self.positions.get(test)).copied().collect();
             self.tests[position].providers = providers.into_iter().map(|provider| provider as u32).collect();
             companies.insert(position, company);
         }

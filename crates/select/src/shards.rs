@@ -60,7 +60,9 @@ impl ShardPlan {
 
     pub fn write(&self, path: &Path) -> Result<()> {
         let written = sievert_sys::files::put(path, &serde_json::to_vec_pretty(self)?);
-        Ok(written.map_err(|error| Failure::usage(format!("{error:#}")).help("give --write-plan a file that you may write"))?)
+        Ok(written.map_err(|error| {
+            Failure::usage(format!("{error:#}")).help("give --write-plan a file that you may write")
+        })?)
     }
 
     /// Any fault is an error, since a job that went on without the plan would take another part than the others expect.

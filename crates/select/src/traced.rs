@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
 use std::sync::Mutex;
@@ -18,6 +18,9 @@ use crate::images::Images;
 /// Go's tools count their own runs in this folder of the user's, so it changes with each of them.
 const GO_TELEMETRY: &str = "go/telemetry";
 
+/// How the file name of Criterion's library starts.
+const CRITERION: &[u8] = b"libcriterion.so";
+
 /// Makes this process a tracer, which probes the functions of each image that has an outline.
 pub fn serve_tracer(images: &dyn Images) -> Result<()> {
     trace::serve(&mut |path| images.function_starts(path).map(Rc::from))
@@ -26,6 +29,14 @@ pub fn serve_tracer(images: &dyn Images) -> Result<()> {
 /// Becomes `command`, traced as by [`serve_tracer`]. The trace is in `file`, as JSON, once the command has ended.
 pub fn exec_probed(images: &dyn Images, file: &Path, command: &mut Command) -> Result<Infallible> {
     trace::exec_with_probes(file, command, &mut |path| images.function_starts(path).map(Rc::from))
+}
+
+/// Criterion reads the program that has loaded it, to find the sections that list its tests. Those count by the
+/// program's linkage, so the rest of its bytes need not.
+fn is_searched_for_tests(trace: &Trace, image: &Path) -> bool {
+    let is_criterion =
+        |library: &PathBuf| library.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(CRITERION));
+    trace.processes.iter().any(|images| images.first().is_some_and(|it| it == image) && images.iter().any(is_criterion))
 }
 
 /// A dependency, with the stamps that its files had when its checksum was taken.
@@ -60,7 +71,7 @@ impl<'a> TraceInterpreter<'a> {
             if is_image {
                 images.insert(&input.path, input);
             }
-            let is_run = is_image && input.access == Access::Load;
+            let is_run = is_image && (input.access == Access::Load || is_searched_for_tests(trace, &input.path));
             if is_run && let Some(code) = self.code_entered(trace, input) {
                 outlined.insert(&input.path);
                 facts.extend(self.of_code(code, input));

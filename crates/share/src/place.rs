@@ -71,7 +71,8 @@ impl Place {
         match self {
             Self::Folder(folder) => {
                 // Other users' jobs read it too, as far as the umask lets them.
-                let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+                let mut file =
+                    tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
                 file.write_all(object)?;
                 file.persist(folder.join(hex::encode(key)))?;
                 Ok(())

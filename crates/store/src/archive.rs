@@ -56,6 +56,19 @@ impl Archive {
         write().with_context(|| format!("cannot write {}", path.display()))
     }
 
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join(DATABASE);
+        self.write(&path)?;
+        Ok(fs::read(path)?)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let copy = tempfile::tempdir()?;
+        fs::write(copy.path().join(DATABASE), bytes)?;
+        Self::from_store(copy.path())
+    }
+
     /// Reads a copy, since opening a store may migrate it and the file is to stay as it is.
     pub fn read(path: &Path) -> Result<Self> {
         fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -63,8 +76,7 @@ impl Archive {
             let failure = Failure::usage(format!("{} is not an exported test session", path.display()));
             return Err(failure.help("make one with `sievert session export FILE`").into());
         }
-        let copy = tempfile::tempdir()?;
-        fs::write(copy.path().join(DATABASE), fs::read(path)?)?;
+        let bytes = fs::read(path)?;
         let explain = |error: anyhow::Error| match error.downcast_ref::<Failure>() {
             Some(failure) => Failure::usage(format!("cannot import {}: {failure}", path.display()))
                 .detail(failure.details.join("\n"))
@@ -73,7 +85,7 @@ impl Archive {
                 .detail(error.root_cause().to_string())
                 .help("export the test session again"),
         };
-        Ok(Self::from_store(copy.path()).map_err(explain)?)
+        Ok(Self::from_bytes(&bytes).map_err(explain)?)
     }
 
     fn from_store(dir: &Path) -> Result<Self> {

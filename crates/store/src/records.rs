@@ -107,7 +107,8 @@ impl Seal {
         self.0.push(row.outcome as u8);
         self.0.extend(row.test.bytes().chain(Checksum::of_parts([&row.entries, &row.state, &row.providers]).0));
         if !row.users.is_empty() || !row.methods.is_empty() || row.is_observed_failure {
-            self.0.extend(Checksum::of_parts([&row.users, row.methods.as_bytes(), &[row.is_observed_failure.into()]]).0);
+            self.0
+                .extend(Checksum::of_parts([&row.users, row.methods.as_bytes(), &[row.is_observed_failure.into()]]).0);
         }
     }
 

@@ -65,7 +65,11 @@ fn print(out: &mut impl Write, overview: &Overview) -> io::Result<()> {
     if total.runs == 0 {
         return writeln!(out, "No run of `sievert test` is known yet.");
     }
-    writeln!(out, "{:<10} {:>6} {:>8} {:>8} {:>14} {:>14} {:>14}", "Day (UTC)", "Runs", "Ran", "Skipped", "Saved", "Own cost", "Net")?;
+    writeln!(
+        out,
+        "{:<10} {:>6} {:>8} {:>8} {:>14} {:>14} {:>14}",
+        "Day (UTC)", "Runs", "Ran", "Skipped", "Saved", "Own cost", "Net"
+    )?;
     for day in &overview.days[overview.days.len().saturating_sub(SHOWN_DAYS)..] {
         print_row(out, &day.day, &day.tally)?;
     }

@@ -13,6 +13,9 @@ use sievert_model::session::{Session, Standing};
 use sievert_mutate::cases;
 use sievert_report::html::{CaseSummary, PageData};
 use sievert_report::{Report, json, text};
+use sievert_select::options::TestOptions;
+use sievert_select::stats::Overview;
+use sievert_store::runs::MOST_RUNS;
 
 use crate::cli::open_session::DEFAULT_NAME;
 use crate::cli::{Context, stdout};
@@ -30,6 +33,8 @@ struct State<'a> {
     /// The lines of the cases file that the test session has not read yet, or why they cannot be read.
     unread_cases: Result<Vec<CaseSummary>, String>,
     operators: Vec<OperatorRow>,
+    stats: Overview,
+    has_share: bool,
     results: PageData<'a>,
 }
 
@@ -64,7 +69,9 @@ struct OperatorRow {
 pub fn print(context: &Context) -> Result<ExitCode> {
     let mut shown = Session { name: context.session.clone().unwrap_or(DEFAULT_NAME.to_owned()), ..Session::default() };
     let mut sessions = Vec::new();
+    let mut runs = Vec::new();
     if let Some(store) = context.store()? {
+        runs = store.runs(MOST_RUNS)?;
         shown.name = context.session_name(&store)?;
         for name in store.session_names()? {
             let session = context.about(&name).saved_session()?;
@@ -84,6 +91,9 @@ pub fn print(context: &Context) -> Result<ExitCode> {
         cases: shown.cases.iter().map(case_row).collect(),
         unread_cases: unread_cases(&shown, &settings),
         operators: operators()?,
+        stats: Overview::of(&runs),
+        // A mistake in those settings is for the commands of selection to report.
+        has_share: context.settings.test::<TestOptions>().is_ok_and(|options| options.sharing.share.is_some()),
         results: PageData::of(&Report::new(&shown)),
     };
     let mut out = json::Escaping(stdout());

@@ -21,6 +21,8 @@ import { status } from "./status.js";
  * @property {CaseRow[]} cases
  * @property {{ Ok?: CaseSummary[], Err?: string }} unread_cases
  * @property {Operator[]} operators
+ * @property {import("./savings.js").Stats} stats Of the store's own runs.
+ * @property {boolean} has_share Whether the settings of selection name one.
  * @property {import("../../../crates/report/src/page/results.js").Results} results
  */
 

@@ -3,14 +3,16 @@
 import { badge } from "../../../crates/report/src/page/charts.js";
 import { h } from "../../../crates/report/src/page/dom.js";
 import { table } from "../../../crates/report/src/page/paging.js";
-import { card, code, counted, grouped, note, row } from "../../../crates/report/src/page/widgets.js";
+import { button, card, code, counted, grouped, note, row } from "../../../crates/report/src/page/widgets.js";
 import { perform } from "./actions.js";
 import { draft, outcomeIn } from "./drafts.js";
 import { form, submitButton, textField } from "./forms.js";
+import { project } from "./project.js";
+import { savingsCards } from "./savings.js";
 import { screen } from "./status.js";
 
 /** @typedef {import("../../../crates/report/src/page/dom.js").Child} Child */
-/** @typedef {{ test: string, selected: boolean, reason: string, module?: string }} Decision */
+/** @typedef {{ test: string, selected: boolean, reason: string, module?: string, methods?: string[] }} Decision */
 
 /** @type {import("../../../crates/report/src/page/paging.js").Column<Decision>[]} */
 const COLUMNS = [
@@ -24,7 +26,7 @@ const COLUMNS = [
     kind: "name",
     cell: ({ test, module }) => [test, module && [" ", h("span", { class: "aside" }, module)]],
   },
-  { title: "Why", kind: "name", cell: ({ reason }) => reason },
+  { title: "Why", kind: "name", cell: ({ reason, methods }) => [reason, methods && `; only ${counted(methods.length, "method")}`] },
 ];
 
 function analyse() {
@@ -51,6 +53,27 @@ const result = ({ about, stdout, failure }) => {
   return card(title, note(about), table(COLUMNS, [...running, ...skipped]));
 };
 
+/** The share may be slow, so it is read only when the user asks. */
+function readShare() {
+  const sequel = { keepsOutputIn: "selection.stats", about: `Read at ${new Date().toLocaleTimeString()}.` };
+  perform({ title: "Reading the share", args: ["stats", "--json"], sequel });
+}
+
+/** @type {() => Child} */
+const savings = () => {
+  const { stats, has_share } = project();
+  const shared = has_share && outcomeIn("selection.stats");
+  return [
+    has_share &&
+      card(
+        "The team's runs",
+        note(shared ? `The figures below include the share's. ${shared.about}` : "The figures below are this store's."),
+        row(button("Read the share", readShare)),
+      ),
+    savingsCards(shared ? JSON.parse(shared.stdout) : stats),
+  ];
+};
+
 /** @type {() => Child} */
 export const selectionView = () => {
   const hint = ["If empty: Sievert finds one. For example ", code("mvn verify")];
@@ -66,5 +89,6 @@ export const selectionView = () => {
       ),
     ),
     outcome && result(outcome),
+    savings(),
   ];
 };

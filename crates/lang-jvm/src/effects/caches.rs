@@ -19,26 +19,36 @@ impl Interpreter<'_> {
     pub(super) fn is_cache_keeper(&self, class: &str) -> bool {
         spring::is_in_cache_keeper(class)
             && self.class_path.place_of(spring::CONTEXT_LOADER).is_some()
-            && self.class_path.place_of(class).is_some_and(|place| place.is_jar() && !place.path.starts_with(self.files.root))
+            && self
+                .class_path
+                .place_of(class)
+                .is_some_and(|place| place.is_jar() && !place.path.starts_with(self.files.root))
     }
 
     /// Takes out of the effect of a cache keeper's code what it does to its own state.
     pub(super) fn keep_to_caches(&self, effect: &mut TouchEffect) {
         for (state, writes) in std::mem::take(&mut effect.state) {
             match &state {
-                SharedState::Statics(class) if self.is_cache_keeper(class) => effect.reads(state),
+                SharedState::Statics(holder) if self.is_cache_keeper(&holder.class) => {
+                    effect.reads(state);
+                    effect.reads(SharedState::Caches);
+                }
                 SharedState::Global(_) => effect.reads(state),
-                SharedState::Printed(class) if self.is_cache_keeper(class) => {}
+                SharedState::Printed(holder) | SharedState::Given(holder) if self.is_cache_keeper(&holder.class) => {}
                 SharedState::Handed(_) | SharedState::Fields(_) | SharedState::Printer => {}
                 _ => _ = effect.state.insert((state, writes)),
             }
         }
-        effect.reads(SharedState::Caches);
     }
 
     /// Adds what a static method of a cache keeper changes, since other code has called it: a default, say, or the
     /// user of the thread.
-    pub(super) fn call_into_cache_keeper(&self, class: &ClassOutline, callee: &Method, effect: &mut TouchEffect) -> Result<()> {
+    pub(super) fn call_into_cache_keeper(
+        &self,
+        class: &ClassOutline,
+        callee: &Method,
+        effect: &mut TouchEffect,
+    ) -> Result<()> {
         if spring::has_only_helpers(&class.name) {
             return Ok(());
         }
@@ -83,7 +93,8 @@ impl Interpreter<'_> {
                 kind.is_about_class() && !self.trace.tests.contains_key(outermost)
             }
             (_, DependencyKind::Resource) => {
-                let is_in_jar = || self.class_path.places().iter().any(|it| it.is_jar() && !it.variants(name).is_empty());
+                let is_in_jar =
+                    || self.class_path.places().iter().any(|it| it.is_jar() && !it.variants(name).is_empty());
                 name.starts_with("META-INF/") || is_in_jar()
             }
             _ => false,
@@ -95,7 +106,8 @@ impl Interpreter<'_> {
     pub(super) fn bundle(&self, name: &str, effect: &mut TouchEffect) {
         let class = name.replace('/', ".");
         let file = name.replace('.', "/");
-        let is_class_of_bundle = |other: &str| other.strip_prefix(&class).is_some_and(|it| it.is_empty() || it.starts_with('_'));
+        let is_class_of_bundle =
+            |other: &str| other.strip_prefix(&class).is_some_and(|it| it.is_empty() || it.starts_with('_'));
         let mut controls = self.statics.subclasses.get(BUNDLE_CONTROL).into_iter().flatten();
         let is_made_by_code = self.loaded.keys().any(|other| is_class_of_bundle(other))
             || controls.any(|control| !self.is_cache_keeper(control));
@@ -106,7 +118,9 @@ impl Interpreter<'_> {
                 Touch::Lookup(other) | Touch::Search(other) if is_class_of_bundle(other) => {
                     effect.add(DependencyKind::Class, other);
                 }
-                Touch::Plain(Dependency { kind: DependencyKind::Resource, name: other }) if other.starts_with(&file) => {
+                Touch::Plain(Dependency { kind: DependencyKind::Resource, name: other })
+                    if other.starts_with(&file) =>
+                {
                     effect.add(DependencyKind::Resource, other);
                     has_file |= self.class_path.has_resource(other);
                 }

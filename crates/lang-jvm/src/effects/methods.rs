@@ -71,7 +71,13 @@ impl Interpreter<'_> {
     }
 
     /// A callee's own probe tells whether it ran. This adds the cases in which no probe can.
-    fn call(&self, caller: &ClassOutline, callee: &MemberName, is_static: bool, effect: &mut TouchEffect) -> Result<()> {
+    fn call(
+        &self,
+        caller: &ClassOutline,
+        callee: &MemberName,
+        is_static: bool,
+        effect: &mut TouchEffect,
+    ) -> Result<()> {
         effect.use_library_behind(&callee.owner);
         if let Some(state) = statics::state_of_class_behind(callee) {
             effect.writes(SharedState::OfClass(state));

@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use super::methods::is_known;
 use super::{Interpreter, SharedState, TouchEffect};
-use crate::classfile::STATIC;
 use crate::classfile::outline::{ClassOutline, FieldAccess, MemberName, Method, Reference};
+use crate::classfile::{FINAL, STATIC};
+use crate::statics::Holder;
 use crate::trace::{JvmTrace, Touch};
 use crate::writers::{self, Conduct, Program};
 
@@ -47,10 +48,13 @@ impl Interpreter<'_> {
     /// Adds what running the method may do to the objects in static fields.
     pub(super) fn conduct(&self, class: &str, key: &str, effect: &mut TouchEffect) {
         let Some(conduct) = self.conduct.get(class).and_then(|methods| methods.get(key)) else { return };
-        for owner in conduct.changes.iter().filter(|owner| self.can_link_tests(owner)) {
+        for owner in conduct.changes.iter().filter(|owner| self.can_link_tests(&owner.class)) {
             effect.writes(SharedState::Statics(owner.clone()));
         }
-        for owner in conduct.prints.iter().filter(|owner| self.can_link_tests(owner)) {
+        for owner in conduct.changes_if_given.iter().filter(|owner| self.can_link_tests(&owner.class)) {
+            effect.writes(SharedState::Given(owner.clone()));
+        }
+        for owner in conduct.prints.iter().filter(|owner| self.can_link_tests(&owner.class)) {
             effect.writes(SharedState::Printed(owner.clone()));
         }
         if conduct.prints_and_changes {
@@ -62,7 +66,7 @@ impl Interpreter<'_> {
     pub(super) fn reflected_getters(&self, class: &str, effect: &mut TouchEffect) -> Result<()> {
         for methods in self.hierarchy(class)?.iter().filter_map(|class| self.conduct.get(&class.name)) {
             let owners = methods.values().flat_map(|conduct| &conduct.returns);
-            for owner in owners.filter(|owner| self.can_link_tests(owner)) {
+            for owner in owners.filter(|owner| self.can_link_tests(&owner.class)) {
                 effect.writes(SharedState::Statics(owner.clone()));
             }
         }
@@ -72,6 +76,13 @@ impl Interpreter<'_> {
     /// Adds a use of a static field through reflection, as when a framework takes a rule or an extension from one.
     pub(super) fn reflected_field(&self, owner: &str, name: &str, effect: &mut TouchEffect) -> Result<()> {
         self.static_field(owner, name, FieldAccess::Put, None, effect)?;
+        // A cache keeper reads its own constants so.
+        let is_final =
+            |class: Arc<ClassOutline>| class.fields.iter().any(|it| it.name == name && it.access & FINAL != 0);
+        if self.is_cache_keeper(owner) && self.outline(owner)?.is_some_and(is_final) {
+            self.keep_to_caches(effect);
+            return Ok(());
+        }
         let field = MemberName { owner: owner.into(), name: name.into(), descriptor: String::new() };
         if !self.statics.mutable_fields(&field)?.is_empty() {
             effect.reads(SharedState::Lent);
@@ -101,10 +112,11 @@ impl Interpreter<'_> {
                 if self.statics.is_constant(field)? {
                     continue;
                 }
-                let may_change_object = self.statics.reach(field)?.is_some() && !has_conduct;
+                let reach = self.statics.reach(field)?;
+                let may_change_object = reach.is_some() && !has_conduct;
                 if self.can_link_tests(&class.name) {
                     let writes = access == FieldAccess::Put || may_change_object;
-                    effect.state.insert((SharedState::Statics(class.name.clone()), writes));
+                    effect.state.insert((SharedState::Statics(Holder::of_field(&class.name, field, reach)), writes));
                 }
             }
         }

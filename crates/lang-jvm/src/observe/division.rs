@@ -23,7 +23,9 @@ pub struct MethodShares {
 /// `shares` is `None` if the methods must not be parted. If some were left out all the same, that must be known.
 pub fn divide(traces: &MethodTraces, shares: Option<MethodShares>, states: &Interner<SharedState>) -> Option<Division> {
     let positions_where = |test: fn(&_) -> bool| {
-        MethodSet::of(traces.by_name.values().enumerate().filter(|(_, method)| test(*method)).map(|(position, _)| position))
+        MethodSet::of(
+            traces.by_name.values().enumerate().filter(|(_, method)| test(*method)).map(|(position, _)| position),
+        )
     };
     let skipped = positions_where(|method| method.is_skipped);
     let Some(mut shares) = shares else {
@@ -97,9 +99,9 @@ fn takes(share: &TestShare, state: u32, states: &Interner<SharedState>) -> bool 
     match &states[state] {
         SharedState::Handed(name) if leftovers::is_leftover(name) => share.read.contains(&state),
         SharedState::Handed(_) => !share.made.contains(&state),
-        SharedState::Fields(instance) => {
-            states.number_of(&SharedState::Handed(instance.clone())).is_none_or(|instance| !share.own.contains(&instance))
-        }
+        SharedState::Fields(instance) => states
+            .number_of(&SharedState::Handed(instance.clone()))
+            .is_none_or(|instance| !share.own.contains(&instance)),
         _ => true,
     }
 }

@@ -10,7 +10,12 @@ use super::share::{Attribution, NumberedEffect, Reliance, TestShare};
 use crate::candidates;
 use crate::checksums::Jvm;
 use crate::effects::{Interpreter, SharedState, TouchEffect, instance_of};
+use crate::statics::Holder;
 use crate::trace::{JvmTrace, TestTrace, Touch, Touches};
+
+/// These engines of the JUnit Platform have probes. Between tests the launcher asks them about the tests that they have
+/// found, and what they then read is their own bookkeeping, which reaches no other engine's test.
+const ENGINES: [&str; 2] = ["io.cucumber.", "com.tngtech.archunit."];
 
 pub struct Gatherer<'a> {
     trace: &'a JvmTrace,
@@ -30,6 +35,8 @@ pub struct Gatherer<'a> {
     hierarchies: HashMap<&'a str, HashSet<String>>,
     /// The touches of the set-up that count for every test.
     shared_setup: Vec<TimedTouch>,
+    /// The same for the touches of [`ENGINES`], of which only the dependencies count.
+    of_engines: NumberedEffect,
     /// The others. Runners initialise test classes before they run any, which is work for those tests, not for all.
     early_work: Vec<TimedTouch>,
 }
@@ -38,8 +45,8 @@ pub struct Gatherer<'a> {
 struct Initialiser<'a> {
     touches: &'a Touches,
     route: u32,
-    /// The state that stands for the static fields of its class.
-    own_statics: u32,
+    /// The states that stand for the static fields of its class.
+    own_statics: [u32; 2],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,7 +87,8 @@ impl<'a> Gatherer<'a> {
         for (class, touches) in &trace.initialisers {
             numbering.initialisers.insert(class, initialisers.len());
             let route = routes.intern(Route::Initialiser(class.clone()));
-            let own_statics = numbering.states.intern(SharedState::Statics(class.clone()));
+            let own_statics = [SharedState::Statics, SharedState::Given]
+                .map(|it| numbering.states.intern(it(Holder::of_class(class))));
             initialisers.push(Initialiser { touches, route, own_statics });
         }
 
@@ -104,9 +112,11 @@ impl<'a> Gatherer<'a> {
             }
             _ => true,
         };
-        let (shared_setup, early_work) = in_order(&trace.setup).into_iter().partition(is_for_all);
+        let (setup, early_work): (Vec<_>, _) = in_order(&trace.setup).into_iter().partition(is_for_all);
+        let (engine_work, shared_setup): (Vec<_>, _) =
+            setup.into_iter().partition(|timed| is_of_engine(trace, &trace.touches[timed.touch]));
 
-        Self {
+        let mut gatherer = Self {
             trace,
             jvm,
             interpreter,
@@ -120,8 +130,14 @@ impl<'a> Gatherer<'a> {
             of_caches,
             hierarchies,
             shared_setup,
+            of_engines: NumberedEffect::default(),
             early_work,
-        }
+        };
+        let mut of_engines = TestShare::default();
+        gatherer.add_touches(&mut of_engines, engine_work);
+        gatherer.add_initialisers(&mut of_engines);
+        gatherer.of_engines.dependencies = of_engines.routes.into_keys().collect();
+        gatherer
     }
 
     /// The states that the numbers in the shares stand for.
@@ -189,7 +205,8 @@ impl<'a> Gatherer<'a> {
             classes.extend(class.match_indices('$').map(|(at, _)| &class[..at]).chain([class]));
         }
         let shares_instance = |class: &str| {
-            is_done_around(SharedState::Handed(instance_of(class)), true) && self.interpreter.has_changing_instances(class)
+            is_done_around(SharedState::Handed(instance_of(class)), true)
+                && self.interpreter.has_changing_instances(class)
         };
         let declares_order = |class: &str| candidates::declares_order(&self.jvm.class_path, class);
         classes.into_iter().any(|class| shares_instance(class) || declares_order(class))
@@ -208,6 +225,7 @@ impl<'a> Gatherer<'a> {
         // Any test that ran may have run the classes without probes, from the very start.
         let from_the_start = if touches.is_some() { Some(0) } else { None };
         share.add(&self.of_unprobed, Attribution { time: from_the_start, ..setup });
+        share.add(&self.of_engines, setup);
         for timed in &self.shared_setup {
             share.add(&self.effects[timed.touch as usize], setup);
         }
@@ -254,6 +272,15 @@ impl<'a> Gatherer<'a> {
         }
         effect
     }
+}
+
+fn is_of_engine(trace: &JvmTrace, touch: &Touch) -> bool {
+    let class = match touch {
+        Touch::Method(class, _) => &trace.classes[*class].name,
+        Touch::Initialiser(class) | Touch::Lookup(class) | Touch::Reflection(class) => class,
+        _ => return false,
+    };
+    ENGINES.iter().any(|package| class.starts_with(package))
 }
 
 /// `effects` are those of all the trace's touches.

@@ -9,6 +9,7 @@ use sievert_model::record::Interner;
 use crate::effects::SharedState;
 
 /// An `Effect`, with numbers for names.
+#[derive(Default)]
 pub struct NumberedEffect {
     pub dependencies: Vec<u32>,
     pub initialisers: Vec<usize>,
@@ -22,8 +23,9 @@ pub struct Attribution {
     pub route: u32,
     /// When the test brought it about. Without a time it is not the test's doing, and its writes count as reads.
     pub time: Option<u32>,
-    /// For an effect of a static initialiser: the static fields of its class, which it sets up and does not share.
-    pub initialised_statics: Option<u32>,
+    /// For an effect of a static initialiser: the states that stand for the static fields of its class, which it sets
+    /// up and does not share.
+    pub initialised_statics: Option<[u32; 2]>,
 }
 
 /// A static initialiser whose touches are yet to be added.
@@ -74,7 +76,7 @@ impl TestShare {
         }
         let is_owed_to_setup = attribution.time.is_none() && attribution.initialised_statics.is_none();
         for &(state, writes) in &effect.states {
-            if attribution.initialised_statics == Some(state) {
+            if attribution.initialised_statics.is_some_and(|own| own.contains(&state)) {
                 continue;
             }
             if !writes {
@@ -100,8 +102,21 @@ impl TestShare {
 
     /// Draws the conclusions that need all of the share.
     pub fn settle(&mut self, states: &Interner<SharedState>) {
+        self.settle_getters(states);
         self.settle_printing(states);
         self.settle_meetings(states);
+    }
+
+    /// A getter reads the field whose object it returns. So only a test that has read the field was given the object.
+    fn settle_getters(&mut self, states: &Interner<SharedState>) {
+        for (state, time) in self.states.clone() {
+            if let SharedState::Given(holder) = &states[state]
+                && let Some(statics) = states.number_of(&SharedState::Statics(holder.clone()))
+                && self.states.contains_key(&statics)
+            {
+                self.note_use(statics, time);
+            }
+        }
     }
 
     /// If the test ran a `toString` that may change its object, it may have changed whatever it made text of.
@@ -148,7 +163,10 @@ mod tests {
         let write = NumberedEffect { dependencies: Vec::new(), initialisers: Vec::new(), states: vec![(STATE, true)] };
         let mut share = TestShare::default();
         for &(time, initialised_statics) in attributions {
-            share.add(&write, Attribution { route: 0, time, initialised_statics });
+            share.add(
+                &write,
+                Attribution { route: 0, time, initialised_statics: initialised_statics.map(|it| [it; 2]) },
+            );
         }
         share
     }

@@ -394,10 +394,13 @@ impl<'a> Parser<'a> {
 fn counts_for_all_tests(event: &str, name: &str, by: CallerKind, touch: &Touch) -> bool {
     let is_jdk_service = event == "resource"
         && name.starts_with(JDK_SERVICES)
-        && !SERVICES_OF_EACH_CALLER.iter().any(|service| name.trim_start_matches("META-INF/services/").starts_with(service));
+        && !SERVICES_OF_EACH_CALLER
+            .iter()
+            .any(|service| name.trim_start_matches("META-INF/services/").starts_with(service));
     // Mocking libraries read the class of each mock, and logging ones the line of each call, for one test.
     let is_for_one_test = event == "lines" || event == "names" || name.ends_with(".class");
-    let is_state = matches!(touch, Touch::Handed { .. } | Touch::Shared(_) | Touch::Bundle(_) | Touch::SpringContext(_));
+    let is_state =
+        matches!(touch, Touch::Handed { .. } | Touch::Shared(_) | Touch::Bundle(_) | Touch::SpringContext(_));
     is_jdk_service || (by == CallerKind::Setup && !is_for_one_test && !is_state)
 }
 

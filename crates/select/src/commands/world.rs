@@ -91,7 +91,11 @@ impl CommandWorld {
     /// The variables on which every test depends.
     fn variables(&self) -> impl Iterator<Item = Dependency> {
         let users_variables = self.setup().options.env.iter().map(String::as_str);
-        USUAL_VARIABLES.iter().copied().chain(users_variables).map(|glob| Dependency::new(DependencyKind::Variable, glob))
+        USUAL_VARIABLES
+            .iter()
+            .copied()
+            .chain(users_variables)
+            .map(|glob| Dependency::new(DependencyKind::Variable, glob))
     }
 
     /// The checksum of all the environment variables whose names match.

@@ -141,7 +141,8 @@ fn decide<F: Fn(&Dependency) -> Result<Checksum> + Sync>(
     let own = analysis::analyse(records, &roll.own, |dependency| present.checksum(dependency))?;
     let mut own: HashMap<&String, Decision> = roll.own.iter().zip(own).collect();
     let elsewhere = |test: &str| Decision { reason: Reason::Elsewhere, ..Decision::skipped(test) };
-    let mut decisions: Vec<_> = roll.all.iter().map(|test| own.remove(test).unwrap_or_else(|| elsewhere(test))).collect();
+    let mut decisions: Vec<_> =
+        roll.all.iter().map(|test| own.remove(test).unwrap_or_else(|| elsewhere(test))).collect();
 
     if options.all {
         analysis::select_all(&mut decisions, "every test was asked for");

@@ -158,6 +158,10 @@ impl Findings {
         self.methods.get(test).into_iter().flat_map(|runs| &runs.skipped)
     }
 
+    pub(super) fn has_failed(&self, test: &str) -> bool {
+        self.runs.get(test).is_some_and(|runs| runs.failed)
+    }
+
     pub(super) fn has_failed_method(&self, test: &str, method: &str) -> bool {
         self.methods.get(test).is_some_and(|runs| runs.failed.contains(method))
     }

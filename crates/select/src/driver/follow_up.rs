@@ -42,15 +42,25 @@ pub fn follow_up(
     // Each further round holds the one before it and some other test, so there is a last one.
     let mut repeated = HashSet::new();
     if last.is_follow_up {
-        repeated.extend(last.decisions.iter().filter(|decision| decision.is_selected()).map(|decision| &decision.test));
+        let whole = last.decisions.iter().filter(|it| it.is_selected() && it.skipped_methods.is_none());
+        repeated.extend(whole.map(|decision| &decision.test));
         let adds_a_test = decisions.iter().any(|decision| decision.is_selected() && !repeated.contains(&decision.test));
         if !adds_a_test {
             return Ok(None);
         }
     }
+    let again = || Reason::Forced("it is launched again with the others".into());
+    let earlier: HashMap<_, _> = last.decisions.iter().map(|decision| (&decision.test, decision)).collect();
     for decision in decisions.iter_mut() {
-        if repeated.contains(&decision.test) || relaunch == Relaunch::Whole && findings.has_run(&decision.test) {
-            decision.select(Reason::Forced("it is launched again with the others".into()));
+        if repeated.contains(&decision.test) {
+            decision.select(again());
+        } else if relaunch == Relaunch::Whole && findings.has_run(&decision.test) && !decision.is_selected() {
+            decision.select(again());
+            // Its report is to hold what it held, and no more.
+            if let Some(earlier) = earlier.get(&decision.test).filter(|_| !findings.has_failed(&decision.test)) {
+                decision.methods = earlier.methods.clone();
+                decision.skipped_methods = earlier.skipped_methods.clone();
+            }
         }
     }
     runner.select_prerequisites(decisions)?;

@@ -41,7 +41,7 @@ pub(super) fn judge(plan: &SuitePlan, decisions: &[Decision], findings: &Finding
         if decision.reason == Reason::Unaffected {
             shadow.skipped += 1;
             shadow.saved_millis += findings.millis_of(test).unwrap_or(decision.millis);
-            if findings.failed_tests().any(|failed| failed == test) {
+            if findings.has_failed(test) {
                 shadow.missed.push(plan.qualified(test));
             }
         }

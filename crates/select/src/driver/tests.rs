@@ -43,6 +43,10 @@ impl Runner for FakeRunner {
         Ok(|file: &Dependency| Ok(Checksum::of(self.files.get(&file.name).context("it cannot be read")?)))
     }
 
+    fn configuration(&self) -> Vec<Dependency> {
+        Vec::new()
+    }
+
     fn refine(&self, _: &Records, _: &mut [Decision]) -> Result<()> {
         Ok(())
     }
@@ -76,6 +80,7 @@ impl Runner for FakeRunner {
                 ended_at,
                 dependencies,
                 state,
+                division: None,
             });
         }
         Ok(Some(Touched {
@@ -92,12 +97,7 @@ impl FakeRunner {
     /// One whose tests have both passed, and are recorded.
     fn after_a_full_run() -> Self {
         let store = tempfile::tempdir().unwrap();
-        let setup = SelectionSetup {
-            root: store.path().to_owned(),
-            store_dir: store.path().join(".sievert"),
-            options: TestOptions::default(),
-            dry: false,
-        };
+        let setup = SelectionSetup::new(store.path().to_owned(), store.path().join(".sievert"), TestOptions::default());
         let files = [("a".to_owned(), "good"), ("b".to_owned(), "good")].into();
         let runner = Self { setup, files, loses_traces: false, doubt: None, _store: store };
         assert_eq!(runner.selected(), ["a", "b"]);

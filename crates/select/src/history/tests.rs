@@ -90,5 +90,5 @@ fn no_bytes_crash_their_reader_even_with_a_right_checksum() {
 fn the_encoded_form_stays_as_it_is() {
     let mut history = History::default();
     add(&mut history, 1, TestOutcome::Passed);
-    assert_eq!(Checksum::of(history.encode().unwrap()).to_string(), "PINNED");
+    assert_eq!(Checksum::of(history.encode().unwrap()).to_string(), "4336d791455a3386815109f1ea51ddfd");
 }

@@ -47,7 +47,8 @@ pub fn pass_on(tests: &mut [Record], sightings: &BTreeMap<usize, Sighting>, tabl
     let mut order: Vec<usize> = (0..count).collect();
     order.sort_by_key(|position| sightings.get(position).map(|it| (it.process, it.ended_at)));
     // By test: the step at which its record last changed, and at which it last inherited. Nothing has happened at 0.
-    let mut changed_at: Vec<usize> = (0..count).map(|position| usize::from(sightings.contains_key(&position))).collect();
+    let mut changed_at: Vec<usize> =
+        (0..count).map(|position| usize::from(sightings.contains_key(&position))).collect();
     let mut inherited_at = vec![0; count];
     let mut step = 1;
     let mut is_settled = false;
@@ -85,8 +86,13 @@ impl Legacies<'_> {
             let gained = held.add_and_list(legacy);
             if !gained.is_empty() {
                 let state = state.map_or(FORGOTTEN_STATE, |state| &self.tables.states[state]).to_owned();
-                let route = self.tables.routes.intern(Route::Inherited { test: self.tests[provider].test.clone(), state });
-                self.tests[heir].entries.extend(gained.into_iter().map(|fact| RecordEntry { fact, route, users: nobody }));
+                let route =
+                    self.tables.routes.intern(Route::Inherited { test: self.tests[provider].test.clone(), state });
+                self.tests[heir].entries.extend(gained.into_iter().map(|fact| RecordEntry {
+                    fact,
+                    route,
+                    users: nobody,
+                }));
             }
         }
 
@@ -112,7 +118,8 @@ impl Legacies<'_> {
     fn channels_to(&mut self, heir: usize) -> BTreeMap<Channel, Option<u32>> {
         let whole = self.tables.method_sets.intern(MethodSet::Whole);
         let record = &self.tests[heir];
-        let mut is_explained: HashMap<usize, bool> = record.providers.iter().map(|&test| (test as usize, false)).collect();
+        let mut is_explained: HashMap<usize, bool> =
+            record.providers.iter().map(|&test| (test as usize, false)).collect();
         let mut read: Vec<_> = record.state.iter().filter(|used| used.reads && !is_explained.is_empty()).collect();
         read.sort_by_key(|used| &self.tables.states[used.state]);
 

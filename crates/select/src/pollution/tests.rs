@@ -98,6 +98,7 @@ fn launch(suite: &Suite, tests: &[String]) -> Observations {
             ended_at: 2 * turn + 1,
             dependencies: vec![(own, route)],
             state: state.into_values().collect(),
+            division: None,
         });
     }
     observations

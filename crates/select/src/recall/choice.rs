@@ -118,7 +118,8 @@ impl<'a> Versions<'a> {
 
     /// `None` if the test is to keep the record that it has.
     pub fn choose(&self, standing: &Standing) -> Option<Choice<'a>> {
-        let still_fails = |it: &&Version| it.failure().is_some_and(|failed| !bears_on_all(&it.staleness.methods, failed));
+        let still_fails =
+            |it: &&Version| it.failure().is_some_and(|failed| !bears_on_all(&it.staleness.methods, failed));
         let failure = self.0.iter().find(still_fails);
         match (standing, failure) {
             (Standing::UnexplainedFailure, _) | (Standing::Failure { .. }, Some(_)) => None,

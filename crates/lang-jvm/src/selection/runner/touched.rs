@@ -77,7 +77,9 @@ impl LaunchRunner<'_> {
             kind if kind.is_about_path() => patterns.ignore_files.is_match(&dependency.name),
             DependencyKind::Variable => patterns.ignore_env.is_match(&dependency.name),
             DependencyKind::Resource => patterns.ignore_resources.is_match(&dependency.name),
-            DependencyKind::Property => dependency.name != EVERY && patterns.ignore_properties.is_match(&dependency.name),
+            DependencyKind::Property => {
+                dependency.name != EVERY && patterns.ignore_properties.is_match(&dependency.name)
+            }
             _ => false,
         }
     }
