@@ -87,6 +87,10 @@ def planted(fault: Fault, command: str | None, tree: Path) -> Iterator[bool]:
     build(command, tree, [fault.file])
 
 
+def without_parameters(method: str) -> str:
+    return re.split(r"[(\[{]", method)[0]
+
+
 def run_tests(command: Sequence[str | Path], tree: Path, reports: Path) -> Report:
     """The reports are the test framework's own word, so Sievert does not judge itself."""
     shutil.rmtree(tree / reports, ignore_errors=True)
@@ -95,7 +99,7 @@ def run_tests(command: Sequence[str | Path], tree: Path, reports: Path) -> Repor
         # A test's output may hold characters that XML does not allow.
         text = re.sub(r"<system-(out|err)>.*?</system-\1>", "", file.read_text(errors="replace"), flags=re.DOTALL)
         for case in ElementTree.fromstring(text).iter("testcase"):
-            name = case.attrib["classname"] + "#" + re.split(r"[(\[{]", case.attrib["name"])[0]
+            name = without_parameters(case.attrib["classname"] + "#" + case.attrib["name"])
             if case.find("skipped") is None:
                 report.ran.add(name)
             if case.find("failure") is not None or case.find("error") is not None:

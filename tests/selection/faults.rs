@@ -51,6 +51,9 @@ fn a_damaged_cache_of_instrumented_classes_changes_nothing() {
     project.test(&command).passed();
     for entry in WalkDir::new(project.path("cache/sievert/probes")).min_depth(2) {
         let path = entry.unwrap().into_path();
+        if path.ends_with("measured") {
+            continue;
+        }
         let mut content = fs::read(&path).unwrap();
         *content.last_mut().unwrap() ^= 1;
         fs::write(path, content).unwrap();

@@ -101,7 +101,7 @@ fn a_partial_run_never_counts_as_a_full_one(home: &Home) {
         .passed()
         .ran(&["RightTest"])
         .lacks("RightTest.other");
-    project.test(&command).passed().ran(&["RightTest"]).says("ran RightTest.other");
+    project.wrap("test --select classes", &command).passed().ran(&["RightTest"]).says("ran RightTest.other");
 
     project.copy(&fixtures().join("junit5"), "src/test/java");
     project.edit("src/main/java/app/Left.java", "Math.abs(1)", "1");

@@ -132,7 +132,7 @@ fn modules_are_selected_in_parallel_whether_they_are_folders_or_jars() {
     assert_eq!(modules, [("client", true), ("client", false), ("other", false), ("other", false)]);
     project.test(&verify).failed().ran(&["LeftTest"]);
 
-    project.edit(left, "return 2", "return 1");
+    project.edit(left, "return 2", "return Math.abs(1)");
     // As a build without Sievert may leave it.
     project.edit("other/target/failsafe-reports/failsafe-summary.xml", "<failures>0", "<failures>1");
     project.test(&verify).passed().ran(&["LeftTest"]);

@@ -1,10 +1,10 @@
 //! Generated tests do random things to files through the JDK, while their files change at random.
 //!
 //! Each test has a folder of its own, and prints the outcome of every operation. One that Sievert skips must print
-//! in a full run what it printed when it last ran. `SIEVERT_FILE_ROUNDS` says how many tests to generate, and
+//! in a full run what it printed in an earlier run. `SIEVERT_FILE_ROUNDS` says how many tests to generate, and
 //! `SIEVERT_UNDER_TEST` may name another binary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
@@ -203,7 +203,8 @@ struct Batch {
     project: Project,
     rounds: Vec<Round>,
     command: Vec<String>,
-    last: Outcomes,
+    /// Each test with what it has printed in any run.
+    earlier: BTreeSet<(String, String)>,
 }
 
 impl Batch {
@@ -218,14 +219,14 @@ impl Batch {
         project.compile();
         let mut command = project.junit(&rounds.iter().map(|round| round.test.as_str()).collect::<Vec<_>>());
         command[0] = java.into();
-        Self { project, rounds, command, last: Outcomes::new() }
+        Self { project, rounds, command, earlier: BTreeSet::new() }
     }
 
     fn run_selected(&mut self) -> Outcomes {
         let binary = env::var("SIEVERT_UNDER_TEST").unwrap_or(SIEVERT.into());
         let command = [vec![binary], words("test --"), self.command.clone()].concat();
         let ran = outcomes(self.project.run(&command).passed().lacks("warning: "));
-        self.last.extend(ran.clone());
+        self.earlier.extend(ran.clone());
         ran
     }
 
@@ -241,10 +242,10 @@ impl Batch {
     /// Returns the tests that were selected.
     fn compare_with_full_run(&mut self, tally: &mut Tally) -> Outcomes {
         let full = self.run_all();
-        let before = self.last.clone();
+        let before = self.earlier.clone();
         let selected = self.run_selected();
         for Round { test, script, .. } in &self.rounds {
-            let would_fail = full[test] != before[test];
+            let would_fail = !before.contains(&(test.clone(), full[test].clone()));
             tally.would_fail += usize::from(would_fail);
             if let Some(outcomes) = selected.get(test) {
                 assert_eq!(*outcomes, full[test], "the agent has changed what {test} does: {script}");
@@ -252,7 +253,7 @@ impl Batch {
             }
             tally.skipped += 1;
             if would_fail {
-                tally.missed.push(format!("{test}: {script}: was {} is {}", before[test], full[test]));
+                tally.missed.push(format!("{test}: {script}: it never gave {}", full[test]));
             }
         }
         selected

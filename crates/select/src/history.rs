@@ -130,7 +130,19 @@ impl History {
     }
 
     pub fn dependencies_of(&self, version: usize) -> impl Iterator<Item = &Dependency> {
-        rows_of(&self.entries, version).map(|entry| &self.facts[entry.fact as usize].dependency)
+        self.entries_of(version).map(|(fact, ..)| &fact.dependency)
+    }
+
+    /// Each fact of a version, with its route and the methods that it counts for.
+    pub fn entries_of(&self, version: usize) -> impl Iterator<Item = (&Fact, &Route, &MethodSet)> {
+        rows_of(&self.entries, version).map(|entry| {
+            let RecordEntry { fact, route, users } = *entry;
+            (&self.facts[fact as usize], &self.routes[route as usize], &self.method_sets[users as usize])
+        })
+    }
+
+    pub fn states_read_by(&self, version: usize) -> impl Iterator<Item = &String> {
+        rows_of(&self.state, version).filter(|used| used.reads).map(|used| &self.states[used.state as usize])
     }
 
     /// The staleness of each version. A fact that cannot be checked holds for a failure, and not for a pass.

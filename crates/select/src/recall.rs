@@ -5,12 +5,13 @@
 mod choice;
 
 use std::collections::{BTreeSet, HashMap};
+use std::mem;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use sievert_model::record::{Checksum, Dependency, Record, Records, TestOutcome};
+use sievert_model::record::{Checksum, Dependency, Record, Records};
 
-use self::choice::{Choice, Standing, Versions};
+use self::choice::{Choice, Standing, Versions, Wish};
 use crate::company::{Company, Marks};
 use crate::history::{History, KeptRecord};
 use crate::present::Present;
@@ -19,6 +20,9 @@ use crate::{methods, pollution};
 
 /// How many tests' histories are in memory at once.
 const BATCH: usize = 128;
+
+/// How often records are chosen again for their company. Each choice may bring other writers.
+const SECOND_CHOICES: usize = 2;
 
 /// Where a suite's histories are kept.
 pub(crate) trait Shelves {
@@ -48,28 +52,71 @@ pub(crate) fn recall<F: Fn(&Dependency) -> Result<Checksum> + Sync>(
     let standings = Standing::of_each(records, tests, present);
     let mut doubtful: Vec<(&String, Standing)> = tests.iter().zip(standings).collect();
     doubtful.retain(|(_, standing)| shelves.are_shared() || !standing.is_fresh_pass());
+    let Some(adoption) = adopt_for(&doubtful, records, present, shelves, |versions, it| versions.choose(it))? else {
+        return Ok(Recollection::default());
+    };
+    let failed_before = adoption.failures();
+    let mut companies = HashMap::new();
+    let earlier = mem::replace(records, adoption.close(&mut companies));
 
+    // A test may have several records that hold, of which only some know the writers that it now has beside it.
+    let earlier_company = Company::of(&earlier, &carries);
+    for attempts_left in (0..=SECOND_CHOICES).rev() {
+        let company = Company::of(records, &carries);
+        let mut pairs = BTreeSet::new();
+        let mut suspects = Vec::new();
+        for (reader, record) in records.tests.iter().enumerate() {
+            let known = companies.get(&reader).cloned().unwrap_or_else(|| earlier_company.marks(&earlier, reader, &[]));
+            let strangers = company.strangers(records, reader, &known);
+            if !strangers.is_empty() {
+                pairs.extend(strangers.into_iter().map(|writer| (reader, writer)));
+                suspects.push((record.test.clone(), Wish { needed: company.marks(records, reader, &[]), known }));
+            }
+        }
+        let second = if attempts_left > 0 { adopt_for_company(suspects, records, present, shelves)? } else { None };
+        let Some(adoption) = second else {
+            pollution::note_pairs(records, pairs);
+            break;
+        };
+        *records = adoption.close(&mut companies);
+    }
+    Ok(Recollection { replaced: Some(earlier), failed_before })
+}
+
+/// Has `choose` pick among the versions of each test. `None` if it picks none.
+fn adopt_for<T: Sync, F: Fn(&Dependency) -> Result<Checksum> + Sync>(
+    tests: &[(&String, T)],
+    records: &Records,
+    present: &Present<F>,
+    shelves: &impl Shelves,
+    choose: impl for<'a> Fn(Versions<'a>, &T) -> Option<Choice<'a>> + Sync,
+) -> Result<Option<Adoption>> {
     let mut adoption: Option<Adoption> = None;
-    for batch in doubtful.chunks(BATCH) {
+    for batch in tests.chunks(BATCH) {
         let histories = shelves.fetch(&batch.iter().map(|(test, _)| *test).collect::<Vec<_>>())?;
-        let choose =
-            |((_, standing), histories): (&(_, Standing), _)| Versions::new(histories, present).choose(standing);
         let choices: Vec<Option<Choice>> =
-            batch.par_iter().zip(histories.par_iter().map(Vec::as_slice)).map(choose).collect();
+            batch.par_iter().zip(&histories).map(|((_, it), own)| choose(Versions::new(own, present), it)).collect();
         for ((test, _), choice) in batch.iter().zip(choices) {
             if let Some(choice) = choice {
                 adoption.get_or_insert_with(|| Adoption::new(records.clone())).adopt(test, &choice);
             }
         }
     }
-    let Some(mut adoption) = adoption else { return Ok(Recollection::default()) };
+    Ok(adoption)
+}
 
-    let failed_before = std::mem::take(&mut adoption.failed_before);
-    let (adopted, companies) = adoption.close();
-    let earlier = std::mem::replace(records, adopted);
-    let suspects = readers_among_strangers(records, &earlier, companies, &carries);
-    note_strangers(records, suspects, present, shelves, &carries)?;
-    Ok(Recollection { replaced: Some(earlier), failed_before })
+fn adopt_for_company<F: Fn(&Dependency) -> Result<Checksum> + Sync>(
+    suspects: Vec<(String, Wish)>,
+    records: &Records,
+    present: &Present<F>,
+    shelves: &impl Shelves,
+) -> Result<Option<Adoption>> {
+    let (tests, wishes): (Vec<_>, Vec<_>) = suspects.into_iter().unzip();
+    let standings = Standing::of_each(records, &tests, present);
+    let suspects: Vec<_> = tests.iter().zip(standings.into_iter().zip(wishes)).collect();
+    adopt_for(&suspects, records, present, shelves, |versions, (standing, wish)| {
+        versions.in_better_company(standing, wish)
+    })
 }
 
 /// A suite's records while some are replaced. A test keeps its position, and new ones go last.
@@ -79,7 +126,6 @@ struct Adoption {
     tables: Tables,
     /// By position: the names of the providers of each adopted record, and its company.
     adopted: HashMap<usize, (Vec<String>, Marks)>,
-    failed_before: BTreeSet<String>,
 }
 
 impl Adoption {
@@ -89,7 +135,6 @@ impl Adoption {
             positions: records.tests.iter().map(|record| record.test.clone()).zip(0..).collect(),
             tests: records.tests,
             adopted: HashMap::new(),
-            failed_before: BTreeSet::new(),
         }
     }
 
@@ -106,9 +151,6 @@ impl Adoption {
             providers.extend(patch.providers);
             company.retain(|mark| patch.company.contains(mark));
         }
-        if record.outcome.is_failure() {
-            self.failed_before.insert(test.to_owned());
-        }
         let position = *self.positions.entry(test.to_owned()).or_insert(self.tests.len());
         match self.tests.get_mut(position) {
             Some(replaced) => *replaced = record,
@@ -117,61 +159,19 @@ impl Adoption {
         self.adopted.insert(position, (providers, company));
     }
 
-    /// Returns the records, and by position the company of each that was adopted.
-    fn close(mut self) -> (Records, HashMap<usize, Marks>) {
-        let mut companies = HashMap::new();
+    fn failures(&self) -> BTreeSet<String> {
+        let adopted = self.adopted.keys().map(|&position| &self.tests[position]);
+        adopted.filter(|record| record.outcome.is_failure()).map(|record| record.test.clone()).collect()
+    }
+
+    /// Returns the records, and enters by position the company of each that was adopted.
+    fn close(mut self, companies: &mut HashMap<usize, Marks>) -> Records {
         for (position, (providers, company)) in self.adopted {
             let providers: BTreeSet<usize> =
                 providers.iter().filter_map(|test| self.positions.get(test)).copied().collect();
             self.tests[position].providers = providers.into_iter().map(|provider| provider as u32).collect();
             companies.insert(position, company);
         }
-        (self.tables.close(self.tests), companies)
+        self.tables.close(self.tests)
     }
-}
-
-/// The tests that now have a writer beside them which their record does not know, each with the marks that it has.
-fn readers_among_strangers(
-    records: &Records,
-    earlier: &Records,
-    mut adopted: HashMap<usize, Marks>,
-    carries: impl Fn(&str) -> bool,
-) -> Vec<(usize, Marks)> {
-    let company = Company::of(records, &carries);
-    let earlier_company = Company::of(earlier, &carries);
-    let mut suspects = Vec::new();
-    for reader in 0..records.tests.len() {
-        let marks = adopted.remove(&reader).unwrap_or_else(|| earlier_company.marks(earlier, reader, &[]));
-        if !company.strangers(records, reader, &marks).is_empty() {
-            suspects.push((reader, marks));
-        }
-    }
-    suspects
-}
-
-/// Notes an untried pair for each stranger, unless another record of the reader holds and knows it.
-fn note_strangers<F: Fn(&Dependency) -> Result<Checksum> + Sync>(
-    records: &mut Records,
-    mut suspects: Vec<(usize, Marks)>,
-    present: &Present<F>,
-    shelves: &impl Shelves,
-    carries: impl Fn(&str) -> bool,
-) -> Result<()> {
-    if suspects.is_empty() {
-        return Ok(());
-    }
-    let company = Company::of(records, carries);
-    let mut pairs = BTreeSet::new();
-    for batch in suspects.chunks_mut(BATCH) {
-        let names: Vec<&String> = batch.iter().map(|(reader, _)| &records.tests[*reader].test).collect();
-        for ((reader, marks), histories) in batch.iter_mut().zip(shelves.fetch(&names)?) {
-            let record = &records.tests[*reader];
-            if record.outcome == TestOutcome::Passed {
-                marks.extend(Versions::new(&histories, present).company_within(records, record));
-            }
-            pairs.extend(company.strangers(records, *reader, marks).into_iter().map(|writer| (*reader, writer)));
-        }
-    }
-    pollution::note_pairs(records, pairs);
-    Ok(())
 }

@@ -30,6 +30,8 @@ struct Job {
     /// Each as `class#method`.
     ran: BTreeSet<String>,
     failed: BTreeSet<String>,
+    /// Why each class ran, round by round.
+    reasons: Vec<String>,
     /// The classes of its part.
     own: Vec<String>,
     /// Some class last ran without another that it was known to inherit from.
@@ -53,6 +55,8 @@ fn run_job(program: &Program, root: &Path, store: &str, shard: Option<Shard>) ->
         let launch = runner.launch(&plan);
         job.ran.extend(launch.methods().map(|(name, _)| name));
         job.failed.extend(launch.failures());
+        let selected = plan.decisions.iter().filter(|decision| decision.is_selected());
+        job.reasons.extend(selected.map(|it| format!("round {}, {}: {}", launches.len() + 1, it.test, it.reason)));
         launch.count_in(&mut findings);
         collect(&runner, &plan, &launch, &mut findings).unwrap();
         launches.push(launch);
@@ -120,7 +124,7 @@ fn replay(seed: u64, variables: Variables, tally: &mut Tally) {
             }
             if job.failed.is_empty() {
                 let again = run_job(&program, root.path(), &format!("again-{step}-{number}"), shard);
-                assert!(again.ran.is_empty(), "seed {seed}, step {step}: {:?} ran on a green tree", again.ran);
+                assert!(again.ran.is_empty(), "seed {seed}, step {step}: on a green tree, {:?}", again.reasons);
             }
             covered.extend(job.own);
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use foldhash::HashSet;
 use rayon::prelude::*;
 use sievert_model::methods::MethodSet;
-use sievert_model::record::{Checksum, Dependency, Record, Records};
+use sievert_model::record::{Checksum, Dependency, Record, Records, Route};
 
 use crate::company::Marks;
 use crate::history::{History, KeptRecord, Staleness};
@@ -68,6 +68,12 @@ impl Standing {
     }
 }
 
+/// The marks that a test's record should have, and those that it has.
+pub(super) struct Wish {
+    pub needed: Marks,
+    pub known: Marks,
+}
+
 #[derive(Clone)]
 pub(super) struct Version<'a> {
     history: &'a History,
@@ -80,6 +86,25 @@ impl Version<'_> {
         let mut kept = self.history.get(test, self.position);
         tables.import(&mut kept.record, self.history.tables());
         kept
+    }
+
+    /// A test may fail for want of what another would have left for it, and no fact of the failure shows that. This says
+    /// whether in this pass the `failed` methods had a provider that was missing or different in the `failure`.
+    fn was_provided_for(&self, failure: &Version, failed: &MethodSet) -> bool {
+        let facts = failure.history.entries_of(failure.position).map(|(fact, ..)| (&fact.dependency, fact.checksum));
+        let found: HashMap<&Dependency, Checksum> = facts.collect();
+        let read: HashSet<&String> = failure.history.states_read_by(failure.position).collect();
+        let mut provided = MethodSet::NONE;
+        for (fact, route, users) in self.history.entries_of(self.position) {
+            let is_other = match found.get(&fact.dependency) {
+                Some(checksum) => *checksum != fact.checksum,
+                None => matches!(route, Route::Inherited { state, .. } if read.contains(state)),
+            };
+            if is_other {
+                provided.add(users);
+            }
+        }
+        bears_on_all(&provided, failed)
     }
 
     fn failure(&self) -> Option<&MethodSet> {
@@ -118,9 +143,7 @@ impl<'a> Versions<'a> {
 
     /// `None` if the test is to keep the record that it has.
     pub fn choose(&self, standing: &Standing) -> Option<Choice<'a>> {
-        let still_fails =
-            |it: &&Version| it.failure().is_some_and(|failed| !bears_on_all(&it.staleness.methods, failed));
-        let failure = self.0.iter().find(still_fails);
+        let failure = self.0.iter().find(|version| self.still_fails(version));
         match (standing, failure) {
             (Standing::UnexplainedFailure, _) | (Standing::Failure { .. }, Some(_)) => None,
             (Standing::Missing | Standing::Pass(_), Some(failure)) => Some(Choice::of(failure)),
@@ -133,17 +156,25 @@ impl<'a> Versions<'a> {
         }
     }
 
-    /// The marks of the passes that hold, and that depend on nothing which `record` does not. Had such a pass inherited
-    /// from one of its company, the record would have to as well.
-    pub fn company_within(&self, records: &Records, record: &Record) -> Marks {
-        let own: HashSet<_> = record.entries.iter().map(|it| &records.facts[it.fact as usize].dependency).collect();
-        let is_within = |it: &&Version| it.history.dependencies_of(it.position).all(|it| own.contains(it));
-        let holding = self.passes().filter(|version| version.staleness.methods.is_empty());
-        holding.filter(is_within).flat_map(|version| version.history.company_of(version.position)).collect()
+    /// A pass that leaves no more to run than the test's record does, and that lacks fewer marks.
+    pub fn in_better_company(&self, standing: &Standing, wish: &Wish) -> Option<Choice<'a>> {
+        let Standing::Pass(own) = standing else { return None };
+        let as_good = self.passes().filter(|version| own.methods.covers(&version.staleness.methods));
+        let lacks =
+            |version: &Version| wish.needed.difference(&version.history.company_of(version.position).collect()).count();
+        let best = as_good.min_by_key(|version| lacks(version))?;
+        (lacks(best) < wish.needed.difference(&wish.known).count()).then(|| Choice::of(best))
     }
 
     fn passes(&self) -> impl Iterator<Item = &Version<'a>> {
         self.0.iter().filter(|version| version.failure().is_none())
+    }
+
+    /// Whether it is a failure whose facts hold, and that no pass accounts for.
+    fn still_fails(&self, version: &Version) -> bool {
+        let Some(failed) = version.failure() else { return false };
+        let mut holding = self.passes().filter(|pass| !pass.staleness.methods.meets(failed));
+        !bears_on_all(&version.staleness.methods, failed) && !holding.any(|pass| pass.was_provided_for(version, failed))
     }
 
     /// Two runs part only where they find one thing in two states. So a pass sets the latest failure aside only if it
