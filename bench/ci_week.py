@@ -8,6 +8,7 @@ runs a test method that has passed on that JDK with the same inputs.
 A method's inputs are those of the tree's edits that select it when each is made alone.
 """
 
+import argparse
 import json
 import os
 import random
@@ -16,6 +17,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TextIO
 
 import harness
 import jvm_faults
@@ -35,12 +37,16 @@ class Team:
     reports: Path
     jdks: list[Path]
     scratch: Path
+    log: TextIO
     jobs: int = 0
     cpu: float = 0
     methods_run: int = 0
     failures: int = 0
     missed: list[str] = field(default_factory=list)
     repeated: list[str] = field(default_factory=list)
+    retried: int = 0
+    """The methods that ran again because a class that has failed runs whole."""
+    failed_classes: set[tuple[Path, str, Tree]] = field(default_factory=set)
     passes: set[tuple[Path, str, Tree]] = field(default_factory=set)
     selections: dict[tuple[Fault, Path, int], set[str]] = field(default_factory=dict)
     """What each edit selects alone, by JDK and shard. A class that is selected whole has no method after its `#`."""
@@ -79,19 +85,22 @@ class Team:
         self.jobs += 1
         checkout = harness.fresh_copy(built, self.scratch / f"job-{self.jobs}")
         flags = ["--share", str(self.scratch / "share"), "--share-write", "--shard", f"{shard}/{SHARDS}"]
-        report = jvm_faults.run_tests(self.on(jdk, self.sievert, "test", *flags, "--"), checkout, self.reports)
+        report = jvm_faults.run_tests(self.on(jdk, self.sievert, "-vv", "test", *flags, "--"), checkout, self.reports)
+        self.log.write(f"=== job {self.jobs}\n{report.run.output}")
         if not self.first_store(jdk, shard).exists():
             shutil.copytree(checkout / ".sievert", self.first_store(jdk, shard))
         shutil.rmtree(checkout)
         self.cpu += report.run.cpu
         self.methods_run += len(report.ran)
-        failed_classes = set(map(class_of, report.failed))
         for method in sorted(report.ran):
             key = (jdk, method, self.inputs(method, tree, jdk, shard))
-            if key in self.passes:
+            if key in self.passes and (jdk, class_of(method), tree) in self.failed_classes:
+                self.retried += 1
+            elif key in self.passes:
                 self.repeated.append(f"job {self.jobs}: {method}")
-            if class_of(method) not in failed_classes:
+            if method not in report.failed:
                 self.passes.add(key)
+        self.failed_classes |= {(jdk, class_of(method), tree) for method in report.failed}
         return report
 
     def plain_run(self, built: Path, jdk: Path) -> Report:
@@ -166,9 +175,10 @@ def main() -> None:
     jvm_faults.add_options(parser)
     parser.add_argument("--jdk", type=Path, action="append", required=True, metavar="HOME", help="may repeat")
     parser.add_argument("--days", type=int, default=5)
+    parser.add_argument("--log", type=argparse.FileType("w"), default=os.devnull, help="gets the output of each job")
     options, command = harness.parse_with_flags(parser)
     with harness.scratch_folder() as scratch:
-        team = Team(options.sievert, command, options.build, options.reports, options.jdk, scratch)
+        team = Team(options.sievert, command, options.build, options.reports, options.jdk, scratch, options.log)
         base = harness.fresh_copy(options.project, scratch / "base")
         plain = [team.plain_run(base, jdk) for jdk in team.jdks]
         if any(report.failed or not report.ran for report in plain):
@@ -182,6 +192,7 @@ def main() -> None:
     print(f"{team.jobs} jobs ran {team.methods_run} of {every_method} methods; the share takes {size:.0f} MB")
     print(f"they took {team.cpu:.0f} s of CPU, where plain runs without shards would take {plain_cpu:.0f} s")
     print(f"{len(team.missed)} of {team.failures} failures were missed, and {len(team.repeated)} passes repeated")
+    print(f"apart from those, {team.retried} methods ran again because their class had failed on the same tree")
     if team.missed or team.repeated:
         sys.exit("\n".join(team.missed + team.repeated))
 

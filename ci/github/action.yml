@@ -55,7 +55,6 @@ runs:
         SIEVERT_ARCHIVE: ${{ inputs.archive }}
       run: |
         "$GITHUB_ACTION_PATH/install.sh" "$RUNNER_TEMP/sievert"
-        echo "$RUNNER_TEMP/sievert/bin" >> "$GITHUB_PATH"
 
     - name: Restore the store
       id: store
@@ -94,8 +93,10 @@ runs:
         SIEVERT_SHARE: ${{ inputs.share }}
         SIEVERT_SHARE_TOKEN: ${{ inputs.share-token }}
       run: |
+        # The folder differs between runners, and tests depend on PATH. So only later steps get it.
+        echo "$RUNNER_TEMP/sievert/bin" >> "$GITHUB_PATH"
         # Indented lines are shown as they are, whatever a test is called.
         {
           printf '### Sievert\n\n'
-          sievert stats ${SIEVERT_SHARE:+--share "$SIEVERT_SHARE"} | sed 's/^/    /'
+          "$RUNNER_TEMP/sievert/bin/sievert" stats ${SIEVERT_SHARE:+--share "$SIEVERT_SHARE"} | sed 's/^/    /'
         } >> "$GITHUB_STEP_SUMMARY"

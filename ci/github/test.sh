@@ -16,4 +16,6 @@ eval "flags+=($SIEVERT_FLAGS
 command=($SIEVERT_COMMAND
 )"
 [ ${#command[@]} = 0 ] || flags+=(-- "${command[@]}")
-exec sievert test "${flags[@]}"
+# A test that reads the whole environment would depend on these.
+unset SIEVERT_COMMAND SIEVERT_FLAGS SIEVERT_SHARD SIEVERT_SHARE SIEVERT_SHARE_WRITE
+exec "$RUNNER_TEMP/sievert/bin/sievert" test "${flags[@]}"

@@ -19,7 +19,7 @@ use sievert_project::cases_file;
 use sievert_sys::interrupt;
 use sievert_sys::terminal::Console;
 
-const COMMANDS: [&str; 7] = ["session", "case", "mutant", "mutate", "report", "operators", "affected"];
+const COMMANDS: [&str; 8] = ["session", "case", "mutant", "mutate", "report", "operators", "affected", "stats"];
 /// The exit status that stands for a command that a signal has ended.
 const INTERRUPTED: i32 = 130;
 

@@ -44,6 +44,13 @@ fn skips_cases(project: &Project) {
 }
 
 #[test]
+fn criterion_does_not_depend_on_the_program_that_it_reads() {
+    let case = "Test(lib, NAME) { cr_assert(1); }";
+    let project = passed_once("test.c", "#include <criterion/criterion.h>", case, "", "-lcriterion");
+    test_with(&project, "a + 3", "a + a + 1").exits(0).prints("ran 0 tests");
+}
+
+#[test]
 fn google_test_skips_no_case_that_a_change_could_make_fail() {
     let case = "TEST(Lib, NAME) { EXPECT_TRUE(CHECK_IT); }";
     let project = passed_once("test.cc", "#include <gtest/gtest.h>", case, "", "-lgtest -lgtest_main");

@@ -51,7 +51,11 @@ fn after_edit(project: &Project, flags: &str, [path, old, new]: [&str; 3]) -> (V
     project.sievert(&format!("mutate {flags} --store ../fresh")).exits(0);
     assert_eq!(verdicts(&mutants), verdicts(&project.mutants("--store ../fresh")), "{old} -> {new}");
     project.shell("rm -r ../fresh").exits(0);
-    (mutants, project.report()["runs"]["executed"].as_u64().unwrap())
+    (mutants, pairs_run(project))
+}
+
+fn pairs_run(project: &Project) -> u64 {
+    project.report()["runs"]["executed"].as_u64().unwrap()
 }
 
 fn library() -> Project {
@@ -84,6 +88,41 @@ fn an_edit_to_code_reruns_only_what_can_depend_on_it() {
     assert_eq!(after_edit(&project, FLAGS, ["lib.c", "{ 2, 5 }", "{ 2, 6 }"]).1, 3);
     let (mutants, _) = after_edit(&project, FLAGS, ["tests/scaling.c", "!= 2 * a", "> 4"]);
     assert_eq!(status(&mutants, "a * weights[0]", "a - weights[0]"), "survived");
+}
+
+#[test]
+fn verdicts_travel_through_a_share_to_a_checkout_at_another_path() {
+    let share = tempfile::tempdir().unwrap();
+    let sharing = format!("{FLAGS} --share {} --share-write", share.path().display());
+    let first = library();
+    let mutants = first.mutate(&sharing);
+    let all_pairs = pairs_run(&first);
+    drop(first);
+
+    let second = library();
+    assert_eq!(verdicts(&second.mutate(&sharing)), verdicts(&mutants));
+    assert_eq!(pairs_run(&second), 0);
+
+    let (_, pairs) = after_edit(&library(), &sharing, ["lib.c", "a > 3", "a > 4"]);
+    assert!(0 < pairs && pairs < all_pairs, "{pairs} of {all_pairs}");
+}
+
+#[test]
+fn a_shared_verdict_is_not_used_where_its_test_would_meet_another_file() {
+    let outside = tempfile::Builder::new().tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let input = outside.path().join("input");
+    let killed_with = |number: &str| {
+        std::fs::write(&input, number).unwrap();
+        let program =
+            "#include <stdlib.h>\nint main(int n, char **v) { int a = atoi(v[1]), b = a; return a * b != a; }\n";
+        let project = Project::with(&[("prog.c", program)]);
+        let subject = format!("--build 'cc prog.c -o prog' --test './prog $(cat {})'", input.display());
+        let sharing = format!("--share {} --share-write", outside.path().join("share").display());
+        let run = project.sievert(&format!("mutate --operators OAAN {subject} {sharing}")).exits(0);
+        let killed = project.mutants("").iter().filter(|mutant| mutant.status == "killed").count();
+        (killed, run.stderr.contains("Starting from the verdicts in the share"))
+    };
+    assert_eq!([killed_with("1"), killed_with("1"), killed_with("0")], [(3, false), (3, true), (2, false)]);
 }
 
 #[test]

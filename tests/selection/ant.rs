@@ -1,5 +1,6 @@
 //! Ant, wrapped and with the task in the build file.
 
+use crate::methods::classes_reported_as_skipped;
 use crate::order::assert_fails_first_and_fast;
 use crate::project::{BOTH, Project, SIEVERT, words};
 
@@ -12,6 +13,7 @@ fn the_junit_task_is_narrowed_with_no_change_to_the_build_file() {
             project.compile();
             project.test(&command)
         });
+        assert_eq!(classes_reported_as_skipped(&project, "reports"), ["app.RightTest"]);
         project.test(&command).failed().ran(&["LeftTest"]);
         project.wrap("affected", &command).passed().ran(&[]).says("app.LeftTest: it failed last time");
     }
@@ -36,6 +38,7 @@ fn the_select_task_narrows_junitlauncher() {
         project.compile();
         project.run(&command)
     });
+    assert_eq!(classes_reported_as_skipped(&project, "reports"), ["app.RightTest"]);
 
     project.mend_left();
     project.compile();

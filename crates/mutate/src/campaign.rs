@@ -27,6 +27,7 @@ use sievert_sys::interrupt;
 pub use self::checks::check_tests_remain;
 use self::checks::{check_options, check_tests_exist};
 use self::enrolment::enrol;
+pub(crate) use self::enrolment::local_and_portable_keys;
 use crate::analysis::Analyses;
 use crate::crew::Job;
 use crate::language::Languages;
@@ -230,7 +231,7 @@ impl<'a> Campaign<'a> {
 
     fn borrow_verdicts(&self, original: &Original, session: &mut Session) -> Result<()> {
         if let Some(share) = Share::open(&self.options.sharing, self.root)? {
-            sharing::borrow(&share, original, session);
+            sharing::borrow(&share, original, session)?;
         }
         Ok(())
     }

@@ -50,8 +50,11 @@ pub fn carry_over(
     changes.advance_files(&mut session.basis, present.files, &original.workspace.tree());
     // Another machine's tools may have built the same sources into other programs.
     let is_built_alike = changes.functions.is_empty() && changes.files.is_empty();
-    let borrowed_key = session.state.project_key.strip_prefix(sharing::BORROWED).filter(|_| is_built_alike);
-    if borrowed_key.unwrap_or(&session.state.project_key) == original.workspace.key {
+    let is_same_state = match session.state.project_key.strip_prefix(sharing::BORROWED) {
+        Some(borrowed) => is_built_alike && borrowed == original.workspace.portable_key()?,
+        None => session.state.project_key == original.workspace.key,
+    };
+    if is_same_state {
         // Only the choice of sources can differ, and no run has said whether it enters their functions.
         for entered in session.tests.iter_mut().filter_map(|test| test.entered.as_mut()) {
             entered.add(&changes.added_functions);

@@ -19,6 +19,7 @@ use sievert_share::{Key, Share, key_of};
 use sievert_store::archive::Archive;
 
 use self::surroundings::Surroundings;
+use crate::campaign::local_and_portable_keys;
 use crate::original::Original;
 
 /// This goes before the project's key of a test session from the share, until that has been held against the build.
@@ -28,20 +29,23 @@ pub const BORROWED: &str = "borrowed ";
 const SURROUNDINGS: &str = "surroundings.json";
 
 /// Takes the share's verdicts, if they are of this very state of the project, or if the test session has none.
-pub fn borrow(share: &Share, original: &Original, session: &mut Session) {
+pub fn borrow(share: &Share, original: &Original, session: &mut Session) -> Result<()> {
     let workspace = &original.workspace;
     let has_outcomes = session.has_outcomes();
     // The choice of `mutant select` would be lost.
     let has_inactive = session.entries.iter().any(|entry| !entry.active);
     if has_inactive || has_outcomes && session.state.project_key == workspace.key {
-        return;
+        return Ok(());
     }
     let keys = Keys::new(original);
     let get = |key: Key| share.get_all(&[key]).pop().flatten();
     let latest = || get(keys.of_state(&get(keys.of_latest())?));
-    let found = get(keys.of_state(workspace.key.as_bytes())).or_else(|| if has_outcomes { None } else { latest() });
-    if let Some(shared) = found.and_then(|bytes| read(share, &bytes)) {
+    let found =
+        get(keys.of_state(workspace.portable_key()?.as_bytes())).or_else(|| if has_outcomes { None } else { latest() });
+    if let Some(mut shared) = found.and_then(|bytes| read(share, &bytes)) {
         if shared.has_outcomes() {
+            let pairs = local_and_portable_keys(session, original)?;
+            rename_tests(&mut shared, pairs.into_iter().map(|(local, portable)| (portable, local)).collect());
             take_over(session, shared);
             (original.events)(Event::Note("Starting from the verdicts in the share".into()));
         } else {
@@ -50,19 +54,23 @@ pub fn borrow(share: &Share, original: &Original, session: &mut Session) {
         }
     }
     warn_of_trouble(share, original);
+    Ok(())
 }
 
 /// Adds the test session's verdicts to the share. `tests` are in the order of its own.
 pub fn lend(share: &Share, original: &Original, session: &Session, tests: &[Test]) -> Result<()> {
     let keys = Keys::new(original);
-    let state = original.workspace.key.as_bytes();
-    let surroundings = serde_json::to_vec(&Surroundings::of(original, session, tests)?)?;
+    let mut own = only_verdicts(session);
+    own.state.project_key = original.workspace.portable_key()?;
+    rename_tests(&mut own, local_and_portable_keys(session, original)?.into_iter().collect());
+    let state = own.state.project_key.as_bytes();
+    let surroundings = serde_json::to_vec(&Surroundings::of(original, &own, tests)?)?;
     let attachments = BTreeMap::from([(SURROUNDINGS.to_owned(), surroundings)]);
 
     let fault = Cell::new(None);
     let merge = |_, content: Option<Vec<u8>>| {
-        let mut merged = only_verdicts(session);
-        if let Some(theirs) = content.and_then(|bytes| read(share, &bytes)).filter(|it| are_alike(it, session)) {
+        let mut merged = own.clone();
+        if let Some(theirs) = content.and_then(|bytes| read(share, &bytes)).filter(|it| are_alike(it, &own)) {
             merging::adopt(&mut merged, &theirs);
             if known_outcomes(&merged) <= known_outcomes(&theirs) {
                 return None;
@@ -80,14 +88,14 @@ pub fn lend(share: &Share, original: &Original, session: &Session, tests: &[Test
     fault.take().map_or(Ok(()), Err)
 }
 
-/// Names the objects of one set-up, which covers the commands, the environment and the place of the checkout.
+/// Names the objects of one set-up, which covers the commands, the compilers and the environment.
 struct Keys(Key);
 
 impl Keys {
     fn new(original: &Original) -> Self {
         let workspace = &original.workspace;
         let compilers = surroundings::of_compilers(workspace.compiler_paths());
-        Self(key_of(&[b"verdicts", workspace.setup_key.as_bytes(), compilers.as_bytes()]))
+        Self(key_of(&[b"verdicts", workspace.portable_setup_key.as_bytes(), compilers.as_bytes()]))
     }
 
     fn of_state(&self, project_key: &[u8]) -> Key {
@@ -120,6 +128,15 @@ fn only_verdicts(session: &Session) -> Session {
         tests: session.tests.clone(),
         basis: session.basis.clone(),
         ..Session::default()
+    }
+}
+
+/// Gives each test the key that `keys` has for its present one.
+fn rename_tests(session: &mut Session, keys: BTreeMap<String, String>) {
+    for test in &mut session.tests {
+        if let Some(key) = keys.get(&test.key) {
+            test.key.clone_from(key);
+        }
     }
 }
 

@@ -36,6 +36,11 @@ impl SetupFacts<'_> {
     pub fn key(&self) -> serde_json::Result<String> {
         hash(self)
     }
+
+    /// The key that the same set-up has in a checkout at any path.
+    pub fn portable_key(&self) -> serde_json::Result<String> {
+        portable_hash(self, self.tree)
+    }
 }
 
 /// The key of a setup together with the checksums of the project's files.
@@ -46,6 +51,12 @@ pub fn with_files(setup_key: &str, checksums: &BTreeMap<String, u64>) -> serde_j
 /// The key of a build that has asked git about the project.
 pub fn with_git_state(key: &str, git_state: &str) -> serde_json::Result<String> {
     hash(&(key, git_state))
+}
+
+/// A hash of `facts` in which the path of the private copy, `tree`, does not count.
+pub fn portable_hash(facts: &impl Serialize, tree: &Path) -> serde_json::Result<String> {
+    let quoted_tree = serde_json::to_string(tree)?;
+    hash(&serde_json::to_string(facts)?.replace(&quoted_tree[1..quoted_tree.len() - 1], "\0"))
 }
 
 fn hash(facts: &impl Serialize) -> serde_json::Result<String> {

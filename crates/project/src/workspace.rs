@@ -48,6 +48,8 @@ pub struct Workspace {
     pub key: String,
     /// The same without the files.
     pub setup_key: String,
+    /// The same without the place of the checkout, for a share.
+    pub portable_setup_key: String,
     /// By path: the files that `key` covers, with their modes.
     pub checksums: BTreeMap<String, u64>,
     /// The same files as other machines have them too, without modes. This has the cases file as well, which no
@@ -111,6 +113,7 @@ impl Workspace {
             shares_network: subject.share_network,
         };
         let setup_key = setup.key()?;
+        let portable_setup_key = setup.portable_key()?;
         let all_checksums = snapshot.checksums(&[root.join(settings::FILE_NAME), root.join(EQUIVALENTS_FILE)])?;
         let checksums = checksums_for_builds(&project, all_checksums.clone());
         Ok(Self {
@@ -121,6 +124,7 @@ impl Workspace {
             packs,
             key: keys::with_files(&setup_key, &checksums)?,
             setup_key,
+            portable_setup_key,
             checksums,
             all_checksums,
             git_state: replica.git_state(),
@@ -137,6 +141,17 @@ impl Workspace {
     pub fn marks_of_variables(&self) -> Result<BTreeMap<String, u16>> {
         let variables = surroundings::variables(&self.subject)?;
         Ok(variables.iter().map(|(name, value)| (name.to_string_lossy().into_owned(), digest(value) as u16)).collect())
+    }
+
+    /// `key`, as a checkout at any path has it.
+    pub fn portable_key(&self) -> Result<String> {
+        let has_asked_git = self.key != keys::with_files(&self.setup_key, &self.checksums)?;
+        self.portable_hash(&(&self.checksums, has_asked_git.then_some(&self.git_state)))
+    }
+
+    /// A key for `facts` under this set-up, which is the same in a checkout at any path.
+    pub fn portable_hash(&self, facts: &impl serde::Serialize) -> Result<String> {
+        Ok(keys::portable_hash(&(&self.portable_setup_key, facts), &self.tree())?)
     }
 
     /// The compilers that builds may use.

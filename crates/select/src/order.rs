@@ -81,8 +81,8 @@ pub(crate) fn of_one_process(decisions: &[Decision], records: &Records) -> Vec<V
 fn tells_of_the_change(decision: &Decision) -> bool {
     match &decision.reason {
         Reason::Changed { changes, .. } => changes.iter().all(|change| change.route != Route::Launch),
-        Reason::New | Reason::Untried(_) | Reason::Forced(_) => false,
-        Reason::Unaffected | Reason::Elsewhere | Reason::NeededBy(_) => true,
+        Reason::New | Reason::Untried(_) | Reason::Forced(_) | Reason::Elsewhere => false,
+        Reason::Unaffected | Reason::NeededBy(_) => true,
         Reason::Failed | Reason::FailedBefore | Reason::Unfinished => true,
     }
 }

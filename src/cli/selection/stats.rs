@@ -98,7 +98,8 @@ fn print_row(out: &mut impl Write, label: &str, tally: &Tally) -> io::Result<()>
     let Tally { runs, ran, skipped, .. } = tally;
     let saved = duration(tally.saved_millis);
     let own = duration(tally.own_millis);
-    let sign = if tally.net_millis < 0 { "-" } else { "" };
+    // A smaller loss is rounded to nothing.
+    let sign = if tally.net_millis <= -50 { "-" } else { "" };
     let net = format!("{sign}{}", duration(tally.net_millis.unsigned_abs()));
     writeln!(out, "{label:<10} {runs:>6} {ran:>8} {skipped:>8} {saved:>14} {own:>14} {net:>14}")
 }

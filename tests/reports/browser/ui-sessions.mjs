@@ -185,4 +185,25 @@ export function sessionScenarios() {
     assert.doesNotMatch(await tab.text(), /␛|\ufffd|would run/);
     await audit(tab, "ui-selection-error");
   });
+
+  scenario("ui: Selection draws what has been saved, here and by the jobs of a share", async (test) => {
+    const share = Project.empty().root;
+    const settings = `[test]\neach = ["tests/*.sh"]\ncommand = ["sh", "{}"]\nshare = "${share}"\n`;
+    const [job, project] = [Project.empty(), Project.empty()];
+    for (const checkout of [job, project]) {
+      checkout.write("sievert.toml", settings);
+      checkout.write("tests/a.sh", "sleep 0.2; read -r line < '<b>.txt'\n");
+    }
+    for (const text of ["one", "two", "two"]) {
+      job.write("<b>.txt", `${text}\n`);
+      job.sievert("test --share-write --shadow");
+    }
+    const tab = await openUi(test, project, "#view=selection");
+    await tab.sees("No run of sievert test is known yet");
+    await tab.click("Read the share");
+    await tab.sees("saved in 3 runs");
+    await tab.sees("and missed 0 failures");
+    await tab.sees("--ignore-files '<b>.txt'");
+    await audit(tab, "ui-savings");
+  });
 }

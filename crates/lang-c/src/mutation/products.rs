@@ -1,6 +1,7 @@
 //! Checksums of the objects, archives, libraries and programs that a build makes, without their mutated functions.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,7 +17,7 @@ type Checksums = BTreeMap<PathBuf, u64>;
 
 /// `rests` has, by compile, the checksum of its code apart from the mutated functions. `contents` has that of each file.
 pub fn checksums(workspace: &Workspace, compiles: &[Compile], rests: &[u64], contents: &Checksums) -> Checksums {
-    let build = Build { compiles, rests, contents };
+    let build = Build { compiles, rests, contents, tree: workspace.tree().to_string_lossy().into_owned() };
     let mut products = build.objects();
 
     let is_made = |path: &PathBuf| {
@@ -38,9 +39,15 @@ struct Build<'a> {
     compiles: &'a [Compile],
     rests: &'a [u64],
     contents: &'a Checksums,
+    tree: String,
 }
 
 impl Build<'_> {
+    /// A path or a flag, as it is in a checkout at any place. Verdicts can then travel through a share.
+    fn portable(&self, text: impl AsRef<OsStr>) -> String {
+        text.as_ref().to_string_lossy().replace(&self.tree, "\0")
+    }
+
     fn objects(&self) -> Checksums {
         let mut objects: BTreeMap<PathBuf, BTreeSet<u64>> = BTreeMap::new();
         for (compile, rest) in self.compiles.iter().zip(self.rests) {
@@ -67,8 +74,9 @@ impl Build<'_> {
         let mut linked: BTreeMap<PathBuf, BTreeSet<u64>> = BTreeMap::new();
         for (link, rest) in links() {
             let paths = named_files(link).into_iter().chain(link.objects.clone());
-            let inputs: Vec<(Option<u64>, PathBuf)> = paths.map(|path| (checksum_of_input(&path), path)).collect();
-            let checksum = digest((rest, floating, link.plain_flags(), inputs));
+            let inputs: Vec<_> = paths.map(|path| (checksum_of_input(&path), self.portable(path))).collect();
+            let flags: Vec<_> = link.plain_flags().iter().map(|flag| self.portable(flag)).collect();
+            let checksum = digest((rest, floating, flags, inputs));
             for path in link.outputs() {
                 linked.entry(path).or_default().insert(checksum);
             }
@@ -91,7 +99,9 @@ impl Build<'_> {
         let is_foreign_object = |path: &PathBuf| has_ending(path, "o") && !objects.contains_key(path);
         let is_foreign_archive = |path: &PathBuf| has_ending(path, "a") && !made_archives.contains(&path);
         let foreign = self.contents.iter().filter(|(path, _)| is_foreign_object(path) || is_foreign_archive(path));
-        digest((Vec::from_iter(own.chain(foreign)), made_archives, &listings))
+        let code: Vec<_> = own.chain(foreign).map(|(path, checksum)| (self.portable(path), checksum)).collect();
+        let archives: Vec<_> = made_archives.iter().map(|path| self.portable(path)).collect();
+        digest((code, archives, &listings))
     }
 }
 

@@ -21,6 +21,8 @@ struct Candidate {
     test: Test,
     /// Names all that the test's outcomes depend on, apart from the project's files.
     key: String,
+    /// The same without the place of the checkout.
+    portable_key: String,
     standing: Standing,
 }
 
@@ -32,6 +34,10 @@ pub fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
     }
     session.adopt_present_rules();
     let candidates = candidates(session, original)?;
+    if original.options.subject.program.is_none() && session.cases.iter().any(|case| !case.from_file) {
+        let warning = "this test session's cases are not run, since no --program is given";
+        (original.events)(Event::Warning(warning.into()));
+    }
     let skipped = skipped_names(&candidates, &original.options.subject.skip_test)?;
 
     // Two cases may be alike, and then so are their keys. Each list is in reverse, so that `pop` gives the first.
@@ -62,6 +68,11 @@ pub fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
     Ok(candidates.into_iter().map(|candidate| candidate.test).collect())
 }
 
+/// For each test, its key here and its key in a share.
+pub fn local_and_portable_keys(session: &Session, original: &Original) -> Result<Vec<(String, String)>> {
+    Ok(candidates(session, original)?.into_iter().map(|candidate| (candidate.key, candidate.portable_key)).collect())
+}
+
 /// `before` and `now` are the marks of the environment's variables.
 fn why_verdicts_are_lost(before: &BTreeMap<String, u16>, now: &BTreeMap<String, u16>) -> String {
     let names: BTreeSet<&String> = before.keys().chain(now.keys()).collect();
@@ -87,20 +98,19 @@ fn candidates(session: &Session, original: &Original) -> Result<Vec<Candidate>> 
     let mut candidates = Vec::new();
     for test in &original.plain.tests {
         let key = blake3::hash(&serde_json::to_vec(&(setup_key, &judging, test))?).to_string();
-        candidates.push(Candidate { test: test.clone(), key, standing: Standing::Usable });
+        let portable_key = original.workspace.portable_hash(&(&judging, test))?;
+        candidates.push(Candidate { test: test.clone(), key, portable_key, standing: Standing::Usable });
     }
     if original.options.subject.program.is_none() {
-        if session.cases.iter().any(|case| !case.from_file) {
-            let warning = "this test session's cases are not run, since no --program is given";
-            (original.events)(Event::Warning(warning.into()));
-        }
         return Ok(candidates);
     }
     let shared_facts = (setup_key, &judging, execution.ignore_status, original.program()?);
     for case in &session.cases {
         let test = original.test(case.name(), &case.input)?;
         let key = key_of((shared_facts, cases::outcomes_key(case)));
-        candidates.push(Candidate { test, key, standing: Standing::of(case) });
+        let portable_facts = (&judging, execution.ignore_status, original.program()?, cases::outcomes_key(case));
+        let portable_key = original.workspace.portable_hash(&portable_facts)?;
+        candidates.push(Candidate { test, key, portable_key, standing: Standing::of(case) });
     }
     Ok(candidates)
 }

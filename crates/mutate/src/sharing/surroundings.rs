@@ -35,15 +35,17 @@ impl Surroundings {
         let (tests, results): (Vec<_>, Vec<_>) = with_results.filter(|(_, it)| it.standing == Standing::Usable).unzip();
         let traces = original.trace(&tests, &original.workspace.key)?;
 
-        let is_inside = |path: &Path| {
-            path.starts_with(&original.workspace.store) || KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder))
+        let store = &original.workspace.store;
+        let is_inside = |PathUse { path, is_listing }: &PathUse| {
+            let leads_to_store = store.starts_with(path) && !is_listing;
+            leads_to_store || path.starts_with(store) || KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder))
         };
         let mut surroundings = Self::default();
         let mut positions: BTreeMap<(PathBuf, bool), usize> = BTreeMap::new();
         for (results, uses) in results.into_iter().zip(traces) {
             let Some(uses) = uses else { continue };
             let mut own = Vec::new();
-            for used in uses.into_iter().filter(|used| !is_inside(&used.path)) {
+            for used in uses.into_iter().filter(|used| !is_inside(used)) {
                 own.push(*positions.entry((used.path.clone(), used.is_listing)).or_insert_with(|| {
                     let checksum = checksum(&used);
                     surroundings.paths.push((used, checksum));

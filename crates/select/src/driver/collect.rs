@@ -37,6 +37,7 @@ pub fn collect<R: Runner>(runner: &R, plan: &SuitePlan, run: &R::Run, findings: 
             Ok(())
         }
         Err(error) => {
+            findings.may_lack_failures = true;
             if manner.sharing != Sharing::Nothing {
                 findings.gap = Some(Gap::Unobserved);
             }
@@ -50,8 +51,9 @@ pub fn collect<R: Runner>(runner: &R, plan: &SuitePlan, run: &R::Run, findings: 
 fn failures_to_record(outcomes: &RunOutcomes, findings: &Findings, manner: &Manner) -> Failures {
     let mut failures = outcomes.by_test.clone();
     failures.retain(|_, outcome| outcome.is_failure());
-    // A pass at the second try does not undo a failure.
-    for test in findings.failed_tests() {
+    // A pass at the second try does not undo a failure. One that is on record already keeps what is known of its cause.
+    let is_due = |test: &&String| outcomes.by_test.contains_key(*test) || findings.may_lack_failures;
+    for test in findings.failed_tests().filter(is_due) {
         failures.entry(test.clone()).or_insert(TestOutcome::Failed);
     }
     // The trouble may be any test's, so their earlier records must not let the next run skip them, and pass.

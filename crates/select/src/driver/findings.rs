@@ -43,6 +43,9 @@ pub struct Findings {
     /// A test of the latest round began and never ended.
     #[serde(skip)]
     pub(super) was_cut_short: bool,
+    /// Recording has gone wrong, so the failures so far may not be in the store.
+    #[serde(default)]
+    pub(super) may_lack_failures: bool,
     /// What the latest round has left open.
     #[serde(skip)]
     pub(super) gap: Option<Gap>,

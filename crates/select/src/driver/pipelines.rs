@@ -110,6 +110,8 @@ fn replay(seed: u64, variables: Variables, tally: &mut Tally) {
             let job = run_job(&program, root.path(), &store, shard);
             let full = program.run(job.own.iter().map(|class| (class, None)));
             let failures = full.failures();
+            let is_relaunched = job.reasons.iter().any(|reason| !reason.starts_with("round 1"));
+            assert!(step > 0 || !is_relaunched, "seed {seed}: a first run has {:?}", job.reasons);
             tally.methods += full.methods().count();
             tally.ran += job.ran.len();
             tally.failures += failures.len();

@@ -74,7 +74,9 @@ impl LaunchRunner<'_> {
     fn is_ignored(&self, dependency: &Dependency) -> bool {
         let patterns = &self.disk.patterns;
         match dependency.kind {
-            kind if kind.is_about_path() => patterns.ignore_files.is_match(&dependency.name),
+            kind if kind.is_about_path() => {
+                patterns.ignore_files.is_match(&dependency.name) || self.is_about_reports(dependency)
+            }
             DependencyKind::Variable => patterns.ignore_env.is_match(&dependency.name),
             DependencyKind::Resource => patterns.ignore_resources.is_match(&dependency.name),
             DependencyKind::Property => {
@@ -82,6 +84,15 @@ impl LaunchRunner<'_> {
             }
             _ => false,
         }
+    }
+
+    /// The launcher makes the folder of its reports if need be, and writes over those that are there.
+    fn is_about_reports(&self, dependency: &Dependency) -> bool {
+        let Some(folder) = &self.launch.offer.reports else { return false };
+        let path = self.setup().root.join(&dependency.name);
+        let is_report = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"TEST-"));
+        let is_folder = path == *folder && dependency.kind != DependencyKind::Listing;
+        is_folder || is_report && path.parent() == Some(folder) && dependency.kind != DependencyKind::File
     }
 
     /// A dependency as the tests found it. If that can no longer be known, the fact is one that never holds.

@@ -41,6 +41,7 @@ final class Junit implements Narrowed {
     for (Object test : tests) {
       if (Members.<Boolean>call(test, "shouldRun", selection.project())) {
         launch.add("test", nameOf(test)).flag("partial", Members.call(test, "getMethods") != null);
+        launch.add("skip-reports", Reports.ofJunit(task, test, selection.project()));
       }
     }
     step = selection.analyse(launch);

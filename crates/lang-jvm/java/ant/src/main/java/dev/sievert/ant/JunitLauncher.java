@@ -105,6 +105,7 @@ final class JunitLauncher implements Narrowed {
             command, Members.get(task, "classPath"), Members.get(fork, "env"), folder);
     launch
         .each("test", names)
+        .add("skip-reports", Reports.ofLauncher(task, definition, selection.project()))
         .flag("scanned", !single)
         .flag("partial", Members.get(definition, "testMethods") != null);
     for (String setting :
