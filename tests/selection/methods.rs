@@ -206,6 +206,26 @@ fn junit_5_methods_are_selected_and_reported() {
 }
 
 #[test]
+fn a_method_runs_when_what_another_leaves_for_it_changes() {
+    const SOURCE: &str = "src/app/Handing.java";
+    let mut project = Project::new("handing");
+    project.jars = library("junit5");
+    let by_name = "junit.jupiter.testmethod.order.default=org.junit.jupiter.api.MethodOrderer$MethodName";
+    let command = project.java(&format!("{CONSOLE} --select-package app --config {by_name}"));
+    project.compile();
+    project.test(&command).passed().lacks("warning: ");
+
+    let source = fs::read_to_string(project.path(SOURCE)).unwrap();
+    project.write(SOURCE, source.replace("Values.GOOD", "Values.BAD").replace("{ GOOD }", "{ BAD }"));
+    project.compile();
+    let classes_in = |pattern: &str, text: &str| -> BTreeSet<String> {
+        Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+    };
+    let run = project.test(&command).failed();
+    assert_eq!(classes_in(r"className = 'app\.(\w+)", &run.text), classes_in(r"(?m)^class (\w+)", &source));
+}
+
+#[test]
 fn junit_6_methods_are_selected() {
     let classes = jupiter("junit6");
     let mut command = classes.project.java(&format!("{CONSOLE} --select-package app"));

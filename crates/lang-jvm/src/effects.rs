@@ -31,6 +31,9 @@ const JDK_BUNDLES: [&str; 3] = ["sun.", "com.sun.", "jdk."];
 /// The files in these describe the machine and its processes, and are no inputs.
 const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 
+/// Their names are often random, so they count as one state.
+const OWN_FILES: &str = "the files that its own methods make";
+
 /// What a touch means for each test that it counts for.
 #[derive(Debug, Default)]
 pub struct TouchEffect {
@@ -243,6 +246,7 @@ impl<'a> Interpreter<'a> {
             }
             Touch::Handed { what, made: true } => effect.writes(SharedState::Handed(what.clone())),
             Touch::Handed { what, made: false } => effect.reads(SharedState::Handed(what.clone())),
+            Touch::OwnFiles { writes } => _ = effect.state.insert((SharedState::OfClass(OWN_FILES), *writes)),
             Touch::Met(what) => effect.reads(SharedState::Met(what.clone())),
             Touch::Bundle(name) if self.is_jdk_bundle(name) => {}
             Touch::Bundle(name) => self.bundle(name, effect),

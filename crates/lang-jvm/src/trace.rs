@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 use sievert_model::record::{Dependency, Interner, TestOutcome};
 
-pub use self::methods::MethodTraces;
+pub use self::methods::{MethodTrace, MethodTraces};
 use self::parser::Parser;
 use crate::files::{FileChanges, Finding};
 
@@ -41,6 +41,10 @@ pub enum Touch {
     },
     /// The test met such a thing as another test had left it, so it takes that even if it goes on to change it.
     Met(String),
+    /// The test changed some file, or met one that it had changed outside its present method.
+    OwnFiles {
+        writes: bool,
+    },
     /// The JDK caches resource bundles, by this name.
     Bundle(String),
     /// Something in the JDK that the test both uses and may change.

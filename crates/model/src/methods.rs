@@ -143,11 +143,13 @@ pub struct StateUsers {
     /// The state is read before any method runs. What other tests leave there bears on them all, and what they
     /// write themselves does not.
     pub is_read_first: bool,
+    /// It lasts as long as the test does, so a method that comes to use it later will meet these.
+    pub is_of_class: bool,
 }
 
 impl Default for StateUsers {
     fn default() -> Self {
-        Self { readers: MethodSet::NONE, writers: MethodSet::NONE, is_read_first: false }
+        Self { readers: MethodSet::NONE, writers: MethodSet::NONE, is_read_first: false, is_of_class: false }
     }
 }
 

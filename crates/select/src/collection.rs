@@ -169,7 +169,8 @@ fn add_state(
     }
     for (name, users) in among_methods {
         let is_of_one_method = users.readers == users.writers && users.readers.size() == 1;
-        if !users.readers.is_empty() && !users.writers.is_empty() && !is_of_one_method {
+        let is_shared = !users.readers.is_empty() && !users.writers.is_empty() && !is_of_one_method;
+        if is_shared || users.is_of_class {
             add(&name, false, false, users);
         }
     }

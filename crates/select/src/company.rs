@@ -26,14 +26,22 @@ pub(crate) struct Writer {
 pub(crate) struct Company(Vec<Vec<Writer>>);
 
 impl Writer {
-    fn new(test: usize, record: &Record, state: &str, methods: &MethodSet) -> Self {
-        let mark = digest((state, record.test.as_str()));
+    /// The test is called `name`, and of all its methods, `names`, it is `methods` that write the state.
+    pub fn new(test: usize, name: &str, names: &[String], state: &str, methods: &MethodSet) -> Self {
+        let mark = digest((state, name));
         let mark_of_every_method = digest((mark, "*"));
         let marks_of_methods = match methods {
             MethodSet::Whole => vec![mark_of_every_method],
-            some => record.methods.names_in(some).map(|method| digest((mark, method.as_str()))).collect(),
+            some => {
+                let writing = names.iter().enumerate().filter(|(position, _)| some.contains(*position));
+                writing.map(|(_, method)| digest((mark, method.as_str()))).collect()
+            }
         };
         Self { test, mark, mark_of_every_method, marks_of_methods }
+    }
+
+    pub fn is_stranger(&self, known: &Marks, is_provider: bool) -> bool {
+        !known.contains(&self.mark) || is_provider && !self.has_known_methods(known)
     }
 
     pub fn has_known_methods(&self, known: &Marks) -> bool {
@@ -54,7 +62,13 @@ impl Company {
                 let state = &records.states[used.state as usize];
                 if carries(state) {
                     let methods = &records.method_sets[used.writers as usize];
-                    writers[used.state as usize].push(Writer::new(test, record, state, methods));
+                    writers[used.state as usize].push(Writer::new(
+                        test,
+                        &record.test,
+                        &record.methods.names,
+                        state,
+                        methods,
+                    ));
                 }
             }
         }
@@ -73,12 +87,10 @@ impl Company {
     /// The marks that the reader has by these records, if it has been tried with all but `untried`.
     pub fn marks(&self, records: &Records, reader: usize, untried: &[&str]) -> Marks {
         let mut marks = Marks::default();
-        for (writer, is_provider) in self.writers_for(records, reader) {
+        for (writer, _) in self.writers_for(records, reader) {
             if !untried.contains(&records.tests[writer.test].test.as_str()) {
                 marks.insert(writer.mark);
-                if is_provider {
-                    marks.extend(&writer.marks_of_methods);
-                }
+                marks.extend(&writer.marks_of_methods);
             }
         }
         marks
@@ -88,7 +100,7 @@ impl Company {
     pub fn strangers(&self, records: &Records, reader: usize, known: &Marks) -> Vec<usize> {
         let mut strangers = Vec::new();
         for (writer, is_provider) in self.writers_for(records, reader) {
-            if !known.contains(&writer.mark) || is_provider && !writer.has_known_methods(known) {
+            if writer.is_stranger(known, is_provider) {
                 strangers.push(writer.test);
             }
         }

@@ -145,6 +145,12 @@ impl History {
         rows_of(&self.state, version).filter(|used| used.reads).map(|used| &self.states[used.state as usize])
     }
 
+    /// Each state that a version may write, with the methods that do.
+    pub fn writes_of(&self, version: usize) -> impl Iterator<Item = (&String, &MethodSet)> {
+        let writes = rows_of(&self.state, version).filter(|used| used.writes);
+        writes.map(|used| (&self.states[used.state as usize], &self.method_sets[used.writers as usize]))
+    }
+
     /// The staleness of each version. A fact that cannot be checked holds for a failure, and not for a pass.
     pub fn staleness(&self, holds: impl Fn(&Fact) -> Result<bool>) -> Vec<Staleness> {
         let passes = (0..self.versions.len()).filter(|&version| self.failure_of(version).is_none());

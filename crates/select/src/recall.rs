@@ -3,6 +3,7 @@
 //! All else then works on one record for each test. A failure whose facts hold outranks any pass.
 
 mod choice;
+mod gathering;
 
 use std::collections::{BTreeSet, HashMap};
 use std::mem;
@@ -11,7 +12,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 use sievert_model::record::{Checksum, Dependency, Record, Records};
 
-use self::choice::{Choice, Standing, Versions, Wish};
+use self::choice::{Choice, Standing, Versions};
+use self::gathering::Gathering;
 use crate::company::{Company, Marks};
 use crate::history::{History, KeptRecord};
 use crate::present::Present;
@@ -21,8 +23,13 @@ use crate::{methods, pollution};
 /// How many tests' histories are in memory at once.
 const BATCH: usize = 128;
 
-/// How often records are chosen again for their company. Each choice may bring other writers.
-const SECOND_CHOICES: usize = 2;
+/// Picks one test of an untried pair.
+type Side = fn(&(usize, usize)) -> usize;
+const READER: Side = |pair| pair.0;
+const WRITER: Side = |pair| pair.1;
+
+/// Whose records are chosen again for their company, in turn. If both sides chose at once, they might swap places.
+const SECOND_CHOICES: [Side; 4] = [READER, WRITER, READER, WRITER];
 
 /// Where a suite's histories are kept.
 pub(crate) trait Shelves {
@@ -56,30 +63,23 @@ pub(crate) fn recall<F: Fn(&Dependency) -> Result<Checksum> + Sync>(
         return Ok(Recollection::default());
     };
     let failed_before = adoption.failures();
-    let mut companies = HashMap::new();
-    let earlier = mem::replace(records, adoption.close(&mut companies));
+    let company = Company::of(records, &carries);
+    let mut known: Vec<Marks> = (0..records.tests.len()).map(|reader| company.marks(records, reader, &[])).collect();
+    let earlier = mem::replace(records, adoption.close(&mut known));
 
-    // A test may have several records that hold, of which only some know the writers that it now has beside it.
-    let earlier_company = Company::of(&earlier, &carries);
-    for attempts_left in (0..=SECOND_CHOICES).rev() {
-        let company = Company::of(records, &carries);
-        let mut pairs = BTreeSet::new();
-        let mut suspects = Vec::new();
-        for (reader, record) in records.tests.iter().enumerate() {
-            let known = companies.get(&reader).cloned().unwrap_or_else(|| earlier_company.marks(&earlier, reader, &[]));
-            let strangers = company.strangers(records, reader, &known);
-            if !strangers.is_empty() {
-                pairs.extend(strangers.into_iter().map(|writer| (reader, writer)));
-                suspects.push((record.test.clone(), Wish { needed: company.marks(records, reader, &[]), known }));
-            }
+    // A test may have several records that hold, of which only some have met the records that it now has beside it.
+    for side in SECOND_CHOICES {
+        let gathering = Gathering::new(records, &known, &carries);
+        if gathering.pairs.is_empty() {
+            return Ok(Recollection { replaced: Some(earlier), failed_before });
         }
-        let second = if attempts_left > 0 { adopt_for_company(suspects, records, present, shelves)? } else { None };
-        let Some(adoption) = second else {
-            pollution::note_pairs(records, pairs);
-            break;
-        };
-        *records = adoption.close(&mut companies);
+        let suspects = gathering.pairs.iter().map(side).collect();
+        if let Some(adoption) = adopt_for_company(suspects, &gathering, records, present, shelves)? {
+            *records = adoption.close(&mut known);
+        }
     }
+    let pairs = Gathering::new(records, &known, &carries).pairs;
+    pollution::note_pairs(records, pairs);
     Ok(Recollection { replaced: Some(earlier), failed_before })
 }
 
@@ -106,16 +106,17 @@ fn adopt_for<T: Sync, F: Fn(&Dependency) -> Result<Checksum> + Sync>(
 }
 
 fn adopt_for_company<F: Fn(&Dependency) -> Result<Checksum> + Sync>(
-    suspects: Vec<(String, Wish)>,
+    suspects: BTreeSet<usize>,
+    gathering: &Gathering,
     records: &Records,
     present: &Present<F>,
     shelves: &impl Shelves,
 ) -> Result<Option<Adoption>> {
-    let (tests, wishes): (Vec<_>, Vec<_>) = suspects.into_iter().unzip();
+    let tests: Vec<String> = suspects.iter().map(|&test| records.tests[test].test.clone()).collect();
     let standings = Standing::of_each(records, &tests, present);
-    let suspects: Vec<_> = tests.iter().zip(standings.into_iter().zip(wishes)).collect();
-    adopt_for(&suspects, records, present, shelves, |versions, (standing, wish)| {
-        versions.in_better_company(standing, wish)
+    let suspects: Vec<_> = tests.iter().zip(standings.into_iter().zip(suspects)).collect();
+    adopt_for(&suspects, records, present, shelves, |versions, (standing, test)| {
+        versions.in_better_company(standing, *test, gathering)
     })
 }
 
@@ -164,13 +165,14 @@ impl Adoption {
         adopted.filter(|record| record.outcome.is_failure()).map(|record| record.test.clone()).collect()
     }
 
-    /// Returns the records, and enters by position the company of each that was adopted.
-    fn close(mut self, companies: &mut HashMap<usize, Marks>) -> Records {
+    /// Returns the records, and enters in `known` the marks of each that was adopted.
+    fn close(mut self, known: &mut Vec<Marks>) -> Records {
+        known.resize_with(self.tests.len(), Marks::default);
         for (position, (providers, company)) in self.adopted {
             let providers: BTreeSet<usize> =
                 providers.iter().filter_map(|test| self.positions.get(test)).copied().collect();
             self.tests[position].providers = providers.into_iter().map(|provider| provider as u32).collect();
-            companies.insert(position, company);
+            known[position] = company;
         }
         self.tables.close(self.tests)
     }

@@ -26,7 +26,11 @@ const COLUMNS = [
     kind: "name",
     cell: ({ test, module }) => [test, module && [" ", h("span", { class: "aside" }, module)]],
   },
-  { title: "Why", kind: "name", cell: ({ reason, methods }) => [reason, methods && `; only ${counted(methods.length, "method")}`] },
+  {
+    title: "Why",
+    kind: "name",
+    cell: ({ reason, methods }) => [reason, methods && `; only ${counted(methods.length, "method")}`],
+  },
 ];
 
 function analyse() {

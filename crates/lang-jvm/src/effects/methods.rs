@@ -64,6 +64,7 @@ impl Interpreter<'_> {
                 Reference::Static { field, access } => {
                     self.static_field(&field.owner, &field.name, *access, Some((class, method)), effect)?;
                 }
+                Reference::InstanceField { owner, access } => self.instance_field(owner, *access, effect)?,
                 Reference::Call { method, is_static } => self.call(class, method, *is_static, effect)?,
             }
         }
@@ -80,6 +81,7 @@ impl Interpreter<'_> {
     ) -> Result<()> {
         effect.use_library_behind(&callee.owner);
         if let Some(state) = statics::state_of_class_behind(callee) {
+            effect.reads(SharedState::OfClass(state));
             effect.writes(SharedState::OfClass(state));
         }
         if let Some((state, writes)) = statics::state_behind(callee) {

@@ -123,6 +123,22 @@ impl Interpreter<'_> {
         Ok(())
     }
 
+    /// Adds a use of a field of an instance of `owner`. Most objects are followed from whoever made them. But the JDK
+    /// hands out an enum's constants from a cache, so their fields count as its static ones.
+    pub(super) fn instance_field(&self, owner: &str, access: FieldAccess, effect: &mut TouchEffect) -> Result<()> {
+        let is_enum = |class: Arc<ClassOutline>| class.parent.as_deref() == Some("java.lang.Enum");
+        if owner.starts_with("java.") || !self.outline(owner)?.is_some_and(is_enum) {
+            return Ok(());
+        }
+        self.class(owner, effect)?;
+        if self.can_link_tests(owner) && self.statics.may_hand_on_state(owner)? {
+            let statics = SharedState::Statics(Holder { class: owner.to_owned(), thread_local: None });
+            // It is not followed what becomes of a constant that reflection has handed out.
+            effect.state.insert((statics, access == FieldAccess::Put || self.reflected.contains(owner)));
+        }
+        Ok(())
+    }
+
     /// Whether `find_writers` follows objects through the code of the class.
     fn is_followed(&self, class: &ClassOutline) -> bool {
         self.class_path.place_of(&class.name).is_some()

@@ -72,6 +72,8 @@ pub struct PathHistory {
 pub struct Origin {
     /// The paths whose changes it shows, each with whether another test had a part in them.
     pub changed: Vec<(PathBuf, bool)>,
+    /// The paths whose changes it shows too, but which only the calling tests made.
+    pub changed_by_caller: Vec<PathBuf>,
     /// What it shows of the disk as it was before the run.
     pub input: Option<(FileAccess, Found)>,
 }
@@ -154,7 +156,8 @@ impl FileChanges {
             FileAccess::Move => shown.extend(self.inside(path)),
             _ => {}
         }
-        shown.retain(|(_, change)| !change.is_only_by(tests));
+        let own_changes = shown.extract_if(.., |(_, change)| change.is_only_by(tests));
+        let changed_by_caller = own_changes.map(|(path, _)| path.clone()).collect();
 
         let input = match emptied {
             _ if self.owns_everything(path) => None,
@@ -162,7 +165,7 @@ impl FileChanges {
             Some(emptied) => access.after_emptying().map(|access| (access, emptied.before.clone())),
         };
         let changed = shown.into_iter().map(|(path, change)| (path.clone(), !change.tests.is_subset(tests)));
-        Origin { changed: changed.collect(), input }
+        Origin { changed: changed.collect(), changed_by_caller, input }
     }
 
     /// Whether the bytes at `path` are the JVM's own.

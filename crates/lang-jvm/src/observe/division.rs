@@ -8,7 +8,7 @@ use sievert_model::record::Interner;
 use super::share::TestShare;
 use crate::effects::SharedState;
 use crate::leftovers;
-use crate::trace::MethodTraces;
+use crate::trace::{MethodTrace, MethodTraces};
 
 /// A test's share of what was done in a JVM, in parts.
 pub struct MethodShares {
@@ -22,9 +22,9 @@ pub struct MethodShares {
 
 /// `shares` is `None` if the methods must not be parted. If some were left out all the same, that must be known.
 pub fn divide(traces: &MethodTraces, shares: Option<MethodShares>, states: &Interner<SharedState>) -> Option<Division> {
-    let positions_where = |test: fn(&_) -> bool| {
+    let positions_where = |test: fn(&MethodTrace) -> bool| {
         MethodSet::of(
-            traces.by_name.values().enumerate().filter(|(_, method)| test(*method)).map(|(position, _)| position),
+            traces.by_name.values().enumerate().filter(|(_, method)| test(method)).map(|(position, _)| position),
         )
     };
     let skipped = positions_where(|method| method.is_skipped);
@@ -71,6 +71,7 @@ impl MethodShares {
                     continue;
                 }
                 let users = users.entry(state).or_default();
+                users.is_of_class = matches!(states[state], SharedState::OfClass(_));
                 if takes(share, state, states) {
                     users.readers.insert(method);
                 }
@@ -98,6 +99,7 @@ impl MethodShares {
 fn takes(share: &TestShare, state: u32, states: &Interner<SharedState>) -> bool {
     match &states[state] {
         SharedState::Handed(name) if leftovers::is_leftover(name) => share.read.contains(&state),
+        SharedState::OfClass(_) => share.read.contains(&state),
         SharedState::Handed(_) => !share.made.contains(&state),
         SharedState::Fields(instance) => states
             .number_of(&SharedState::Handed(instance.clone()))

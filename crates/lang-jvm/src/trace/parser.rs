@@ -1,6 +1,6 @@
 //! Reads the events of a trace one by one. `Event.java` lists them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -56,6 +56,8 @@ pub struct Parser<'a> {
     is_shutting_down: bool,
     /// Spring's support for tests has been loaded.
     has_spring: bool,
+    /// The paths that have been changed since a test method last began or ended.
+    changed_in_method: HashSet<PathBuf>,
     /// The library that made the call of the present event, if one did.
     library: Option<&'static Library>,
     /// For each thread, the classes that it is initialising, outermost first.
@@ -73,6 +75,7 @@ impl<'a> Parser<'a> {
             is_reporting: false,
             is_shutting_down: false,
             has_spring: false,
+            changed_in_method: HashSet::new(),
             library: None,
             initialising: BTreeMap::new(),
         }
@@ -139,6 +142,7 @@ impl<'a> Parser<'a> {
                 // An initialiser that is still open on this thread has ended with an exception.
                 self.initialising.remove(*thread);
                 self.test(class).methods.end(millis.parse()?);
+                self.changed_in_method.clear();
             }
             ("method-skip", [class, method]) => self.test(class).methods.skip(method),
             ("method-fail", [class, method]) => self.test(class).methods.fail_late(method),
@@ -183,6 +187,7 @@ impl<'a> Parser<'a> {
 
     fn begin_method(&mut self, class: &str, method: &str, thread: &str, millis: i64) {
         self.test(class).methods.begin(method, thread, millis);
+        self.changed_in_method.clear();
         self.rely_on_running_initialisers();
     }
 
@@ -255,6 +260,9 @@ impl<'a> Parser<'a> {
                 self.touch(Touch::Met(file_state(&changed)));
             }
         }
+        if origin.changed_by_caller.iter().any(|changed| !self.changed_in_method.contains(changed)) {
+            self.touch(Touch::OwnFiles { writes: false });
+        }
         let Some((access, found)) = origin.input else { return };
         let touch = Touch::File(Finding { access, path: path.to_owned(), found, by });
         let is_class = path.extension().is_some_and(|extension| extension == "class");
@@ -269,6 +277,8 @@ impl<'a> Parser<'a> {
         let tests = self.tests_at_work().clone();
         self.trace.changes.note(change, path, before, by, &tests);
         self.touch(Touch::Handed { what: file_state(path), made: true });
+        self.touch(Touch::OwnFiles { writes: true });
+        self.changed_in_method.insert(path.to_owned());
     }
 
     /// What a static initialiser does is no one test's doing.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use sievert_model::methods::MethodSet;
 use sievert_model::record::{Checksum, Dependency, Record, Records, Route};
 
-use crate::company::Marks;
+use super::gathering::Gathering;
 use crate::history::{History, KeptRecord, Staleness};
 use crate::present::Present;
 use crate::tables::Tables;
@@ -66,12 +66,6 @@ impl Standing {
     pub fn is_fresh_pass(&self) -> bool {
         matches!(self, Self::Pass(staleness) if staleness.methods.is_empty())
     }
-}
-
-/// The marks that a test's record should have, and those that it has.
-pub(super) struct Wish {
-    pub needed: Marks,
-    pub known: Marks,
 }
 
 #[derive(Clone)]
@@ -156,14 +150,14 @@ impl<'a> Versions<'a> {
         }
     }
 
-    /// A pass that leaves no more to run than the test's record does, and that lacks fewer marks.
-    pub fn in_better_company(&self, standing: &Standing, wish: &Wish) -> Option<Choice<'a>> {
+    /// A pass that leaves no more to run than the record of the `test` does, and that leaves fewer tests untried.
+    pub fn in_better_company(&self, standing: &Standing, test: usize, gathering: &Gathering) -> Option<Choice<'a>> {
         let Standing::Pass(own) = standing else { return None };
         let as_good = self.passes().filter(|version| own.methods.covers(&version.staleness.methods));
-        let lacks =
-            |version: &Version| wish.needed.difference(&version.history.company_of(version.position).collect()).count();
-        let best = as_good.min_by_key(|version| lacks(version))?;
-        (lacks(best) < wish.needed.difference(&wish.known).count()).then(|| Choice::of(best))
+        let judged =
+            as_good.map(|version| (gathering.untried_with_version(test, version.history, version.position), version));
+        let (untried, best) = judged.min_by_key(|(untried, _)| *untried)?;
+        (untried < gathering.untried_with(test)).then(|| Choice::of(best))
     }
 
     fn passes(&self) -> impl Iterator<Item = &Version<'a>> {

@@ -1,4 +1,4 @@
-//! The classes, methods and static fields that the code of one method refers to.
+//! The classes, methods and fields that the code of one method refers to.
 
 use std::collections::BTreeSet;
 
@@ -19,6 +19,11 @@ pub enum Reference {
     },
     Static {
         field: MemberName,
+        access: FieldAccess,
+    },
+    /// Some field of an instance of this class.
+    InstanceField {
+        owner: String,
         access: FieldAccess,
     },
 }
@@ -42,8 +47,12 @@ pub(super) fn in_code(pool: &Pool, code: &Code) -> Result<BTreeSet<Reference>> {
                 references.insert(Reference::Call { method: pool.member_name(constant)?, is_static });
             }
             op::INVOKEDYNAMIC => add_classes_in(&pool.name_and_type(constant)?.descriptor, &mut references),
-            // The constructor's call stands for `new`, and an instance field belongs to an object that something made.
-            op::NEW | op::GETFIELD | op::PUTFIELD => {}
+            op::GETFIELD | op::PUTFIELD => {
+                let access = if opcode == op::PUTFIELD { FieldAccess::Put } else { FieldAccess::Get };
+                references.insert(Reference::InstanceField { owner: pool.member_name(constant)?.owner, access });
+            }
+            // The constructor's call stands for it.
+            op::NEW => {}
             _ => add_if_class(pool, constant, &mut references)?,
         }
     }
