@@ -3,7 +3,8 @@
 
 Each push starts a job for every JDK and shard, in a fresh checkout at a path of its own. A commit edits one method
 harmlessly, or plants a fault, or takes one back. The script fails if a job lacks a failure that a plain run has, or
-runs a test method that has passed on that JDK with the same inputs.
+runs a test method that has passed on that JDK with the same inputs. A failed job that is tried again is counted apart,
+since a class that has failed runs whole, with those that it inherits from.
 
 A method's inputs are those of the tree's edits that select it when each is made alone.
 """
@@ -45,8 +46,8 @@ class Team:
     missed: list[str] = field(default_factory=list)
     repeated: list[str] = field(default_factory=list)
     retried: int = 0
-    """The methods that ran again because a class that has failed runs whole."""
-    failed_classes: set[tuple[Path, str, Tree]] = field(default_factory=set)
+    """The passes that were repeated when a failed job was tried again."""
+    failed_jobs: set[tuple[Path, int, Tree]] = field(default_factory=set)
     passes: set[tuple[Path, str, Tree]] = field(default_factory=set)
     selections: dict[tuple[Fault, Path, int], set[str]] = field(default_factory=dict)
     """What each edit selects alone, by JDK and shard. A class that is selected whole has no method after its `#`."""
@@ -94,13 +95,14 @@ class Team:
         self.methods_run += len(report.ran)
         for method in sorted(report.ran):
             key = (jdk, method, self.inputs(method, tree, jdk, shard))
-            if key in self.passes and (jdk, class_of(method), tree) in self.failed_classes:
+            if key in self.passes and (jdk, shard, tree) in self.failed_jobs:
                 self.retried += 1
             elif key in self.passes:
                 self.repeated.append(f"job {self.jobs}: {method}")
             if method not in report.failed:
                 self.passes.add(key)
-        self.failed_classes |= {(jdk, class_of(method), tree) for method in report.failed}
+        if report.failed:
+            self.failed_jobs.add((jdk, shard, tree))
         return report
 
     def plain_run(self, built: Path, jdk: Path) -> Report:
@@ -192,7 +194,7 @@ def main() -> None:
     print(f"{team.jobs} jobs ran {team.methods_run} of {every_method} methods; the share takes {size:.0f} MB")
     print(f"they took {team.cpu:.0f} s of CPU, where plain runs without shards would take {plain_cpu:.0f} s")
     print(f"{len(team.missed)} of {team.failures} failures were missed, and {len(team.repeated)} passes repeated")
-    print(f"apart from those, {team.retried} methods ran again because their class had failed on the same tree")
+    print(f"apart from those, {team.retried} passes were repeated when failed jobs were tried again")
     if team.missed or team.repeated:
         sys.exit("\n".join(team.missed + team.repeated))
 
