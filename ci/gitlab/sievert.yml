@@ -5,7 +5,8 @@
     # Give one of these two: the path or URL of a release archive, or the URL of the repository to build Sievert from.
     SIEVERT_ARCHIVE: ""
     SIEVERT_REPOSITORY: ""
-    SIEVERT_REVISION: main
+    # A commit, or the full name of a branch or tag. It is built again only when this text changes.
+    SIEVERT_REVISION: refs/heads/main
     # The test command, and further flags of `sievert test`. Both are written as for the shell.
     SIEVERT_COMMAND: ""
     SIEVERT_FLAGS: ""

@@ -18,7 +18,8 @@ use super::{Attribute, Bootstrap, ClassFile, DEPTH_LIMIT, Member, VISIBILITY, at
 
 /// Constants that refer to each other can stand for far more bytes than the file holds.
 const SIZE_LIMIT: usize = 256 * 1024 * 1024;
-const USUAL_SIZE: usize = 4096;
+/// Most methods fit, and the allocator has a quick path up to this size.
+const USUAL_SIZE: usize = 1024;
 
 /// Attributes are numbered from 1, so this cannot be taken for one.
 const END_OF_ATTRIBUTES: u8 = 0;

@@ -58,6 +58,13 @@ impl<'a> LaunchRunner<'a> {
         })
     }
 
+    /// Freeing what has been read of a large class path takes a while, and nothing needs to wait for that.
+    pub(super) fn close(self) {
+        if let Some(Jvm { class_path, .. }) = self.jvm.into_inner() {
+            rayon::spawn(move || drop(class_path));
+        }
+    }
+
     fn jvm(&self) -> Result<&Jvm<'a>> {
         if let Some(jvm) = self.jvm.get() {
             return Ok(jvm);

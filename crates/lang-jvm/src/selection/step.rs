@@ -133,7 +133,10 @@ impl LaunchStep {
             return Err(failure.help("`sievert test` warns of the reason").into());
         };
         let patterns = JvmPatterns::new(self.options())?;
-        work(&LaunchRunner::new(self, launch, &patterns)?)
+        let runner = LaunchRunner::new(self, launch, &patterns)?;
+        let result = work(&runner);
+        runner.close();
+        result
     }
 
     /// Leaves the step in its `folder` for the agent and the collection to find. After an error the folder is gone.
