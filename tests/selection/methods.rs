@@ -216,7 +216,7 @@ fn a_method_runs_when_what_another_leaves_for_it_changes() {
     project.test(&command).passed().lacks("warning: ");
 
     let source = fs::read_to_string(project.path(SOURCE)).unwrap();
-    project.write(SOURCE, source.replace("Values.GOOD", "Values.BAD").replace("{ GOOD }", "{ BAD }"));
+    project.write(SOURCE, source.replace("Values.GOOD", "Values.BAD").replace("GOOD_SIZE", "BAD_SIZE"));
     project.compile();
     let classes_in = |pattern: &str, text: &str| -> BTreeSet<String> {
         Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
