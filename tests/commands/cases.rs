@@ -65,7 +65,7 @@ fn google_test_skips_no_case_that_a_change_could_make_fail() {
     test_with(&project, "a * 10", "a * 11").exits(1).prints("[  FAILED  ] Lib.scales");
     test_with(&project, "a + 3", "a + 3").exits(0);
 
-    project.write("lib.c", LIBRARY.replace("a + 3", "a + a + 1"));
+    project.write("lib.c", LIBRARY.replace("a + 3", "a + a / 2 + 2"));
     project.sievert("test --build make --test ./t --whole-programs").exits(0).prints("[  PASSED  ] 4 tests");
 }
 

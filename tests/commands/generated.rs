@@ -137,8 +137,8 @@ struct Case {
     paths: Vec<String>,
     /// What makes its folder as a fresh checkout has it.
     checkout: String,
-    /// What it printed when Sievert last ran it.
-    recorded: String,
+    /// What it printed in each of its runs. A record of any of them may let it be skipped.
+    recorded: Vec<String>,
     /// What its folder held before that run.
     found: String,
 }
@@ -165,7 +165,7 @@ impl Case {
         for name in NAMES {
             checkout += &if random.bool() { line("mkdir", name, "-", 0, 0o777) } else { change(random, name) };
         }
-        let mut case = Self { name, script, paths, checkout, recorded: String::new(), found: String::new() };
+        let mut case = Self { name, script, paths, checkout, recorded: Vec::new(), found: String::new() };
         for _ in 0..5 {
             let more = case.change(random);
             case.checkout += &more;
@@ -266,7 +266,7 @@ impl Trial {
         let ran = transcripts(self.run(".", &self.sievert, ["test"].into_iter().chain(EACH)));
         for (case, found) in self.cases.iter_mut().zip(found) {
             if let Some(transcript) = ran.get(&case.test()) {
-                case.recorded = transcript.clone();
+                case.recorded.push(transcript.clone());
                 case.found = found;
             }
         }
@@ -299,14 +299,14 @@ impl Trial {
         for (case, before) in self.cases.iter().zip(before) {
             let now = &full[&case.test()];
             tally.rounds += 1;
-            tally.different += usize::from(*now != before);
+            tally.different += usize::from(!before.contains(now));
             if let Some(traced) = ran.get(&case.test()) {
                 assert_eq!(traced, now, "tracing has changed the results of\n{}", case.script);
                 continue;
             }
             tally.skipped += 1;
-            if *now != before {
-                tally.missed.push(format!("{}gave{before}\ngives{now}\nin\n{}", case.script, case.checkout));
+            if !before.contains(now) {
+                tally.missed.push(format!("{}gave {before:?}\ngives{now}\nin\n{}", case.script, case.checkout));
             }
         }
     }

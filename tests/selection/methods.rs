@@ -112,9 +112,9 @@ impl Classes {
     }
 }
 
-/// Each as its class and its name.
-fn reported_as_skipped(project: &Project, folder: &str) -> BTreeSet<(String, String)> {
-    let case = Regex::new(r"<testcase ([^>]*[^/])>\s*<skipped[^<]*(<!\[CDATA\[)?Sievert").unwrap();
+/// Each as its class and its name, if the text of its `skipped` element starts with a match of `reason`.
+fn reported_as_skipped(project: &Project, folder: &str, reason: &str) -> BTreeSet<(String, String)> {
+    let case = Regex::new(&format!(r"<testcase ([^>]*[^/])>\s*<skipped{reason}")).unwrap();
     let [class, name] = ["classname", "name"].map(|it| Regex::new(&format!(r#"\b{it}="([^"(]*)"#)).unwrap());
     let mut skipped = BTreeSet::new();
     for entry in fs::read_dir(project.path(folder)).unwrap().map(Result::unwrap) {
@@ -129,13 +129,14 @@ fn reported_as_skipped(project: &Project, folder: &str) -> BTreeSet<(String, Str
 }
 
 pub fn classes_reported_as_skipped(project: &Project, folder: &str) -> Vec<String> {
-    let mut classes: Vec<String> = reported_as_skipped(project, folder).into_iter().map(|(class, _)| class).collect();
+    let mut classes: Vec<String> =
+        reported_as_skipped(project, folder, "[^<]*Sievert").into_iter().map(|(class, _)| class).collect();
     classes.dedup();
     classes
 }
 
 fn assert_reported(classes: &Classes, folder: &str) {
-    let reported: BTreeSet<_> = reported_as_skipped(&classes.project, folder).into_iter().map(|it| it.1).collect();
+    let reported: BTreeSet<_> = reported_as_skipped(&classes.project, folder, "").into_iter().map(|it| it.1).collect();
     assert_eq!(reported, classes.skipped.iter().cloned().collect());
 }
 

@@ -89,7 +89,7 @@ fn a_fixture_runs_once_and_its_tests_depend_on_what_it_reads() {
     let mut failed = project.sievert("test").exits(1).with_result(&["FAIL"]);
     failed.sort();
     assert_eq!(failed, ["a", "b"]);
-    project.write("seed", "good");
+    project.write("seed", "good again");
     project.write("a.sh", "touch db/litter");
     assert_eq!(project.sievert("test").exits(1).with_result(&["FAIL"]), ["clean"]);
     let run = project.sievert("test").exits(1).prints("Failed test dependencies: prepare");
