@@ -11,11 +11,19 @@ final class Scanners {
     "io.cucumber.core.resource."
   };
 
-  /** Spring reads a class's declarations, and passes over its code and debug information. */
-  private static final String[] READERS = {"org.springframework.core.type.classreading."};
+  /**
+   * Spring reads a class's declarations, and passes over its code and debug information. Hibernate
+   * only asks whether the file is there, to tell a class from a package.
+   */
+  private static final String[] READERS = {
+    "org.springframework.core.type.classreading.",
+    "org.hibernate.boot.model.process.internal.ScanningCoordinator"
+  };
 
-  /** These open the file for it. */
-  private static final String[] OPENERS = {"org.springframework.core.io."};
+  /** These find the file for them. */
+  private static final String[] OPENERS = {
+    "org.springframework.core.io.", "org.hibernate.boot.registry.classloading.internal."
+  };
 
   private Scanners() {}
 
