@@ -21,9 +21,14 @@ struct Candidate {
     test: Test,
     /// Names all that the test's outcomes depend on, apart from the project's files.
     key: String,
-    /// The same without the place of the checkout.
-    portable_key: String,
     standing: Standing,
+}
+
+#[derive(Clone, Copy)]
+enum KeyKind {
+    Local,
+    /// The place of the checkout does not count. Only a share needs these.
+    Portable,
 }
 
 /// Returns the tests, in the order in which the test session now has them.
@@ -33,7 +38,7 @@ pub fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
         (original.events)(Event::Note(note.into()));
     }
     session.adopt_present_rules();
-    let candidates = candidates(session, original)?;
+    let candidates = candidates(session, original, KeyKind::Local)?;
     if original.options.subject.program.is_none() && session.cases.iter().any(|case| !case.from_file) {
         let warning = "this test session's cases are not run, since no --program is given";
         (original.events)(Event::Warning(warning.into()));
@@ -70,7 +75,9 @@ pub fn enrol(session: &mut Session, original: &Original) -> Result<Vec<Test>> {
 
 /// For each test, its key here and its key in a share.
 pub fn local_and_portable_keys(session: &Session, original: &Original) -> Result<Vec<(String, String)>> {
-    Ok(candidates(session, original)?.into_iter().map(|candidate| (candidate.key, candidate.portable_key)).collect())
+    let local = candidates(session, original, KeyKind::Local)?;
+    let portable = candidates(session, original, KeyKind::Portable)?;
+    Ok(local.into_iter().zip(portable).map(|(local, portable)| (local.key, portable.key)).collect())
 }
 
 /// `before` and `now` are the marks of the environment's variables.
@@ -89,7 +96,7 @@ fn why_verdicts_are_lost(before: &BTreeMap<String, u16>, now: &BTreeMap<String, 
 }
 
 /// The project's own tests, and then the test session's cases.
-fn candidates(session: &Session, original: &Original) -> Result<Vec<Candidate>> {
+fn candidates(session: &Session, original: &Original, kind: KeyKind) -> Result<Vec<Candidate>> {
     let execution = &original.options.execution;
     let setup_key = &original.workspace.setup_key;
     // These settings can change an outcome.
@@ -97,9 +104,11 @@ fn candidates(session: &Session, original: &Original) -> Result<Vec<Candidate>> 
     let judging = serde_json::to_string(&judging)?;
     let mut candidates = Vec::new();
     for test in &original.plain.tests {
-        let key = blake3::hash(&serde_json::to_vec(&(setup_key, &judging, test))?).to_string();
-        let portable_key = original.workspace.portable_hash(&(&judging, test))?;
-        candidates.push(Candidate { test: test.clone(), key, portable_key, standing: Standing::Usable });
+        let key = match kind {
+            KeyKind::Local => blake3::hash(&serde_json::to_vec(&(setup_key, &judging, test))?).to_string(),
+            KeyKind::Portable => original.workspace.portable_hash(&(&judging, test))?,
+        };
+        candidates.push(Candidate { test: test.clone(), key, standing: Standing::Usable });
     }
     if original.options.subject.program.is_none() {
         return Ok(candidates);
@@ -107,10 +116,14 @@ fn candidates(session: &Session, original: &Original) -> Result<Vec<Candidate>> 
     let shared_facts = (setup_key, &judging, execution.ignore_status, original.program()?);
     for case in &session.cases {
         let test = original.test(case.name(), &case.input)?;
-        let key = key_of((shared_facts, cases::outcomes_key(case)));
-        let portable_facts = (&judging, execution.ignore_status, original.program()?, cases::outcomes_key(case));
-        let portable_key = original.workspace.portable_hash(&portable_facts)?;
-        candidates.push(Candidate { test, key, portable_key, standing: Standing::of(case) });
+        let of_case = cases::outcomes_key(case);
+        let key = match kind {
+            KeyKind::Local => key_of((shared_facts, of_case)),
+            KeyKind::Portable => {
+                original.workspace.portable_hash(&(&judging, execution.ignore_status, original.program()?, of_case))?
+            }
+        };
+        candidates.push(Candidate { test, key, standing: Standing::of(case) });
     }
     Ok(candidates)
 }
