@@ -3,7 +3,7 @@
 use crate::project::{BOTH, Output, Project, words};
 use crate::tools::{QUICK_JVM, fixtures, installed, library};
 
-const CONSOLE: &str = "org.junit.platform.console.ConsoleLauncher execute --disable-banner";
+pub const CONSOLE: &str = "org.junit.platform.console.ConsoleLauncher execute --disable-banner";
 
 fn assert_selects(project: &Project, command: &[String]) {
     project.assert_selects(|| {

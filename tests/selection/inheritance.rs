@@ -1,9 +1,9 @@
 //! What a test does not inherit from those before it, and what it must.
 
+use crate::frameworks::CONSOLE;
 use crate::project::{Project, words};
 use crate::tools::library;
 
-const CONSOLE: &str = "org.junit.platform.console.ConsoleLauncher execute --disable-banner";
 const IN_ORDER: &str = "--config junit.jupiter.testclass.order.default=org.junit.jupiter.api.ClassOrderer$ClassName";
 
 fn project_with(profiles: &[&str]) -> Project {

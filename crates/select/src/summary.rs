@@ -26,8 +26,7 @@ pub struct Summary {
     pub left: usize,
     /// Of test classes, in the order in which they ended.
     pub results: Vec<TestResult>,
-    /// Of the classes that ran, and whose methods were told apart.
-    pub methods_ran: usize,
+    /// The methods that were left out of the classes that ran.
     pub methods_skipped: usize,
     /// These mean what they do in [`RunStats`](sievert_model::stats::RunStats).
     pub own_millis: u64,
@@ -54,7 +53,6 @@ impl AddAssign for Summary {
         self.left += other.left;
         self.warnings.extend(other.warnings);
         self.results.extend(other.results);
-        self.methods_ran += other.methods_ran;
         self.methods_skipped += other.methods_skipped;
         self.own_millis += other.own_millis;
         if let Some(shadow) = other.shadow {

@@ -132,7 +132,7 @@ impl Interpreter<'_> {
         }
         self.class(owner, effect)?;
         if self.can_link_tests(owner) && self.statics.may_hand_on_state(owner)? {
-            let statics = SharedState::Statics(Holder { class: owner.to_owned(), thread_local: None });
+            let statics = SharedState::Statics(Holder::of_class(owner));
             // It is not followed what becomes of a constant that reflection has handed out.
             effect.state.insert((statics, access == FieldAccess::Put || self.reflected.contains(owner)));
         }

@@ -211,7 +211,6 @@ impl Findings {
             self.runs.get(*test).is_some_and(|runs| runs.failed != expected.is_failure())
         };
         Summary {
-            methods_ran: self.methods.values().map(|runs| runs.ran.len()).sum(),
             methods_skipped: self.methods.values().map(|runs| runs.skipped.len()).sum(),
             own_millis: self.own_millis + plan.own_millis,
             shadow: plan.shadow.as_ref().map(|decisions| shadow::judge(plan, decisions, self)),
