@@ -51,6 +51,24 @@ fn a_class_with_no_room_for_a_probe_still_counts() {
 }
 
 #[test]
+fn a_class_with_no_room_for_the_constants_of_probes_still_counts() {
+    let project = Project::compiled("junit4", "junit4", &[]);
+    let constants = || {
+        let bytes = std::fs::read(project.path("classes/app/Left.class")).unwrap();
+        u16::from_be_bytes([bytes[8], bytes[9]])
+    };
+    // Each field takes one constant for its name, and all share one for their type.
+    let names: Vec<_> = (constants()..u16::MAX - 5).map(|number| format!("f{number}")).collect();
+    project.edit(LEFT, "private Left() {}", &format!("private Left() {{}} static int {};", names.join(", ")));
+    project.compile();
+    assert!(constants() >= u16::MAX - 5);
+    project.test(&project.junit(BOTH)).passed().ran(BOTH).lacks("warning: ");
+    project.break_left();
+    project.compile();
+    project.test(&project.junit(BOTH)).failed().says("ran LeftTest");
+}
+
+#[test]
 fn the_jit_compiler_leaves_the_slow_path_of_a_probe_out_of_line() {
     let project = Project::compiled("junit4", "junit4", &[]);
     let only_the_agent = "-Xcomp -XX:CompileCommand=compileonly,dev.sievert.agent.*::* -XX:+UnlockDiagnosticVMOptions";

@@ -34,6 +34,9 @@ final class Instrumenter extends ClassVisitor {
   private String owner;
   private int methodCount;
 
+  /** Whether some method needs more than a prologue. */
+  private boolean needsRewriting;
+
   private Instrumenter(
       ClassWriter writer, List<Hook> hooks, Integer placeholder, boolean decodeInitialiser) {
     super(Opcodes.ASM9, writer);
@@ -49,12 +52,24 @@ final class Instrumenter extends ClassVisitor {
       hooks = new ArrayList<>(known);
       hooks.addAll(Guard.hooksForUnknown(reader, known));
     }
-    Instrumented result = attempt(reader, hooks, probes, false);
-    return result != null ? result : attempt(reader, hooks, probes, true);
+    if (!probes) {
+      return rewrite(reader, hooks, false, false);
+    }
+    // Without a writer, this only looks at the methods.
+    Instrumenter survey = new Instrumenter(null, hooks, 0, false);
+    reader.accept(survey, ClassReader.SKIP_CODE | ClassReader.SKIP_DEBUG);
+    Instrumented result;
+    if (survey.needsRewriting) {
+      result = rewrite(reader, hooks, true, false);
+    } else {
+      ConstantPool pool = new ConstantPool(original, reader);
+      result = survey.addPrologues(pool, pool.addPlaceholder());
+    }
+    return result != null ? result : rewrite(reader, hooks, true, true);
   }
 
   /** Null if the static initialiser turns out to need decoding. */
-  private static Instrumented attempt(
+  private static Instrumented rewrite(
       ClassReader reader, List<Hook> hooks, boolean probes, boolean decodeInitialiser) {
     ClassWriter writer = new ClassWriter(reader, 0);
     // The constant is overwritten later, so it must be one that the class does not use itself.
@@ -65,22 +80,23 @@ final class Instrumenter extends ClassVisitor {
     Instrumenter instrumenter =
         new Instrumenter(writer, hooks, probes ? placeholder : null, decodeInitialiser);
     reader.accept(instrumenter, 0);
+    byte[] bytes = writer.toByteArray();
     if (!probes) {
-      return new Instrumented(
-          writer.toByteArray(), 0, 0, instrumenter.outline.toString(), instrumenter.missing());
+      return new Instrumented(bytes, 0, 0, instrumenter.outline.toString(), instrumenter.missing());
     }
-    byte[] bytes =
-        new Prologues(writer, instrumenter.owner, placeholder, instrumenter.prologues).plant();
+    ConstantPool pool = new ConstantPool(bytes, new ClassReader(bytes));
+    return instrumenter.addPrologues(pool, writer.newConst(placeholder));
+  }
+
+  /** The pool's constant {@code number} is to hold the number of the first method. */
+  private Instrumented addPrologues(ConstantPool pool, int number) {
+    Prologues planter = new Prologues(pool, owner, number, prologues);
+    byte[] bytes = planter.plant();
     if (bytes == null) {
       return null;
     }
-    int offset = new ClassReader(bytes).getItem(writer.newConst(placeholder));
-    return new Instrumented(
-        bytes,
-        offset,
-        instrumenter.methodCount,
-        instrumenter.outline.toString(),
-        instrumenter.missing());
+    int offset = planter.numberOffset();
+    return new Instrumented(bytes, offset, methodCount, outline.toString(), missing());
   }
 
   private String missing() {
@@ -128,16 +144,7 @@ final class Instrumenter extends ClassVisitor {
     }
     String method = name.concat(descriptor);
     boolean isStatic = (access & Opcodes.ACC_STATIC) != 0;
-    List<Hook> matching = new ArrayList<>(0);
-    for (Hook hook : hooks) {
-      boolean needsRunner = hook.event == Event.RUN || hook.event == Event.RAN;
-      if (method.startsWith(hook.method)
-          && hasFieldsOf(hook, isStatic)
-          && !(needsRunner && isStatic)) {
-        matching.add(hook);
-        planted.add(hook);
-      }
-    }
+    List<Hook> matching = hooksFor(method, isStatic);
     if (placeholder == null) {
       return matching.isEmpty()
           ? next
@@ -150,7 +157,26 @@ final class Instrumenter extends ClassVisitor {
       prologues.set(prologues.size() - 1, index);
       return next;
     }
+    needsRewriting = true;
     return new Planter(next, matching, index, initialiser, descriptor, isStatic);
+  }
+
+  /**
+   * In its caller, this loop would have the JIT compiler optimise all of ASM's set-up of a method.
+   */
+  @DontInline
+  private List<Hook> hooksFor(String method, boolean isStatic) {
+    List<Hook> matching = new ArrayList<>(0);
+    for (Hook hook : hooks) {
+      boolean needsRunner = hook.event == Event.RUN || hook.event == Event.RAN;
+      if (method.startsWith(hook.method)
+          && hasFieldsOf(hook, isStatic)
+          && !(needsRunner && isStatic)) {
+        matching.add(hook);
+        planted.add(hook);
+      }
+    }
+    return matching;
   }
 
   private final class Planter extends MethodVisitor {

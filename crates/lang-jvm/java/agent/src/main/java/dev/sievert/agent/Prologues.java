@@ -4,7 +4,6 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import org.objectweb.asm.ClassReader;
-import org.objectweb.asm.ClassWriter;
 import org.objectweb.asm.Opcodes;
 
 /**
@@ -44,15 +43,19 @@ final class Prologues {
   private boolean hasFrames;
   private boolean initialiserMayBranch;
 
-  /** The entry probe's arguments are the number, and one index for each method of the file. */
-  Prologues(ClassWriter writer, String owner, int number, List<Integer> indices) {
+  /**
+   * The entry probe's arguments are the pool's constant {@code number}, and one index for each
+   * method of the file.
+   */
+  Prologues(ConstantPool pool, String owner, int number, List<Integer> indices) {
     this.indices = indices;
-    this.number = writer.newConst(number);
-    className = writer.newConst(owner.replace('/', '.'));
-    enter = writer.newMethod(Instrumenter.PROBES, "enter", "(II)V", false);
-    initialising = writer.newMethod(Instrumenter.PROBES, "initialising", REPORT, false);
-    initialised = writer.newMethod(Instrumenter.PROBES, "initialised", REPORT, false);
-    in = ByteBuffer.wrap(writer.toByteArray());
+    this.number = number;
+    className = pool.addString(owner.replace('/', '.'));
+    int probes = pool.addClass(Instrumenter.PROBES);
+    enter = pool.addMethod(probes, "enter", "(II)V");
+    initialising = pool.addMethod(probes, "initialising", REPORT);
+    initialised = pool.addMethod(probes, "initialised", REPORT);
+    in = ByteBuffer.wrap(pool.toByteArray());
     out = ByteBuffer.allocate(in.capacity() + indices.size() * MOST_GROWTH);
     reader = new ClassReader(in.array());
     text = new char[reader.getMaxStringLength()];
@@ -71,6 +74,11 @@ final class Prologues {
     }
     copy(in.remaining());
     return initialiserMayBranch ? null : Arrays.copyOf(out.array(), out.position());
+  }
+
+  /** Where the value of the constant {@code number} lies. Planting does not move the pool. */
+  int numberOffset() {
+    return reader.getItem(number);
   }
 
   private void member(int index) {
