@@ -84,6 +84,7 @@ enum Caller {
    * Whether any code of the project is on the stack. Discovery asks so often that a walk each time
    * would cost more than the tests.
    */
+  @DontInline
   static boolean isProjectRunning() {
     if (Trace.idleThread == Thread.currentThread()) {
       return false;
@@ -97,6 +98,7 @@ enum Caller {
     return false;
   }
 
+  @DontInline
   static boolean startsWithAny(String name, String[] prefixes) {
     for (String prefix : prefixes) {
       if (name.startsWith(prefix)) {

@@ -29,6 +29,7 @@ final class Inputs {
 
   private Inputs() {}
 
+  @DontInline
   static void handle(Event event, Object first, Object second) throws Exception {
     switch (event) {
       case LOOK_UP:
@@ -115,6 +116,7 @@ final class Inputs {
     }
   }
 
+  @DontInline
   static void note(String event, Object name) {
     if (name instanceof String && !Trace.has(event, (String) name)) {
       Trace.touch(event, (String) name, Caller.find());
@@ -147,6 +149,7 @@ final class Inputs {
   }
 
   /** Between tests, frameworks look at every test class; that makes none depend on another. */
+  @DontInline
   private static void noteClass(String event, String name) {
     if (!Trace.has(event, name)) {
       if (Origins.isInternal(name)) {

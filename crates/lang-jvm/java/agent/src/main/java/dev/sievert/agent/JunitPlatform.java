@@ -18,6 +18,7 @@ final class JunitPlatform {
 
   private JunitPlatform() {}
 
+  @DontInline
   static void handle(Event event, Object first, Object second) throws ReflectiveOperationException {
     switch (event) {
       case PLAN:

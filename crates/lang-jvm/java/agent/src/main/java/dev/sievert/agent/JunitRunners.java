@@ -32,6 +32,7 @@ final class JunitRunners {
 
   private JunitRunners() {}
 
+  @DontInline
   static void handle(Event event, Object first, Object second) throws ReflectiveOperationException {
     switch (event) {
       case BUILD_RUNNER:

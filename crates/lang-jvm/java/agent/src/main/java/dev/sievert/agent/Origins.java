@@ -72,6 +72,8 @@ final class Origins {
   /** The classes that are not what their packages suggest. */
   private static final Map<String, Role> exceptions = new ConcurrentHashMap<>();
 
+  private static final int MOST_SUGGESTIONS = 1 << 14;
+  private static final Map<String, Role> suggestions = new ConcurrentHashMap<>();
   private static final Map<String, String> realPaths = new ConcurrentHashMap<>();
 
   private Origins() {}
@@ -96,6 +98,7 @@ final class Origins {
     return role;
   }
 
+  @DontInline
   static Role of(String className) {
     Role role = exceptions.get(className);
     return role != null ? role : suggestedBy(className);
@@ -137,7 +140,21 @@ final class Origins {
     return real;
   }
 
+  /** Each walk of a stack asks this for every frame. */
   private static Role suggestedBy(String className) {
+    Role role = suggestions.get(className);
+    if (role == null) {
+      role = roleOfPackage(className);
+      // Tests may look up any number of names.
+      if (suggestions.size() < MOST_SUGGESTIONS) {
+        suggestions.put(className, role);
+      }
+    }
+    return role;
+  }
+
+  @DontInline
+  private static Role roleOfPackage(String className) {
     if (Caller.startsWithAny(className, JDK)) {
       return Role.JDK;
     } else if (Caller.startsWithAny(className, AGENTS)) {

@@ -22,6 +22,7 @@ final class Reflection {
   /**
    * Calls the public method that has this name and takes exactly the classes of these arguments.
    */
+  @DontInline
   static Object call(Object target, String name, Object... arguments)
       throws ReflectiveOperationException {
     Map<String, Method> known = METHODS.get(target.getClass());

@@ -28,6 +28,7 @@ final class TestNg {
 
   private TestNg() {}
 
+  @DontInline
   static synchronized void handle(Event event, Object subject, Object runner)
       throws ReflectiveOperationException {
     if (event == Event.TESTNG_STARTED) {

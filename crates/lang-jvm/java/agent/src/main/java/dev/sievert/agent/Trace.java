@@ -20,7 +20,7 @@ import java.util.concurrent.atomic.AtomicLong;
 final class Trace {
   private static final int FLUSH_AT = 1 << 16;
   private static final StringBuilder pending = new StringBuilder("sievert-trace\t2\n");
-  private static final Set<String> touched = ConcurrentHashMap.newKeySet();
+  private static volatile Set<String> touched = ConcurrentHashMap.newKeySet();
 
   /** The calls on files that this segment lists, and the lines of what they found. */
   private static volatile Set<String> touchedFiles = ConcurrentHashMap.newKeySet();
@@ -95,6 +95,7 @@ final class Trace {
   }
 
   /** Lists {@code name} in this segment. */
+  @DontInline
   static synchronized void touch(String event, String name, Caller caller) {
     if (caller != Caller.TOOL) {
       write(event, name, caller.label);
@@ -156,9 +157,13 @@ final class Trace {
     return Long.toString(System.nanoTime() / 1_000_000);
   }
 
+  @DontInline
   private static void endSegment() {
     writeEntered();
-    touched.clear();
+    // Clearing a set would take as long as the largest segment so far has made it.
+    if (!touched.isEmpty()) {
+      touched = ConcurrentHashMap.newKeySet();
+    }
     if (!touchedFiles.isEmpty()) {
       touchedFiles = ConcurrentHashMap.newKeySet();
     }
@@ -210,6 +215,7 @@ final class Trace {
     flush();
   }
 
+  @DontInline
   static synchronized void flush() {
     if (fault != null) {
       pending.append("fault\t").append(escape(fault.toString())).append('\n');

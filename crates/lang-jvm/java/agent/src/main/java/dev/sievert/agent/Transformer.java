@@ -196,11 +196,20 @@ final class Transformer implements ClassFileTransformer {
     hasNewClasses = false;
     boolean muted = Dispatch.mute(true);
     try {
+      // The classes of one loader come in a row, and the census takes a lock to find a loader.
+      ClassLoader loader = null;
+      Set<String> accounted = census.of(null);
       for (Class<?> type : instrumentation.getAllLoadedClasses()) {
-        if (!isJdkLoader(type.getClassLoader())) {
-          checkApplicationClass(type);
-        } else if (hooks.of(type.getName()) != null) {
-          checkJdkClass(type);
+        if (type.getClassLoader() != loader) {
+          loader = type.getClassLoader();
+          accounted = census.of(loader);
+        }
+        if (isJdkLoader(loader)) {
+          if (hooks.of(type.getName()) != null) {
+            checkJdkClass(type);
+          }
+        } else if (!accounted.contains(type.getName())) {
+          checkApplicationClass(type, accounted);
         }
       }
     } catch (Throwable fault) {
@@ -223,10 +232,10 @@ final class Transformer implements ClassFileTransformer {
     }
   }
 
-  private void checkApplicationClass(Class<?> type) throws MissingHook {
+  private void checkApplicationClass(Class<?> type, Set<String> accounted) throws MissingHook {
     String name = type.getName();
     boolean isGenerated = type.isArray() || name.indexOf('/') >= 0;
-    if (isGenerated || !census.of(type.getClassLoader()).add(name)) {
+    if (isGenerated || !accounted.add(name)) {
       return;
     }
     if (hooks.of(name) != null) {

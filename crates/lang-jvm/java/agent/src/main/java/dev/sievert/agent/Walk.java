@@ -35,6 +35,8 @@ final class Walk {
     /** Null unless it is a link. */
     private final String linkText;
 
+    private String description;
+
     private Stop(String path, PosixFileAttributes attributes, String linkText) {
       this.path = path;
       this.attributes = attributes;
@@ -55,6 +57,13 @@ final class Walk {
 
     /** As src/jvm/files/found.rs reads it. */
     String describe() {
+      if (description == null) {
+        description = describeAnew();
+      }
+      return description;
+    }
+
+    private String describeAnew() {
       if (attributes == null) {
         return "absent";
       }
