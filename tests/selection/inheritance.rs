@@ -115,6 +115,29 @@ fn spring_tests_inherit_through_their_context_alone() {
     run().passed().says("ran AddingTest").says("ran CheckingTest");
 }
 
+/// Hibernate is too large to fetch for this, so a class of the same name makes the same call.
+#[test]
+fn the_scanner_of_hibernate_takes_no_code_from_a_class_file() {
+    const TESTS: &[&str] = &["ScannerTest", "ReaderTest"];
+    const PACKAGE: &str = "org.hibernate.boot.model.process.internal";
+    let project = project_with(&["junit4"]);
+    let find = r#"Class.forName("app.Left").getClassLoader().getResource("app/Right.class")"#;
+    let method = format!("public static Object find() throws Exception {{ return {find}; }}");
+    let scanner = format!("package {PACKAGE}; public class ScanningCoordinator {{ {method} }}");
+    project.write("src/test/java/ScanningCoordinator.java", scanner);
+    write_test(&project, "ScannerTest", &format!("{PACKAGE}.ScanningCoordinator.find().toString();"));
+    write_test(&project, "ReaderTest", &format!("{find}.toString();"));
+    let run = || {
+        project.compile();
+        project.test(&project.junit(TESTS))
+    };
+    run().passed().ran(TESTS);
+    project.edit("src/main/java/app/Right.java", "return 1", "return 5");
+    run().passed().ran(&["ReaderTest"]);
+    std::fs::remove_file(project.path("classes/app/Right.class")).unwrap();
+    project.test(&project.junit(TESTS)).failed().ran(TESTS);
+}
+
 #[test]
 fn the_steps_of_cucumber_do_not_count_for_the_tests_beside_it() {
     let project = project_with(&["junit5", "cucumber"]);
