@@ -62,11 +62,21 @@ pub struct Offer {
     /// The step of the build that judges coverage, to which a skipped test would add nothing.
     pub coverage_gate: Option<String>,
     pub evidence: Evidence,
-    /// The folder in which the skipped tests are to be reported as JUnit XML.
+    /// A folder of JUnit XML files that are no evidence.
     #[serde(default)]
     pub reports: Option<PathBuf>,
     /// For the Java API, when its JVM started, in milliseconds since 1970.
     pub api_since: Option<u64>,
+}
+
+impl Offer {
+    /// The folder in which the skipped tests are to be reported as JUnit XML.
+    pub fn report_folder(&self) -> Option<&PathBuf> {
+        match &self.evidence {
+            Evidence::Reports(folder) => Some(folder),
+            Evidence::None | Evidence::ExitStatus => self.reports.as_ref(),
+        }
+    }
 }
 
 /// What tells the outcomes of a launch that no agent watches.
@@ -155,10 +165,7 @@ impl LaunchRequest {
             ["stops-early"] => offer.stops_early = true,
             ["ordered"] => offer.ordered = true,
             ["coverage-gate", step] => offer.coverage_gate = Some(step.into()),
-            ["reports", folder] => {
-                offer.evidence = Evidence::Reports(folder.into());
-                offer.reports = Some(folder.into());
-            }
+            ["reports", folder] => offer.evidence = Evidence::Reports(folder.into()),
             ["skip-reports", folder] => offer.reports = Some(folder.into()),
             ["api", since] => offer.api_since = Some(since.parse()?),
             ["unsupported", reason] => self.unsupported = Some(reason.into()),

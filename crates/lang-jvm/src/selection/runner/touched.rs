@@ -88,7 +88,7 @@ impl LaunchRunner<'_> {
 
     /// The launcher makes the folder of its reports if need be, and writes over those that are there.
     fn is_about_reports(&self, dependency: &Dependency) -> bool {
-        let Some(folder) = &self.launch.offer.reports else { return false };
+        let Some(folder) = self.launch.offer.report_folder() else { return false };
         let path = self.setup().root.join(&dependency.name);
         let is_report = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"TEST-"));
         let is_folder = path == *folder && dependency.kind != DependencyKind::Listing;

@@ -19,7 +19,7 @@ const REASON: &str = "Sievert: nothing that it depends on has changed";
 
 impl LaunchStep {
     pub(super) fn report_skipped(&self, findings: &Findings) -> Result<()> {
-        let folder = self.launch.as_ref().and_then(|launch| launch.offer.reports.as_ref());
+        let folder = self.launch.as_ref().and_then(|launch| launch.offer.report_folder());
         let Some(folder) = folder.filter(|_| !self.setup.common.dry && !self.plan.is_estimate) else { return Ok(()) };
         remove_earlier(folder)?;
         for decision in self.plan.skipped().filter(|decision| !findings.has_run(&decision.test)) {
