@@ -82,7 +82,7 @@ impl ClassPath {
     /// The class file, or from a multi-release jar each version of it. There is none if the class is absent.
     pub fn class_files(&self, class: &str) -> Result<Vec<Vec<u8>>> {
         match self.place_of(class) {
-            Some(place) => place.read_variants(&class_file(class)),
+            Some(place) => place.read_known_file(&class_file(class)),
             None => Ok(Vec::new()),
         }
     }

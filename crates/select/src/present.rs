@@ -1,19 +1,20 @@
 //! The present checksums of dependencies, each taken once.
 
-use std::hash::BuildHasher;
 use std::sync::{PoisonError, RwLock};
 
 use anyhow::Result;
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
 use sievert_model::record::{Checksum, Dependency, DependencyKind, Fact};
 
 /// The table has this many parts, so that threads seldom wait for each other.
 const PARTS: usize = 64;
 
+/// A dependency with the checksum of its name, so that a look-up in a large table follows no pointer.
+type Key = (DependencyKind, Checksum);
+
 pub(crate) struct Present<F> {
     take: F,
-    known: Vec<RwLock<HashMap<Dependency, Checksum>>>,
+    known: Vec<RwLock<HashMap<Key, Checksum>>>,
 }
 
 impl<F: Fn(&Dependency) -> Result<Checksum> + Sync> Present<F> {
@@ -22,12 +23,14 @@ impl<F: Fn(&Dependency) -> Result<Checksum> + Sync> Present<F> {
     }
 
     pub fn checksum(&self, dependency: &Dependency) -> Result<Checksum> {
-        let part = &self.known[FixedState::default().hash_one(dependency) as usize % PARTS];
-        if let Some(&checksum) = part.read().unwrap_or_else(PoisonError::into_inner).get(dependency) {
+        let name = Checksum::of(&dependency.name);
+        let key = (dependency.kind, name);
+        let part = &self.known[usize::from(name.0[0]) % PARTS];
+        if let Some(&checksum) = part.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(checksum);
         }
         let checksum = (self.take)(dependency)?;
-        part.write().unwrap_or_else(PoisonError::into_inner).insert(dependency.clone(), checksum);
+        part.write().unwrap_or_else(PoisonError::into_inner).insert(key, checksum);
         Ok(checksum)
     }
 

@@ -20,7 +20,7 @@ use crate::present::Present;
 use crate::tables::Tables;
 use crate::{methods, pollution};
 
-/// How many tests' histories are in memory at once.
+/// How many tests' histories are fetched at once. Two such batches are in memory.
 const BATCH: usize = 128;
 
 /// Picks one test of an untried pair.
@@ -68,17 +68,18 @@ pub(crate) fn recall<F: Fn(&Dependency) -> Result<Checksum> + Sync>(
     let earlier = mem::replace(records, adoption.close(&mut known));
 
     // A test may have several records that hold, of which only some have met the records that it now has beside it.
+    let mut gathering = Gathering::new(records, &known, &carries);
     for side in SECOND_CHOICES {
-        let gathering = Gathering::new(records, &known, &carries);
         if gathering.pairs.is_empty() {
-            return Ok(Recollection { replaced: Some(earlier), failed_before });
+            break;
         }
         let suspects = gathering.pairs.iter().map(side).collect();
         if let Some(adoption) = adopt_for_company(suspects, &gathering, records, present, shelves)? {
             *records = adoption.close(&mut known);
+            gathering = Gathering::new(records, &known, &carries);
         }
     }
-    let pairs = Gathering::new(records, &known, &carries).pairs;
+    let pairs = gathering.pairs;
     pollution::note_pairs(records, pairs);
     Ok(Recollection { replaced: Some(earlier), failed_before })
 }
@@ -92,15 +93,25 @@ fn adopt_for<T: Sync, F: Fn(&Dependency) -> Result<Checksum> + Sync>(
     choose: impl for<'a> Fn(Versions<'a>, &T) -> Option<Choice<'a>> + Sync,
 ) -> Result<Option<Adoption>> {
     let mut adoption: Option<Adoption> = None;
-    for batch in tests.chunks(BATCH) {
-        let histories = shelves.fetch(&batch.iter().map(|(test, _)| *test).collect::<Vec<_>>())?;
+    let fetch = |batch: &[(&String, T)]| shelves.fetch(&batch.iter().map(|(test, _)| *test).collect::<Vec<_>>());
+    let mut fetched = tests.chunks(BATCH).map(|batch| (batch, fetch(batch)));
+    let mut next = fetched.next();
+    while let Some((batch, histories)) = next {
+        let histories = histories?;
         let choices: Vec<Option<Choice>> =
             batch.par_iter().zip(&histories).map(|((_, it), own)| choose(Versions::new(own, present), it)).collect();
-        for ((test, _), choice) in batch.iter().zip(choices) {
-            if let Some(choice) = choice {
-                adoption.get_or_insert_with(|| Adoption::new(records.clone())).adopt(test, &choice);
+        let adopt = || {
+            for ((test, _), choice) in batch.iter().zip(choices) {
+                if let Some(choice) = choice {
+                    adoption.get_or_insert_with(|| Adoption::new(records.clone())).adopt(test, &choice);
+                }
             }
-        }
+        };
+        // Adopting and fetching each keep just one thread busy, so they go on side by side.
+        next = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| adopt());
+            fetched.next()
+        });
     }
     Ok(adoption)
 }

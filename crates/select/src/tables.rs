@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::mem;
 
+use foldhash::HashMap;
 use sievert_model::methods::MethodSet;
 use sievert_model::record::{Fact, Interner, Record, Records, Route};
 
@@ -44,15 +45,17 @@ impl Tables {
 
     /// Renumbers a record that refers to other tables, so that it refers to these.
     pub fn import(&mut self, record: &mut Record, from: TableView) {
+        let mut import_route = importer(from.routes, &mut self.routes);
+        let mut import_set = importer(from.method_sets, &mut self.method_sets);
         for entry in &mut record.entries {
             entry.fact = self.facts.intern_copy(&from.facts[entry.fact as usize]);
-            entry.route = self.routes.intern_copy(&from.routes[entry.route as usize]);
-            entry.users = self.method_sets.intern_copy(&from.method_sets[entry.users as usize]);
+            entry.route = import_route(entry.route);
+            entry.users = import_set(entry.users);
         }
         for used in &mut record.state {
             used.state = self.states.intern_copy(&from.states[used.state as usize]);
-            used.readers = self.method_sets.intern_copy(&from.method_sets[used.readers as usize]);
-            used.writers = self.method_sets.intern_copy(&from.method_sets[used.writers as usize]);
+            used.readers = import_set(used.readers);
+            used.writers = import_set(used.writers);
         }
     }
 
@@ -86,6 +89,12 @@ impl Tables {
         }
         Records { facts: facts.kept, routes: routes.kept, states: states.kept, method_sets: method_sets.kept, tests }
     }
+}
+
+/// Turns numbers of one table into those of another. A value that many entries have in common is looked up once.
+fn importer<T: Clone + Eq + Hash>(from: &[T], to: &mut Interner<T>) -> impl FnMut(u32) -> u32 {
+    let mut imported = HashMap::default();
+    move |number| *imported.entry(number).or_insert_with(|| to.intern_copy(&from[number as usize]))
 }
 
 /// Makes a new table of those values of an old one that are asked for.

@@ -43,8 +43,10 @@ impl<'a> Code<'a> {
         let _max_locals = body.u16()?;
         let length = body.u32()?;
         let mut bytecode = Reader::new(body.take(length as usize)?);
-        let mut offsets = Vec::new();
-        let mut instructions = Vec::new();
+        // An instruction takes about two bytes.
+        let expected = bytecode.rest().len() / 2 + 2;
+        let mut offsets = Vec::with_capacity(expected);
+        let mut instructions = Vec::with_capacity(expected);
         while !bytecode.is_empty() {
             let offset = length - bytecode.rest().len() as u32;
             offsets.push(offset);

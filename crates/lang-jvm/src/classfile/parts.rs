@@ -34,7 +34,7 @@ pub struct MethodPart {
 
 /// The name in [`ClassParts::code`] of a method without its visibility.
 pub fn body_of(key: &str) -> String {
-    format!("{key}/body")
+    [key, "/body"].concat()
 }
 
 struct DigestedMethod {
@@ -58,9 +58,10 @@ impl ClassParts {
         let bootstraps = class.bootstraps()?;
         let digest = |scope| Digest::new(&class, &bootstraps, scope);
 
-        let mut methods = Vec::new();
+        let mut methods = Vec::with_capacity(class.methods.len());
         for method in &class.methods {
-            let key = class.pool.text(method.name)? + &class.pool.text(method.descriptor)?;
+            let name = String::from_utf8_lossy(class.pool.utf8(method.name)?);
+            let key = [name, String::from_utf8_lossy(class.pool.utf8(method.descriptor)?)].concat();
             let digest = digest(DigestScope::Method).of_method(method)?;
             methods.push(DigestedMethod { key, access: method.access, digest });
         }
@@ -72,7 +73,7 @@ impl ClassParts {
             let body = method.digest.checksum;
             code.insert(method.key.clone(), Checksum::of_parts([&body.0[..], &method.access.to_le_bytes()]));
             code.insert(body_of(&method.key), body);
-            if !lambdas.contains(&position) {
+            if !method.digest.lambdas.is_empty() && !lambdas.contains(&position) {
                 name_lambdas_in(position, &methods, &mut code, &mut lambda_names)?;
             }
         }

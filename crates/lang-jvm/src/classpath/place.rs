@@ -92,6 +92,11 @@ impl ClassPathPlace {
         self.variants(name).iter().map(|variant| self.with_content(variant, read_within_limit)).collect()
     }
 
+    /// As [`Self::read_variants`], for a file that it is known to have. A folder is then not asked again.
+    pub(super) fn read_known_file(&self, name: &str) -> Result<Vec<Vec<u8>>> {
+        if self.is_jar() { self.read_variants(name) } else { Ok(vec![self.with_content(name, read_within_limit)?]) }
+    }
+
     /// Opens the file that has exactly this name, and hands it to `read`.
     pub fn with_content<T>(&self, name: &str, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
         let open_and_read = || match &self.jar {

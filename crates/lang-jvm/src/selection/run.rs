@@ -131,7 +131,11 @@ impl PreparedRun {
         };
         let ending = ending_of(status);
         let mut summary = Summary::default();
-        let steps = self.load_steps(&mut summary)?;
+        let steps = match self.method {
+            // Nothing has been launched, so the step is as the analysis left it.
+            Method::Launcher { step, .. } if self.setup.common.dry => vec![*step],
+            _ => self.load_steps(&mut summary)?,
+        };
         for step in &steps {
             summary.warnings.extend(step.plan.warnings.clone());
             let collected = match step.summary() {

@@ -201,6 +201,9 @@ impl Runner for LaunchRunner<'_> {
                 decision.require(Reason::NeededBy(by.clone()));
             }
         }
+        if decisions.iter().all(|decision| decision.skipped_methods.is_none()) {
+            return Ok(());
+        }
         for decision in decisions.iter().filter(|decision| decision.is_selected()) {
             if candidates::waits_for_other_methods(self.class_path()?, &decision.test)? {
                 for decision in decisions.iter_mut() {

@@ -67,13 +67,15 @@ pub fn try_analyse(runner: &impl Runner, suite: &Suite) -> Result<SuitePlan> {
     }
 
     // The run is collected on top of the records that it was planned by.
-    if let Some(replaced) = recollection.replaced
-        && !setup.dry
-    {
+    let replaced = recollection.replaced;
+    if replaced.is_some() && !setup.dry {
         store::update(setup, suite, move |stored, _| {
-            ensure!(stored == replaced, "another run has changed the records meanwhile");
+            ensure!(Some(stored) == replaced, "another run has changed the records meanwhile");
             Ok(records)
         })?;
+    } else {
+        // Freeing the records of a large suite takes a while, and nothing needs to wait for that.
+        rayon::spawn(move || drop((records, replaced)));
     }
     plan.own_millis = started.elapsed().as_millis() as u64;
     plan.log();
