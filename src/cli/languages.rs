@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use sievert_lang_c::mutation::C;
+use sievert_lang_jvm::mutation::Java;
 use sievert_lang_packs::{Pack, Packs};
 use sievert_model::failure::Failure;
 use sievert_mutate::language::{Language, Languages};
@@ -18,5 +19,5 @@ pub fn load(pack_files: &[PathBuf]) -> Result<Languages, Failure> {
 
 /// Each language hears what those before it have found, and so the packs come last.
 fn with_packs(packs: Vec<Pack>) -> Languages {
-    Languages::new(vec![Box::new(C), Box::new(Packs::new(packs, &C.operators()))])
+    Languages::new(vec![Box::new(C), Box::new(Java), Box::new(Packs::new(packs, &C.operators()))])
 }

@@ -12,6 +12,9 @@
     <module>api</module>
     <module>maven-plugin</module>
     <module>ant</module>
+    <module>runtime</module>
+    <module>harness</module>
+    <module>javac</module>
   </modules>
 
   <properties>

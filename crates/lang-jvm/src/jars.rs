@@ -17,8 +17,9 @@ const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/java_sourc
 /// A checksum of the sources. It names their jars, and whatever was made with these.
 pub const VERSION: &str = env!("SIEVERT_JAVA_CHECKSUM");
 
-const MODULES: [&str; 4] = ["agent", "api", "maven-plugin", "ant"];
+const MODULES: [&str; 7] = ["agent", "api", "maven-plugin", "ant", "runtime", "harness", "javac"];
 const INIT_SCRIPT: &str = "sievert.init.gradle";
+const MUTATION_SCRIPT: &str = "mutation.init.gradle";
 
 /// A folder with the built jars.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,6 +68,11 @@ impl Jars {
         self.0.join(INIT_SCRIPT)
     }
 
+    /// Gradle's hook for `sievert mutate`.
+    pub fn mutation_script(&self) -> PathBuf {
+        self.0.join(MUTATION_SCRIPT)
+    }
+
     fn is_complete(&self) -> bool {
         MODULES.iter().all(|module| self.jar(module).is_file()) && self.init_script().is_file()
     }
@@ -78,6 +84,7 @@ impl Jars {
         for module in MODULES {
             fs::rename(sources.path().join(format!("{module}/target/sievert-{module}.jar")), self.jar(module))?;
         }
+        fs::rename(sources.path().join("gradle").join(MUTATION_SCRIPT), self.mutation_script())?;
         Ok(fs::rename(sources.path().join("gradle").join(INIT_SCRIPT), self.init_script())?)
     }
 }

@@ -18,6 +18,7 @@ pub mod launch;
 pub mod leftovers;
 mod libraries;
 mod lines;
+pub mod mutation;
 pub mod observe;
 mod option_files;
 pub mod origins;

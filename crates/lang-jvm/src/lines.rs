@@ -8,6 +8,13 @@ pub fn fields(line: &str) -> Vec<Cow<'_, str>> {
     line.split('\t').map(unescape).collect()
 }
 
+/// One line, with its end. The programs of mutation testing read it, and also know `\r` for a carriage return.
+pub fn line<T: AsRef<str>>(fields: impl IntoIterator<Item = T>) -> String {
+    let escape =
+        |field: T| field.as_ref().replace('\\', "\\\\").replace('\t', "\\t").replace('\n', "\\n").replace('\r', "\\r");
+    fields.into_iter().map(escape).collect::<Vec<_>>().join("\t") + "\n"
+}
+
 fn unescape(field: &str) -> Cow<'_, str> {
     if !field.contains('\\') {
         return field.into();

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use sievert_model::mutant::Mutant;
-use sievert_model::options::Recipe;
 use sievert_model::session::Skipped;
 use sievert_model::source::{Source, Span};
 use sievert_model::unjudged::{Lines, UNPARSED, Unjudged};
 use sievert_mutate::analysis::{Analysis, Inventory, MutantOrder, MutatedFile};
-use sievert_mutate::operators::{OperatorEntry, Share};
+use sievert_mutate::operators::{OperatorEntry, Share, draw};
 use sievert_mutate::original::Original;
 use sievert_mutate::review::{LineExplainer, NO_OPERATOR};
 
@@ -87,16 +86,6 @@ impl Analysis for PackAnalysis {
     fn why_not_met(&self) -> &'static str {
         "a file of its language is mutated only when it is named"
     }
-}
-
-/// The sample of one operator's mutants at one site.
-fn draw(at_site: &[Mutant], percent: f64, recipe: &Recipe) -> Vec<Mutant> {
-    let share = percent * recipe.percent.unwrap_or(100.0) / 1e4;
-    let lot = |mutant: &Mutant| mutant.id.lot(recipe.seed.unwrap_or(0));
-    let mut drawn: Vec<Mutant> = at_site.iter().filter(|mutant| lot(mutant) < share).cloned().collect();
-    drawn.sort_by(|a, b| lot(a).total_cmp(&lot(b)));
-    drawn.truncate(recipe.max_per_site.unwrap_or(usize::MAX));
-    drawn
 }
 
 /// Takes any line with a letter or digit for code, unless it starts with `//`.

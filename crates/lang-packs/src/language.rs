@@ -122,6 +122,7 @@ impl Language for Packs {
             name: pack.name.clone(),
             endings: pack.endings.clone(),
             project: pack.project.clone(),
+            tool: None,
         };
         self.packs.iter().map(profile).collect()
     }

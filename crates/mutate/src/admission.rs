@@ -23,13 +23,24 @@ pub enum Admission {
 
 /// For the project's file `name`, of which `copy` is the built copy. A file of over `most_bytes` is never read whole.
 pub fn of(workspace: &Workspace, scope: &Scope, name: &str, copy: &Path, most_bytes: u64) -> Result<Admission> {
+    by_rule(workspace, name, copy, most_bytes, |text| scope.reason_to_skip(name.as_ref(), text))
+}
+
+/// The same, with a rule of the caller's that gives the reason to leave out a file which starts with some text.
+pub fn by_rule(
+    workspace: &Workspace,
+    name: &str,
+    copy: &Path,
+    most_bytes: u64,
+    reason_to_skip: impl Fn(&[u8]) -> Option<&'static str>,
+) -> Result<Admission> {
     let cannot_read = || format!("cannot read {}", copy.display());
     let size = fs::metadata(copy).with_context(cannot_read)?.len();
     if !workspace.snapshot.has(name) {
         return Ok(Admission::LeftOut("generated"));
     }
     if size > most_bytes {
-        let reason = leave_out_oversized(scope, name.as_ref(), copy, most_bytes)?;
+        let reason = leave_out_or_refuse(name.as_ref(), copy, most_bytes, reason_to_skip)?;
         return Ok(Admission::LeftOut(reason));
     }
     let text = fs::read(copy).with_context(cannot_read)?;
@@ -37,7 +48,7 @@ pub fn of(workspace: &Workspace, scope: &Scope, name: &str, copy: &Path, most_by
     if !workspace.is_users_text(name, &text) {
         return Ok(Admission::LeftOut("generated"));
     }
-    if let Some(reason) = scope.reason_to_skip(name.as_ref(), &text) {
+    if let Some(reason) = reason_to_skip(&text) {
         return Ok(Admission::LeftOut(reason));
     }
     Ok(Admission::Mutated(Source::new(name.to_owned(), text)))
@@ -45,9 +56,18 @@ pub fn of(workspace: &Workspace, scope: &Scope, name: &str, copy: &Path, most_by
 
 /// Returns the reason to leave out a file of over `most_bytes`. If there is none, the file is refused.
 pub fn leave_out_oversized(scope: &Scope, name: &Path, file: &Path, most_bytes: u64) -> Result<&'static str> {
+    leave_out_or_refuse(name, file, most_bytes, |head| scope.reason_to_skip(name, head))
+}
+
+fn leave_out_or_refuse(
+    name: &Path,
+    file: &Path,
+    most_bytes: u64,
+    reason_to_skip: impl Fn(&[u8]) -> Option<&'static str>,
+) -> Result<&'static str> {
     let mut head = Vec::new();
     File::open(file)?.take(HEAD).read_to_end(&mut head)?;
-    if let Some(reason) = scope.reason_to_skip(name, &head) {
+    if let Some(reason) = reason_to_skip(&head) {
         return Ok(reason);
     }
     let size = fs::metadata(file)?.len();

@@ -14,7 +14,8 @@ use sievert_model::session::{Proof, Session, Skipped};
 use sievert_model::source::Source;
 use sievert_model::unjudged::Unjudged;
 
-use crate::engine::SchemataBuilder;
+use crate::crew::Job;
+use crate::engine::{Engine, SchemataBuilder};
 use crate::language::Language;
 use crate::operators::OperatorList;
 use crate::original::Original;
@@ -59,6 +60,16 @@ pub trait Analysis: Sync {
 
     /// A faster way to run the generated mutants than to build each.
     fn schemata(&self) -> Option<&dyn SchemataBuilder> {
+        None
+    }
+
+    /// The rebuild engine of a project whose tool builds and tests it by one command. It does not take on the pending
+    /// mutants with the numbers `left_to_others`.
+    fn rebuild_engine<'a>(
+        &'a self,
+        _job: &'a Job<'a>,
+        _left_to_others: &HashSet<usize>,
+    ) -> Option<Box<dyn Engine + 'a>> {
         None
     }
 
@@ -111,7 +122,8 @@ impl MutantOrder<'_> {
 
 #[derive(Default)]
 pub struct CodeChecksums {
-    /// For each mutated function, by [`crate::basis::key`].
+    /// For each mutated function, by [`crate::basis::key`]. A language may add keys of its own, for all else that it
+    /// says a test has entered.
     pub functions: BTreeMap<String, u64>,
     /// For the files that the build makes from those functions: a checksum of all else that goes into them.
     pub products: BTreeMap<PathBuf, u64>,

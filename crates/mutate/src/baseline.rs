@@ -122,7 +122,7 @@ pub fn set_flaky(job: &Job, test: usize, run: &FailedRun) -> Result<()> {
 }
 
 /// The error for tests that fail on the project's own build: `first`, and then `others`.
-pub(crate) fn failure(job: &Job, first: &FailedTest, others: &[FailedTest]) -> Result<Failure> {
+pub fn failure(job: &Job, first: &FailedTest, others: &[FailedTest]) -> Result<Failure> {
     let test = &job.tests[first.test];
     let mut failure = Failure::baseline(format!("{} fails before any mutation", describe(test)));
     failure.details.push(save_log(job, first.test, &first.run)?);

@@ -64,7 +64,7 @@ impl Stop {
 
 impl Crew {
     /// At most `size` workers on the project's own build.
-    pub(crate) fn on_plain_build(job: &Job, size: usize) -> Result<Self> {
+    pub fn on_plain_build(job: &Job, size: usize) -> Result<Self> {
         job.workspace.complete_plain(job.plain, job.events)?;
         Self::without_mutants(job, "plain", size)
     }
@@ -96,7 +96,7 @@ impl Crew {
     }
 
     /// For work that must be done with nothing else running.
-    pub(crate) fn into_worker(mut self) -> TestWorker {
+    pub fn into_worker(mut self) -> TestWorker {
         self.workers.swap_remove(0)
     }
 
@@ -121,7 +121,7 @@ impl Crew {
     }
 
     /// As `map`, for work whose progress is not counted in items: `left` says how much of `total` remains.
-    pub(crate) fn map_showing<I: Sync, T: Send + Sync>(
+    pub fn map_showing<I: Sync, T: Send + Sync>(
         &mut self,
         job: &Job,
         items: &[I],

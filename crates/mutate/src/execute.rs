@@ -76,7 +76,7 @@ struct Executor<'a> {
     in_schemata: HashSet<usize>,
 }
 
-impl Executor<'_> {
+impl<'a> Executor<'a> {
     fn run_in_schemata(&mut self, builder: &dyn SchemataBuilder) -> Result<Duration> {
         // The ledger is locked only for moments, so the mutants are copied out of it.
         let entries = self.job.ledger().session.entries.clone();
@@ -134,15 +134,19 @@ impl Executor<'_> {
         self.drive(&mut *engine, &expected, on_failed)
     }
 
-    fn run_the_rest(&self, analyses: &Analyses) -> Result<Duration> {
+    fn run_the_rest(&self, analyses: &'a Analyses) -> Result<Duration> {
         // An estimate runs nothing, so the mutants in schemata are still pending, and have been counted.
         let counted_elsewhere = if self.goal == Goal::Estimate { self.in_schemata.clone() } else { HashSet::new() };
         if self.job.ledger().pending().all(|mutant| counted_elsewhere.contains(&mutant)) {
             return Ok(Duration::ZERO);
         }
         let plain = &self.original.plain;
-        let mut engine = RebuildEngine::new(self.job, plain, &analyses.inventory, counted_elsewhere);
-        self.drive(&mut engine, &Expectations::new(), |failed| fidelity::check(self.job, plain, failed))
+        let mut engine =
+            match analyses.iter().find_map(|analysis| analysis.rebuild_engine(self.job, &counted_elsewhere)) {
+                Some(of_language) => of_language,
+                None => Box::new(RebuildEngine::new(self.job, plain, &analyses.inventory, counted_elsewhere)),
+            };
+        self.drive(&mut *engine, &Expectations::new(), |failed| fidelity::check(self.job, plain, failed))
     }
 
     /// Takes an engine to the goal. `on_failed` hears of the tests that fail on its build without a mutant.

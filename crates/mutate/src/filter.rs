@@ -105,10 +105,11 @@ impl Filter {
         if self.operators.is_empty() {
             return Ok(None);
         }
-        // Of two operators with one name, the first language's speaks for both.
+        // Of two operators with one name, the first language's speaks for both, and is in the groups of both.
         let mut known: BTreeMap<String, OperatorEntry> = BTreeMap::new();
         for operator in languages.operators() {
-            known.entry(operator.name.clone()).or_insert(operator);
+            let groups = operator.groups.clone();
+            known.entry(operator.name.clone()).or_insert(operator).groups.extend(groups);
         }
         // The others come from packs that the test session was generated with.
         for name in mutants.iter().map(|numbered| &*numbered.mutant.operator) {

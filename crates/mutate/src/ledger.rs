@@ -221,6 +221,15 @@ impl Ledger {
         conduct.has_objected |= matches!(outcome, Outcome::Killed(Cause::Exit | Cause::Output));
     }
 
+    /// Enters a kill by these `parts` of the test, even if the cell says that the test does not notice the mutant.
+    pub fn overrule(&mut self, test: usize, mutant: usize, kill: Outcome, parts: &[String]) {
+        let known = self.session.tests[test].column.get(mutant);
+        if known != Outcome::Unknown && known.cause().is_none() {
+            self.forget(test, &[mutant]);
+        }
+        self.enter_with_parts(test, mutant, kill, parts);
+    }
+
     /// Notes that one of the test's crashes was its own doing, as a failed assertion is.
     pub fn note_assertion(&mut self, test: usize) {
         self.conduct[test].has_objected = true;
@@ -266,7 +275,7 @@ impl Ledger {
         self.count();
     }
 
-    pub(crate) fn mark_anomalous(&mut self, mutant: usize) {
+    pub fn mark_anomalous(&mut self, mutant: usize) {
         self.session.entries[mutant].anomalous = true;
         self.unsaved_mutants.insert(mutant);
     }

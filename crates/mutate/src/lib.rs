@@ -30,7 +30,7 @@ pub mod ledger;
 pub mod operators;
 pub mod original;
 pub mod parts;
-mod rebuild;
+pub mod rebuild;
 pub mod referee;
 pub mod review;
 pub mod schedule;

@@ -2,6 +2,7 @@
 
 use sievert_model::failure::Failure;
 use sievert_model::mutant::Mutant;
+use sievert_model::options::Recipe;
 
 /// The names by which a list can choose one operator.
 #[derive(Clone, Debug)]
@@ -101,6 +102,16 @@ impl ListItem {
             None => [false; 2],
         }
     }
+}
+
+/// The sample of one operator's mutants at one site, of which the list asks for `percent`.
+pub fn draw(at_site: &[Mutant], percent: f64, recipe: &Recipe) -> Vec<Mutant> {
+    let share = percent * recipe.percent.unwrap_or(100.0) / 1e4;
+    let lot = |mutant: &Mutant| mutant.id.lot(recipe.seed.unwrap_or(0));
+    let mut drawn: Vec<Mutant> = at_site.iter().filter(|mutant| lot(mutant) < share).cloned().collect();
+    drawn.sort_by(|a, b| lot(a).total_cmp(&lot(b)));
+    drawn.truncate(recipe.max_per_site.unwrap_or(usize::MAX));
+    drawn
 }
 
 fn unknown_operator(name: &str, known: &[OperatorEntry]) -> Failure {

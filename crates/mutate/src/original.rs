@@ -147,6 +147,10 @@ impl<'a> Original<'a> {
     /// A test runs alike before and after an edit, up to its first use of what has changed. So in place of a sketch, the
     /// last real build will do, if it is of the project whose key was `earlier_key`.
     pub(crate) fn trace(&self, tests: &[&Test], earlier_key: &str) -> Result<Vec<Option<Vec<PathUse>>>> {
+        // The language of such a project has checksums for all that its tests use.
+        if self.workspace.tool.is_some() {
+            return Ok(tests.iter().map(|_| Some(Vec::new())).collect());
+        }
         if !tests.is_empty() {
             (self.events)(Event::Stage("Finding the tests that the changes affect".into()));
         }

@@ -37,7 +37,7 @@ pub fn build_limits(time: Duration) -> Limits {
     Limits { cpu: time, idle: time, memory: 8 << 30, output: 64 << 20, file_size: 2 << 30, ..Limits::NONE }
 }
 
-pub struct RebuildEngine<'a> {
+pub(crate) struct RebuildEngine<'a> {
     job: &'a Job<'a>,
     plain: &'a Plain,
     inventory: &'a Inventory,
@@ -135,7 +135,7 @@ impl Engine for RebuildEngine<'_> {
     }
 }
 
-fn warn_of_unjudged(job: &Job, mutants: &[usize]) {
+pub fn warn_of_unjudged(job: &Job, mutants: &[usize]) {
     if mutants.is_empty() {
         return;
     }

@@ -22,6 +22,8 @@ use super::wrapper::{self, Log};
 /// How much of a failed build's output an error message shows.
 const SHOWN_LINES: usize = 12;
 
+const SIGNS_OF_ERROR: [&str; 4] = ["error:", "Error at", "[ERROR]", "* What went wrong"];
+
 /// What compilers, linkers, make and shells print when the machine, and not the source, is why they fail.
 const SIGNS_OF_SHORTAGE: [&str; 13] = [
     "out of memory",
@@ -251,9 +253,9 @@ fn move_file(from: &Path, to: &Path) -> Result<()> {
 }
 
 /// A few lines of a failed build's output: from its first error on, or else its last ones.
-fn excerpt(output: &str) -> String {
+pub fn excerpt(output: &str) -> String {
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
-    let first_error = lines.iter().position(|line| line.contains("error:") || line.contains("Error at"));
+    let first_error = lines.iter().position(|line| SIGNS_OF_ERROR.iter().any(|sign| line.contains(sign)));
     let from = first_error.unwrap_or(lines.len().saturating_sub(SHOWN_LINES));
     lines[from..].iter().take(SHOWN_LINES).map(|line| format!("| {line}\n")).collect()
 }

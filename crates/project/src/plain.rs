@@ -224,6 +224,14 @@ impl Workspace {
         // What has been compiled so far are the probes of `configure`.
         builder.compiles.clear();
 
+        if let Some(plan) = &self.tool {
+            drop(builder);
+            let started = Instant::now();
+            let mut tests = (plan.tool.build)(self, events)?;
+            test_list::make_names_unique(&mut tests);
+            let plain = self.describe(Vec::new(), tests, git.is_none_or(|git| git.has_fired()));
+            return Ok(Plain { is_exact: false, duration: Mutex::new(Some(started.elapsed())), ..plain });
+        }
         events(Event::Stage("Building".into()));
         if shortcuts == Shortcuts::Allowed
             && let Some(plain) = self.sketch_or_undo(&mut builder, git.as_ref(), events)?
@@ -254,7 +262,7 @@ impl Workspace {
         let tests_compile = builder.compiles.len() > compiles_before_tests;
 
         // What the tests' commands build is not watched.
-        let plain = self.describe(builder, tests, has_asked_git || tests_compile);
+        let plain = self.describe(std::mem::take(&mut builder.compiles), tests, has_asked_git || tests_compile);
         Ok(Plain {
             build: run_by_build.leave_out_of(plain.build, self.home()),
             duration: Mutex::new(Some(duration)),
@@ -274,9 +282,8 @@ impl Workspace {
         Ok(started.elapsed())
     }
 
-    /// The record of a sketch, from the compiles that `builder` has heard of.
-    fn describe(&self, builder: &mut Builder, tests: Vec<Test>, may_ask_git: bool) -> Plain {
-        let mut compiles = std::mem::take(&mut builder.compiles);
+    /// The record of a sketch.
+    fn describe(&self, mut compiles: Vec<Compile>, tests: Vec<Test>, may_ask_git: bool) -> Plain {
         // A `configure` inside the build command leaves calls whose sources are gone.
         compiles.retain(|compile| compile.source_paths().all(|path| path.exists()));
         Plain {

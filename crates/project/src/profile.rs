@@ -1,8 +1,10 @@
-//! What a project needs to know of a language other than C. The caller supplies it, as plain data.
+//! What a project needs to know of a language other than C. The caller supplies it.
 
 use std::path::Path;
 
 use serde::Deserialize;
+
+use crate::systems::tool::DescribingTool;
 
 /// How the files and the projects of a language are recognised.
 #[derive(Clone, Debug)]
@@ -11,6 +13,7 @@ pub struct LanguageProfile {
     /// The extensions of the language's source files.
     pub endings: Vec<String>,
     pub project: Option<ProjectRule>,
+    pub tool: Option<&'static DescribingTool>,
 }
 
 /// How a project in the language is recognised, built and tested.

@@ -135,19 +135,32 @@ impl Scope {
         if lies_in_one_of(below, &VENDORED_FOLDERS) || is_in_other_submodule {
             return Some("vendored");
         }
-        let mut first_lines = text.split(|byte| *byte == b'\n').take(BANNER_LINES);
-        if first_lines.any(|line| GENERATOR_BANNER.is_match(line)) {
-            return Some("generated");
-        }
-        None
+        has_generators_banner(text).then_some("generated")
     }
+
+    /// The same for a file that a build tool has compiled as a part of the `module` in that folder. The folders below
+    /// the module's name packages, such as `com/example`, and so say nothing.
+    pub fn reason_to_skip_in(&self, module: &Path, path: &Path, text: &[u8]) -> Option<&'static str> {
+        if self.excluded.is_match(path) {
+            return Some("excluded");
+        }
+        if self.named.iter().any(|named| named == path) {
+            return None;
+        }
+        let of_module = self.reason_to_skip(&module.join("source"), &[]);
+        of_module.or(has_generators_banner(text).then_some("generated"))
+    }
+}
+
+fn has_generators_banner(text: &[u8]) -> bool {
+    text.split(|byte| *byte == b'\n').take(BANNER_LINES).any(|line| GENERATOR_BANNER.is_match(line))
 }
 
 /// Resolves a source that the user has named.
 fn path_from_root(name: &str, root: &Path, snapshot: &Snapshot) -> Result<PathBuf, Failure> {
     let Ok(path) = root.join(name).canonicalize() else {
         let names = snapshot.entries.iter().filter_map(|path| path.to_str());
-        let sources = names.filter(|name| name.ends_with(".c") || name.ends_with(".h"));
+        let sources = names.filter(|name| [".c", ".h", ".java"].iter().any(|ending| name.ends_with(ending)));
         let failure = Failure::unknown("source", name, sources);
         return Err(failure.detail(format!("there is no such file in {}", root.display())));
     };

@@ -94,6 +94,13 @@ impl Snapshot {
         Ok(snapshot)
     }
 
+    /// Forgets a folder, with all that it holds.
+    pub(crate) fn leave_out(&mut self, folder: &Path) {
+        self.entries.retain(|path| !path.starts_with(folder));
+        self.links.retain(|path, _| !path.starts_with(folder));
+        self.nested_repositories.retain(|path| !path.starts_with(folder));
+    }
+
     /// The names in one of its folders, as if that were the root.
     pub(crate) fn below(&self, folder: &Path) -> Self {
         let inside = |path: &PathBuf| Some(path.strip_prefix(folder).ok()?.to_owned());

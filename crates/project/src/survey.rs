@@ -30,11 +30,16 @@ pub fn of(root: &Path, store: &Path, packs: &[LanguageProfile]) -> Result<Projec
     let snapshot = Snapshot::take(root, store, &GlobSet::empty())?;
     let scope = Scope::new(root, &subject, &snapshot)?;
     let project = Project { root, tree: root, snapshot: &snapshot, subject: &subject, packs };
+    if let Some(tool) = project.describing_tool() {
+        // The build says which sources there are.
+        return Ok(ProjectSurvey { sources: Vec::new(), system: Some(tool.name.into()), guess: None });
+    }
     let system = project.plan(&mut Compilers::default()).ok().map(|plan| plan.system);
 
     let main = Regex::new(r"(?m)^(int\s+)?main\s*\(").expect("a fixed pattern");
     let mut sources = Vec::new();
     let mut files_with_main = 0;
+    let packs = &Vec::from_iter(packs.iter().filter(|profile| profile.tool.is_none()).cloned());
     for path in snapshot.entries.iter().filter(|path| is_c_source(path) || profile::is_claimed(packs, path)) {
         let Ok(text) = fs::read(root.join(path)) else { continue };
         if scope.reason_to_skip(path, &text).is_none() {

@@ -25,6 +25,7 @@ use crate::profile::LanguageProfile;
 use crate::replica::Replica;
 use crate::shims::{self, Compilers};
 use crate::snapshot::{self, Snapshot};
+use crate::systems::tool::ToolPlan;
 use crate::systems::{self, BuildPlan, Project};
 use crate::{settings, surroundings};
 
@@ -58,6 +59,8 @@ pub struct Workspace {
     /// Names the state of the project's git repositories. Empty if it has none.
     pub git_state: String,
     pub jobs: usize,
+    /// Set if a language builds the project in its own way.
+    pub tool: Option<ToolPlan>,
     pub(crate) replica: Replica,
     pub(crate) plan: BuildPlan,
     /// The tests that are given as commands. If there are none, the build system lists the tests.
@@ -85,20 +88,31 @@ impl Workspace {
         let store = store.canonicalize()?;
         shims::check_fits_on_path(&store)?;
         let home = store.join(COPIES).join("base");
-        let snapshot = Snapshot::take(root, &store, &glob::in_any_folder(&subject.ignore, "--ignore")?)?;
+        let mut snapshot = Snapshot::take(root, &store, &glob::in_any_folder(&subject.ignore, "--ignore")?)?;
+        let tool =
+            Project { root, tree: root, snapshot: &snapshot, subject: &subject, packs: &packs }.describing_tool();
+        for folder in tool.iter().flat_map(|tool| &tool.outputs) {
+            snapshot.leave_out(folder);
+        }
         let replica = Replica::plan(&snapshot);
         let tree = replica.root_in(&home.join(TOP));
         let project = Project { root, tree: &tree, snapshot: &snapshot, subject: &subject, packs: &packs };
 
         let mut compilers = Compilers::on_path();
-        let plan = project.plan(&mut compilers)?;
+        let plan = match &tool {
+            Some(tool) => project.plan_for(tool, &mut compilers),
+            None => project.plan(&mut compilers)?,
+        };
         let named_tests = named_tests(&project, &plan, &mut compilers);
-        check_c_compiler(&snapshot, &compilers)?;
+        if tool.is_none() {
+            check_c_compiler(&snapshot, &compilers)?;
+        }
         plan.check_tools()?;
 
         let isolation = options.execution.isolation.unwrap_or(Isolation::Namespaces);
         let mut sandbox = sandbox_for(&project, Config::new(home, isolation), &mut compilers)?;
         sandbox.visible = visible_paths(&project, &store, &compilers, &replica)?;
+        sandbox.shielded = tool.iter().flat_map(|tool| tool.caches.clone()).collect();
 
         let setup = SetupFacts {
             version: env!("CARGO_PKG_VERSION"),
@@ -129,6 +143,7 @@ impl Workspace {
             all_checksums,
             git_state: replica.git_state(),
             jobs,
+            tool,
             replica,
             plan,
             named_tests,
@@ -241,7 +256,23 @@ impl Workspace {
 
     /// Works on `home` itself. Builds may download what they need.
     pub fn builder(&self) -> Result<Builder> {
-        Builder::start(&Config { share_network: true, ..self.sandbox.clone() }, &self.logs())
+        let mut config = Config { share_network: true, ..self.sandbox.clone() };
+        for cache in std::mem::take(&mut config.shielded) {
+            // A home folder that cannot be written is no reason to stop, if the build needs no download.
+            if fs::create_dir_all(&cache).is_ok() {
+                config.writable.push(cache);
+            }
+        }
+        Builder::start(&config, &self.logs())
+    }
+
+    /// The command of its [`ToolPlan`], for the copy.
+    pub fn tool_command(&self) -> &str {
+        self.plan.test.as_deref().unwrap_or_default()
+    }
+
+    pub fn isolation(&self) -> Isolation {
+        self.sandbox.isolation
     }
 
     /// Writes the shims of a kept build again, since it may be older than the place of Sievert's own binary.
@@ -333,6 +364,7 @@ pub fn probe_namespaces(config: &Config) -> Result<()> {
     let config = Config {
         isolation: Isolation::Namespaces,
         pristine: Some(empty.clone()),
+        shielded: Vec::new(),
         share_network: false,
         ..config.clone()
     };

@@ -13,3 +13,9 @@ pub fn take(name: &str) -> io::Result<Option<OsString>> {
     unsafe { env::remove_var(name) };
     Ok(Some(value))
 }
+
+/// The home folder that the user's account has. A JVM goes by it, whatever `HOME` says.
+pub fn account_home() -> Option<std::path::PathBuf> {
+    let account = nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??;
+    Some(account.dir)
+}

@@ -96,10 +96,14 @@ pub(crate) fn usage(except: Option<Pid>) -> Usage {
     sum
 }
 
+/// What one process has used. It is nothing once the process has ended.
+pub(crate) fn usage_of(pid: Pid) -> Usage {
+    Process::read(pid).map(|process| process.usage).unwrap_or_default()
+}
+
 /// What this process and its descendants have used, those that have ended included.
 pub fn cpu_so_far() -> Duration {
-    let own = Process::read(Pid::this()).map_or(Duration::ZERO, |process| process.usage.cpu);
-    own + usage(None).cpu
+    usage_of(Pid::this()).cpu + usage(None).cpu
 }
 
 /// How many descendants there are.

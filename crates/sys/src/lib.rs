@@ -5,6 +5,7 @@
 //! | run a tool and log it | [`command`] |
 //! | run builds and mutants, which may do anything | a [`worker`], which [`run`]s them in a [`sandbox`] |
 //! | switch mutants on in a built program | [`control`], and a fork [`server`] |
+//! | keep a program warm between runs | a [`resident`] |
 //! | learn what a test uses | [`trace`], or a [`tripwire`] |
 //! | run a command that must leave no process behind | a [`keeper`] |
 //!
@@ -32,6 +33,7 @@ mod procfs;
 mod readiness;
 mod replay;
 mod requests;
+pub mod resident;
 pub mod run;
 pub mod sandbox;
 pub mod server;

@@ -35,6 +35,9 @@ pub struct Config {
     pub worker: usize,
     /// Paths outside the copy that commands may write.
     pub writable: Vec<PathBuf>,
+    /// Folders that commands seem to write, such as a build tool's cache, and that stay as they are. Without
+    /// namespaces they can only be read.
+    pub shielded: Vec<PathBuf>,
     /// Paths that must stay readable even if they lie in a temporary folder.
     pub visible: Vec<PathBuf>,
     pub share_network: bool,
@@ -65,6 +68,7 @@ impl Config {
             covered: None,
             worker: 0,
             writable: Vec::new(),
+            shielded: Vec::new(),
             share_network: false,
             env: Vec::new(),
         }
@@ -137,6 +141,8 @@ enum View {
 
 pub struct Sandbox {
     view: View,
+    /// One for each of the folders that are [`Config::shielded`].
+    shields: Vec<OverlayView>,
     /// See [`scratch_of`].
     pub scratch: PathBuf,
     /// The worker's own temporary folders. The first is the one that `TMPDIR` names.
@@ -171,9 +177,16 @@ impl Sandbox {
         }
         let mut visible = config.visible.clone();
         visible.push(live.clone());
+        visible.extend(config.shielded.iter().cloned());
         let mounted = namespaces::confine(&writable, &visible)?;
         namespaces::mount_memory(&scratch)?;
 
+        let mut shields = Vec::new();
+        for folder in config.shielded.iter().filter(|folder| folder.is_dir()) {
+            let layers = scratch.join(format!("shield-{}", shields.len()));
+            fs::create_dir(&layers)?;
+            shields.push(OverlayView::new(folder, folder, &layers)?);
+        }
         let view = match (&config.covered, &config.pristine) {
             (Some(folder), _) => View::Overlay(OverlayView::new(folder, folder, &scratch)?),
             (None, Some(pristine)) => View::Overlay(OverlayView::new(pristine, &live, &scratch)?),
@@ -183,7 +196,7 @@ impl Sandbox {
         let is_opened_up = |folder: &Path| config.writable.iter().any(|path| folder.starts_with(path));
         let mut temporary = Vec::from(namespaces::TEMPORARY.map(PathBuf::from));
         temporary.retain(|folder| folder.is_dir() && !is_opened_up(folder));
-        Ok(Self { view, scratch, temporary, mounted, rules: None, env: config.relocated_env() })
+        Ok(Self { view, shields, scratch, temporary, mounted, rules: None, env: config.relocated_env() })
     }
 
     fn with_own_copy(config: &Config, live: PathBuf, scratch: PathBuf) -> Result<Self> {
@@ -201,7 +214,15 @@ impl Sandbox {
         let mut writable = config.writable.clone();
         writable.extend([live, scratch.clone()]);
         let rules = LandlockRules::allowing_writes_to(&writable)?;
-        Ok(Self { view, scratch, temporary: vec![temporary], mounted: Vec::new(), rules, env: config.relocated_env() })
+        Ok(Self {
+            view,
+            shields: Vec::new(),
+            scratch,
+            temporary: vec![temporary],
+            mounted: Vec::new(),
+            rules,
+            env: config.relocated_env(),
+        })
     }
 
     pub(crate) fn temporary_folder(&self) -> &Path {
@@ -293,6 +314,9 @@ impl Sandbox {
 
     /// Returns to the pristine tree.
     pub fn discard(&mut self) -> Result<()> {
+        for shield in &mut self.shields {
+            shield.discard()?;
+        }
         match &mut self.view {
             View::Direct => Ok(()),
             View::Overlay(view) => view.discard(),

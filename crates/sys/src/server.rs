@@ -49,7 +49,7 @@ impl ForkServer {
     pub fn start(runner: &ProcessRunner, control: &mut Control, launch: Launch) -> io::Result<Option<Self>> {
         let (socket, theirs) = UnixStream::pair()?;
         control.offer_server(theirs.as_raw_fd());
-        let process = runner.spawn(launch, Some(theirs.into()))?;
+        let process = runner.spawn(launch, vec![theirs.into()])?;
         let mut server = Self {
             process,
             socket,

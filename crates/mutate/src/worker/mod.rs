@@ -2,6 +2,7 @@
 
 mod alone;
 mod calibrate;
+pub mod direct;
 pub mod leftovers;
 pub mod protocol;
 mod replays;
@@ -21,6 +22,7 @@ use sievert_sys::sandbox::Config;
 use sievert_sys::worker::{self, Worker};
 
 pub(crate) use self::calibrate::SLOW;
+use self::direct::{DirectRequest, DirectService};
 use self::protocol::{Profile, WorkerRequest};
 use self::trial::Bench;
 use self::verdicts::Experience;
@@ -28,16 +30,24 @@ use crate::engine::PrunedCodeRan;
 use crate::referee;
 
 /// The engine's end of a worker.
-pub struct TestWorker(Worker);
+pub struct TestWorker {
+    process: Worker,
+    /// Its place in its crew, from 0.
+    pub number: usize,
+}
 
 impl TestWorker {
-    pub(crate) fn start(config: &Config) -> Result<Self> {
-        Worker::start("__worker", config).map(Self)
+    pub fn start(config: &Config) -> Result<Self> {
+        Ok(Self { process: Worker::start("__worker", config)?, number: config.worker })
+    }
+
+    pub fn direct<A: DeserializeOwned>(&mut self, request: DirectRequest) -> Result<A> {
+        self.ask(&WorkerRequest::Direct(request))
     }
 
     /// Each request says of which type its answer is.
     pub fn ask<A: DeserializeOwned>(&mut self, request: &WorkerRequest) -> Result<A> {
-        let answer: Result<A, PrunedCodeRan> = self.0.ask(request)?;
+        let answer: Result<A, PrunedCodeRan> = self.process.ask(request)?;
         Ok(answer?)
     }
 
@@ -54,6 +64,7 @@ struct WorkerState {
     profile: Option<Profile>,
     /// By test.
     experience: HashMap<String, Experience>,
+    direct: DirectService,
 }
 
 /// The command `__worker`.
@@ -62,7 +73,8 @@ pub fn serve() -> Result<()> {
         let outward = config.relocations().map(|relocations| relocations.outward);
         let shares_state = !config.writable.is_empty();
         let bench = Bench::new(runner, outward, shares_state);
-        let mut state = WorkerState { bench, profile: None, experience: HashMap::new() };
+        let mut state =
+            WorkerState { bench, profile: None, experience: HashMap::new(), direct: DirectService::default() };
         move |request| {
             let answer = state.answer(request)?;
             let has_run_pruned_code = state.bench.control.as_mut().is_some_and(Control::has_missed_body);
@@ -86,6 +98,7 @@ impl WorkerState {
                 }
                 Value::Null
             }
+            WorkerRequest::Direct(request) => self.direct.answer(&mut bench.runner, request)?,
             WorkerRequest::TakeAssertions => Value::Bool(std::mem::take(&mut bench.has_seen_assertion)),
             WorkerRequest::Baseline { test, expected, runs } => {
                 self.profile = None;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::direct::DirectRequest;
 use super::leftovers::Leftovers;
 use crate::edit::Refresh;
 use crate::judge::Expected;
@@ -19,28 +20,60 @@ use sievert_sys::run::{End, Limits};
 #[derive(Serialize, Deserialize)]
 pub enum WorkerRequest {
     /// Comes first.
-    Prepare { execution: Execution, schemata: Option<SchemataFacts> },
+    Prepare {
+        execution: Execution,
+        schemata: Option<SchemataFacts>,
+    },
     /// Answered by whether a run has ended in a failed assertion since this was last asked.
     TakeAssertions,
     /// Answered by a `Baseline`. A case must print what is `expected`, if that is known.
-    Baseline { test: Test, expected: Option<Expected>, runs: usize },
+    Baseline {
+        test: Test,
+        expected: Option<Expected>,
+        runs: usize,
+    },
     /// Answered by the `Baseline` of a part of a test. It starts from the whole's profile, with the part's command.
-    BaselineOfPart { profile: Box<Profile> },
+    BaselineOfPart {
+        profile: Box<Profile>,
+    },
     /// Answered by a `ListedCases` for each filter that the test turns out to have.
-    ListCases { profile: Box<Profile> },
+    ListCases {
+        profile: Box<Profile>,
+    },
     /// Runs the test once with all of `switches` on, each at a site of its own. Answered by a `SharedRun`.
-    RunTogether { profile: Box<Profile>, switches: Vec<Switch>, moment: u32 },
+    RunTogether {
+        profile: Box<Profile>,
+        switches: Vec<Switch>,
+        moment: u32,
+    },
     /// Runs a command that is no test. Answered by `Finished`.
-    Command { invocation: Invocation },
+    Command {
+        invocation: Invocation,
+    },
     /// Answered by all that it uses, if that can be told.
-    Trace { test: Test },
+    Trace {
+        test: Test,
+    },
     /// Answered by `Verdicts`. With no profile, the last one holds.
-    Run { profile: Option<Box<Profile>>, groups: Vec<SharingGroup> },
+    Run {
+        profile: Option<Box<Profile>>,
+        groups: Vec<SharingGroup>,
+    },
     /// Builds one mutant on the pristine tree, for the runs that follow. Answered by a `BuildEnd`.
-    Build { tree: PathBuf, sources: Vec<(PathBuf, Vec<u8>)>, refresh: Refresh, steps: Vec<Invocation>, limits: Limits },
+    Build {
+        tree: PathBuf,
+        sources: Vec<(PathBuf, Vec<u8>)>,
+        refresh: Refresh,
+        steps: Vec<Invocation>,
+        limits: Limits,
+    },
     /// Runs the test on the mutant that was built last. Answered by an `Alone`. The test's command may compile too, and
     /// then gets `build_limits` for that.
-    RunAlone { profile: Box<Profile>, build_limits: Limits },
+    RunAlone {
+        profile: Box<Profile>,
+        build_limits: Limits,
+    },
+    Direct(DirectRequest),
 }
 
 /// What a worker must know of a build with schemata.

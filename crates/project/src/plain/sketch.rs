@@ -125,7 +125,7 @@ impl Workspace {
         anyhow::ensure!(!tripwire.has_fired(), "listing the tests uses their programs");
         let may_compile = tests.iter().any(|test| self.may_compile(&test.step.invocation));
         anyhow::ensure!(!may_compile, "the tests may compile");
-        Ok(self.describe(builder, tests, has_asked_git))
+        Ok(self.describe(std::mem::take(&mut builder.compiles), tests, has_asked_git))
     }
 
     /// Makes the unmutated build a real one, if it is only a sketch. Workers may be running on another build meanwhile.

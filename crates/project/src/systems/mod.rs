@@ -16,6 +16,7 @@ mod pack;
 mod plan;
 mod presets;
 mod project;
+pub mod tool;
 
 use std::fs;
 use std::path::{Path, PathBuf};

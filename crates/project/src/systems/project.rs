@@ -9,6 +9,7 @@ use sievert_model::options::Subject;
 use sievert_model::test::Invocation;
 use sievert_model::wording::some_of;
 
+use super::tool::ToolPlan;
 use super::{BUILD_SYSTEMS, BuildPlan, Choices, generators};
 use crate::profile::LanguageProfile;
 use crate::scope;
@@ -46,6 +47,15 @@ impl Project<'_> {
         self.apply_users_commands(&mut plan, compilers)?;
         plan.log();
         Ok(plan)
+    }
+
+    /// The plan of a project that `tool` builds. Only the user's `--configure` is left for Sievert to run.
+    pub(crate) fn plan_for(&self, tool: &ToolPlan, compilers: &mut Compilers) -> BuildPlan {
+        let configure = self.subject.configure.iter().map(|command| self.command(command, compilers)).collect();
+        let test = Some(self.redirect(&tool.command));
+        let plan = BuildPlan { system: tool.name.into(), configure, test, ..BuildPlan::default() };
+        plan.log();
+        plan
     }
 
     fn detect(&self) -> Result<Option<BuildPlan>> {
@@ -92,7 +102,8 @@ impl Project<'_> {
         if self.has_users_commands() {
             return Ok(BuildPlan { system: "your commands".into(), ..BuildPlan::default() });
         }
-        let message = format!("found no CMake, Meson, Autotools, Make or Go project in {}", self.root.display());
+        let message =
+            format!("found no CMake, Meson, Autotools, Make, Maven, Gradle or Go project in {}", self.root.display());
         let remedy = "say how to build and test it, as in: sievert mutate --build 'cc *.c -o tests' --test ./tests";
         Err(Failure::usage(message).help(remedy))
     }

@@ -42,7 +42,7 @@ impl ProcessRunner {
 
     /// Processes that the command leaves behind go on until `family::end_all`.
     pub fn run(&self, launch: Launch) -> io::Result<Finished> {
-        let process = match self.spawn(launch, None) {
+        let process = match self.spawn(launch, Vec::new()) {
             Ok(process) => process,
             Err(error) if is_about_the_program(&error) => return Ok(not_runnable(launch.invocation, &error)),
             Err(error) => return Err(error),
@@ -54,8 +54,8 @@ impl ProcessRunner {
         })
     }
 
-    /// `inherited` is a descriptor that the child gets, under the same number.
-    pub(crate) fn spawn(&self, launch: Launch, inherited: Option<OwnedFd>) -> io::Result<Started> {
+    /// The child gets the `inherited` descriptors, under the same numbers.
+    pub(crate) fn spawn(&self, launch: Launch, inherited: Vec<OwnedFd>) -> io::Result<Started> {
         let invocation = launch.invocation;
         let mut command = self.command_for(invocation)?;
         let streams = if invocation.terminal {
@@ -96,7 +96,7 @@ struct Preparation {
     takes_terminal: bool,
     file_size: Rlimit,
     stack: Option<Rlimit>,
-    inherited: Option<OwnedFd>,
+    inherited: Vec<OwnedFd>,
     rules: Option<LandlockRules>,
 }
 
@@ -112,7 +112,7 @@ impl Preparation {
         if let Some(stack) = self.stack {
             setrlimit(Resource::Stack, stack)?;
         }
-        if let Some(descriptor) = &self.inherited {
+        for descriptor in &self.inherited {
             // Without the flag CLOEXEC, it stays open.
             rustix::io::fcntl_setfd(descriptor, FdFlags::empty())?;
         }

@@ -18,13 +18,18 @@ public final class Binary {
 
   /** Calls it for the project in {@code root}, with the default store if {@code store} is null. */
   public Binary(File root, File store, Consumer<String> log) {
-    String named = System.getProperty("sievert.binary", System.getenv("SIEVERT_BINARY"));
-    command.addAll(Arrays.asList(named == null ? "sievert" : named, "-C", root.getPath()));
+    command.addAll(Arrays.asList(program(), "-C", root.getPath()));
     if (store != null) {
       command.addAll(Arrays.asList("--store", store.getPath()));
     }
     command.add("jvm");
     this.log = log;
+  }
+
+  /** Its path, or its name on the PATH. */
+  public static String program() {
+    String named = System.getProperty("sievert.binary", System.getenv("SIEVERT_BINARY"));
+    return named == null ? "sievert" : named;
   }
 
   /** Warns on standard error, which even a quiet build shows. */

@@ -7,9 +7,11 @@ import java.io.File;
 import java.io.FileInputStream;
 import java.io.InputStream;
 import java.lang.reflect.Method;
+import java.net.URL;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -67,11 +69,16 @@ final class Surefire {
     this.project = project;
     this.execution = execution;
     ownConfiguration = execution.getConfiguration();
-    component(BuildPluginManager.class)
+    mojo = spareMojo(session, execution);
+  }
+
+  static Mojo spareMojo(MavenSession session, MojoExecution execution) throws Exception {
+    component(session, BuildPluginManager.class)
         .getPluginRealm(session, execution.getMojoDescriptor().getPluginDescriptor());
-    MavenPluginManager plugins = component(MavenPluginManager.class);
-    mojo = plugins.getConfiguredMojo(Mojo.class, session, execution);
+    MavenPluginManager plugins = component(session, MavenPluginManager.class);
+    Mojo mojo = plugins.getConfiguredMojo(Mojo.class, session, execution);
     plugins.releaseMojo(mojo, execution);
+    return mojo;
   }
 
   static boolean runsTests(MojoExecution execution) {
@@ -88,13 +95,7 @@ final class Surefire {
     if (Members.<Boolean>call(mojo, "isSkipExecution")) {
       return null;
     }
-    List<String> candidates = new ArrayList<>();
-    for (String place : new String[] {"scanDirectories", "scanDependencies"}) {
-      Object found = Members.call(mojo, place);
-      if (found != null) {
-        candidates.addAll(Members.call(found, "getClasses"));
-      }
-    }
+    List<String> candidates = scannedClasses();
     if (candidates.isEmpty() && !usesSuiteFiles()) {
       return null;
     }
@@ -111,17 +112,12 @@ final class Surefire {
     launch
         .add("filter", this.<String>get("test"))
         .flag("partial", String.valueOf(this.<Object>get("test")).contains("#"))
-        .flag(
-            "isolated", Boolean.FALSE.equals(get("reuseForks")) || "always".equals(get("forkMode")))
+        .flag("isolated", isIsolated())
         .flag("stops-early", !"0".equals(String.valueOf(this.<Object>get("skipAfterFailureCount"))))
         .flag("ordered", get("runOrder") != null && !"filesystem".equals(get("runOrder")))
         .add("reports", Members.<File>call(mojo, "getReportsDirectory"))
         .add("java", java())
-        .add(
-            "dir",
-            this.<File>get("workingDirectory") == null
-                ? project.getBasedir()
-                : get("workingDirectory"))
+        .add("dir", workingDirectory())
         .each("path", classPath())
         .add("tool-dir", Members.<File>call(mojo, "getSurefireTempDir"))
         .add(
@@ -191,12 +187,7 @@ final class Surefire {
       configure(execution, "forkCount", "1");
     }
     if (step.agent() != null) {
-      // The text as written, so that Maven evaluates it once.
-      String own =
-          get("argLine") == null
-              ? ""
-              : execution.getConfiguration().getChild("argLine").getValue() + " ";
-      configure(execution, "argLine", own + '"' + step.agent() + '"');
+      configure(execution, "argLine", (writtenArgLine() + " \"" + step.agent() + '"').trim());
     }
     if (!step.skipped().isEmpty()) {
       configure(execution, "failIfNoTests", "false");
@@ -204,6 +195,75 @@ final class Surefire {
         exclude(step.skipped());
       }
     }
+  }
+
+  /** The text as it is written, so that Maven evaluates it once. */
+  private String writtenArgLine() throws ReflectiveOperationException {
+    return get("argLine") == null ? "" : execution.getConfiguration().getChild("argLine").getValue();
+  }
+
+  /**
+   * Has Surefire fork its JVM, in which {@link ForkWitness} keeps the launch in {@code folder}.
+   * Returns what else there is to know of it, or null if there is no test to run.
+   */
+  Launch witnessFork(File folder) throws Exception {
+    Launch launch = describe();
+    if (launch == null) {
+      return null;
+    }
+    String own = Members.<File>call(mojo, "getSurefireTempDir").getPath();
+    Files.write(new File(folder, "source").toPath(), Collections.singleton(own));
+    URL jar = ForkWitness.class.getProtectionDomain().getCodeSource().getLocation();
+    String agent = "-javaagent:" + new File(jar.toURI()) + "=" + folder;
+    configure(execution, "argLine", '"' + agent + "\" " + writtenArgLine());
+    configure(execution, "forkCount", "1");
+    configure(execution, "reuseForks", "true");
+    if (get("forkMode") != null) {
+      configure(execution, "forkMode", "once");
+    }
+    String trouble = null;
+    try {
+      launchAgain();
+    } catch (LifecycleExecutionException ended) {
+      // Surefire takes the witness's end for a crash.
+      trouble = ended.getMessage();
+    }
+    return new Launch(project.getBasedir(), execution.getGoal() + "@" + execution.getExecutionId())
+        .add("fork", folder)
+        .add("trouble", new File(folder, "cmdline").exists() ? null : trouble)
+        .flag("isolated", isIsolated())
+        .add("dir", workingDirectory())
+        .each("test", usesSuiteFiles() ? scannedClasses() : null);
+  }
+
+  /** Has it run all classes but those {@code leftOut}. Returns the folder of its reports. */
+  File prepareToJudge(List<String> leftOut) throws ReflectiveOperationException {
+    configure(execution, "testFailureIgnore", "false");
+    configure(execution, "disableXmlReport", "false");
+    if (!leftOut.isEmpty()) {
+      configure(execution, "failIfNoTests", "false");
+      exclude(leftOut);
+    }
+    return Members.call(mojo, "getReportsDirectory");
+  }
+
+  private List<String> scannedClasses() throws ReflectiveOperationException {
+    List<String> classes = new ArrayList<>();
+    for (String place : new String[] {"scanDirectories", "scanDependencies"}) {
+      Object found = Members.call(mojo, place);
+      if (found != null) {
+        classes.addAll(Members.call(found, "getClasses"));
+      }
+    }
+    return classes;
+  }
+
+  private boolean isIsolated() throws ReflectiveOperationException {
+    return Boolean.FALSE.equals(get("reuseForks")) || "always".equals(get("forkMode"));
+  }
+
+  private File workingDirectory() throws ReflectiveOperationException {
+    return get("workingDirectory") == null ? project.getBasedir() : get("workingDirectory");
   }
 
   /** Gives the execution the configuration that the build has for it. */
@@ -214,7 +274,7 @@ final class Surefire {
   /** Runs the execution once more, as it is now configured. */
   void launchAgain() throws LifecycleExecutionException {
     try {
-      component(BuildPluginManager.class).executeMojo(session, execution);
+      component(session, BuildPluginManager.class).executeMojo(session, execution);
     } catch (Exception e) {
       throw new LifecycleExecutionException(execution, project, e);
     }
@@ -321,7 +381,7 @@ final class Surefire {
   }
 
   @SuppressWarnings("deprecation") // An extension and a mojo share no other way to a component.
-  private <T> T component(Class<T> role) throws Exception {
+  private static <T> T component(MavenSession session, Class<T> role) throws Exception {
     return session.getContainer().lookup(role);
   }
 }
