@@ -36,8 +36,16 @@ pub fn key(path: &str, function: &str) -> String {
     format!("{path}:{function}")
 }
 
-/// The copy must be at its home.
 pub(crate) fn present(original: &Original, analyses: &Analyses) -> Result<Present> {
+    if original.workspace.tool.is_none() {
+        return original.workspace.with_plain_at_home(|| of_copy_at_home(original, analyses));
+    }
+    // Such a build makes files that are never the same twice. Its language's checksums cover what they are made from.
+    let functions = analyses.iter().flat_map(|analysis| analysis.checksums(original, &BTreeMap::new()).functions);
+    Ok(Present { functions: functions.collect(), files: BTreeMap::new() })
+}
+
+fn of_copy_at_home(original: &Original, analyses: &Analyses) -> Result<Present> {
     let tree = original.workspace.tree();
     let paths: Vec<PathBuf> = files::list(&tree)?.into_keys().map(|path| tree.join(path)).collect();
     let contents: BTreeMap<PathBuf, u64> = paths.into_par_iter().map(|path| (path.clone(), content(&path))).collect();

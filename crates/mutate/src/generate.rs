@@ -49,7 +49,7 @@ pub fn find_mutants<'a>(session: &mut Session, original: &Original<'a>, tests: &
     let Original { workspace, options, events, .. } = original;
     events(Event::Stage("Finding mutants".into()));
     let mut analyses = Analyses::of(original)?;
-    let present = workspace.with_plain_at_home(|| basis::present(original, &analyses))?;
+    let present = basis::present(original, &analyses)?;
     admission::warn_of_saved_sources(&analyses.inventory, workspace, *events);
     incremental::carry_over(session, original, tests, &analyses, present)?;
     history::follow(session, original, tests)?;
