@@ -1,5 +1,5 @@
 #!/bin/sh
-# Shows test selection on a copy of examples/java-shop. Usage: demo-jvm.sh PATH-OF-SIEVERT
+# Shows test selection and mutation testing on a copy of examples/java-shop. Usage: demo-jvm.sh PATH-OF-SIEVERT
 set -eu
 
 binary=$(realpath "${1:?give the path of the sievert binary}")
@@ -29,3 +29,6 @@ sievert why ShippingTest
 say "A change to Discount reaches its own test, and the cart's."
 sed -i 's/>= 10/> 9/' src/main/java/shop/Discount.java
 sievert affected -- mvn -q test
+
+say "Mutation testing shows what these tests would not notice."
+sievert mutate

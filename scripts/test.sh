@@ -7,7 +7,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # These start first, so that the short suites fill the gaps at the end.
-longest_first=(selection mutation reports operations)
+longest_first=(selection java mutation reports operations)
 suites_at_once=3
 
 install_and_build() {

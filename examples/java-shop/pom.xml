@@ -4,7 +4,7 @@
   <groupId>example</groupId>
   <artifactId>shop</artifactId>
   <version>1</version>
-  <description>An ordinary Maven project, with no set-up for test selection.</description>
+  <description>An ordinary Maven project, with no set-up for Sievert.</description>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>

@@ -43,7 +43,7 @@ const TOOLS: &[Tool] = &[
     },
     Tool {
         program: "java",
-        purpose: "selecting JVM tests",
+        purpose: "selecting JVM tests and mutating Java",
         packages: "default-jdk-headless",
         markers: JVM_BUILD_FILES,
     },

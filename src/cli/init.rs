@@ -20,11 +20,24 @@ const OPENING: &str = "\
 # jobs = 4    # the default is one for each core
 ";
 
+const JVM_TABLE: &str = r#"
+[mutate]
+# The build says what it compiles and which tests it runs. Another command may choose others.
+# test = ["mvn -Pfast verify"]
+# skip-test = ["*DockerTest"]
+# operators = "default"    # `sievert operators` lists them
+
+# Exit with status 1 under this percentage.
+# min-score = 80
+"#;
+
 pub fn run(context: &Context) -> Result<ExitCode> {
     let profiles = languages::built_in().profiles();
     let found = survey::of(&context.root, &context.store_dir, &profiles)?;
     let mut text = OPENING.to_owned();
-    if !found.sources.is_empty() {
+    if matches!(found.system.as_deref(), Some("Maven" | "Gradle")) {
+        text += JVM_TABLE;
+    } else if !found.sources.is_empty() {
         text += &mutate_table(&found);
     }
     text += &test_table(&found, &context.root);

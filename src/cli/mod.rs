@@ -113,7 +113,7 @@ fn dispatch(command: Command, context: Context) -> Result<ExitCode> {
         Command::Proteum(args) => proteum::run(args, context),
         Command::Report(args) => report::run(args, &context),
         Command::Ui(args) => ui::run(&args, &context),
-        Command::Operators(args) => operators::run(args),
+        Command::Operators(args) => operators::run(args, &context),
         Command::Doctor => doctor::run(&context),
         Command::Merge(args) => merge::run(&args, &context),
         Command::Init => init::run(&context),

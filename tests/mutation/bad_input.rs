@@ -81,7 +81,11 @@ fn a_missing_compiler_or_libclang() {
 #[test]
 fn no_project_and_no_tests() {
     let project = add();
-    project.sievert("mutate").exits(2).says("found no CMake, Meson, Autotools, Make or Go project").says("--build");
+    project
+        .sievert("mutate")
+        .exits(2)
+        .says("found no CMake, Meson, Autotools, Make, Maven, Gradle or Go project")
+        .says("--build");
     project.write("Makefile", "prog: prog.c\n");
     project.sievert("mutate").exits(2).says("found no tests").says("--test CMD");
     project.sievert("mutate --build true --test true").exits(2).says("the build did not compile");

@@ -123,7 +123,7 @@ fn borrowed(attributes: &Attributes) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// XML has no way to write most control characters, not even escaped.
-fn allowed(text: &str) -> String {
+pub fn allowed(text: &str) -> String {
     let is_forbidden = |character: char| match character {
         '\t' | '\n' | '\r' => false,
         '\u{fffe}' | '\u{ffff}' => true,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use regex::bytes::Regex;
-use sievert_model::glob::GlobSet;
+use sievert_model::glob::{self, GlobSet};
 use sievert_model::options::Subject;
 
 use crate::profile::{self, LanguageProfile};
@@ -22,6 +22,12 @@ pub struct ProjectSurvey {
     pub system: Option<String>,
     /// For a program with no build system: a command that should build it, and its path.
     pub guess: Option<[String; 2]>,
+}
+
+/// Whether a language would build the project in its own way, with these settings.
+pub fn is_built_by_tool(root: &Path, store: &Path, subject: &Subject, packs: &[LanguageProfile]) -> Result<bool> {
+    let snapshot = &Snapshot::take(root, store, &glob::in_any_folder(&subject.ignore, "--ignore")?)?;
+    Ok(Project { root, tree: root, snapshot, subject, packs }.describing_tool().is_some())
 }
 
 /// Surveys the project at `root` as it would be mutated with no settings.

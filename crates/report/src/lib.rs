@@ -10,6 +10,7 @@ mod junit;
 pub mod kills;
 mod markdown;
 pub mod patch;
+mod pit;
 mod sarif;
 pub mod side_by_side;
 pub mod snippet;
@@ -47,6 +48,8 @@ pub enum Format {
     Stryker,
     /// JUnit XML, in which a live mutant is a failure
     Junit,
+    /// PIT's mutations.xml, for Sonar and IDEs
+    Pit,
     /// Annotations for GitHub Actions
     Github,
     /// A row for each mutant
@@ -121,7 +124,7 @@ impl<'a> Report<'a> {
     /// What a report in this format has no room to say, and its reader should know.
     pub fn omissions(&self, format: Format) -> Vec<String> {
         match format {
-            Format::Csv | Format::Matrix => unjudged::sentences(self),
+            Format::Csv | Format::Matrix | Format::Pit => unjudged::sentences(self),
             Format::Sarif => sarif::left_out(self).into_iter().collect(),
             _ => Vec::new(),
         }
@@ -138,6 +141,7 @@ impl<'a> Report<'a> {
             Format::Sarif => sarif::write(self, &mut Escaping(out)),
             Format::Stryker => stryker::write(self, &mut Escaping(out)),
             Format::Junit => junit::write(self, out),
+            Format::Pit => pit::write(self, out),
             Format::Github => github::write(self, out),
             Format::PageData => html::write_data(self, &mut Escaping(out)),
         }

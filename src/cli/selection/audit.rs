@@ -9,11 +9,15 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 use sievert_lang_c::selection::audit::{Audit, AuditCounts, AuditTrial};
+use sievert_lang_jvm::mutation::audit as jvm_audit;
+use sievert_lang_jvm::tools::Tool;
 use sievert_model::failure::Failure;
 use sievert_model::options::{Execution, Options, Recipe, Subject};
 use sievert_model::record::Checksum;
-use sievert_model::session::Session;
+use sievert_model::session::{Session, TestResults};
 use sievert_mutate::campaign::{Campaign, Goal};
+use sievert_mutate::original::Original;
+use sievert_project::survey;
 use sievert_report::{counted, one_line, printable};
 use sievert_select::options::TestOptions;
 use sievert_store::{Lock, Store};
@@ -43,7 +47,7 @@ pub struct Args {
     /// Take the options of this CMake or Meson build folder
     #[arg(long, value_name = "DIR")]
     build_dir: Option<PathBuf>,
-    /// A test, which passes with exit status 0; may repeat
+    /// A test, which passes with exit status 0; may repeat. On the JVM, the command of Maven or Gradle
     #[arg(long, value_name = "CMD")]
     test: Vec<String>,
     /// Print one JSON object for each mutant
@@ -56,18 +60,25 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let jvm_setup = runners::setup(context, TestOptions { build, build_dir, test, ..TestOptions::default() })?;
     let setup = &jvm_setup.common;
     let options = mutation_options(&args, &setup.options, context)?;
+    let languages = &languages::load(&options.subject.pack)?;
+    let is_of_jvm = survey::is_built_by_tool(&context.root, &setup.store_dir, &options.subject, &languages.profiles())?;
+    check_can_select(&setup.options, is_of_jvm)?;
 
     interrupt::install();
     let _lock = Lock::take(&setup.store_dir, "audit")?;
     let home = setup.store_dir.canonicalize()?.join("audit");
     let progress = Progress::default();
     let events = &|event| progress.show(event);
-    let languages = &languages::load(&options.subject.pack)?;
     let store = &mut Store::open(&home)?;
-    let campaign = Campaign { root: &context.root, store, languages, options: &options, jobs: context.jobs, events };
-    let (drawn, mut trials) = run_a_sample(campaign, &args)?;
-    let audit = Audit { project: setup, rules: jvm_setup.rules_checksum()?, home: &home, jobs: context.jobs, events };
-    let counts = audit.run(&mut trials)?;
+    let (root, options, jobs) = (&context.root, &options, context.jobs);
+    let Sample { mut session, drawn, mut trials } =
+        run_a_sample(Campaign { root, store, languages, options, jobs, events }, &args)?;
+    let counts = if is_of_jvm {
+        let original = Campaign { root, store, languages, options, jobs, events }.original(&mut session)?;
+        select_on_jvm(&original, &session, &mut trials)?
+    } else {
+        Audit { project: setup, rules: jvm_setup.rules_checksum()?, home: &home, jobs, events }.run(&mut trials)?
+    };
     drop(progress);
 
     trials.retain(|trial| trial.selected.is_some());
@@ -85,11 +96,9 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 
 /// Mutation must build and test as `selection` does, whatever `[mutate]` says.
 fn mutation_options(args: &Args, selection: &TestOptions, context: &Context) -> Result<Options> {
-    let TestOptions { build, build_dir, test, each, named, .. } = selection.clone();
-    let has_tests_without_build = build.is_none() && !test.is_empty();
-    if !each.is_empty() || !named.is_empty() || has_tests_without_build {
-        let failure = Failure::usage("an audit needs a CMake or Meson project, or a build command with its tests");
-        return Err(failure.help("give them as in: sievert audit --build make --test ./tests").into());
+    let TestOptions { build, build_dir, mut test, command, each, .. } = selection.clone();
+    if test.is_empty() && each.is_empty() && command.first().is_some_and(|program| Tool::of(program).is_some()) {
+        test.push(shlex::try_join(command.iter().map(String::as_str))?);
     }
     let flags = Options {
         subject: Subject { sources: args.sources.clone(), ..Subject::default() },
@@ -103,8 +112,38 @@ fn mutation_options(args: &Args, selection: &TestOptions, context: &Context) -> 
     Ok(options)
 }
 
-/// Runs every test on a sample of the mutants. Returns how many were drawn, and a trial for each that compiles.
-fn run_a_sample(mut campaign: Campaign, args: &Args) -> Result<(usize, Vec<AuditTrial>)> {
+fn check_can_select(selection: &TestOptions, is_of_jvm: bool) -> Result<(), Failure> {
+    let has_tests_without_build = selection.build.is_none() && !selection.test.is_empty() && !is_of_jvm;
+    if !selection.each.is_empty() || !selection.named.is_empty() || has_tests_without_build {
+        let message = "an audit needs a CMake, Meson, Maven or Gradle project, or a build command with its tests";
+        return Err(Failure::usage(message).help("give them as in: sievert audit --build make --test ./tests"));
+    }
+    Ok(())
+}
+
+/// A class counts as selected only together with its methods that have failed.
+fn select_on_jvm(original: &Original, session: &Session, trials: &mut [AuditTrial]) -> Result<AuditCounts> {
+    let mutants: Vec<_> = trials.iter().map(|trial| &trial.mutant).collect();
+    let selections = jvm_audit::selections(original, &mutants)?;
+    for (trial, selection) in trials.iter_mut().zip(selections) {
+        let Some(selection) = selection else { continue };
+        let number = session.entries.iter().position(|entry| entry.mutant.id == trial.mutant.id).expect("it was drawn");
+        let is_selected =
+            |test: &&TestResults| jvm_audit::selects(&selection, &test.name, test.column.parts_that_kill(number));
+        trial.selected = Some(session.usable_tests().filter(is_selected).map(|test| test.name.clone()).collect());
+    }
+    Ok(AuditCounts { tests: session.usable_tests().count(), builds: trials.len() })
+}
+
+struct Sample {
+    session: Session,
+    drawn: usize,
+    /// One for each drawn mutant that compiles.
+    trials: Vec<AuditTrial>,
+}
+
+/// Runs every test on a sample of the mutants.
+fn run_a_sample(mut campaign: Campaign, args: &Args) -> Result<Sample> {
     let mut session = campaign.store.load("audit")?.unwrap_or(Session { name: "audit".into(), ..Session::default() });
     campaign.generate(&mut session)?;
     let mut ids: Vec<_> = session.listed().into_iter().map(|(_, entry)| entry.mutant.id).collect();
@@ -119,7 +158,7 @@ fn run_a_sample(mut campaign: Campaign, args: &Args) -> Result<(usize, Vec<Audit
             trials.push(AuditTrial { mutant: entry.mutant.clone(), failing, selected: None });
         }
     }
-    Ok((sample.len(), trials))
+    Ok(Sample { session, drawn: sample.len(), trials })
 }
 
 fn print_json(trials: &[AuditTrial], out: &mut impl Write) -> Result<()> {

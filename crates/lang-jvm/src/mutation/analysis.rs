@@ -166,12 +166,12 @@ impl LineExplainer for Explainer<'_> {
         let Some(JavaFile { tree, members, .. }) = self.file else { return NO_OPERATOR };
         let meets = |span: Span| span.start < line.end && line.start < span.end;
         let Some(member) = members.iter().find(|member| meets(tree.node(member.node).span())) else {
-            return "it is outside any function";
+            return "a declaration is not mutated";
         };
         if generate::excluded_by_comments(tree, members).into_iter().any(meets) {
             "a skip comment excludes it"
         } else if !functions.is_empty() && !functions.iter().any(|name| **name == *member.function) {
-            "its function is not among the chosen ones"
+            "--function leaves it out"
         } else {
             NO_OPERATOR
         }

@@ -73,6 +73,15 @@ pub fn selections(original: &Original, mutants: &[&Mutant]) -> Result<Vec<Option
     Ok(selections)
 }
 
+/// Whether a selection has a test of mutation testing, with the `failed_parts` of it. Both may have a `#` after the class.
+pub fn selects(selection: &Selection, test: &str, failed_parts: &[String]) -> bool {
+    let Some(methods) = selection.get(test.split('#').next().unwrap_or_default()) else { return false };
+    let Some(methods) = methods else { return true };
+    // The method of a nested class is listed with that class before it, and any may have its parameters.
+    let bare_name = |name: &str| name.split('(').next().and_then(|name| name.rsplit('#').next()).map(String::from);
+    failed_parts.iter().all(|part| methods.iter().any(|method| bare_name(method) == bare_name(part)))
+}
+
 fn offline_words(command: &str) -> Result<Vec<String>, Failure> {
     let mut words = shlex::split(command).unwrap_or_default();
     let tool = words.first().and_then(|program| Tool::of(program));

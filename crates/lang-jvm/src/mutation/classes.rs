@@ -115,6 +115,14 @@ impl ProjectClasses {
         Some(self.owners_of_fields[field.checked_sub(1)? as usize])
     }
 
+    pub fn name_of_field(&self, field: u32) -> String {
+        let Some(class) = self.owner_of_field(field).map(|owner| &self.all[owner]) else {
+            return "the JVM's defaults".into();
+        };
+        let name = class.static_fields.iter().nth((field - class.first_field) as usize);
+        format!("{}.{}", class.name, name.map_or("", String::as_str))
+    }
+
     /// `None` for the probe of a class literal.
     pub fn method_of_probe(&self, probe: u32) -> Option<&str> {
         let class = &self.all[self.owner_of_probe(probe)];

@@ -84,7 +84,9 @@ fn only_logs(statement: Node) -> bool {
 }
 
 fn calls_logger(node: Node) -> bool {
-    node.kind == Kind::Call && LOGGERS.iter().any(|start| node.callee.starts_with(start))
+    let method = node.callee.rsplit('.').next().unwrap_or_default();
+    let configures = ["set", "add", "remove"].iter().any(|verb| method.starts_with(verb));
+    node.kind == Kind::Call && !configures && LOGGERS.iter().any(|start| node.callee.starts_with(start))
 }
 
 /// A counter that runs the wrong way only ends in a timeout, or outside its array.

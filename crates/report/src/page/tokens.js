@@ -25,10 +25,18 @@ const KEYWORDS = new Set(
   ),
 );
 
+const JAVA_KEYWORDS = new Set(
+  `abstract assert boolean byte catch class extends final finally implements import instanceof interface new null package
+  private protected public record super synchronized this throw throws try var yield`.split(/\s+/),
+);
+
+/** @type {(word: string, file: SourceFile) => boolean} */
+const isKeyword = (word, file) => KEYWORDS.has(word) || (file.language === "java" && JAVA_KEYWORDS.has(word));
+
 const TOKEN = new RegExp(
   [
     /(?<comment>\/\/[^\n]*|\/\*[\s\S]*?\*\/)/,
-    /(?<string>"(?:\\[\s\S]|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')/,
+    /(?<string>"""\s*\n(?:\\[\s\S]|[^\\])*?"""|"(?:\\[\s\S]|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')/,
     /(?<keyword>#[ \t]*\w+)/,
     /(?<literal>\.?\d(?:[eEpP][+-]|[\w.])*)/,
     /\w+|->|\+\+|--|&&|\|\||(?:<<|>>|[-+*/%&|^<>=!:])=?|[ \t]+|[\s\S]/,
@@ -44,7 +52,7 @@ const piecesOf = remembered((file) => {
   const lines = [[]];
   for (const match of file.text.matchAll(TOKEN)) {
     const groups = match.groups ?? {};
-    const kind = KEYWORDS.has(match[0]) ? "keyword" : (Object.keys(groups).find((name) => groups[name]) ?? "");
+    const kind = isKeyword(match[0], file) ? "keyword" : (Object.keys(groups).find((name) => groups[name]) ?? "");
     let start = match.index;
     for (const [index, text] of match[0].split("\n").entries()) {
       if (index > 0) lines.push([]);

@@ -34,9 +34,7 @@ impl<'a> Places<'a> {
         let own: BTreeSet<usize> = (0..survey.units.len()).filter(|unit| survey.units[*unit].test == test).collect();
         let mut scope = Scope::default();
         for earlier in survey.with_all_before(&own).into_iter().map(|unit| &survey.units[unit]) {
-            if earlier.written.is_empty() {
-                scope.entered.extend(&earlier.lazy.entered);
-            }
+            scope.entered.extend(&earlier.lazy.entered);
         }
         for unit in survey.with_prerequisites(own) {
             scope.add(&survey.units[unit].scope);

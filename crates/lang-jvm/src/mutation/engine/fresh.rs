@@ -43,6 +43,9 @@ impl Trial<'_, '_> {
         mut taint: Taint,
     ) -> Result<Result<BTreeSet<usize>, BTreeSet<usize>>> {
         let survey = &self.suite.survey;
+        tracing::debug!("mutant {} needs fresh state for {}", self.mutant.id, taint.describe(self.classes));
+        // The tests that are known to meet the state come first, and the whole suite only if the mutant survives them.
+        let is_hidden = std::mem::take(&mut taint.is_hidden);
         let mut passed = None;
         loop {
             let observers = survey.observers(infected, &mut taint, self.classes);
@@ -52,10 +55,15 @@ impl Trial<'_, '_> {
             }
             let mut units = survey.with_prerequisites(observers.clone());
             units.retain(|unit| self.may_still_speak(&survey.units[*unit]));
-            if passed.as_ref() == Some(&units) || !self.is_pending() {
+            let has_passed = passed.as_ref() == Some(&units);
+            if !self.is_pending() || has_passed && taint.is_hidden == is_hidden {
                 return Ok(Ok(observers));
             }
-            match self.examine(&units, &taint)? {
+            if has_passed {
+                taint.is_hidden = true;
+                continue;
+            }
+            match self.examine(&units, &Taint { is_hidden, ..taint.clone() })? {
                 Finding::Killed(kill) => self.enter(kill),
                 Finding::Flaky => {}
                 Finding::Passed(changed) => {

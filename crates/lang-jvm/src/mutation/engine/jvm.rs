@@ -36,6 +36,10 @@ const OPTIONS: [&str; 8] = [
 /// Workers have a core each, so a collector's threads would only take turns. The heap starts small.
 const COLLECTOR: [&str; 2] = ["-XX:+UseSerialGC", "-XX:InitialRAMPercentage=0.5"];
 
+/// Hosts and probes make frames larger.
+const STACK_FACTOR: u64 = 2;
+const USUAL_STACK: u64 = 1 << 20;
+
 /// How the JVMs of one launch are started.
 pub struct Recipe {
     /// The position of the launch.
@@ -118,6 +122,7 @@ impl Recipe {
             argv.extend(COLLECTOR.map(String::from));
         }
         argv.extend(launch.options.iter().filter(|option| !is_agent_of_coverage(option)).cloned());
+        argv.push(format!("-Xss{}", STACK_FACTOR * stack_size(&launch.options)));
         argv.push(format!("-Dsievert.mutants={}", schemata.switch_count));
         argv.push(format!("-Dsievert.methods={}", project.classes.probe_count()));
         argv.push(format!("-Dsievert.references={}", project.classes.references));
@@ -131,6 +136,16 @@ impl Recipe {
         let setup = setup(workspace, schemata, launch);
         Ok(Self { launch: position, invocation, setup, can_renew: launch.module_path().is_empty() })
     }
+}
+
+/// In bytes, as the last `-Xss` has it.
+fn stack_size(options: &[String]) -> u64 {
+    let size = |option: &String| {
+        let text = option.strip_prefix("-Xss")?.to_lowercase();
+        let unit = "kmg".find(text.chars().last()?).map_or(1, |power| 1024 << (10 * power));
+        Some(text.trim_end_matches(['k', 'm', 'g']).parse::<u64>().ok()? * unit)
+    };
+    options.iter().filter_map(size).next_back().unwrap_or(USUAL_STACK)
 }
 
 fn chooses_collector(option: &str) -> bool {

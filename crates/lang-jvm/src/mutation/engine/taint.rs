@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use sievert_model::wording::some_of;
+
 use super::report::Scope;
 use super::survey::{Survey, Unit};
 use crate::mutation::classes::{DEFAULTS, ProjectClasses};
@@ -12,8 +14,7 @@ pub struct Taint {
     /// The classes whose initialisers it has a part in.
     pub classes: BTreeSet<usize>,
     pub fields: BTreeSet<u32>,
-    /// It is in lazy code whose result no static field of the project holds, as Spring holds a context. Any later test
-    /// may meet that.
+    /// It is in lazy code, whose result a library may hold, as Spring holds a context. Any later test may meet that.
     pub is_hidden: bool,
 }
 
@@ -41,6 +42,14 @@ impl Taint {
         self.is_hidden || self.fields.contains(&DEFAULTS)
     }
 
+    /// For the debug log.
+    pub fn describe(&self, classes: &ProjectClasses) -> String {
+        let mut parts = Vec::from_iter(self.is_hidden.then(|| "lazy code".to_owned()));
+        parts.extend(self.classes.iter().map(|class| format!("{}.<clinit>", classes.all[*class].name)));
+        parts.extend(self.fields.iter().map(|field| classes.name_of_field(*field)));
+        some_of(&parts, 4)
+    }
+
     fn is_met_by(&self, scope: &Scope, classes: &BTreeSet<usize>) -> bool {
         !self.fields.is_disjoint(&scope.touched) || !self.classes.is_disjoint(classes)
     }
@@ -52,14 +61,11 @@ impl Survey {
         let mut taint = Taint::default();
         let initialisers = self.initialisers.iter().filter(|(_, scope)| scope.infected.contains(&switch));
         taint.classes.extend(initialisers.map(|(class, _)| class));
-        let mut runs_once = !taint.classes.is_empty();
         for unit in infected.iter().map(|position| &self.units[*position]) {
             taint.fields.extend(&unit.written);
-            if unit.lazy.infected.contains(&switch) {
-                runs_once = true;
-                taint.is_hidden |= unit.written.iter().all(|field| *field == DEFAULTS);
-            }
+            taint.is_hidden |= unit.lazy.infected.contains(&switch);
         }
+        let runs_once = taint.is_hidden || !taint.classes.is_empty();
         Effect { infected, taint, runs_once }
     }
 

@@ -42,6 +42,7 @@ pub fn replace_operator(node: Node, mutations: &mut Vec<Mutation>) {
             None if old.tests_equality() && new.tests_equality() => Some(Host::Negation),
             None if !fits_truth_values(node, old, new) => continue,
             None if old.family == Family::Logical && new.family == Family::Logical => Some(Host::Dual),
+            None if old.family == new.family => Some(Host::Operator(new)),
             None => by_copy(node),
         };
         let Some(text) = regrouped(node, new) else { continue };
@@ -131,8 +132,8 @@ pub fn replace_assignment(node: Node, mutations: &mut Vec<Mutation>) {
     };
 
     for new in SYMBOLS.iter().filter(|new| Some(*new) != old && fits_assignment(target, new, right)) {
-        let is_numeric = old.is_some_and(|old| left.is_numeric() && keeps_type(old, new, left, right));
-        let host = if is_numeric { Some(Host::Operator(new)) } else { by_copy(node) };
+        let can_compute = old.is_some_and(|old| !left.is_numeric() || keeps_type(old, new, left, right));
+        let host = if can_compute { Some(Host::Operator(new)) } else { by_copy(node) };
         let name = format!("O{}{}A", old.map_or('E', |old| old.family.letter()), new.family.letter());
         add(name, &format!("{}=", new.text), old.map_or(Set::All, |old| set_of(old, new)), host);
     }

@@ -60,7 +60,7 @@ pub enum Set {
 /// How a schema switches a mutant on. Only `Choice` repeats any of the original's text.
 #[derive(Clone, PartialEq)]
 pub enum Host {
-    /// The runtime computes a numeric operator, or this one in its place, and sees whether they differ.
+    /// The runtime computes an operator, or this one in its place, and sees whether they differ.
     Operator(&'static Symbol),
     /// A conditional expression chooses the mutant's text or the original's. A constant that the compiler would
     /// narrow needs a cast.

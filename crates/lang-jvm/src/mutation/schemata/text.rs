@@ -154,7 +154,7 @@ impl Wrapping {
         }
     }
 
-    /// A plus before each operand unboxes it, and keeps the method's parameters from steering its inference.
+    /// A sign before each operand unboxes it, and keeps the method's parameters from steering its inference.
     fn compute_in_runtime(&mut self, node: Node, site: u32) {
         let (Kind::Binary(symbol) | Kind::Compound(symbol)) = node.kind else { return };
         let Some((left, right)) = node.operands() else { return };
@@ -163,8 +163,11 @@ impl Wrapping {
             Family::Shift => left_type.promoted_with(left_type),
             _ => left_type.promoted_with(right_type),
         };
-        let operand =
-            |own: Primitive| if own == common { "+(".to_owned() } else { format!("({}) +(", common.keyword()) };
+        let operand = |own: Primitive| match own {
+            Primitive::Boolean => "!!(".to_owned(),
+            _ if own == common => "+(".to_owned(),
+            _ => format!("({}) +(", common.keyword()),
+        };
         let call = format!("{RUNTIME}.{}({site}, {}", symbol.method, operand(left_type));
         let between = format!("), {}", operand(right_type));
         if node.kind.assigns() {

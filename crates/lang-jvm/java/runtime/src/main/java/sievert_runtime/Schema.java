@@ -109,6 +109,10 @@ public final class Schema {
     return WATCHED[site] ? Switches.real(site, Operation.REM, a, b) : a % b;
   }
 
+  public static boolean and(int site, boolean a, boolean b) {
+    return and(site, a ? 1 : 0, b ? 1 : 0) != 0;
+  }
+
   public static int and(int site, int a, int b) {
     return WATCHED[site] ? (int) Switches.integral(site, Operation.AND, a, b, false) : a & b;
   }
@@ -117,12 +121,20 @@ public final class Schema {
     return WATCHED[site] ? Switches.integral(site, Operation.AND, a, b, true) : a & b;
   }
 
+  public static boolean or(int site, boolean a, boolean b) {
+    return or(site, a ? 1 : 0, b ? 1 : 0) != 0;
+  }
+
   public static int or(int site, int a, int b) {
     return WATCHED[site] ? (int) Switches.integral(site, Operation.OR, a, b, false) : a | b;
   }
 
   public static long or(int site, long a, long b) {
     return WATCHED[site] ? Switches.integral(site, Operation.OR, a, b, true) : a | b;
+  }
+
+  public static boolean xor(int site, boolean a, boolean b) {
+    return xor(site, a ? 1 : 0, b ? 1 : 0) != 0;
   }
 
   public static int xor(int site, int a, int b) {
