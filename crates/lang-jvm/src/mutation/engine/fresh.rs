@@ -40,6 +40,7 @@ impl Trial<'_, '_> {
     pub(super) fn judge_in_fresh_state(
         &mut self,
         infected: &[usize],
+        unsettled: &BTreeSet<usize>,
         mut taint: Taint,
     ) -> Result<Result<BTreeSet<usize>, BTreeSet<usize>>> {
         let survey = &self.suite.survey;
@@ -48,14 +49,14 @@ impl Trial<'_, '_> {
         let is_hidden = std::mem::take(&mut taint.is_hidden);
         let mut passed = None;
         loop {
-            let observers = survey.observers(infected, &mut taint, self.classes);
+            let observers = &survey.observers(infected, &mut taint, self.classes) | unsettled;
             let unsurveyed = self.unsurveyed_observers(&taint);
             if !unsurveyed.is_empty() {
                 return Ok(Err(unsurveyed));
             }
             let mut units = survey.with_prerequisites(observers.clone());
             units.retain(|unit| self.may_still_speak(&survey.units[*unit]));
-            let has_passed = passed.as_ref() == Some(&units);
+            let has_passed = units.is_empty() || passed.as_ref() == Some(&units);
             if !self.is_pending() || has_passed && taint.is_hidden == is_hidden {
                 return Ok(Ok(observers));
             }
@@ -120,7 +121,7 @@ impl Trial<'_, '_> {
             order.retain(|unit| self.may_still_speak(&survey.units[*unit]));
             let is_ordered = taint.depends_on_order()
                 || freshness == Freshness::WholeSuite
-                || order.iter().any(|unit| !survey.units[*unit].written.is_empty());
+                || order.iter().any(|unit| survey.units[*unit].leaves_state());
             if !is_ordered {
                 order = self.ranked(order);
                 order.sort_by_key(|unit| survey.units[*unit].group);

@@ -20,18 +20,22 @@ use crate::mutation::project::is_built;
 use crate::mutation::schemata::Schemata;
 
 /// The launch's own options come after these, and so override them.
-const OPTIONS: [&str; 8] = [
+const OPTIONS: [&str; 10] = [
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-UsePerfData",
+    // Javac has made these classes, and each generation loads them again.
+    "-XX:-BytecodeVerificationRemote",
     // A schema's method may be larger than HotSpot would compile.
     "-XX:-DontCompileHugeMethods",
     // Hot code would throw exceptions without their messages, which a test may check.
     "-XX:-OmitStackTraceInFastThrow",
-    // Javac has made the project's classes, and the build has no use for the optimising compiler's long run-up.
-    "-XX:-BytecodeVerificationRemote",
-    "-XX:TieredStopAtLevel=1",
-    "-XX:ReservedCodeCacheSize=256m",
+    // The optimising compiler pays only for tests that compute for long. At its usual thresholds, it would spend more
+    // on the test framework than the tests take.
+    "-XX:Tier4InvocationThreshold=200000",
+    "-XX:Tier4MinInvocationThreshold=20000",
+    "-XX:Tier4CompileThreshold=300000",
+    "-XX:Tier4BackEdgeThreshold=300000",
 ];
 /// Workers have a core each, so a collector's threads would only take turns. The heap starts small.
 const COLLECTOR: [&str; 2] = ["-XX:+UseSerialGC", "-XX:InitialRAMPercentage=0.5"];

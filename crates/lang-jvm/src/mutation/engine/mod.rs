@@ -13,7 +13,7 @@ mod trial;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sievert_model::event::Event;
@@ -244,8 +244,19 @@ impl<'a> WarmEngine<'a> {
                 let mutant = job.ledger().mutant(number).clone();
                 let (classes, switch) = (&self.schemata.project.classes, self.schemata.switches[&number]);
                 let suite = &self.suites[&launch];
-                Trial { job, suite, classes, places: &self.places, names: &self.names, jvm, mutant, number, switch }
-                    .judge()
+                let (id, started) = (mutant.id, Instant::now());
+                let mut trial = Trial {
+                    job,
+                    suite,
+                    classes,
+                    places: &self.places,
+                    names: &self.names,
+                    jvm,
+                    mutant,
+                    number,
+                    switch,
+                };
+                trial.judge().inspect(|_| tracing::debug!("mutant {id} took {} ms", started.elapsed().as_millis()))
             })
         })?;
         self.crew = Some(crew);

@@ -77,6 +77,9 @@ pub struct Scope {
 pub struct Initialiser {
     pub class: usize,
     pub scope: Scope,
+    /// The static fields of other classes that it has changed.
+    #[serde(default)]
+    pub prepared: BTreeSet<u32>,
     /// It has thrown, which leaves its class unusable.
     #[serde(default)]
     pub is_unfinished: bool,

@@ -44,6 +44,8 @@ pub struct Unit {
     pub classes: BTreeSet<usize>,
     /// The static fields that it leaves in another state.
     pub written: BTreeSet<u32>,
+    /// Those that the initialisers which it sets off change in other classes.
+    pub prepared: BTreeSet<u32>,
     /// The probes and the switches of its lazy code.
     pub lazy: Scope,
 }
@@ -56,6 +58,8 @@ pub struct Survey {
     pub tests: BTreeSet<usize>,
     /// By class.
     pub initialisers: BTreeMap<usize, Scope>,
+    /// By class: the static fields of other classes that its initialiser changes.
+    pub prepared: BTreeMap<usize, BTreeSet<u32>>,
     /// The fields that even warm runs change.
     pub restless: BTreeSet<u32>,
     /// The states in which unmutated runs have left fields.
@@ -213,6 +217,7 @@ impl Pass<'_, '_> {
     fn note(&mut self, report: &Report) {
         for initialiser in &report.initialisers {
             self.survey.initialisers.entry(initialiser.class).or_default().add(&initialiser.scope);
+            self.survey.prepared.entry(initialiser.class).or_default().extend(&initialiser.prepared);
         }
         self.survey.usual_states.extend(&report.changed);
         self.survey.peak_memory = self.survey.peak_memory.max(self.jvm.state.memory);
@@ -259,6 +264,7 @@ impl Unit {
     fn take_in(&mut self, run: &Report) {
         self.scope.add(&run.whole);
         self.written.extend(run.changed_fields());
+        self.prepared.extend(run.initialisers.iter().flat_map(|initialiser| &initialiser.prepared));
         self.has_threads |= run.has_threads;
     }
 }

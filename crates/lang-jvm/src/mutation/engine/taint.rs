@@ -24,8 +24,8 @@ pub struct Effect {
     /// The units that it infects, in order.
     pub infected: Vec<usize>,
     pub taint: Taint,
-    /// It is in an initialiser or in lazy code, so a warm run says nothing of it.
-    pub runs_once: bool,
+    /// It is in lazy code that fills no static field of the project.
+    pub has_no_known_holder: bool,
 }
 
 impl Taint {
@@ -61,18 +61,21 @@ impl Survey {
         let mut taint = Taint::default();
         let initialisers = self.initialisers.iter().filter(|(_, scope)| scope.infected.contains(&switch));
         taint.classes.extend(initialisers.map(|(class, _)| class));
+        let mut has_no_known_holder = false;
         for unit in infected.iter().map(|position| &self.units[*position]) {
             taint.fields.extend(&unit.written);
-            taint.is_hidden |= unit.lazy.infected.contains(&switch);
+            if unit.lazy.infected.contains(&switch) {
+                taint.is_hidden = true;
+                has_no_known_holder |= unit.written.iter().all(|field| *field == DEFAULTS);
+            }
         }
-        let runs_once = taint.is_hidden || !taint.classes.is_empty();
-        Effect { infected, taint, runs_once }
+        Effect { infected, taint, has_no_known_holder }
     }
 
-    /// The units that may behave otherwise under a mutant. The taint grows by all that they and their initialisers may
-    /// pass on.
+    /// The units that meet the taint of a mutant which infects the `infected` ones. The taint grows by all that they and
+    /// their initialisers may pass on.
     pub fn observers(&self, infected: &[usize], taint: &mut Taint, classes: &ProjectClasses) -> BTreeSet<usize> {
-        let mut observers: BTreeSet<usize> = infected.iter().copied().collect();
+        let mut observers = BTreeSet::new();
         let Some(&first) = infected.first().filter(|_| !taint.is_empty()) else { return observers };
         let groups: BTreeSet<usize> = infected.iter().map(|unit| self.units[*unit].group).collect();
         let initialisers: Vec<_> =
@@ -84,6 +87,7 @@ impl Survey {
                     taint.classes.insert(**class);
                 }
             }
+            taint.fields.extend(taint.classes.iter().filter_map(|class| self.prepared.get(class)).flatten());
             for (position, unit) in self.units.iter().enumerate().skip(first) {
                 if groups.contains(&unit.group)
                     && (taint.reaches_every_test() || taint.is_met_by(&unit.scope, &unit.classes))
@@ -141,8 +145,12 @@ impl Survey {
 }
 
 impl Unit {
+    pub fn leaves_state(&self) -> bool {
+        !self.written.is_empty() || !self.prepared.is_empty()
+    }
+
     fn writes_any_of(&self, fields: &BTreeSet<u32>) -> bool {
-        !self.written.is_disjoint(fields)
+        !self.written.is_disjoint(fields) || !self.prepared.is_disjoint(fields)
     }
 }
 

@@ -62,12 +62,21 @@ enum WarmRun {
 impl Trial<'_, '_> {
     /// Returns the tests that must be surveyed before the mutant can be judged. It stays pending until they are.
     pub fn judge(&mut self) -> Result<BTreeSet<usize>> {
-        let Effect { infected, mut taint, runs_once } = self.suite.effect_of(self.switch);
-        let is_settled = !runs_once && self.try_warm_runs(&infected, &mut taint)?;
-        let mut observers = infected.iter().copied().collect();
-        if self.is_pending() && !(is_settled && taint.is_empty()) {
-            match self.judge_in_fresh_state(&infected, taint)? {
-                Ok(judged) => observers = judged,
+        let Effect { infected, mut taint, has_no_known_holder } = self.suite.effect_of(self.switch);
+        let mut observers = BTreeSet::from_iter(infected.iter().copied());
+        // A warm run says nothing where it would find what code has made that runs only once.
+        let mut unsettled = BTreeSet::new();
+        if has_no_known_holder {
+            unsettled.clone_from(&observers);
+        } else if taint.is_hidden || !taint.classes.is_empty() {
+            unsettled =
+                self.suite.survey.observers(&infected, &mut Taint { is_hidden: false, ..taint.clone() }, self.classes);
+        }
+        let fit_for_warm_runs = Vec::from_iter(&observers - &unsettled);
+        unsettled.extend(self.try_warm_runs(fit_for_warm_runs, &mut taint)?);
+        if self.is_pending() && !(unsettled.is_empty() && taint.is_empty()) {
+            match self.judge_in_fresh_state(&infected, &unsettled, taint)? {
+                Ok(judged) => observers.extend(judged),
                 Err(unsurveyed) => return Ok(unsurveyed),
             }
         }
@@ -84,18 +93,18 @@ impl Trial<'_, '_> {
         self.job.ledger().is_pending(self.number)
     }
 
-    /// Returns whether every unit has given a clear answer.
-    fn try_warm_runs(&mut self, infected: &[usize], taint: &mut Taint) -> Result<bool> {
+    /// Returns the units that have given no clear answer.
+    fn try_warm_runs(&mut self, infected: Vec<usize>, taint: &mut Taint) -> Result<Vec<usize>> {
         let units = &self.suite.survey.units;
-        let mut is_settled = true;
+        let mut unsettled = Vec::new();
         let mut spoiling_runs = 0;
-        for position in self.ranked(infected.to_vec()) {
+        for position in self.ranked(infected) {
             if !self.job.ledger().needs(units[position].test, self.number) {
                 continue;
             }
             let has_failed_warm = self.suite.experience().habits_of(position).warm_failures >= MOST_WARM_FAILURES;
             if units[position].is_delicate || has_failed_warm || spoiling_runs >= MOST_SPOILING_RUNS {
-                is_settled = false;
+                unsettled.push(position);
                 continue;
             }
             let (report, has_spoilt) = self.run_warm(position, Switching::On(self.switch))?;
@@ -108,16 +117,16 @@ impl Trial<'_, '_> {
             match self.interpret(position, report)? {
                 WarmRun::Passed => {}
                 WarmRun::Killed(kill) => self.enter(kill),
-                WarmRun::Missed => is_settled = false,
+                WarmRun::Missed => unsettled.push(position),
                 WarmRun::Suspected => {
-                    is_settled = false;
+                    unsettled.push(position);
                     if let Some(kill) = self.confirm_in_fresh_state(position)? {
                         self.enter(kill);
                     }
                 }
             }
         }
-        Ok(is_settled)
+        Ok(unsettled)
     }
 
     pub(super) fn ranked(&self, mut units: Vec<usize>) -> Vec<usize> {

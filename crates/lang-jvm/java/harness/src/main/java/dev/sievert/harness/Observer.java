@@ -142,12 +142,18 @@ final class Observer implements Probes.Listener {
       if (field == null || open.isEmpty()) {
         return;
       }
+      boolean isNewToScope = !open.get(open.size() - 1).touched.get(field.number);
       boolean isBeingInitialised = false;
       for (Scope scope : open) {
         scope.touched.set(field.number);
         isBeingInitialised |= scope.type == field.type;
       }
-      if (!isBeingInitialised) {
+      if (isBeingInitialised) {
+        return;
+      }
+      if (open.size() > 1 && isNewToScope) {
+        state.handToInitialiser(field);
+      } else {
         state.watch(field);
       }
     }
@@ -171,7 +177,8 @@ final class Observer implements Probes.Listener {
     flush();
     for (int index = open.size() - 1; index > 0; index--) {
       if (open.get(index).type == type) {
-        initialisers.add(describeInitialiser(open.remove(index)));
+        Scope ended = open.remove(index);
+        initialisers.add(describeInitialiser(ended).put("prepared", state.takeFromInitialiser(ended.touched)));
         return;
       }
     }
