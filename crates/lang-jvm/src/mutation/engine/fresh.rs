@@ -199,14 +199,13 @@ impl Trial<'_, '_> {
                 self.refresh(generation)?;
             }
             let selectors: Vec<String> = members.iter().flat_map(|unit| unit.selectors.clone()).collect();
-            let (step_limit, limits) = self.suite.limits_for(&members, Warmth::Cold, factor);
+            let allowance = self.suite.allowance_for(&members, Warmth::Cold, factor);
             let report = self.jvm.run(&Run {
                 generation,
                 class: &members[0].class,
                 selectors: &selectors,
                 switching,
-                step_limit,
-                limits,
+                allowance,
             })?;
             started += batch.len();
             sequel.changed.extend(report.changed_fields());

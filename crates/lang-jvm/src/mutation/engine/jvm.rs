@@ -96,8 +96,20 @@ pub struct Run<'a> {
     /// With none, the whole class runs.
     pub selectors: &'a [String],
     pub switching: Switching,
-    pub step_limit: u64,
+    pub allowance: Allowance,
+}
+
+/// What a run may use.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub steps: u64,
+    pub steps_in_initialisers: u64,
     pub limits: Limits,
+}
+
+impl Allowance {
+    /// While nothing is known of a test.
+    pub const FIRST: Self = Self { steps: u64::MAX, steps_in_initialisers: u64::MAX, limits: FIRST_RUN };
 }
 
 /// The JVM has ended before it could run anything.
@@ -216,9 +228,11 @@ impl Jvm<'_> {
             Switching::On(switch) => switch.to_string(),
             Switching::Survey => "survey".to_owned(),
         };
-        let step_limit = run.step_limit.min(i64::MAX as u64).to_string();
-        let head = ["run", run.generation.name(), run.class, &switching, &step_limit];
-        self.ask(line(head.into_iter().chain(run.selectors.iter().map(String::as_str))), run.limits)
+        let Allowance { steps, steps_in_initialisers, limits } = run.allowance;
+        let [steps, steps_in_initialisers] =
+            [steps, steps_in_initialisers].map(|most| most.min(i64::MAX as u64).to_string());
+        let head = ["run", run.generation.name(), run.class, &switching, &steps, &steps_in_initialisers];
+        self.ask(line(head.into_iter().chain(run.selectors.iter().map(String::as_str))), limits)
     }
 
     fn is_running(&self) -> bool {

@@ -26,7 +26,9 @@ pub struct Report {
 
     micros: u64,
     micros_in_tests: u64,
+    /// Without those of static initialisers.
     pub steps: u64,
+    pub steps_in_initialisers: u64,
     pub has_threads: bool,
     /// A thread that the run started is still in the project's code.
     pub has_leak: bool,

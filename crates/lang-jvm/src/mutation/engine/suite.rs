@@ -7,6 +7,7 @@ use std::time::Duration;
 use sievert_sys::run::Limits;
 
 use super::experience::Experience;
+use super::jvm::Allowance;
 use super::survey::{Survey, Unit};
 use super::taint::Effect;
 
@@ -64,8 +65,8 @@ impl Suite {
         LEAST_MEMORY_LIMIT.max(2 * self.survey.peak_memory)
     }
 
-    /// The limit on steps for a run of these units together, and the others. Clocks end only what takes no steps.
-    pub fn limits_for(&self, units: &[&Unit], warmth: Warmth, factor: f64) -> (u64, Limits) {
+    /// For a run of these units together. Clocks end only what takes no steps.
+    pub fn allowance_for(&self, units: &[&Unit], warmth: Warmth, factor: f64) -> Allowance {
         let steps: u64 = units.iter().map(|unit| unit.steps).sum();
         let cost: Duration = units.iter().map(|unit| unit.cost).sum();
         let spare_steps = if units.iter().any(|unit| unit.has_threads) { SPARE_RACING_STEPS } else { SPARE_STEPS };
@@ -75,6 +76,11 @@ impl Suite {
             step_limit = step_limit.saturating_add(2 * self.survey.cold_steps);
             time = time.saturating_add(self.survey.cold_time * COLD_FACTOR);
         }
-        (step_limit, Limits { cpu: time, idle: time, memory: self.memory_limit(), output: 64 << 20, ..Limits::NONE })
+        Allowance {
+            steps: step_limit,
+            steps_in_initialisers: spare_steps
+                .saturating_add((factor * self.survey.steps_in_initialisers as f64) as u64),
+            limits: Limits { cpu: time, idle: time, memory: self.memory_limit(), output: 64 << 20, ..Limits::NONE },
+        }
     }
 }

@@ -9,10 +9,9 @@ use std::time::Duration;
 use anyhow::Result;
 use sievert_mutate::baseline::FailedTest;
 use sievert_mutate::worker::protocol::FailedRun;
-use sievert_project::workspace::FIRST_RUN;
 use sievert_sys::run::End;
 
-use super::jvm::{CannotStart, Generation, Jvm, Run, Switching};
+use super::jvm::{Allowance, CannotStart, Generation, Jvm, Run, Switching};
 use super::report::{Report, Scope};
 use crate::mutation::classes::ProjectClasses;
 
@@ -64,9 +63,10 @@ pub struct Survey {
     pub restless: BTreeSet<u32>,
     /// The states in which unmutated runs have left fields.
     pub usual_states: HashSet<(u32, i64)>,
-    /// All that cold runs took beyond warm ones, and the most time that one did.
+    /// The steps that lazy code takes, and the most time that a cold run has taken beyond a warm one.
     pub cold_steps: u64,
     pub cold_time: Duration,
+    pub steps_in_initialisers: u64,
     pub peak_memory: u64,
     /// These are not among `tests`.
     pub failed: Vec<FailedTest>,
@@ -207,8 +207,7 @@ impl Pass<'_, '_> {
 
     fn run(&mut self, class: &str, selectors: &[String]) -> Result<Report> {
         let switching = Switching::Survey;
-        let run =
-            Run { generation: Generation::Warm, class, selectors, switching, step_limit: u64::MAX, limits: FIRST_RUN };
+        let run = Run { generation: Generation::Warm, class, selectors, switching, allowance: Allowance::FIRST };
         let report = self.jvm.run(&run)?;
         self.note(&report);
         Ok(report)
@@ -219,6 +218,7 @@ impl Pass<'_, '_> {
             self.survey.initialisers.entry(initialiser.class).or_default().add(&initialiser.scope);
             self.survey.prepared.entry(initialiser.class).or_default().extend(&initialiser.prepared);
         }
+        self.survey.steps_in_initialisers += report.steps_in_initialisers;
         self.survey.usual_states.extend(&report.changed);
         self.survey.peak_memory = self.survey.peak_memory.max(self.jvm.state.memory);
     }
@@ -229,7 +229,6 @@ impl Pass<'_, '_> {
         let is_wanted = unit.scope.infected.iter().any(|switch| self.surveyor.pending.contains_key(switch));
         let is_busy = cold.time() > SLOW && cold.steps > MANY_STEPS;
         if unit.written.is_empty() && (is_busy || !is_wanted) {
-            self.survey.cold_steps += if cold.initialisers.is_empty() { 0 } else { cold.steps };
             self.survey.cold_time = self.survey.cold_time.max(if is_busy { Duration::ZERO } else { cold.time() });
             return Ok(());
         }
@@ -254,7 +253,9 @@ impl Pass<'_, '_> {
             unit.take_in(run);
             self.survey.restless.extend(run.changed_fields());
         }
-        self.survey.cold_steps += cold.steps.saturating_sub(unit.steps);
+        if !unit.lazy.entered.is_empty() || !unit.written.is_empty() {
+            self.survey.cold_steps += cold.steps.saturating_sub(unit.steps);
+        }
         self.survey.cold_time = self.survey.cold_time.max(cold.time().saturating_sub(unit.cost));
         Ok(())
     }

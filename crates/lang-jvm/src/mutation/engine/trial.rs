@@ -185,15 +185,9 @@ impl Trial<'_, '_> {
         let unit = &self.suite.survey.units[position];
         self.jvm.clean_files()?;
         let warmth = if self.jvm.state.warm_units.contains(&position) { Warmth::Warm } else { Warmth::Cold };
-        let (step_limit, limits) = self.suite.limits_for(&[unit], warmth, self.job.execution.timeout_factor());
-        let run = Run {
-            generation: Generation::Warm,
-            class: &unit.class,
-            selectors: &unit.selectors,
-            switching,
-            step_limit,
-            limits,
-        };
+        let allowance = self.suite.allowance_for(&[unit], warmth, self.job.execution.timeout_factor());
+        let run =
+            Run { generation: Generation::Warm, class: &unit.class, selectors: &unit.selectors, switching, allowance };
         let report = self.jvm.run(&run)?;
         tracing::trace!("{} {:?} took {:?}: {:?}", unit.class, unit.selectors.first(), report.time(), report.cause());
 

@@ -77,14 +77,16 @@ public final class Harness {
     Generation generation = isSpare ? spare : warm;
     String test = request[2];
     if (request[0].equals("discover")) {
-      observer.begin(generation, Switches.NONE, true, Long.MAX_VALUE);
+      observer.steps.begin(Long.MAX_VALUE, Long.MAX_VALUE);
+      observer.begin(generation, Switches.NONE, true);
       return observer.end(generation.discover(test));
     }
-    // The fields are: run, GENERATION, CLASS, MUTANT or `survey`, STEP LIMIT, SELECTOR...
+    // The fields are: run, GENERATION, CLASS, MUTANT or `survey`, two STEP LIMITS, SELECTOR...
     boolean isSurvey = request[3].equals("survey");
     int mutant = isSurvey ? Switches.NONE : Integer.parseInt(request[3]);
-    List<String> selectors = Arrays.asList(request).subList(5, request.length);
-    observer.begin(generation, mutant, isSurvey, Long.parseLong(request[4]));
+    List<String> selectors = Arrays.asList(request).subList(6, request.length);
+    observer.steps.begin(Long.parseLong(request[4]), Long.parseLong(request[5]));
+    observer.begin(generation, mutant, isSurvey);
     return observer.end(generation.run(test, selectors, observer.steps));
   }
 

@@ -54,7 +54,7 @@ final class Observer implements Probes.Listener {
     threads = new Threads(setup);
   }
 
-  synchronized void begin(Generation generation, int active, boolean watchesAll, long stepLimit) {
+  synchronized void begin(Generation generation, int active, boolean watchesAll) {
     mutant = active;
     isSurvey = watchesAll;
     open.clear();
@@ -64,13 +64,13 @@ final class Observer implements Probes.Listener {
     open.add(new Scope(-1));
     state = new StaticState(generation);
     threads.begin();
-    steps.begin(stepLimit);
     started = System.nanoTime();
   }
 
   Json end(Results results) {
     Json report = new Json().put("micros", (System.nanoTime() - started) / 1000);
-    report.put("steps", steps.taken()).put("stop", steps.end());
+    report.put("steps", steps.taken()).put("steps_in_initialisers", steps.takenInInitialisers());
+    report.put("stop", steps.end());
     threads.describe(report);
     describeScopes(report);
     // A message may run the project's code, which is safe only without a mutant.
@@ -169,6 +169,7 @@ final class Observer implements Probes.Listener {
     flush();
     if (!open.isEmpty()) {
       open.add(new Scope(type));
+      steps.setInitialising(true);
     }
   }
 
@@ -178,6 +179,7 @@ final class Observer implements Probes.Listener {
     for (int index = open.size() - 1; index > 0; index--) {
       if (open.get(index).type == type) {
         Scope ended = open.remove(index);
+        steps.setInitialising(open.size() > 1);
         initialisers.add(describeInitialiser(ended).put("prepared", state.takeFromInitialiser(ended.touched)));
         return;
       }

@@ -27,6 +27,13 @@ final class Steps {
   private final Runnable giveUp;
   private long limit = Long.MAX_VALUE;
   private long taken;
+
+  /** Static initialisers run in whichever test comes first, so their steps are counted apart. */
+  private long limitOfInitialisers = Long.MAX_VALUE;
+
+  private long takenInInitialisers;
+  private volatile boolean isInitialising;
+
   private int throwsSoFar;
   private boolean isRefusing;
 
@@ -38,9 +45,12 @@ final class Steps {
     this.giveUp = giveUp;
   }
 
-  void begin(long newLimit) {
+  void begin(long newLimit, long newLimitOfInitialisers) {
     limit = newLimit;
+    limitOfInitialisers = newLimitOfInitialisers;
     taken = 0;
+    takenInInitialisers = 0;
+    isInitialising = false;
     throwsSoFar = 0;
     isRefusing = false;
     stop = null;
@@ -51,6 +61,7 @@ final class Steps {
   String end() {
     String reason = stop;
     limit = Long.MAX_VALUE;
+    limitOfInitialisers = Long.MAX_VALUE;
     isRefusing = false;
     stop = null;
     return reason;
@@ -58,6 +69,14 @@ final class Steps {
 
   long taken() {
     return taken + PORTION - Math.max(Probes.fuel, 0);
+  }
+
+  long takenInInitialisers() {
+    return takenInInitialisers;
+  }
+
+  void setInitialising(boolean isOn) {
+    isInitialising = isOn;
   }
 
   /** While this is on, each step throws, and that says nothing of the mutant. */
@@ -74,8 +93,12 @@ final class Steps {
       return;
     }
     if (stop == null && !isRefusing) {
-      taken += PORTION;
-      if (taken <= limit) {
+      if (isInitialising) {
+        takenInInitialisers += PORTION;
+      } else {
+        taken += PORTION;
+      }
+      if (taken <= limit && takenInInitialisers <= limitOfInitialisers) {
         Probes.fuel = PORTION;
         return;
       }
