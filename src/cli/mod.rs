@@ -49,7 +49,7 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Selection(selection::SelectionCommand),
-    /// Plant small faults in C code, and report those that no test notices
+    /// Plant small faults in C or Java code, and report those that no test notices
     Mutate(Box<mutate::Args>),
     /// Join the parts of a run that was split with --shard
     Merge(merge::Args),

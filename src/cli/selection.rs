@@ -39,7 +39,7 @@ pub enum SelectionCommand {
     Deps(deps::Args),
     /// Show what selection has saved and missed over time
     Stats(stats::Args),
-    /// Check the selection of a C project against mutants
+    /// Check the selection of a C or Java project against mutants
     Audit(audit::Args),
     /// Compare class, method and static selection of JVM tests, on the working tree or on commits
     Compare(compare::Args),

@@ -91,7 +91,9 @@ impl LaunchRunner<'_> {
         let Some(folder) = self.launch.offer.report_folder() else { return false };
         let path = self.setup().root.join(&dependency.name);
         let is_report = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"TEST-"));
-        let is_folder = path == *folder && dependency.kind != DependencyKind::Listing;
+        // TestNG's forks race to make the folder of the suite that Surefire names for them.
+        let is_made_by_launcher = path == *folder || path == folder.join("Surefire suite");
+        let is_folder = is_made_by_launcher && dependency.kind != DependencyKind::Listing;
         is_folder || is_report && path.parent() == Some(folder) && dependency.kind != DependencyKind::File
     }
 
