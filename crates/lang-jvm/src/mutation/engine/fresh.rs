@@ -146,6 +146,8 @@ impl Trial<'_, '_> {
                 return Ok(Finding::Killed(Kill { test: survey.units[culprit].test, cause, method }));
             };
             let unfit = order[started - 1];
+            let exception = unmutated.failure.as_ref().and_then(|failure| failure.trace.lines().next());
+            tracing::debug!("{} fails unmutated there too: {exception:?}", survey.units[unfit].class);
             freshness = match freshness {
                 Freshness::Loader => Freshness::Jvm,
                 Freshness::Jvm => Freshness::WholeSuite,

@@ -20,7 +20,7 @@ use crate::mutation::project::is_built;
 use crate::mutation::schemata::Schemata;
 
 /// The launch's own options come after these, and so override them.
-const OPTIONS: [&str; 10] = [
+const OPTIONS: [&str; 11] = [
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-UsePerfData",
@@ -30,6 +30,9 @@ const OPTIONS: [&str; 10] = [
     "-XX:-DontCompileHugeMethods",
     // Hot code would throw exceptions without their messages, which a test may check.
     "-XX:-OmitStackTraceInFastThrow",
+    // Before Java 18, the 16th reflective call of a method makes a class. A security manager may forbid that, and so
+    // fail whichever run happens to make that call.
+    "-Dsun.reflect.inflationThreshold=2147483647",
     // The optimising compiler pays only for tests that compute for long. At its usual thresholds, it would spend more
     // on the test framework than the tests take.
     "-XX:Tier4InvocationThreshold=200000",
