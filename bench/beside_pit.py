@@ -66,7 +66,8 @@ def compare_with_pit(options: argparse.Namespace, ours: Timed, project: Path, sc
     print(f"{len(differing)} of the {len(shared)} changes that both make once on a line have another verdict")
     for place in differing:
         mine, other = own[place][0], peer[place][0]
-        print(f"  {place[0]}:{place[1]} {mine.findtext('description')}: {mine.get('status')}, PIT {other.get('status')}")
+        change = f"{place[0]}:{place[1]} {mine.findtext('description')}"
+        print(f"  {change}: {mine.get('status')}, PIT {other.get('status')}")
 
 
 def verdicts(options: argparse.Namespace, project: Path) -> dict[str, str]:

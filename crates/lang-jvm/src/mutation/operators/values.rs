@@ -36,12 +36,14 @@ pub fn drop_sign(node: Node, mutations: &mut Vec<Mutation>) {
                 by_copy(node),
             ));
         }
-        Kind::Not if conditions::operator_for(node).is_none() && operand.primitive().is_some() => {
-            if !node.tells_the_compiler_something() {
-                let is_one_jump = !matches!(conditions::core(node).kind, Kind::Binary(_));
-                let text = spaced(node, operand.text().to_vec());
-                mutations.push(Mutation::new("OODL", node, text, Set::pit_if(is_one_jump), Some(Host::Negation)));
-            }
+        Kind::Not
+            if conditions::operator_for(node).is_none()
+                && operand.primitive().is_some()
+                && !node.tells_the_compiler_something() =>
+        {
+            let is_one_jump = !matches!(conditions::core(node).kind, Kind::Binary(_));
+            let text = spaced(node, operand.text().to_vec());
+            mutations.push(Mutation::new("OODL", node, text, Set::pit_if(is_one_jump), Some(Host::Negation)));
         }
         _ => {}
     }

@@ -10,8 +10,9 @@ import java.util.Locale;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * The folder through which {@code sievert mutate} and its hook in a build tool speak. If it holds the
- * file {@code left-out}, the tests are to judge a mutant. Otherwise the build is to be described.
+ * The folder through which {@code sievert mutate} and its hook in a build tool speak. If it holds
+ * the file {@code left-out}, the tests are to judge a mutant. Otherwise the build is to be
+ * described.
  */
 public final class MutationOrders {
   private static final AtomicInteger WRITTEN = new AtomicInteger();
@@ -34,7 +35,9 @@ public final class MutationOrders {
   /** Whether an argument of javac makes it refuse code that is valid. */
   public static boolean isStrict(String argument) {
     String text = String.valueOf(argument).trim();
-    return text.equals("-Werror") || text.startsWith("-Xplugin:ErrorProne") || text.startsWith("-Xep");
+    return text.equals("-Werror")
+        || text.startsWith("-Xplugin:ErrorProne")
+        || text.startsWith("-Xep");
   }
 
   /** Tells Sievert something through the build's output. */

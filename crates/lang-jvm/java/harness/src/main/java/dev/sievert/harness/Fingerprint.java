@@ -107,7 +107,8 @@ final class Fingerprint {
 
   /** What it holds for this thread. Its own {@code get} would set it if it holds nothing. */
   private static Object valueOf(ThreadLocal<?> local) {
-    String field = local instanceof InheritableThreadLocal ? "inheritableThreadLocals" : "threadLocals";
+    String field =
+        local instanceof InheritableThreadLocal ? "inheritableThreadLocals" : "threadLocals";
     Object map = read(Thread.class, field, Thread.currentThread());
     Object[] table = map == null ? null : (Object[]) read(map.getClass(), "table", map);
     for (Object entry : table == null ? new Object[0] : table) {

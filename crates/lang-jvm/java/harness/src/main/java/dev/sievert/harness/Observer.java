@@ -180,7 +180,8 @@ final class Observer implements Probes.Listener {
       if (open.get(index).type == type) {
         Scope ended = open.remove(index);
         steps.setInitialising(open.size() > 1);
-        initialisers.add(describeInitialiser(ended).put("prepared", state.takeFromInitialiser(ended.touched)));
+        initialisers.add(
+            describeInitialiser(ended).put("prepared", state.takeFromInitialiser(ended.touched)));
         return;
       }
     }

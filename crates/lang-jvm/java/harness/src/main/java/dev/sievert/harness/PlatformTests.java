@@ -61,7 +61,8 @@ final class PlatformTests implements Framework {
     }
   }
 
-  private static void collect(TestPlan plan, TestIdentifier node, ClassLoader loader, Results results)
+  private static void collect(
+      TestPlan plan, TestIdentifier node, ClassLoader loader, Results results)
       throws ClassNotFoundException {
     TestSource source = node.getSource().orElse(null);
     if (source instanceof MethodSource) {

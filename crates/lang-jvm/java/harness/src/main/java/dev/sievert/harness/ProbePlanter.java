@@ -18,8 +18,8 @@ import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 
 /**
- * Plants probes in the project's classes, those of its tests too. A probe is one call and no branch,
- * so the stack maps stay as they are, and nothing is added that reflection could see.
+ * Plants probes in the project's classes, those of its tests too. A probe is one call and no
+ * branch, so the stack maps stay as they are, and nothing is added that reflection could see.
  */
 final class ProbePlanter implements ClassFileTransformer {
   private static final String PROBES = "sievert_runtime/Probes";
@@ -162,7 +162,8 @@ final class ProbePlanter implements ClassFileTransformer {
     public void visitFieldInsn(int opcode, String type, String field, String descriptor) {
       boolean isStatic = opcode == Opcodes.GETSTATIC || opcode == Opcodes.PUTSTATIC;
       Setup.ProjectClass named = isStatic && hasRoom ? known(type) : null;
-      if (named == null || named == owner && name.equals("<clinit>") && owner.staticFields.containsKey(field)) {
+      if (named == null
+          || named == owner && name.equals("<clinit>") && owner.staticFields.containsKey(field)) {
         super.visitFieldInsn(opcode, type, field, descriptor);
         return;
       }

@@ -1,9 +1,9 @@
 package dev.sievert.harness;
 
+import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.Enumeration;
-import java.io.IOException;
 
 /** Loads the project's classes once more. Its libraries stay those of the JVM, which are warm. */
 final class ProjectLoader extends URLClassLoader {

@@ -66,7 +66,8 @@ final class Slot {
     String name = "get" + Character.toUpperCase(simple.charAt(0)) + simple.substring(1);
     MethodType signature = MethodType.methodType(type, Object.class, long.class);
     try {
-      MethodHandle getter = MethodHandles.publicLookup().findVirtual(UNSAFE.getClass(), name, signature);
+      MethodHandle getter =
+          MethodHandles.publicLookup().findVirtual(UNSAFE.getClass(), name, signature);
       return getter.bindTo(UNSAFE).asType(signature.changeReturnType(Object.class));
     } catch (ReflectiveOperationException missing) {
       throw new IllegalStateException(missing);

@@ -69,7 +69,8 @@ final class StaticState {
     watched.values().forEach(this::noteIfChanged);
     Set<Object> now = defaultsBefore == null ? null : defaults();
     if (now != null && !now.equals(defaultsBefore)) {
-      changes.add(Arrays.asList((long) DEFAULTS, (long) now.hashCode() - defaultsBefore.hashCode()));
+      changes.add(
+          Arrays.asList((long) DEFAULTS, (long) now.hashCode() - defaultsBefore.hashCode()));
     }
     return changes;
   }

@@ -75,7 +75,8 @@ public final class FrontEnd {
         units.add(unit(source));
       }
       JavacTask task =
-          (JavacTask) compiler.getTask(new StringWriter(), files, diagnostics, options, null, units);
+          (JavacTask)
+              compiler.getTask(new StringWriter(), files, diagnostics, options, null, units);
       if (treeFiles.isEmpty()) {
         task.call();
       } else {
@@ -113,7 +114,8 @@ public final class FrontEnd {
       trees.put(source, new TypedTree(task, unit, offsets(source)));
     }
     task.analyze();
-    if (diagnostics.getDiagnostics().stream().anyMatch(it -> it.getKind() == Diagnostic.Kind.ERROR)) {
+    if (diagnostics.getDiagnostics().stream()
+        .anyMatch(it -> it.getKind() == Diagnostic.Kind.ERROR)) {
       return;
     }
     for (Map.Entry<File, String> wanted : treeFiles.entrySet()) {
@@ -129,7 +131,9 @@ public final class FrontEnd {
   private Json describe(Diagnostic<? extends JavaFileObject> diagnostic) throws IOException {
     Json error = new Json().put("message", diagnostic.getMessage(Locale.ROOT));
     JavaFileObject source = diagnostic.getSource();
-    if (source != null && source.getKind() == JavaFileObject.Kind.SOURCE && diagnostic.getPosition() >= 0) {
+    if (source != null
+        && source.getKind() == JavaFileObject.Kind.SOURCE
+        && diagnostic.getPosition() >= 0) {
       File file = new File(source.toUri());
       error.put("file", file.getPath()).put("offset", offsets(file).of(diagnostic.getPosition()));
     }

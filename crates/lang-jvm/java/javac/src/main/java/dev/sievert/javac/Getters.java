@@ -64,7 +64,8 @@ final class Getters {
     Class<?> type = kind.asInterface() == null ? Tree.class : kind.asInterface();
     for (Method method : type.getMethods()) {
       Class<?> result = method.getReturnType();
-      boolean isOfUse = result == List.class || result == Name.class || Tree.class.isAssignableFrom(result);
+      boolean isOfUse =
+          result == List.class || result == Name.class || Tree.class.isAssignableFrom(result);
       if (isOfUse && method.getParameterCount() == 0) {
         getters.add(method);
       }

@@ -56,7 +56,9 @@ final class TypedTree {
             Node node = new Node(tree);
             node.json.put("kind", tree.getKind().name()).put("name", Getters.nameOf(tree));
             if (parent != null) {
-              node.json.put("parent", parent).put("role", Getters.roleOf(tree, nodes.get(parent).tree));
+              node.json
+                  .put("parent", parent)
+                  .put("role", Getters.roleOf(tree, nodes.get(parent).tree));
             }
             long start = positions.getStartPosition(unit, tree);
             long end = positions.getEndPosition(unit, tree);
@@ -96,7 +98,8 @@ final class TypedTree {
     List<Json> described = new ArrayList<>();
     for (Node node : nodes) {
       typing.describe(new TreePath(top, node.tree), declarations, node.json);
-      if (node.tree instanceof LiteralTree && ((LiteralTree) node.tree).getValue() instanceof Number) {
+      if (node.tree instanceof LiteralTree
+          && ((LiteralTree) node.tree).getValue() instanceof Number) {
         node.json.put("value", ((LiteralTree) node.tree).getValue().toString());
       }
       described.add(node.json.put("modifiers", node.modifiers.isEmpty() ? null : node.modifiers));

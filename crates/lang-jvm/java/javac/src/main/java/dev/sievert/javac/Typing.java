@@ -72,14 +72,17 @@ final class Typing {
 
   private void describeCall(Element callee, Json node) {
     if (callee instanceof ExecutableElement) {
-      node.put("callee", nameOf(callee.getEnclosingElement().asType()) + "." + callee.getSimpleName());
-      boolean throwsChecked = ((ExecutableElement) callee).getThrownTypes().stream().anyMatch(this::isChecked);
+      node.put(
+          "callee", nameOf(callee.getEnclosingElement().asType()) + "." + callee.getSimpleName());
+      boolean throwsChecked =
+          ((ExecutableElement) callee).getThrownTypes().stream().anyMatch(this::isChecked);
       node.put("throws_checked", throwsChecked);
     }
   }
 
   private boolean isChecked(TypeMirror type) {
-    return type == null || !types.isSubtype(type, runtimeException) && !types.isSubtype(type, error);
+    return type == null
+        || !types.isSubtype(type, runtimeException) && !types.isSubtype(type, error);
   }
 
   /** The method that a lambda of this type implements, as its interface declares it. */
@@ -90,7 +93,8 @@ final class Typing {
     TypeElement declared = (TypeElement) ((DeclaredType) type).asElement();
     for (ExecutableElement method : ElementFilter.methodsIn(elements.getAllMembers(declared))) {
       // Comparator declares this method of Object again.
-      if (method.getModifiers().contains(Modifier.ABSTRACT) && !method.getSimpleName().contentEquals("equals")) {
+      if (method.getModifiers().contains(Modifier.ABSTRACT)
+          && !method.getSimpleName().contentEquals("equals")) {
         return method;
       }
     }

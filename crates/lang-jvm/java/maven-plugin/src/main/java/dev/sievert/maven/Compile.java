@@ -85,7 +85,8 @@ final class Compile {
     for (Launch compile : compiles) {
       orders.write("compile", compile);
     }
-    Surefire.configure(execution, execution.getGoal().equals("compile") ? "skipMain" : "skip", "true");
+    Surefire.configure(
+        execution, execution.getGoal().equals("compile") ? "skipMain" : "skip", "true");
   }
 
   private static Launch describe(

@@ -199,7 +199,9 @@ final class Surefire {
 
   /** The text as it is written, so that Maven evaluates it once. */
   private String writtenArgLine() throws ReflectiveOperationException {
-    return get("argLine") == null ? "" : execution.getConfiguration().getChild("argLine").getValue();
+    return get("argLine") == null
+        ? ""
+        : execution.getConfiguration().getChild("argLine").getValue();
   }
 
   /**
