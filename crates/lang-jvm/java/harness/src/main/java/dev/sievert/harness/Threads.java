@@ -1,5 +1,6 @@
 package dev.sievert.harness;
 
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -10,9 +11,12 @@ final class Threads {
   /** A thread that has done its work gets this long to end. */
   private static final long GRACE_MILLIS = 50;
 
+  private static final long UNKNOWN = -1;
+
   private final Setup setup;
   private List<Thread> before;
   private long idBefore;
+  private long workBefore;
 
   Threads(Setup setup) {
     this.setup = setup;
@@ -20,12 +24,15 @@ final class Threads {
 
   void begin() {
     before = others();
+    workBefore = workOf(before);
     idBefore = nextId();
   }
 
   void describe(Json report) {
     List<Thread> after = others();
-    report.put("has_threads", !after.isEmpty() || nextId() != idBefore + 1);
+    boolean hasMadeThread = nextId() != idBefore + 1;
+    report.put(
+        "has_threads", hasMadeThread || workBefore == UNKNOWN || workOf(before) != workBefore);
     after.removeAll(before);
     report.put("has_leak", after.stream().anyMatch(this::staysInProject));
   }
@@ -34,6 +41,25 @@ final class Threads {
   @SuppressWarnings("deprecation") // Java 8 has no other way to a thread's id.
   private static long nextId() {
     return new Thread("never started").getId();
+  }
+
+  /** Their CPU time. A pool that an earlier test has left idle plays no part in this run. */
+  @SuppressWarnings("deprecation") // As above.
+  private static long workOf(List<Thread> threads) {
+    long sum = 0;
+    for (Thread thread : threads) {
+      long time;
+      try {
+        time = ManagementFactory.getThreadMXBean().getThreadCpuTime(thread.getId());
+      } catch (LinkageError | RuntimeException unavailable) {
+        return UNKNOWN;
+      }
+      if (time < 0) {
+        return UNKNOWN;
+      }
+      sum += time;
+    }
+    return sum;
   }
 
   private static List<Thread> others() {
