@@ -27,7 +27,7 @@ fn every_mutant_of_java_25_compiles_and_has_the_verdict_of_its_patch() {
     let source = "src/main/java/app/Modern.java";
     project.write(source, project.read(source).replace('\n', "\r\n"));
     // A trap would end the judge's own JVM.
-    let percent = setting("SIEVERT_PERCENT", 15);
+    let percent = setting("SIEVERT_PERCENT", 20);
     // OBLN would have to copy a lambda, and so is built alone.
     let mutants = project.mutate(&format!("--operators all={percent},default,STRP=0,OBLN=0"));
     assert!(mutants.len() > 150, "{}", mutants.len());
