@@ -84,7 +84,8 @@ fn doctest_skips_cases() {
 #[test]
 fn boost_test_skips_cases() {
     let before = "#define BOOST_TEST_MODULE lib\n#define BOOST_TEST_DYN_LINK\n#include <boost/test/unit_test.hpp>";
-    let case = "BOOST_AUTO_TEST_CASE(NAME) { BOOST_CHECK(CHECK_IT); }";
+    // Boost is slow to start, and cases run apart only if they take longer than that.
+    let case = "BOOST_AUTO_TEST_CASE(NAME) { usleep(700000); BOOST_CHECK(CHECK_IT); }";
     skips_cases(&passed_once("test.cc", before, case, "", "-lboost_unit_test_framework"));
 }
 

@@ -172,10 +172,12 @@ fn assert_not_recorded(project: &Project) {
 
 #[test]
 fn a_hook_that_another_agent_takes_out_or_the_jvm_never_asked_for_is_noticed() {
+    let [java_8, java_17, java_25] = jdks();
+    // Maven builds Sievert's agent in its first run, and could not start under the variable below.
+    meddle(&meddling(), &java_17, "-Dmeddle=load-in-transformer");
     let mut project = meddling();
     // This variable's options come last, and so its agent comes after Sievert's.
     project.variables = vec![("_JAVA_OPTIONS", "-javaagent:stripper.jar".into())];
-    let [java_8, java_17, java_25] = jdks();
     for (java, way, class) in [
         (&java_8, "retransform", "java.io.RandomAccessFile: another agent"),
         (&java_25, "load", "java.net.Socket: another agent"),

@@ -56,7 +56,8 @@ impl Packs {
                 inventory.skip(scope.reason_to_skip(path, &[]).unwrap_or("test code"), name);
                 continue;
             }
-            match admission::of(workspace, scope, name, &copy, LARGEST_SOURCE)? {
+            let reason_to_skip = |text: &[u8]| scope.reason_to_skip(name.as_ref(), text);
+            match admission::of(workspace, name, &copy, LARGEST_SOURCE, reason_to_skip)? {
                 Admission::Mutated(source) => admitted.push((pack, source)),
                 Admission::LeftOut(reason) => inventory.skip(reason, name),
             }

@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use sievert_model::event::{Event, Events};
 use sievert_model::failure::Failure;
 use sievert_model::source::Source;
-use sievert_project::scope::Scope;
 use sievert_project::workspace::Workspace;
 
 use crate::analysis::Inventory;
@@ -22,12 +21,8 @@ pub enum Admission {
 }
 
 /// For the project's file `name`, of which `copy` is the built copy. A file of over `most_bytes` is never read whole.
-pub fn of(workspace: &Workspace, scope: &Scope, name: &str, copy: &Path, most_bytes: u64) -> Result<Admission> {
-    by_rule(workspace, name, copy, most_bytes, |text| scope.reason_to_skip(name.as_ref(), text))
-}
-
-/// The same, with a rule of the caller's that gives the reason to leave out a file which starts with some text.
-pub fn by_rule(
+/// `reason_to_skip` gives the reason to leave out a file which starts with some text.
+pub fn of(
     workspace: &Workspace,
     name: &str,
     copy: &Path,
@@ -40,7 +35,7 @@ pub fn by_rule(
         return Ok(Admission::LeftOut("generated"));
     }
     if size > most_bytes {
-        let reason = leave_out_or_refuse(name.as_ref(), copy, most_bytes, reason_to_skip)?;
+        let reason = leave_out_oversized(name.as_ref(), copy, most_bytes, reason_to_skip)?;
         return Ok(Admission::LeftOut(reason));
     }
     let text = fs::read(copy).with_context(cannot_read)?;
@@ -55,11 +50,7 @@ pub fn by_rule(
 }
 
 /// Returns the reason to leave out a file of over `most_bytes`. If there is none, the file is refused.
-pub fn leave_out_oversized(scope: &Scope, name: &Path, file: &Path, most_bytes: u64) -> Result<&'static str> {
-    leave_out_or_refuse(name, file, most_bytes, |head| scope.reason_to_skip(name, head))
-}
-
-fn leave_out_or_refuse(
+pub fn leave_out_oversized(
     name: &Path,
     file: &Path,
     most_bytes: u64,

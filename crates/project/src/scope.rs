@@ -116,39 +116,43 @@ impl Scope {
 
     /// Why a file that is covered is left alone. A file that is named itself is mutated, whatever it looks like.
     pub fn reason_to_skip(&self, path: &Path, text: &[u8]) -> Option<&'static str> {
-        let nearest_named = self.named.iter().filter(|named| path.starts_with(named)).max()?;
-        // Someone who names `tests/` wants it mutated, so only the folders below the named one count.
-        let below = path.strip_prefix(nearest_named).ok()?;
-        let file_name = path.file_name()?.as_encoded_bytes();
+        if !self.covers(path) {
+            return None;
+        }
+        let is_test = TEST_NAME.is_match(path.file_name()?.as_encoded_bytes()) || USES_FRAMEWORK.is_match(text);
+        if is_test && !self.excluded.is_match(path) && !self.names(path) {
+            return Some("test code");
+        }
+        self.reason_to_skip_in(path.parent()?, path, text)
+    }
 
+    /// The same, by the way to `folder` alone. In a module of Java, the folders below name packages, such as
+    /// `com/example`, and so say nothing.
+    pub fn reason_to_skip_in(&self, folder: &Path, path: &Path, text: &[u8]) -> Option<&'static str> {
         if self.excluded.is_match(path) {
             return Some("excluded");
         }
-        if below.as_os_str().is_empty() {
+        if self.names(path) {
             return None;
         }
-        if lies_in_one_of(below, &TEST_FOLDERS) || TEST_NAME.is_match(file_name) || USES_FRAMEWORK.is_match(text) {
+        self.reason_to_skip_folder(folder).or(has_generators_banner(text).then_some("generated"))
+    }
+
+    /// Whether the user has named this very file.
+    pub fn names(&self, path: &Path) -> bool {
+        self.named.iter().any(|named| named == path)
+    }
+
+    fn reason_to_skip_folder(&self, folder: &Path) -> Option<&'static str> {
+        let nearest_named = self.named.iter().filter(|named| folder.starts_with(named)).max()?;
+        // Someone who names `tests/` wants it mutated, so only the folders below the named one count.
+        let below = folder.strip_prefix(nearest_named).ok()?;
+        if passes_one_of(below, &TEST_FOLDERS) {
             return Some("test code");
         }
         let is_in_other_submodule =
-            self.submodules.iter().any(|module| path.starts_with(module) && !nearest_named.starts_with(module));
-        if lies_in_one_of(below, &VENDORED_FOLDERS) || is_in_other_submodule {
-            return Some("vendored");
-        }
-        has_generators_banner(text).then_some("generated")
-    }
-
-    /// The same for a file that a build tool has compiled as a part of the `module` in that folder. The folders below
-    /// the module's name packages, such as `com/example`, and so say nothing.
-    pub fn reason_to_skip_in(&self, module: &Path, path: &Path, text: &[u8]) -> Option<&'static str> {
-        if self.excluded.is_match(path) {
-            return Some("excluded");
-        }
-        if self.named.iter().any(|named| named == path) {
-            return None;
-        }
-        let of_module = self.reason_to_skip(&module.join("source"), &[]);
-        of_module.or(has_generators_banner(text).then_some("generated"))
+            self.submodules.iter().any(|module| folder.starts_with(module) && !nearest_named.starts_with(module));
+        (passes_one_of(below, &VENDORED_FOLDERS) || is_in_other_submodule).then_some("vendored")
     }
 }
 
@@ -178,14 +182,12 @@ fn submodules_of(root: &Path) -> Vec<PathBuf> {
 
 /// Whether a folder of this name holds something other than the project itself, such as its tests or its examples.
 pub(crate) fn is_side_folder(name: &Path) -> bool {
-    let file_in_it = name.join("file");
-    lies_in_one_of(&file_in_it, &TEST_FOLDERS) || lies_in_one_of(&file_in_it, &VENDORED_FOLDERS)
+    passes_one_of(name, &TEST_FOLDERS) || passes_one_of(name, &VENDORED_FOLDERS)
 }
 
-/// Whether any folder on the way to `file` has one of `names`, in either case.
-fn lies_in_one_of(file: &Path, names: &[&str]) -> bool {
-    let Some(parent) = file.parent() else { return false };
-    parent.iter().any(|folder| names.iter().any(|name| folder.eq_ignore_ascii_case(name)))
+/// Whether any of the folders on this path has one of `names`, in either case.
+fn passes_one_of(folders: &Path, names: &[&str]) -> bool {
+    folders.iter().any(|folder| names.iter().any(|name| folder.eq_ignore_ascii_case(name)))
 }
 
 #[cfg(test)]

@@ -19,7 +19,8 @@ const LARGEST_SOURCE: u64 = 64 << 20;
 
 /// For the file `name` of the project, of which `copy` is the built copy.
 pub fn of(workspace: &Workspace, scope: &Scope, name: &str, copy: &Path) -> Result<Admission> {
-    let admission = admission::of(workspace, scope, name, copy, LARGEST_SOURCE)?;
+    let admission =
+        admission::of(workspace, name, copy, LARGEST_SOURCE, |text| scope.reason_to_skip(name.as_ref(), text))?;
     if let Admission::Mutated(source) = &admission {
         check_line_ends(source)?;
     }
@@ -37,7 +38,7 @@ pub fn check_sizes(workspace: &Workspace, scope: &Scope) -> Result<()> {
         // A link may lead nowhere.
         let size = fs::metadata(&file).map_or(0, |metadata| metadata.len());
         if size > LARGEST_SOURCE {
-            admission::leave_out_oversized(scope, path, &file, LARGEST_SOURCE)?;
+            admission::leave_out_oversized(path, &file, LARGEST_SOURCE, |head| scope.reason_to_skip(path, head))?;
         }
     }
     Ok(())

@@ -111,12 +111,11 @@ fn admit(
         let Some(name) = path.to_str().filter(|name| !name.ends_with("-info.java")) else { continue };
         let compile = &project.description.compiles[positions[0]];
         let module = compile.module.strip_prefix(&tree).unwrap_or(Path::new(""));
-        let is_named = scope.named.iter().any(|named| named == path);
         let reason_to_skip = |text: &[u8]| {
-            let of_tests = (compile.is_of_tests && !is_named).then_some("test code");
+            let of_tests = (compile.is_of_tests && !scope.names(path)).then_some("test code");
             of_tests.or(scope.reason_to_skip_in(module, path, text))
         };
-        match admission::by_rule(workspace, name, &kept(workspace, &tree.join(path)), LARGEST_SOURCE, reason_to_skip)? {
+        match admission::of(workspace, name, &kept(workspace, &tree.join(path)), LARGEST_SOURCE, reason_to_skip)? {
             Admission::LeftOut(reason) => inventory.skip(reason, name),
             // Sievert's edits are in ASCII.
             Admission::Mutated(source) if compile.encoding.as_ref().is_some_and(|name| is_wide(name)) => {
