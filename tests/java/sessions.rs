@@ -55,6 +55,16 @@ fn after_an_edit_to_a_test_of_a_drawn_program_the_verdicts_are_those_of_a_fresh_
 }
 
 #[test]
+fn a_checkout_at_another_path_takes_every_verdict_from_the_share() {
+    let (first, second) = (shop(), shop());
+    let share = first.outside.path().join("share");
+    let written = first.mutate(&format!("--share {} --share-write", share.display()));
+    let read = second.mutate(&format!("--share {}", share.display()));
+    assert_eq!(verdicts(&read), verdicts(&written));
+    assert_eq!(second.report()["runs"]["executed"], 0);
+}
+
+#[test]
 fn shards_without_namespaces_merge_into_a_report_for_the_tools_of_pit() {
     let project = shop();
     for part in [1, 2] {

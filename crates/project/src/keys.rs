@@ -53,10 +53,10 @@ pub fn with_git_state(key: &str, git_state: &str) -> serde_json::Result<String> 
     hash(&(key, git_state))
 }
 
-/// A hash of `facts` in which the path of the private copy, `tree`, does not count.
-pub fn portable_hash(facts: &impl Serialize, tree: &Path) -> serde_json::Result<String> {
-    let quoted_tree = serde_json::to_string(tree)?;
-    hash(&serde_json::to_string(facts)?.replace(&quoted_tree[1..quoted_tree.len() - 1], "\0"))
+/// A hash of `facts` in which the path of the private `copy` does not count.
+pub fn portable_hash(facts: &impl Serialize, copy: &Path) -> serde_json::Result<String> {
+    let quoted = serde_json::to_string(copy)?;
+    hash(&serde_json::to_string(facts)?.replace(&quoted[1..quoted.len() - 1], "\0"))
 }
 
 fn hash(facts: &impl Serialize) -> serde_json::Result<String> {

@@ -166,7 +166,7 @@ impl Workspace {
 
     /// A key for `facts` under this set-up, which is the same in a checkout at any path.
     pub fn portable_hash(&self, facts: &impl serde::Serialize) -> Result<String> {
-        Ok(keys::portable_hash(&(&self.portable_setup_key, facts), &self.tree())?)
+        Ok(keys::portable_hash(&(&self.portable_setup_key, facts), self.home())?)
     }
 
     /// The compilers that builds may use.
