@@ -92,6 +92,7 @@ fn mutate(open: &mut OpenSession, args: &Args) -> Result<ExitCode> {
 /// Makes `flags` those of the test session's latest run, and returns the settings for this run.
 fn adopt_flags(open: &mut OpenSession, flags: &Options) -> Result<Options> {
     let state = &mut open.session.state;
+    state.adopt_present_edition();
     if flags.recipe != Recipe::default() {
         state.recipes.clear();
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Serialize;
-use sievert_lang_c::operators::choice::{self, DEFAULT};
+use sievert_lang_c::operators::choice::{self, Choice, DEFAULT};
 use sievert_lang_jvm::mutation::operators::{Set, catalogue};
 use sievert_lang_jvm::tools;
 use sievert_model::options::Subject;
@@ -30,6 +30,8 @@ pub struct Args {
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Language {
     C,
+    #[value(name = "c++", alias = "cpp")]
+    Cpp,
     Java,
 }
 
@@ -45,7 +47,8 @@ struct Listed {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let operators = match args.language.unwrap_or_else(|| usual_language(&args.list, context)) {
-        Language::C => of_c(&args.list)?,
+        Language::C => listed(choice::parse(&args.list)?, |name| DEFAULT.contains(&name)),
+        Language::Cpp => listed(choice::parse_for_cpp(&args.list)?, |_| true),
         Language::Java => of_java(&args.list)?,
     };
     let mut out = stdout();
@@ -77,17 +80,17 @@ fn usual_language(list: &[String], context: &Context) -> Language {
     }
 }
 
-fn of_c(list: &[String]) -> Result<Vec<Listed>> {
-    let operators = choice::parse(list)?.into_iter().map(|choice| choice.operator);
+fn listed(choices: Vec<Choice>, is_default: fn(&str) -> bool) -> Vec<Listed> {
+    let operators = choices.into_iter().map(|choice| choice.operator);
     let listed = operators.map(|operator| Listed {
         class: operator.class.name(),
-        default: DEFAULT.contains(&operator.name),
+        default: is_default(operator.name),
         name: operator.name.into(),
         original: operator.example.0.into(),
         replacement: operator.example.1.into(),
         summary: operator.summary().to_string(),
     });
-    Ok(listed.collect())
+    listed.collect()
 }
 
 fn of_java(list: &[String]) -> Result<Vec<Listed>> {

@@ -8,14 +8,22 @@ extern "C" {
 extern volatile unsigned short __sievert_state[];
 /* Both are volatile because the runtime changes them even inside functions that are declared pure. */
 extern volatile long __sievert_steps;
-void __sievert_refill(void);
+void __sievert_refill(void) __attribute__((__nothrow__));
 /* A function whose frame lies below this address tells the runtime how deep the stack has become. */
 extern char *volatile __sievert_floor;
-void __sievert_descend(void);
+void __sievert_descend(void) __attribute__((__nothrow__));
 /* Stands for the body of a function that this unit was thought not to use. */
 void __sievert_miss_body(void) __attribute__((__noreturn__));
-int __sievert_choose(unsigned);
-int __sievert_next(unsigned, int, void *, unsigned);
+int __sievert_choose(unsigned) __attribute__((__nothrow__));
+int __sievert_next(unsigned, int, void *, unsigned) __attribute__((__nothrow__));
+#if defined(__cplusplus) && __cplusplus >= 201103L
+/* A constexpr function may call this, but the compiler cannot evaluate the call. So a value that was computed at compile
+ * time is now computed at run time, with its mutants, or else the schema does not compile. */
+__attribute__((__always_inline__)) constexpr bool __sievert_is_watched(unsigned site)
+{
+    return site != ~0U && __sievert_state[site] != 1;
+}
+#endif
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
@@ -31,7 +39,18 @@ int __sievert_next(unsigned, int, void *, unsigned);
 #define __SV_WATCHED(site) __SV_RARELY(__sievert_state[site] != 1)
 #define __SV_ON(site) (__SV_WATCHED(site) && __sievert_choose(site))
 #define __SV_REACH(site) (__SV_WATCHED(site) ? (void)__sievert_choose(site) : (void)0)
+#define __SV_ON_IN_CONSTEXPR(site) (__sievert_is_watched(site) && __sievert_choose(site))
+#define __SV_REACH_IN_CONSTEXPR(site) ((void)__SV_ON_IN_CONSTEXPR(site))
+
+/* A loop that the compiler evaluates takes no steps. */
+#if defined(__cplusplus) && defined(__has_builtin)
+#if __has_builtin(__builtin_is_constant_evaluated)
+#define __SV_STEP (!__builtin_is_constant_evaluated() && __SV_RARELY(--__sievert_steps < 0) ? __sievert_refill() : (void)0)
+#endif
+#endif
+#ifndef __SV_STEP
 #define __SV_STEP (__SV_RARELY(--__sievert_steps < 0) ? __sievert_refill() : (void)0)
+#endif
 #define __SV_ENTER                                                                                                     \
     (__SV_RARELY((char *)__builtin_frame_address(0) < __sievert_floor) ? __sievert_descend() : (void)0, __SV_STEP)
 

@@ -24,6 +24,7 @@ use crate::tree::Tree;
 /// Which mutants are wanted.
 pub struct GenerationRequest<'a> {
     pub choices: &'a [Choice],
+    pub choices_in_cpp: &'a [Choice],
     pub recipe: &'a Recipe,
     pub connections: &'a Connections,
     /// Whether the function of this name is to be mutated.

@@ -1,4 +1,4 @@
-//! Splits C text into tokens as written, before preprocessing.
+//! Splits C or C++ text into tokens as written, before preprocessing.
 
 use std::cell::LazyCell;
 
@@ -33,6 +33,9 @@ const LONG_PUNCTUATORS: [&[u8]; 22] = [
     b"<<=", b">>=", b"...", b"->", b"++", b"--", b"<<", b">>", b"<=", b">=", b"==", b"!=", b"&&", b"||", b"+=", b"-=",
     b"*=", b"/=", b"%=", b"&=", b"|=", b"^=",
 ];
+
+/// The most characters between the quote of a raw string and its parenthesis.
+const LONGEST_DELIMITER: usize = 16;
 
 /// It is white space to C, but not to `u8::is_ascii_whitespace`.
 const VERTICAL_TAB: u8 = 0x0B;
@@ -130,6 +133,10 @@ fn token(text: &[u8], start: usize) -> (TokenKind, usize) {
                 (b"L" | b"u" | b"U" | b"u8", Some(b'"' | b'\'')) => {
                     (TokenKind::Quoted, quoted_end(text, start + length))
                 }
+                (b"R" | b"LR" | b"uR" | b"UR" | b"u8R", Some(b'"')) => match raw_string_end(text, start + length) {
+                    Some(end) => (TokenKind::Quoted, end),
+                    None => (TokenKind::Word, start + length),
+                },
                 _ => (TokenKind::Word, start + length),
             }
         }
@@ -172,6 +179,18 @@ fn quoted_end(text: &[u8], start: usize) -> usize {
     at.min(text.len())
 }
 
+/// Where a string such as `"x(text)x"` ends, if one has its quote at `start`.
+fn raw_string_end(text: &[u8], start: usize) -> Option<usize> {
+    let rest = &text[start + 1..];
+    let open = rest.iter().take(LONGEST_DELIMITER + 1).position(|byte| b"( \n\"".contains(byte))?;
+    if rest[open] != b'(' {
+        return None;
+    }
+    let closer = [b")", &rest[..open], b"\""].concat();
+    let close = rest.windows(closer.len()).position(|window| window == closer)?;
+    Some(start + 1 + close + closer.len())
+}
+
 fn number_end(text: &[u8], start: usize) -> usize {
     let mut at = start + 1;
     loop {
@@ -195,6 +214,11 @@ mod tests {
     #[test]
     fn tokens_are_the_longest_possible() {
         assert_eq!(split("a<<=1'000+.5e-3->L\"x\\\"\""), ["a", "<<=", "1'000", "+", ".5e-3", "->", "L\"x\\\"\""]);
+    }
+
+    #[test]
+    fn a_raw_string_holds_quotes_and_directives() {
+        assert_eq!(split("R\"x(a)\"\n#if)x\" b R\"c\""), ["R\"x(a)\"\n#if)x\"", "b", "R", "\"c\""]);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! All that knows C: parsing, mutation operators and their filters, mutant schemata, and checksums of compiled code.
+//! All that knows C and C++: parsing, mutation operators and their filters, mutant schemata, and checksums of compiled code.
 //!
 //! A mutant is an edit to the bytes of a source that keeps its number of lines. Only `parse` sees libclang, and only
 //! `parse::clang` uses `unsafe`.
@@ -6,7 +6,9 @@
 
 mod constants;
 pub mod copies;
+mod cpp;
 pub mod filters;
+mod flow;
 pub mod generate;
 pub mod image;
 pub mod lexer;

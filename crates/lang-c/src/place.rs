@@ -62,7 +62,7 @@ fn statement_end(node: &Node, end: u32, outer: &[Span], text: &Text) -> u32 {
             let semicolon = text.after(end).filter(|next| text.slice(next.span) == b";");
             semicolon.map_or(end, |semicolon| semicolon.span.end)
         }
-        Kind::If | Kind::While | Kind::For | Kind::Switch | Kind::Case | Kind::Label(_) => {
+        Kind::If | Kind::While | Kind::For | Kind::RangeFor | Kind::Switch | Kind::Case | Kind::Label(_) => {
             node.children.last().map_or(end, |last| outer[last.0 as usize].end.max(end))
         }
         _ => end,
@@ -85,6 +85,7 @@ fn ends_with_child(kind: &Kind) -> bool {
         Kind::Unary(unary) => !unary.is_postfix(),
         Kind::If | Kind::While | Kind::For | Kind::Switch | Kind::Case | Kind::Label(_) => true,
         Kind::Binary(_) | Kind::Conditional | Kind::Cast | Kind::Declarator(_) => true,
+        Kind::RangeFor | Kind::Try | Kind::Handler | Kind::Throw | Kind::Lambda => true,
         _ => false,
     }
 }

@@ -37,6 +37,11 @@ impl RuntimeObjects {
     }
 }
 
+/// The header that every schema starts with, in the copy at `home`.
+pub fn prelude_in_copy(home: &Path) -> PathBuf {
+    home.join(FOLDER).join("prelude.h")
+}
+
 /// Makes the `Objects` of the copy at `home`. `flags` are those of one of the project's compiles; only the
 /// choice of target is taken from them.
 pub fn build(compiler: &Path, flags: &[String], sites: u32, control_file: &Path, home: &Path) -> Result<()> {

@@ -96,6 +96,16 @@ impl Binary {
         self.precedence == precedence::ASSIGNMENT
     }
 
+    /// C++ also spells some operators as words.
+    pub fn word(self) -> Option<&'static str> {
+        let words = [("&&", "and"), ("||", "or"), ("!=", "not_eq"), ("&", "bitand"), ("|", "bitor"), ("^", "xor")];
+        words.into_iter().find_map(|(text, word)| (text == self.text).then_some(word))
+    }
+
+    pub fn tests_equality(self) -> bool {
+        self.precedence == precedence::EQUALITY
+    }
+
     pub fn divides(self) -> bool {
         self.text.starts_with(['/', '%'])
     }
@@ -162,6 +172,12 @@ pub enum Unary {
 }
 
 impl Unary {
+    /// The prefix operator, other than a step, that is written as `text`.
+    pub fn written(text: &str) -> Option<Self> {
+        let all = [Self::Address, Self::Dereference, Self::Plus, Self::Minus, Self::Complement, Self::Not];
+        all.into_iter().find(|unary| unary.text() == text)
+    }
+
     pub fn text(self) -> &'static str {
         match self {
             Self::Step { up: true, .. } => "++",

@@ -96,6 +96,11 @@ impl Text {
         self.code(span).iter().map(|token| self.slice(token.span))
     }
 
+    /// How often `span` has `co_await`, `co_yield` or `co_return`.
+    pub fn suspensions(&self, span: Span) -> usize {
+        self.words(span).filter(|word| matches!(*word, b"co_await" | b"co_yield" | b"co_return")).count()
+    }
+
     /// The tokens of every kind inside `span`.
     pub fn all(&self, span: Span) -> &[Token] {
         within(&self.tokens, span)

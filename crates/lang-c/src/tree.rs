@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use sievert_model::source::Span;
 
+use super::cpp::{Allowed, CppFunction};
 use super::symbol::{Binary, Unary, precedence};
 use super::types::Type;
 
@@ -46,6 +47,12 @@ pub enum Kind {
     Continue,
     Return,
     Empty,
+    /// Children: the declarator, the range, the body.
+    RangeFor,
+    /// Children: the block, then the handlers.
+    Try,
+    /// Child: the block.
+    Handler,
     /// Inline assembly, or a statement under an attribute or pragma.
     OtherStatement,
 
@@ -75,6 +82,13 @@ pub enum Kind {
     StatementExpression,
     /// GNU's `&&label`.
     LabelAddress(String),
+    Throw,
+    /// Child: the body.
+    Lambda,
+    /// A constructor's call, or a cast that C lacks. It may have no text of its own, as in `Box box(1, 2);`.
+    Construction,
+    /// `this`, `nullptr`, a structured binding, or a name that depends on a template's parameters.
+    OtherName,
     OtherExpression,
 }
 
@@ -140,6 +154,8 @@ pub enum Role {
     Discarded,
     /// Converts it to `used_as`, whatever its own type is: an initialiser, an argument, a returned value.
     Converted,
+    /// Converts it as an element between C++'s braces, where only a constant may be narrowed.
+    Listed,
     /// Computes with its value, so that its type matters.
     Operand,
     /// Needs the object, not its value: to assign to it, or for its address or a member.
@@ -171,12 +187,18 @@ pub struct Node {
     pub ty: Type,
     /// The type after implicit conversions.
     pub used_as: Type,
-    /// Reading it is a side effect: it is `volatile` or `_Atomic`.
+    /// Reading it is a side effect: it is `volatile` or `_Atomic`, or may call an overloaded operator.
     pub volatile: bool,
     /// It is `const`.
     pub read_only: bool,
     /// That of a constant whose text does not show it, such as a name, a `sizeof` or a macro, or of a literal.
     pub value: Option<Number>,
+    /// It is a call of a function of C++ that never returns.
+    pub never_returns: bool,
+    /// Its span as libclang has it, by which the instantiations of a template find it.
+    pub extent: Span,
+    /// Only C++ has this. In C, the types tell what compiles.
+    pub allowed: Allowed,
     pub parent: Option<NodeId>,
     pub children: Vec<NodeId>,
     /// One past its last descendant: nodes are numbered in preorder.
@@ -194,6 +216,8 @@ pub struct Tree {
     /// The variables defined at file scope before it.
     pub globals: Vec<Arc<Variable>>,
     pub nodes: Vec<Node>,
+    /// `None` in C.
+    pub cpp: Option<CppFunction>,
 }
 
 impl Index<NodeId> for Tree {
@@ -206,7 +230,7 @@ impl Index<NodeId> for Tree {
 
 impl Node {
     pub fn is_loop(&self) -> bool {
-        matches!(self.kind, Kind::While | Kind::Do | Kind::For)
+        matches!(self.kind, Kind::While | Kind::Do | Kind::For | Kind::RangeFor)
     }
 
     /// Whether it names an object: `v`, `*e`, `e[i]`, `e.m` or `e->m`.
@@ -224,6 +248,7 @@ impl Node {
         match self.kind {
             Kind::Binary(binary) => binary.precedence,
             Kind::Conditional | Kind::OtherExpression => precedence::CONDITIONAL,
+            Kind::Throw => precedence::ASSIGNMENT,
             Kind::Unary(unary) if !unary.is_postfix() => precedence::PREFIX,
             Kind::Cast | Kind::Size | Kind::LabelAddress(_) => precedence::PREFIX,
             _ => precedence::POSTFIX,
@@ -233,6 +258,15 @@ impl Node {
 
 impl Tree {
     pub const ROOT: NodeId = NodeId(0);
+
+    pub fn is_cpp(&self) -> bool {
+        self.cpp.is_some()
+    }
+
+    /// The innermost lambda around `id`, or else the root.
+    pub fn function_around(&self, id: NodeId) -> NodeId {
+        self.upwards(id).find(|outer| self[*outer].kind == Kind::Lambda).unwrap_or(Self::ROOT)
+    }
 
     /// Every node, in source order.
     pub fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
@@ -332,14 +366,24 @@ impl Tree {
         self.subtree(id).any(|inner| match self[inner].kind {
             Kind::Binary(binary) => binary.assigns(),
             Kind::Unary(Unary::Step { .. }) | Kind::Call | Kind::StatementExpression | Kind::OtherExpression => true,
+            Kind::Throw | Kind::Construction => true,
             _ => self[inner].volatile,
         })
+    }
+
+    /// The variable of a block that `id` returns, if it is such a `return`.
+    pub fn returned_variable(&self, id: NodeId) -> Option<&Arc<Variable>> {
+        let value = self[id].children.first().filter(|_| self[id].kind == Kind::Return)?;
+        match &self[self.inside_parentheses(*value)].kind {
+            Kind::Variable(variable) if variable.storage == Storage::Automatic => Some(variable),
+            _ => None,
+        }
     }
 
     pub fn loop_body(&self, id: NodeId) -> Option<NodeId> {
         match self[id].kind {
             Kind::Do => self[id].children.first().copied(),
-            Kind::While | Kind::For => self[id].children.last().copied(),
+            Kind::While | Kind::For | Kind::RangeFor => self[id].children.last().copied(),
             _ => None,
         }
     }
@@ -389,6 +433,7 @@ impl Tree {
             Kind::Unary(_) | Kind::Cast | Kind::Size | Kind::OtherExpression => precedence::PREFIX,
             // In these a comma separates the items of a list.
             Kind::Call | Kind::Declarator(_) | Kind::InitialiserList | Kind::OtherStatement => precedence::ASSIGNMENT,
+            Kind::Throw | Kind::Construction => precedence::ASSIGNMENT,
             _ => precedence::COMMA,
         }
     }

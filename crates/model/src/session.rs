@@ -72,6 +72,21 @@ pub struct SessionState {
     pub variables: BTreeMap<String, u16>,
     /// The [`RULES`] by which its outcomes were found.
     pub rules: u32,
+    /// The [`EDITION`] by which its mutants are made.
+    pub edition: u32,
+}
+
+/// Rises when Sievert comes to mutate files that it used to pass over. A test session keeps its own edition, and so its
+/// mutants, until it is generated again.
+pub const EDITION: u32 = 1;
+
+impl SessionState {
+    pub fn adopt_present_edition(&mut self) {
+        if self.edition < EDITION {
+            self.edition = EDITION;
+            self.recipe_key.clear();
+        }
+    }
 }
 
 /// Counts the corrections of how mutants are built and judged. Outcomes that were found by earlier rules may be wrong:

@@ -90,7 +90,10 @@ impl<'a> Campaign<'a> {
         cases::follow_file(session, options.subject.cases.as_deref())?;
         workspace.settle_isolation(options.execution.isolation, events)?;
         let plain = workspace.plain(shortcuts, events)?;
-        let original = Original::new(workspace, scope, plain, languages, options, events)?;
+        if session.entries.is_empty() {
+            session.state.adopt_present_edition();
+        }
+        let original = Original::new(workspace, scope, plain, languages, options, events, session.state.edition)?;
         cases::refresh(&original, session)?;
         Ok(original)
     }

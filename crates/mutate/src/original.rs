@@ -39,6 +39,8 @@ pub struct Original<'a> {
     pub languages: &'a Languages,
     pub options: &'a Options,
     pub events: Events<'a>,
+    /// That of the test session, which says what is mutated.
+    pub edition: u32,
     /// As cases start it, from the root of the copy.
     program: Option<String>,
 }
@@ -62,9 +64,10 @@ impl<'a> Original<'a> {
         languages: &'a Languages,
         options: &'a Options,
         events: Events<'a>,
+        edition: u32,
     ) -> Result<Self> {
         let program = options.subject.program.as_ref().map(|named| locate(named, &workspace, &plain)).transpose()?;
-        Ok(Self { workspace, scope, plain, languages, options, events, program })
+        Ok(Self { workspace, scope, plain, languages, options, events, edition, program })
     }
 
     pub fn program(&self) -> Result<&str, Failure> {

@@ -65,6 +65,16 @@ pub enum UnitLanguage {
     Cpp,
 }
 
+impl UnitLanguage {
+    /// As `-x` takes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::C => "c",
+            Self::Cpp => "c++",
+        }
+    }
+}
+
 /// What a call of the compiler makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Product {

@@ -34,7 +34,9 @@ const TEST_FOLDERS: [&str; 19] = [
     "demo",
     "samples",
 ];
-const VENDORED_FOLDERS: [&str; 12] = [
+const VENDORED_FOLDERS: [&str; 14] = [
+    "googletest",
+    "_deps",
     "vendor",
     "vendored",
     "third_party",
@@ -51,6 +53,9 @@ const VENDORED_FOLDERS: [&str; 12] = [
 /// The headers of test frameworks for C, as alternatives of a regular expression.
 const FRAMEWORKS: &str =
     "unity|cmocka|check|criterion|CUnit|greatest|munit|acutest|minunit|utest|ctest|cgreen|tap|clar";
+/// The same for C++, from the start of what is included.
+const FRAMEWORKS_OF_CPP: &str =
+    r"gtest/|gmock/|catch2/|boost/test/|cppunit/|CppUTest/|([\w./]*/)?(catch|catch_amalgamated|doctest)\.h";
 /// A generator announces itself within this many lines.
 const BANNER_LINES: usize = 5;
 
@@ -59,11 +64,13 @@ fn pattern(text: &str) -> Regex {
 }
 
 static TEST_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(r"^(?i:tests?[^a-z]|test\w*\.c|.*[-_.](unit)?tests?\.)|Tests?\.|^({FRAMEWORKS})\.h"))
+    pattern(&format!(
+        r"^(?i:tests?[^a-z]|test\w*\.c|.*[-_.](unit)?tests?\.)|Tests?\.|^({FRAMEWORKS})\.h|^(catch|catch_amalgamated|doctest)\.(h|cpp)"
+    ))
 });
 static USES_FRAMEWORK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r#"(?m-u)^\s*#\s*include\s*(<({FRAMEWORKS})[./]|"([\w./]*/)?(unity|greatest|munit|acutest|minunit|utest)\.h)"#
+        r#"(?m-u)^\s*#\s*include\s*(<({FRAMEWORKS})[./]|"([\w./]*/)?(unity|greatest|munit|acutest|minunit|utest)\.h|[<"]({FRAMEWORKS_OF_CPP}))"#
     ))
 });
 static GENERATOR_BANNER: LazyLock<Regex> = LazyLock::new(|| {
@@ -164,7 +171,8 @@ fn has_generators_banner(text: &[u8]) -> bool {
 fn path_from_root(name: &str, root: &Path, snapshot: &Snapshot) -> Result<PathBuf, Failure> {
     let Ok(path) = root.join(name).canonicalize() else {
         let names = snapshot.entries.iter().filter_map(|path| path.to_str());
-        let sources = names.filter(|name| [".c", ".h", ".java"].iter().any(|ending| name.ends_with(ending)));
+        let sources = names
+            .filter(|name| [".c", ".h", ".cc", ".cpp", ".hpp", ".java"].iter().any(|ending| name.ends_with(ending)));
         let failure = Failure::unknown("source", name, sources);
         return Err(failure.detail(format!("there is no such file in {}", root.display())));
     };

@@ -26,7 +26,7 @@ const NEVER_COPIED: [&str; 8] =
 
 /// The extensions of C and C++ files.
 const COMPILED: [&str; 5] = ["c", "cc", "cpp", "cxx", "C"];
-const INCLUDED: [&str; 5] = ["h", "hh", "hpp", "inc", "def"];
+const INCLUDED: [&str; 12] = ["h", "hh", "hpp", "hxx", "inc", "inl", "ipp", "tcc", "tpp", "def", "cppm", "ixx"];
 
 /// Whether a file's name says that it is C or C++.
 pub fn is_code(path: &Path) -> bool {

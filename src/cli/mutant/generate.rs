@@ -40,6 +40,7 @@ pub fn run(mut open: OpenSession, args: Args) -> Result<ExitCode> {
     }
 
     let before = listed_ids(&open.session);
+    open.session.state.adopt_present_edition();
     let recipes = &mut open.session.state.recipes;
     if args.replace {
         recipes.clear();

@@ -25,9 +25,10 @@ pub struct MutantFilter {
 }
 
 /// A mutant is counted under the first filter that drops it.
-pub static FILTERS: [MutantFilter; 6] = [
+pub static FILTERS: [MutantFilter; 7] = [
     MutantFilter { name: "assertion", drops: arid::is_assertion },
     MutantFilter { name: "logging", drops: arid::is_logging },
+    MutantFilter { name: "capacity", drops: arid::is_about_capacity },
     MutantFilter { name: "compound", drops: redundant::deletes_compound_statement },
     MutantFilter { name: "subsumed", drops: redundant::is_subsumed },
     MutantFilter { name: "no-effect", drops: redundant::has_no_effect },

@@ -1,15 +1,16 @@
 //! Mutants that say nothing new: other mutants subsume them, or they plainly change nothing.
 
 use super::Candidate;
+use crate::cpp::Allowed;
 use crate::operators::Site;
-
+use crate::symbol::Binary;
 use crate::tree::{Kind, Literal, NodeId, Role, Tree};
 use crate::types::{Integer, Rank, Type};
 
 /// Whether the mutant deletes a whole block, branch or loop, whose statements are deleted one by one instead.
 pub fn deletes_compound_statement(candidate: Candidate) -> bool {
     let node = candidate.site.node();
-    let is_compound = node.is_loop() || matches!(node.kind, Kind::Block | Kind::If | Kind::Switch);
+    let is_compound = node.is_loop() || matches!(node.kind, Kind::Block | Kind::If | Kind::Switch | Kind::Try);
     // The statements in a macro's body cannot be deleted one by one. The extra byte is for a semicolon.
     let invocation = candidate.site.text.invocation_at(node.span.start);
     let is_macro_call = invocation.is_some_and(|invocation| invocation.end + 1 >= node.span.end);
@@ -29,7 +30,10 @@ fn is_subsumed_comparison(candidate: Candidate) -> bool {
     let Some((left, old, _)) = site.tree.binary(site.id) else { return false };
     let Some(new) = candidate.new_operator() else { return false };
     let tests_equality = |operator| matches!(operator, "==" | "!=");
-    if tests_equality(old.text) && site.tree[left].used_as.is_address() {
+    let less = Binary::written("<").expect("it is an operator");
+    let has_order =
+        if site.tree.is_cpp() { site.allows(Allowed::operator(less)) } else { !site.tree[left].used_as.is_address() };
+    if tests_equality(old.text) && !has_order {
         // Pointers that are tested for equality have no useful order, and OCNG already negates a whole condition.
         return !tests_equality(new) || site.with_parentheses().is_condition();
     }

@@ -11,7 +11,7 @@ use crate::types::Type;
 pub fn is_undefined(candidate: Candidate) -> bool {
     let site = candidate.site;
     if candidate.is_by("SSDL") {
-        return loses_return_value(site) || leaves_variable_unset(site);
+        return (!site.tree.is_cpp() && loses_return_value(site)) || leaves_variable_unset(site);
     }
     if candidate.is_by("CTWD") {
         return candidate.mutation.step < 0 && is_lowest_valid_operand(site);

@@ -30,7 +30,7 @@ pub(super) fn find<'a>(view: &'a View, request: &GenerationRequest) -> HashMap<&
     let declaration = connection::declaration(text);
     // A call in a macro's argument is one text, however often it is expanded.
     let mut seen = HashSet::new();
-    for tree in &view.trees {
+    for tree in view.trees.iter().filter(|tree| !tree.is_cpp()) {
         let placer = Placer::new(text, tree, request.has_unseen_views);
         let pools = Pools::new(text, tree);
         let mut earlier_calls: HashMap<&str, usize> = HashMap::new();

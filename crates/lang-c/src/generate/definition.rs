@@ -31,7 +31,7 @@ pub(super) fn harvest(reading: &Reading, tree: &Tree, request: &GenerationReques
         constants: Constants::new(text, tree),
         harvest: Harvest::default(),
     };
-    for choice in request.choices {
+    for choice in if tree.is_cpp() { request.choices_in_cpp } else { request.choices } {
         generator.apply(choice);
     }
     generator.harvest
@@ -194,6 +194,9 @@ impl<'a> Generator<'a> {
         let mut hasher = blake3::Hasher::new();
         hasher.update(format!("{}\0{}\0{operator}\0{tokens_before}\0", text.source.path, tree.name).as_bytes());
         hasher.update(&change);
+        if let Some(function) = &tree.cpp {
+            hasher.update(b"\0").update(function.signature.as_bytes());
+        }
         hasher
     }
 }

@@ -55,8 +55,9 @@ impl<'a> Proposer<'a> {
             operator.mutate(self.root.at(site), &mut mutations);
             for mutation in mutations.drain(..) {
                 let settled = match &mutation.ty {
-                    Some(new_type) => typing::settle(tree, mutation.node, new_type),
-                    None => Some(mutation.node),
+                    // In C++, only a condition may change its type.
+                    Some(new_type) if !tree.is_cpp() => typing::settle(tree, mutation.node, new_type),
+                    _ => Some(mutation.node),
                 };
                 if let Some(settled) = settled {
                     proposals.push(Proposal { site, mutation, settled });

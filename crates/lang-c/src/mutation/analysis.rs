@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use sievert_model::event::Event;
 use sievert_model::failure::Failure;
 use sievert_model::mutant::{Mutant, MutantId};
 use sievert_model::session::{Proof, Skipped};
@@ -20,10 +21,11 @@ use super::reader::{CFile, CSources};
 use super::{checksums, passed_over, products, proofs, schema_build, test_code};
 use crate::generate::{self, Generated, GenerationRequest, Harvest};
 use crate::macros;
-use crate::operators::choice;
+use crate::operators::choice::{self, Choice};
 use crate::operators::connection::Connections;
 use crate::parse::View;
 use crate::schema::host::Placement;
+use crate::tree::Tree;
 use crate::unmutated::Explainer;
 
 pub struct CAnalysis {
@@ -43,6 +45,18 @@ impl CAnalysis {
         };
         mutants.iter().filter_map(place).collect()
     }
+
+    fn warn_of_operators_that_cpp_lacks(&self, in_c: &[Choice], in_cpp: &[Choice], order: &MutantOrder) {
+        let is_lacking = |name: &&str| !in_cpp.iter().any(|choice| choice.operator.name == *name);
+        let mut lacking: Vec<&str> = in_c.iter().map(|choice| choice.operator.name).filter(is_lacking).collect();
+        lacking.extend(order.recipe.macros.then_some("--macros"));
+        if let Some(first) = lacking.first().filter(|_| self.sources.trees().any(Tree::is_cpp)) {
+            let others = if lacking.len() > 1 { format!(" and {} more", lacking.len() - 1) } else { String::new() };
+            (order.events)(Event::Warning(format!(
+                "C++ gets no mutants from {first}{others}\nhelp: `sievert operators --language c++` lists its operators"
+            )));
+        }
+    }
 }
 
 impl Analysis for CAnalysis {
@@ -54,12 +68,14 @@ impl Analysis for CAnalysis {
         // A tree without a name is the initialiser of a variable.
         let names = self.sources.trees().map(|tree| tree.name.to_string());
         inventory.functions.extend(names.filter(|name| !name.is_empty()));
-        inventory.macros.extend(self.sources.files.values().flat_map(|file| macros::names(&file.views)));
+        inventory.macros.extend(self.sources.files.values().flat_map(|file| macros::names(file.views_of_c())));
         inventory
     }
 
     fn generate(&mut self, order: &MutantOrder, skipped: &mut Skipped) -> Result<Vec<Mutant>> {
         let choices = choice::chosen(order.operators);
+        let choices_in_cpp = choice::chosen_in_cpp(order.operators);
+        self.warn_of_operators_that_cpp_lacks(&choices, &choices_in_cpp, order);
         let connections = Connections::parse(&order.recipe.connection)?;
         connections.check(self.sources.trees())?;
         let harvest_of = |file: &CFile| {
@@ -67,6 +83,7 @@ impl Analysis for CAnalysis {
             let request = GenerationRequest {
                 wants: &|function| order.wants(function) && !is_test_code(function),
                 choices: &choices,
+                choices_in_cpp: &choices_in_cpp,
                 recipe: order.recipe,
                 connections: &connections,
                 has_unseen_views: file.has_unseen_views,
@@ -75,7 +92,8 @@ impl Analysis for CAnalysis {
         };
         let mut harvests: Vec<Harvest> = self.sources.files.par_iter().map(|(_, file)| harvest_of(file)).collect();
         if order.recipe.macros {
-            let views: Vec<&[View]> = self.sources.files.values().map(|file| file.views.as_slice()).collect();
+            let views: Vec<&[View]> =
+                self.sources.files.values().map(CFile::views_of_c).filter(|views| !views.is_empty()).collect();
             harvests.push(macros::generate(&views, &choices, order));
         }
         let test_functions = self.sources.files.values().flat_map(|file| &file.test_functions);

@@ -66,7 +66,9 @@ pub fn covered(sources: &CSources, mutants: &[&Mutant]) -> HashSet<MutantId> {
     }
     let is_covered = |mutant: &Mutant| {
         let Some(words) = named.get(&key(&mutant.source.path, &mutant.function)) else { return false };
-        preprocessed::names(&mutant.edit.text).all(|name| words.contains(name))
+        // In C++, every declaration counts for the whole unit.
+        let is_cpp = sources.files[&mutant.source.path].views_of_c().is_empty();
+        is_cpp || preprocessed::names(&mutant.edit.text).all(|name| words.contains(name))
     };
     mutants.iter().filter(|mutant| is_covered(mutant)).map(|mutant| mutant.id).collect()
 }

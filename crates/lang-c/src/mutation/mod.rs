@@ -1,7 +1,8 @@
-//! C as a language to mutate: how a build's C is read, and how its mutants are compiled together and run.
+//! C and C++ as languages to mutate: how a build's sources are read, and how their mutants are compiled together and run.
 
 mod admission;
 mod analysis;
+mod blame;
 mod checksums;
 mod dispatch;
 mod engine;
@@ -41,6 +42,9 @@ use crate::operators::connection::Connections;
 use crate::operators::{choice, is_trap};
 use crate::parse::Library;
 
+/// A test session of an earlier edition keeps its mutants, and gets none in C++.
+const EDITION_WITH_CPP: u32 = 1;
+
 pub struct C;
 
 impl Language for C {
@@ -54,7 +58,8 @@ impl Language for C {
 
     fn analyse(&self, original: &Original, _: &Inventory) -> Result<Box<dyn Analysis>> {
         let Original { workspace, scope, plain, .. } = original;
-        let read = |scope: &Scope| workspace.with_plain_at_home(|| reader::read(workspace, plain, scope));
+        let mutates_cpp = original.edition >= EDITION_WITH_CPP;
+        let read = |scope: &Scope| workspace.with_plain_at_home(|| reader::read(workspace, plain, scope, mutates_cpp));
         let mut sources = read(scope)?;
         // A source that does not compile must end the run here, before its functions' verdicts are dropped.
         if plain.is_sketch() && sources.has_errors() {
@@ -95,7 +100,7 @@ impl Language for C {
 
     fn never_met(&self, named: &Path) -> Failure {
         let is_whole_project = named.as_os_str().is_empty();
-        let what = if is_whole_project { "any C file of the project".into() } else { named.to_string_lossy() };
+        let what = if is_whole_project { "any C or C++ file of the project".into() } else { named.to_string_lossy() };
         Failure::usage(format!("the build did not compile {what}"))
             .detail("Sievert sees the compilers that the build finds on the PATH or in CC")
             .help("check --build; if a makefile names its compiler by an absolute path, use --build 'make CC=cc'")

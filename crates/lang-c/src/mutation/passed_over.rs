@@ -16,7 +16,7 @@ use crate::lexer::TokenKind;
 
 const NOT_COMPILED: &str = "the build's `#if` leaves it out";
 const MISSED: &str = "it is compiled, but libclang takes another side of its `#if`";
-pub const FILE_NOT_COMPILED: &str = "the build does not compile the file as C";
+pub const FILE_NOT_COMPILED: &str = "the build does not compile the file as C or C++";
 const REMEDY: &str = "leave it out with --exclude, or hide what only gcc accepts behind #ifndef __clang__";
 
 /// Warns of each file that libclang cannot parse. That is an error if the user named it, or if nothing else is left.
@@ -81,7 +81,11 @@ pub fn list(sources: &CSources, original: &Original) -> Vec<Unjudged> {
     for path in code.filter(|path| original.scope.covers(path)).map(|path| path.to_string_lossy()) {
         let is_skipped = sources.skipped.values().any(|paths| paths.contains(&*path));
         if !is_skipped && !sources.files.contains_key(&*path) {
-            list.insert(Unjudged::whole(&path, FILE_NOT_COMPILED));
+            let is_module = path.ends_with(".cppm") || path.ends_with(".ixx");
+            list.insert(Unjudged::whole(
+                &path,
+                if is_module { "a C++ module is not mutated" } else { FILE_NOT_COMPILED },
+            ));
         }
     }
     list.into_iter().collect()
@@ -89,7 +93,7 @@ pub fn list(sources: &CSources, original: &Original) -> Vec<Unjudged> {
 
 /// Says where code is compiled that libclang does not see.
 pub fn warn_of_missed(list: &[Unjudged], sources: &CSources, events: Events) {
-    // C++ has sides of its own in most headers, and is never mutated.
+    // C++ has sides of its own in most headers, which hold no function.
     let is_missed = |part: &&Unjudged| part.reason == MISSED && !sources.read_alone.contains(&part.file);
     let places: Vec<String> = list.iter().filter(is_missed).map(Unjudged::place).collect();
     if !places.is_empty() {

@@ -87,7 +87,7 @@ fn prepare_copy<'a>(
     files::copy_tree(&workspace.kept("plain"), workspace.home(), None)?;
     let mut candidates = Vec::new();
     for (path, file) in &sources.files {
-        let trees = file.views.iter().flat_map(|view| &view.trees);
+        let trees = file.views_of_c().iter().flat_map(|view| &view.trees);
         let distinct_trees: BTreeMap<Span, _> = trees.map(|tree| (tree.span, tree)).collect();
         let mut unclaimed: Vec<&Mutant> = mutants.iter().copied().filter(|it| it.source.path == *path).collect();
         let mut hooks = Vec::new();

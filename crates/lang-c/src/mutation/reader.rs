@@ -1,5 +1,7 @@
 //! Reads every translation unit of the build, to learn which files are mutated and how each is seen.
 
+mod cpp;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,8 +20,9 @@ use sievert_sys::interrupt;
 use super::admission;
 use super::test_code::{self, TestPrograms};
 use super::units::{Dialects, Unit};
-use crate::parse::{self, ParseRequest, Parsed, View};
+use crate::parse::{self, Disputes, ParseRequest, Parsed, View};
 use crate::preprocessed::Meaning;
+use crate::preprocessed::lines::UnitLines;
 use crate::preprocessed::markers::{self, Printed};
 use crate::sides::{Conditionals, Testimony};
 use crate::tree::Tree;
@@ -41,7 +44,18 @@ pub struct CFile {
     pub test_functions: BTreeSet<String>,
 }
 
-/// All that has been read of a project's C.
+impl CFile {
+    pub fn has_cpp(&self) -> bool {
+        self.views.iter().any(|view| view.language == UnitLanguage::Cpp)
+    }
+
+    /// Those of its views that are of C. They come before the others.
+    pub fn views_of_c(&self) -> &[View] {
+        &self.views[..self.views.partition_point(|view| view.language == UnitLanguage::C)]
+    }
+}
+
+/// All that has been read of a project's C and C++.
 #[derive(Default)]
 pub struct CSources {
     /// By path.
@@ -50,11 +64,13 @@ pub struct CSources {
     pub skipped: BTreeMap<&'static str, BTreeSet<String>>,
     /// The files that libclang cannot read at all, each with its error.
     pub unreadable: BTreeMap<String, String>,
-    /// The headers that only C++ includes.
+    /// The headers that are C, and that only C++ includes.
     pub read_alone: BTreeSet<String>,
     /// The sources that libclang reads, and for which the compiler does not show what it reads.
     pub unchecked: BTreeSet<String>,
     pub units: Vec<Preprocessed>,
+    /// As in [`parse::Findings`].
+    has_templates_that_start_themselves: bool,
 }
 
 impl CSources {
@@ -94,6 +110,9 @@ struct Reader<'a> {
     /// By file of the copy.
     conditionals: Mutex<HashMap<PathBuf, Option<Arc<Conditionals>>>>,
     sources: Mutex<CSources>,
+    mutates_cpp: bool,
+    /// The disputes that units of C++ have had so far.
+    disputes: Mutex<Disputes>,
 }
 
 /// What a first, quick reading of a unit shows.
@@ -103,10 +122,12 @@ struct Survey<'a> {
     files: Vec<(PathBuf, Option<blake3::Hash>)>,
     testimonies: BTreeMap<PathBuf, Testimony>,
     meaning: Option<Meaning>,
+    /// For a unit of C++ that is mutated as such.
+    lines: Option<UnitLines>,
 }
 
 /// The copy must be at its home, with its sources unchanged.
-pub fn read(workspace: &Workspace, plain: &Plain, scope: &Scope) -> Result<CSources> {
+pub fn read(workspace: &Workspace, plain: &Plain, scope: &Scope, mutates_cpp: bool) -> Result<CSources> {
     let units = Unit::all_of(&plain.compiles);
     let reader = Reader {
         workspace,
@@ -115,6 +136,8 @@ pub fn read(workspace: &Workspace, plain: &Plain, scope: &Scope) -> Result<CSour
         dialects: Dialects::default(),
         conditionals: Mutex::default(),
         sources: Mutex::default(),
+        mutates_cpp,
+        disputes: Mutex::default(),
     };
     let pool =
         ThreadPoolBuilder::new().num_threads(workspace.jobs.min(MOST_PARSERS)).stack_size(PARSER_STACK).build()?;
@@ -122,16 +145,24 @@ pub fn read(workspace: &Workspace, plain: &Plain, scope: &Scope) -> Result<CSour
         pool.install(|| units.par_iter().map(|unit| reader.survey(unit)).collect::<Result<_>>())?;
     pool.install(|| reader.view_c_units(&surveys))?;
     pool.install(|| reader.view_headers_of_cpp(&surveys))?;
+    if mutates_cpp {
+        pool.install(|| reader.view_cpp_units(&surveys))?;
+    } else {
+        reader.count_cpp_sources(&units);
+    }
 
-    reader.count_cpp_sources(&units);
     let mut left_out = reader.leave_out_unviewed();
     left_out.extend(reader.leave_out_test_code(&TestPrograms::of(plain)));
     let conclude = |survey: Survey| {
         let unit = survey.unit;
         // Its meaning depends on which files are mutated.
-        let is_outdated = survey.files.iter().any(|(path, _)| left_out.contains(path));
-        let meaning =
-            if is_outdated { unit.preprocess().map(|text| reader.meaning(unit, &text)) } else { survey.meaning };
+        let is_outdated =
+            unit.language == UnitLanguage::C && survey.files.iter().any(|(path, _)| left_out.contains(path));
+        let meaning = if is_outdated {
+            unit.preprocess().map(|text| reader.meaning(unit, &text))
+        } else {
+            survey.meaning.map(|meaning| reader.with_cpp_functions(meaning, survey.lines.as_ref()))
+        };
         Preprocessed { compile: unit.index, source: unit.file.to_owned(), meaning }
     };
     let units = surveys.into_par_iter().map(conclude).collect();
@@ -151,18 +182,19 @@ impl Reader<'_> {
     fn parse(
         &self,
         unit: &Unit,
-        file: &Path,
+        (file, language): (&Path, UnitLanguage),
         testimonies: &BTreeMap<PathBuf, Testimony>,
         outline: bool,
     ) -> Result<Result<Parsed, String>> {
         interrupt::check()?;
-        let dialect = match self.dialects.of(unit.compile) {
+        let dialect = match self.dialects.of(unit.compile, language) {
             Ok(dialect) => dialect,
             Err(why) => return Ok(Err(why)),
         };
         let Compile { folder, flags, .. } = unit.compile;
-        let Some(parsed) = Parsed::new(&ParseRequest { file, folder, flags, dialect: &dialect, testimonies }, outline)?
-        else {
+        let expected = &if language == UnitLanguage::Cpp { self.disputes().clone() } else { Disputes::new() };
+        let request = ParseRequest { file, folder, flags, dialect: &dialect, testimonies, expected };
+        let Some(parsed) = Parsed::new(&request, outline)? else {
             return Ok(Err("libclang gave up".to_owned()));
         };
         Ok(match parsed.fatal_error() {
@@ -179,7 +211,8 @@ impl Reader<'_> {
             None => BTreeMap::new(),
         };
         let is_c = unit.language == UnitLanguage::C;
-        let parsed = if is_c { Some(self.parse(unit, unit.file, &testimonies, true)?) } else { None };
+        let parsed =
+            if is_c { Some(self.parse(unit, (unit.file, UnitLanguage::C), &testimonies, true)?) } else { None };
         let readable = parsed.as_ref().and_then(|parsed| parsed.as_ref().ok());
 
         let mut read = BTreeSet::from([unit.file.to_owned()]);
@@ -191,8 +224,7 @@ impl Reader<'_> {
             }
             (None, None) => {}
         }
-        // Of what C++ reads, only the files that may be C count.
-        read.retain(|path| is_c || path.extension().is_some_and(|end| end == "h" || end == "c"));
+        read.retain(|path| is_c || self.mutates_cpp || may_be_c(path));
         let mut admitted = Vec::new();
         for path in read {
             admission::check_include(self.workspace, self.scope, &path)?;
@@ -217,7 +249,11 @@ impl Reader<'_> {
             c_file.has_unseen_views |= fingerprint.is_none() || readable.is_some_and(Parsed::has_disputes);
             files.push((path, fingerprint));
         }
-        Ok(Survey { unit, files, testimonies, meaning: output.map(|output| self.meaning(unit, &output)) })
+        let is_mutated =
+            |name: &str| unit.resolve(name).filter(|path| files.iter().any(|(mutated, _)| mutated == path));
+        let lines =
+            output.as_ref().filter(|_| self.mutates_cpp && !is_c).map(|output| UnitLines::of(output, is_mutated));
+        Ok(Survey { unit, files, testimonies, lines, meaning: output.map(|output| self.meaning(unit, &output)) })
     }
 
     /// For each file of the copy that has an `#if`.
@@ -284,7 +320,7 @@ impl Reader<'_> {
         let mut wanted: Vec<(&Survey, Vec<&PathBuf>)> = Vec::new();
         for survey in surveys.iter().filter(|survey| survey.unit.language == UnitLanguage::C) {
             // Without a dialect, the survey has found the unit unreadable.
-            let Ok(dialect) = self.dialects.of(survey.unit.compile) else { continue };
+            let Ok(dialect) = self.dialects.of(survey.unit.compile, UnitLanguage::C) else { continue };
             let setting = (dialect.fingerprint(), parse::language(&survey.unit.compile.flags, &dialect));
             let mut paths = Vec::new();
             for (path, fingerprint) in &survey.files {
@@ -308,9 +344,14 @@ impl Reader<'_> {
 
     /// A header that only C++ includes is read as C on its own, if it is C.
     fn view_headers_of_cpp(&self, surveys: &[Survey]) -> Result<()> {
+        let mut tried = HashSet::new();
         for survey in surveys.iter().filter(|survey| survey.unit.language == UnitLanguage::Cpp) {
-            for (path, _) in &survey.files {
-                if self.with_file(path, |c_file| c_file.views.is_empty()) != Some(true) {
+            for (path, _) in survey.files.iter().filter(|(path, _)| may_be_c(path)) {
+                let is_worth_trying =
+                    |c_file: &CFile| c_file.views.is_empty() && !cpp::is_plainly_cpp(&c_file.source.text);
+                if self.with_file(path, is_worth_trying) != Some(true)
+                    || !tried.insert((path, &survey.unit.compile.flags))
+                {
                     continue;
                 }
                 for view in self.views(survey, path, &[path])?.into_iter().filter(|view| view.unreadable.is_empty()) {
@@ -328,7 +369,7 @@ impl Reader<'_> {
 
     /// The views of `paths` when `file` is compiled with the flags of the surveyed unit.
     fn views(&self, survey: &Survey, file: &Path, paths: &[&PathBuf]) -> Result<Vec<View>> {
-        let parsed = self.parse(survey.unit, file, &survey.testimonies, false)?;
+        let parsed = self.parse(survey.unit, (file, UnitLanguage::C), &survey.testimonies, false)?;
         let mut views = Vec::new();
         for path in paths {
             let name = self.relative(path).expect("only admitted files are viewed");
@@ -356,7 +397,10 @@ impl Reader<'_> {
         let is_cpp = |unit: &&Unit| unit.language == UnitLanguage::Cpp && unit.file.extension() != Some("c".as_ref());
         for name in units.iter().filter(is_cpp).filter_map(|unit| self.relative(unit.file)) {
             if self.workspace.snapshot.has(&name) && self.scope.covers(name.as_ref()) {
-                let reason = self.scope.reason_to_skip(name.as_ref(), &[]).unwrap_or("C++, which is not mutated");
+                let reason = self
+                    .scope
+                    .reason_to_skip(name.as_ref(), &[])
+                    .unwrap_or("C++, which this test session gets once it is generated again");
                 self.sources().skipped.entry(reason).or_default().insert(name);
             }
         }
@@ -397,4 +441,8 @@ impl Reader<'_> {
         }
         unviewed
     }
+}
+
+fn may_be_c(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "h" || end == "c")
 }

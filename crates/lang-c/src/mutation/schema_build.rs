@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::PathBuf;
-use std::process::Stdio;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -19,15 +18,16 @@ use sievert_mutate::original::Original;
 use sievert_project::workspace::{Plain, Workspace, shown};
 use sievert_project::wrapper::Instructions;
 use sievert_sys::control::{self, MOST_SITES};
+use sievert_sys::files;
 use sievert_sys::sandbox::scratch_of;
-use sievert_sys::{files, interrupt};
 
 use super::gates::{self, GatedFile};
 use super::layout::{Layout, PlacedMutant, Rooms, Schemata};
-use super::pruning;
 use super::reader::CSources;
+use super::units::Unit;
+use super::{blame, pruning};
 use crate::runtime;
-use crate::schema::{self, Schema};
+use crate::schema::Schema;
 
 /// The name under which the workspace keeps the build.
 pub const KEPT_BUILD: &str = "schema";
@@ -318,6 +318,13 @@ impl SchemaBuilder<'_> {
                 flags.entry(source.clone()).or_default().push("-Og".into());
             }
         }
+        // A header of C++ may be included inside a namespace or a class, which is no place for the prelude.
+        let prelude = runtime::prelude_in_copy(self.workspace.home()).to_string_lossy().into_owned();
+        let files = layout.files.iter().map(|schema| &self.sources.files[&schema.source.path]);
+        let readers: BTreeSet<&usize> = files.filter(|file| file.has_cpp()).flat_map(|file| &file.readers).collect();
+        for source in readers.into_iter().flat_map(|index| self.plain.compiles[*index].source_paths()) {
+            flags.entry(source.clone()).or_default().extend(["-include".into(), prelude.clone()]);
+        }
         flags
     }
 
@@ -362,31 +369,15 @@ impl SchemaBuilder<'_> {
         Ok(built.map_err(|error| format!("{error:#}")))
     }
 
-    /// Compiles a labelled schema in every unit, and returns the mutants that the errors name. Where they name none,
-    /// all the mutants that the unit reads are blamed.
+    /// Compiles a labelled schema in every unit, and returns the mutants that the errors name.
     fn blame(&self, layout: &Layout, readers: &BTreeSet<usize>) -> Result<BTreeSet<MutantId>> {
         // A gate that does not compile must not be taken for a mutant's fault.
         let mut texts = self.gated.keys().map(|path| self.plain_text(path)).collect::<Result<Vec<_>>>()?;
         texts.extend(self.texts(&layout.files, true));
         Refresh::default().apply(&self.workspace.tree(), &texts)?;
-        let mut blamed = BTreeSet::new();
-        for reader in readers {
-            let compile = &self.plain.compiles[*reader];
-            for (source, _) in &compile.sources {
-                interrupt::check()?;
-                let mut command = compile.command();
-                command.args(compile.plain_flags().iter().filter(|flag| !flag.starts_with("-Werror")));
-                let output = command.args(["-w", "-S", "-o", "-"]).arg(source).stdout(Stdio::null()).output()?;
-                let named = schema::suspects(&String::from_utf8_lossy(&output.stderr));
-                let blames_all = named.is_empty() && !output.status.success();
-                for PlacedMutant { number, mutant, .. } in self.mutants {
-                    let is_read = || self.sources.files[&mutant.source.path].readers.contains(reader);
-                    if named.contains(number) || (blames_all && is_read()) {
-                        blamed.insert(mutant.id);
-                    }
-                }
-            }
-        }
-        Ok(blamed)
+        let mut units = Unit::all_of(&self.plain.compiles);
+        units.retain(|unit| readers.contains(&unit.index));
+        let Self { workspace, sources, mutants, .. } = *self;
+        blame::in_units(&units, workspace, sources, mutants)
     }
 }

@@ -83,6 +83,11 @@ impl<'a> TestPrograms<'a> {
         let is_library = |(text, tree): (&Text, &Tree)| {
             &*tree.name != "main" && !test_functions.contains(&*tree.name) && !is_static(text, tree)
         };
+        // A test of C++ is rarely careful to make its functions static.
+        let stem = Path::new(&file.source.path).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+        if file.has_cpp() && !programs.is_empty() && (stem.ends_with("test") || stem.ends_with("tests")) {
+            return true;
+        }
         if programs.is_empty() || functions(file).any(is_library) {
             return false;
         }

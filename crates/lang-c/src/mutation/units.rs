@@ -37,9 +37,8 @@ impl<'a> Unit<'a> {
 
     /// What the compiler prints with `markers::FLAGS`. `None` if it fails, and then nothing is known about the unit.
     pub fn preprocess(&self) -> Option<Vec<u8>> {
-        let language = if self.language == UnitLanguage::C { "c" } else { "c++" };
         let mut command = preprocessor(self.compile, &self.compile.plain_flags());
-        let output = command.args(markers::FLAGS).args(["-x", language]).arg(self.file).output().ok()?;
+        let output = command.args(markers::FLAGS).args(["-x", self.language.name()]).arg(self.file).output().ok()?;
         output.status.success().then_some(output.stdout)
     }
 
@@ -63,12 +62,12 @@ type Answer = Result<Arc<Dialect>, String>;
 pub struct Dialects(Mutex<HashMap<u64, Arc<OnceLock<Answer>>>>);
 
 impl Dialects {
-    /// The dialect of C that the compile has, or would have if it were of C.
-    pub fn of(&self, compile: &Compile) -> Answer {
+    /// The dialect that the compile has, or would have if it were of that language.
+    pub fn of(&self, compile: &Compile, language: UnitLanguage) -> Answer {
         let mut flags = compile.plain_flags();
-        flags.retain(|flag| !(flag.starts_with("-std=") && flag.contains("++")));
-        let key = digest((&compile.compiler, &compile.folder, &compile.variables, &flags));
+        flags.retain(|flag| !flag.starts_with("-std=") || flag.contains("++") == (language == UnitLanguage::Cpp));
+        let key = digest(((&compile.compiler, &compile.folder, &compile.variables, &flags), language.name()));
         let answer = self.0.lock().expect("no reader panicked").entry(key).or_default().clone();
-        answer.get_or_init(|| Dialect::of(preprocessor(compile, &flags)).map(Arc::new)).clone()
+        answer.get_or_init(|| Dialect::of(preprocessor(compile, &flags), language).map(Arc::new)).clone()
     }
 }

@@ -1,6 +1,7 @@
 //! The forty operators that replace one binary operator by another.
 
 use super::{Effect, Mutation, Site};
+use crate::cpp::Allowed;
 use crate::symbol::{BINARY, Binary, Family};
 use crate::tree::Kind;
 use sievert_model::source::Span;
@@ -29,9 +30,11 @@ fn put_family(site: Site, family: Family, out: &mut Vec<Mutation>) {
             continue;
         }
         let ty = match new.result(&left_type, &right_type) {
+            _ if site.tree.is_cpp() && site.allows(Allowed::operator(new)) => site.node().ty.clone(),
+            _ if site.tree.is_cpp() => continue,
             Some(ty) => ty,
             // A pointer can be compared for equality with a null constant, which has an integer type.
-            None if tests_equality(old) && tests_equality(new) => site.node().ty.clone(),
+            None if old.tests_equality() && new.tests_equality() => site.node().ty.clone(),
             None => continue,
         };
         let has_safe_divisor = site.tree.integer(right).is_some_and(|divisor| divisor != 0) || !ty.is_integer();
@@ -48,17 +51,14 @@ fn put_family(site: Site, family: Family, out: &mut Vec<Mutation>) {
     }
 }
 
-fn tests_equality(operator: Binary) -> bool {
-    matches!(operator.text, "==" | "!=")
-}
-
 /// Where the operator of a binary expression is written. `None` if a macro supplies it.
 pub fn operator_span(site: Site) -> Option<Span> {
     let (left, operator, right) = site.tree.binary(site.id)?;
     let left = site.at(left).span()?;
     let right = site.at(right).span()?;
     let between = Span::new(left.end, right.start.max(left.end));
-    site.token(between, operator.text)
+    let word = operator.word().filter(|_| site.tree.is_cpp());
+    site.token(between, operator.text).or_else(|| site.token(between, word?))
 }
 
 /// The expression with `new` for `old`, and with the parentheses that keep its operands grouped as they were.

@@ -4,7 +4,7 @@ use sievert_model::failure::Failure;
 use sievert_mutate::operators::{OperatorEntry, OperatorList, Share};
 
 use super::operator::Set;
-use super::{OPERATORS, Operator};
+use super::{OPERATORS, Operator, cpp};
 
 /// The operators whose survivors a developer would act on.
 pub const DEFAULT: [&str; 14] =
@@ -23,7 +23,14 @@ pub struct Choice {
 
 /// The names by which a list can choose each operator.
 pub fn entries() -> Vec<OperatorEntry> {
-    OPERATORS.iter().map(entry).collect()
+    OPERATORS.iter().map(entry).chain(cpp::OPERATORS.iter().map(entry_in_cpp)).collect()
+}
+
+/// Every operator that C++ has is in its default set.
+fn entry_in_cpp(operator: &Operator) -> OperatorEntry {
+    let mut entry = entry(operator);
+    entry.groups.push("default".to_owned());
+    entry
 }
 
 fn entry(operator: &Operator) -> OperatorEntry {
@@ -42,16 +49,33 @@ fn entry(operator: &Operator) -> OperatorEntry {
 
 /// In the catalogue's order.
 pub fn chosen(list: &OperatorList) -> Vec<Choice> {
+    chosen_among(OPERATORS, entry, list)
+}
+
+pub fn chosen_in_cpp(list: &OperatorList) -> Vec<Choice> {
+    chosen_among(&cpp::OPERATORS, entry_in_cpp, list)
+}
+
+fn chosen_among(
+    operators: &'static [Operator],
+    entry: fn(&Operator) -> OperatorEntry,
+    list: &OperatorList,
+) -> Vec<Choice> {
     let choice = |operator| {
         let Share { percents: [percent, local_percent], is_default_only } = list.share_of(&entry(operator))?;
         Some(Choice { operator, percent, local_percent, filtered: is_default_only })
     };
-    OPERATORS.iter().filter_map(choice).collect()
+    operators.iter().filter_map(choice).collect()
 }
 
 /// For a list that is about C alone.
 pub fn parse(list: &[String]) -> Result<Vec<Choice>, Failure> {
-    Ok(chosen(&OperatorList::parse(list, &entries())?))
+    Ok(chosen(&OperatorList::parse(list, &Vec::from_iter(OPERATORS.iter().map(entry)))?))
+}
+
+/// For a list that is about C++ alone.
+pub fn parse_for_cpp(list: &[String]) -> Result<Vec<Choice>, Failure> {
+    Ok(chosen_in_cpp(&OperatorList::parse(list, &Vec::from_iter(cpp::OPERATORS.iter().map(entry_in_cpp)))?))
 }
 
 #[cfg(test)]

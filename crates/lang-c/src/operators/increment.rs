@@ -2,6 +2,7 @@
 
 use super::rewrite::join;
 use super::{Effect, Mutation, Site};
+use crate::cpp::Allowed;
 use crate::symbol::{Unary, precedence};
 use crate::tree::{Kind, Role};
 use crate::types::Type;
@@ -11,10 +12,13 @@ use sievert_model::source::Span;
 pub fn replace(site: Site, out: &mut Vec<Mutation>) {
     let Kind::Unary(old @ Unary::Step { up, postfix }) = site.node().kind else { return };
     let reversed = Unary::Step { up: !up, postfix };
-    out.push(site.becomes(with_step(site, old, reversed), Effect::Opaque));
+    let compiles = |change| !site.tree.is_cpp() || site.allows(change);
+    if compiles(Allowed::REVERSED_STEP) {
+        out.push(site.becomes(with_step(site, old, reversed), Effect::Opaque));
+    }
 
     let is_in_expression = site.with_parentheses().parent().is_some_and(|parent| parent.node().role != Role::Statement);
-    if is_in_expression {
+    if is_in_expression && compiles(Allowed::STEP_ON_OTHER_SIDE) {
         let on_other_side = Unary::Step { up, postfix: !postfix };
         out.push(site.becomes(with_step(site, old, on_other_side), Effect::Opaque));
     }

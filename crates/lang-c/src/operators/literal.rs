@@ -66,7 +66,7 @@ pub fn stepped(site: Site, step: i8) -> Option<Vec<u8>> {
 }
 
 /// The neighbouring integer in the literal's own base and with its suffix, if it has the same type.
-fn respelt(site: Site, literal: Literal, step: i8) -> Option<Vec<u8>> {
+pub fn respelt(site: Site, literal: Literal, step: i8) -> Option<Vec<u8>> {
     let Literal::Integer(value) = literal else { return None };
     let Type::Integer(ty) = site.node().ty else { return None };
     let written = str::from_utf8(site.written()?).ok()?;
@@ -76,7 +76,7 @@ fn respelt(site: Site, literal: Literal, step: i8) -> Option<Vec<u8>> {
     if is_macro_name || crosses_limit(old, new, ty) {
         return None;
     }
-    let digits = written.trim_end_matches(['u', 'U', 'l', 'L']);
+    let digits = written.trim_end_matches(['u', 'U', 'l', 'L', 'z', 'Z']);
     let suffix = &written[digits.len()..];
     if new < 0 {
         return Some(site.fitted(format!("-1{suffix}").as_bytes(), precedence::PREFIX));

@@ -12,6 +12,7 @@ mod catalogue;
 pub mod choice;
 pub mod connection;
 mod constant;
+pub mod cpp;
 mod deletion;
 mod increment;
 mod jump;
@@ -30,6 +31,7 @@ pub use self::catalogue::OPERATORS;
 pub use self::operator::{Operator, Reach};
 pub use self::pools::Pools;
 pub use self::trap::{TRAP, is_trap};
+use super::cpp::Allowed;
 use super::symbol::Binary;
 use super::text::Text;
 use super::tree::{Node, NodeId, Place, Role, Tree};
@@ -79,6 +81,11 @@ pub struct Mutation {
 impl<'a> Site<'a> {
     pub fn node(self) -> &'a Node {
         &self.tree[self.id]
+    }
+
+    /// Whether a change to this node of C++ compiles.
+    pub fn allows(self, change: Allowed) -> bool {
+        self.node().allowed.has(change)
     }
 
     /// Another node of the same function.

@@ -58,6 +58,7 @@ enum Rule {
     },
 }
 
+#[derive(Clone, Copy)]
 pub struct Operator {
     pub name: &'static str,
     pub class: Class,

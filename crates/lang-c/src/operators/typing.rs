@@ -20,7 +20,7 @@ pub fn settle(tree: &Tree, id: NodeId, ty: &Type) -> Option<NodeId> {
     match node.role {
         Role::Discarded | Role::Constant => return Some(id),
         Role::Tested => return ty.is_scalar().then_some(id),
-        Role::Converted => return node.used_as.accepts(ty).then_some(id),
+        Role::Converted | Role::Listed => return node.used_as.accepts(ty).then_some(id),
         Role::Statement | Role::Operand | Role::Object | Role::Unknown => {}
     }
     // The selector of a `switch` and the bound of an array can be any integer, and their parent has no type.

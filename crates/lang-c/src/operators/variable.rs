@@ -46,7 +46,7 @@ pub fn put_variables(site: Site, wanted: impl Fn(VariableOrigin, &Type) -> bool,
     for (origin, variable) in site.variables().filter(|(origin, variable)| wanted(*origin, &variable.ty)) {
         let is_itself = matches!(&site.node().kind, Kind::Variable(own) if Arc::ptr_eq(own, variable));
         let object = ObjectAbilities { is_writable: !variable.read_only, has_address: !variable.register };
-        if is_itself || !site.allows(access, object) {
+        if is_itself || !site.permits(access, object) {
             continue;
         }
         let effect = if access == ObjectUse::Write || variable.volatile { Effect::Opaque } else { Effect::Value };
@@ -68,7 +68,7 @@ pub fn other_member(site: Site, out: &mut Vec<Mutation>) {
     let is_safe = access != ObjectUse::Write && site.tree.subtree(site.id).all(follows_no_pointer);
     for field in fields.iter().filter(|field| field.name != *name && field.ty.is_like(&site.node().ty)) {
         let object = ObjectAbilities { is_writable: !field.read_only, has_address: field.bits.is_none() };
-        if !site.allows(access, object) {
+        if !site.permits(access, object) {
             continue;
         }
         let Some(ty) = value_type(field) else { continue };
@@ -125,7 +125,7 @@ impl Site<'_> {
     }
 
     /// Whether `object` can take the place of this one, which gets `access`.
-    fn allows(self, access: ObjectUse, object: ObjectAbilities) -> bool {
+    fn permits(self, access: ObjectUse, object: ObjectAbilities) -> bool {
         match access {
             ObjectUse::Read => true,
             ObjectUse::Write => object.is_writable,

@@ -6,6 +6,7 @@ use sievert_model::source::Span;
 
 use super::clang::{ClangFile, Cursor};
 use super::types::Types;
+use crate::cpp::Allowed;
 use crate::place;
 use crate::symbol::{Binary, Unary};
 use crate::text::Text;
@@ -16,9 +17,9 @@ pub struct Converter<'a, 'u> {
     pub(super) text: &'a Text,
     /// The file whose text that is.
     file: ClangFile<'u>,
-    types: &'a mut Types,
+    pub(super) types: &'a mut Types,
     /// The nodes so far, in preorder.
-    nodes: Vec<Node>,
+    pub(super) nodes: Vec<Node>,
 }
 
 impl<'a, 'u> Converter<'a, 'u> {
@@ -42,7 +43,7 @@ impl<'a, 'u> Converter<'a, 'u> {
         let parameters = cursor.parameters().map(|parameter| self.types.variable(parameter)).collect();
         let globals = self.types.globals(cursor);
         let returns = self.types.get(cursor.result_type());
-        Some(Tree { name: cursor.name().into(), span, returns, parameters, globals, nodes: self.nodes })
+        Some(Tree { name: cursor.name().into(), span, returns, parameters, globals, nodes: self.nodes, cpp: None })
     }
 
     fn declaration(mut self, cursor: Cursor<'u>, span: Span) -> Tree {
@@ -54,6 +55,7 @@ impl<'a, 'u> Converter<'a, 'u> {
             parameters: Vec::new(),
             globals: Vec::new(),
             nodes: self.nodes,
+            cpp: None,
         }
     }
 
@@ -98,7 +100,14 @@ impl<'a, 'u> Converter<'a, 'u> {
     }
 
     /// Adds a node whose children are yet to come. `outer` is `cursor` with its implicit casts.
-    fn open(&mut self, kind: Kind, cursor: Cursor, outer: Cursor, parent: Option<NodeId>, role: Role) -> NodeId {
+    pub(super) fn open(
+        &mut self,
+        kind: Kind,
+        cursor: Cursor,
+        outer: Cursor,
+        parent: Option<NodeId>,
+        role: Role,
+    ) -> NodeId {
         let id = NodeId(self.nodes.len() as u32);
         let span = self.span(cursor);
         let ty = match &kind {
@@ -122,6 +131,9 @@ impl<'a, 'u> Converter<'a, 'u> {
             volatile: cursor.is_expression() && cursor.ty().is_volatile(),
             read_only,
             value: if has_value { cursor.number() } else { None },
+            never_returns: false,
+            extent: cursor.span(),
+            allowed: Allowed::NOTHING,
             parent,
             children: Vec::new(),
             end: id,
@@ -138,11 +150,11 @@ impl<'a, 'u> Converter<'a, 'u> {
     }
 
     /// Notes that all the nodes under `id` have been added.
-    fn close(&mut self, id: NodeId) {
+    pub(super) fn close(&mut self, id: NodeId) {
         self.nodes[id.0 as usize].end = NodeId(self.nodes.len() as u32);
     }
 
-    fn kind(&mut self, cursor: Cursor, children: &[Cursor]) -> Kind {
+    pub(super) fn kind(&mut self, cursor: Cursor, children: &[Cursor]) -> Kind {
         let label = || children.first().map(|label| label.name()).unwrap_or_default();
         match cursor.kind() {
             CXCursor_CompoundStmt => Kind::Block,
@@ -230,7 +242,7 @@ pub(super) fn without_implicit_casts(cursor: Cursor) -> (Cursor, Vec<Cursor>) {
     }
 }
 
-fn unary(kind: CXUnaryOperatorKind) -> Option<Unary> {
+pub(super) fn unary(kind: CXUnaryOperatorKind) -> Option<Unary> {
     Some(match kind {
         CXUnaryOperator_PostInc => Unary::Step { up: true, postfix: true },
         CXUnaryOperator_PostDec => Unary::Step { up: false, postfix: true },

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use sievert_model::digest::digest;
+use sievert_project::compile::UnitLanguage;
 
 use crate::preprocessed::markers::{Marker, MarkerStep};
 
@@ -31,8 +32,8 @@ pub(super) struct Forced {
 
 impl Dialect {
     /// Asks `compiler`, which has the flags of a compile, and no input. The error is the compiler's own message.
-    pub fn of(mut compiler: Command) -> Result<Self, String> {
-        compiler.args(["-E", "-dD", "-v", "-x", "c", "/dev/null"]).env("LC_ALL", "C").stdin(Stdio::null());
+    pub fn of(mut compiler: Command, language: UnitLanguage) -> Result<Self, String> {
+        compiler.args(["-E", "-dD", "-v", "-x", language.name(), "/dev/null"]).env("LC_ALL", "C").stdin(Stdio::null());
         tracing::info!("asking {} for its macros and its search path", compiler.get_program().display());
         let output = compiler.output().map_err(|error| format!("cannot run the compiler: {error}"))?;
         let remarks = String::from_utf8_lossy(&output.stderr);
@@ -108,6 +109,11 @@ impl Dialect {
     /// The body of the macro `name`, if it is defined.
     pub(super) fn value(&self, name: &str) -> Option<&str> {
         Some(self.macros.get(name)?.split_once('=')?.1)
+    }
+
+    /// The year of its standard of C++, or of a draft of the next. `None` for C.
+    pub fn cpp_year(&self) -> Option<u32> {
+        self.value("__cplusplus")?.get(..4)?.parse().ok()
     }
 
     pub fn is_gcc(&self) -> bool {

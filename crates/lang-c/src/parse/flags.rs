@@ -33,6 +33,10 @@ const LANGUAGE: [&str; 21] = [
     "-trigraphs",
 ];
 
+/// The same for the flags that only C++ has.
+const CPP_LANGUAGE: [&str; 6] =
+    ["-fno-exceptions", "-fno-rtti", "-fchar8_t", "-fno-char8_t", "-fno-access-control", "-fno-operator-names"];
+
 /// gcc's built-in types and attribute forms, which system headers use once they believe that gcc reads them.
 const GCC_EXTENSIONS: [&str; 8] = [
     "-D_Float32=float",
@@ -59,13 +63,15 @@ pub enum Guise {
 
 /// All of libclang's arguments but the file to parse.
 pub fn translate(request: &ParseRequest, library: &Library, guise: Guise) -> Vec<String> {
-    let mut result: Vec<String> = ["-x", "c", "-w", "-Wno-everything", "-ferror-limit=0"].map(String::from).into();
+    let is_cpp = request.dialect.cpp_year().is_some();
+    let name = if is_cpp { "c++" } else { "c" };
+    let mut result: Vec<String> = ["-x", name, "-w", "-Wno-everything", "-ferror-limit=0"].map(String::from).into();
     result.push(format!("-working-directory={}", request.folder.display()));
     if let Some(dir) = &library.resource_dir {
         result.push(format!("-resource-dir={}", dir.display()));
     }
     result.extend(language(request.flags, request.dialect));
-    result.extend(macros(request.dialect, guise));
+    result.extend(if is_cpp { macros_of_cpp(request) } else { macros(request.dialect, guise) });
     result.extend(search_path(request, library));
     result.extend(forced_includes(request));
     result
@@ -87,14 +93,7 @@ fn forced_includes(request: &ParseRequest) -> Vec<String> {
 /// The flags that choose the language and the sizes of its types.
 pub fn language(flags: &[String], dialect: &Dialect) -> Vec<String> {
     let family = if dialect.value("__STRICT_ANSI__").is_some() { "c" } else { "gnu" };
-    let year = match dialect.value("__STDC_VERSION__") {
-        None | Some("199409L") => "89",
-        Some("199901L") => "99",
-        Some("201112L") => "11",
-        Some("201710L") => "17",
-        // libclang 17 knows C23 only by its draft name.
-        Some(_) => "2x",
-    };
+    let year = standard(dialect);
     let sign = if dialect.value("__CHAR_UNSIGNED__").is_some() { "-funsigned-char" } else { "-fsigned-char" };
     let mut result = vec![format!("-std={family}{year}"), sign.to_owned()];
     let mut flags = flags.iter();
@@ -103,11 +102,29 @@ pub fn language(flags: &[String], dialect: &Dialect) -> Vec<String> {
             && let Some(target) = flags.next()
         {
             result.push(format!("--target={target}"));
-        } else if is_language_flag(flag) {
+        } else if is_language_flag(flag) || dialect.cpp_year().is_some() && CPP_LANGUAGE.contains(&flag.as_str()) {
             result.push(flag.clone());
         }
     }
     result
+}
+
+/// How the value of `-std` ends. libclang 17 knows the newest standards only by their draft names.
+fn standard(dialect: &Dialect) -> &'static str {
+    match (dialect.cpp_year(), dialect.value("__STDC_VERSION__")) {
+        (Some(..2011), _) => "++98",
+        (Some(2011), _) => "++11",
+        (Some(..=2014), _) => "++14",
+        (Some(..=2017), _) => "++17",
+        (Some(..=2020), _) => "++20",
+        (Some(..=2023), _) => "++2b",
+        (Some(_), _) => "++2c",
+        (None, None | Some("199409L")) => "89",
+        (None, Some("199901L")) => "99",
+        (None, Some("201112L")) => "11",
+        (None, Some("201710L")) => "17",
+        (None, Some(_)) => "2x",
+    }
 }
 
 fn is_language_flag(flag: &str) -> bool {
@@ -139,6 +156,13 @@ fn macros(dialect: &Dialect, guise: Guise) -> Vec<String> {
     result
 }
 
+/// The library of C++ uses each compiler's own built-ins, so libclang keeps the macros that describe itself.
+fn macros_of_cpp(request: &ParseRequest) -> Vec<String> {
+    let is_users = |name: &str| !name.starts_with("__") || request.flags.iter().any(|flag| flag.contains(name));
+    let macros = request.dialect.macros.iter().filter(|(name, _)| is_users(name));
+    macros.map(|(_, definition)| format!("-D{definition}")).collect()
+}
+
 /// gcc defines `DBL_MAX` and its kin as casts. As literals they have the same mutants under both compilers.
 fn as_literal(definition: &str) -> String {
     match definition.strip_suffix("L)").and_then(|rest| rest.split_once("=((double)")) {
@@ -159,7 +183,8 @@ fn search_path(request: &ParseRequest, library: &Library) -> Vec<String> {
     let mut is_system = false;
     for folder in &request.dialect.folders {
         let is_own = is_compilers_own(folder.as_ref());
-        is_system |= is_own || folder == "/usr/include" || is_named_as_system(request.flags, folder);
+        let is_library = folder == "/usr/include" || folder.contains("include/c++/");
+        is_system |= is_own || is_library || is_named_as_system(request.flags, folder);
         match &library.resource_dir {
             Some(resources) if is_own => {
                 add("-isystem", &resources.join("include").to_string_lossy());
@@ -182,7 +207,7 @@ fn is_named_as_system(flags: &[String], folder: &str) -> bool {
 
 /// The headers of the real compiler for which libclang reads another text.
 pub fn replaced_headers(dialect: &Dialect, library: &Library) -> Vec<Substitute> {
-    if !dialect.is_gcc() || library.resource_dir.is_none() {
+    if !dialect.is_gcc() || dialect.cpp_year().is_some() || library.resource_dir.is_none() {
         return Vec::new();
     }
     let own = dialect.folders.iter().map(Path::new).filter(|folder| is_compilers_own(folder));

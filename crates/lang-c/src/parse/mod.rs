@@ -2,6 +2,7 @@
 
 mod clang;
 mod convert;
+mod cpp;
 mod dialect;
 mod flags;
 mod library;
@@ -20,19 +21,22 @@ use clang_sys::{
 use sievert_model::digest::digest;
 use sievert_model::failure::Failure;
 use sievert_model::source::{Source, Span};
+use sievert_project::compile::UnitLanguage;
 
 use self::clang::{Bodies, ClangFile, Cursor, Diagnostic, TranslationUnit};
 use self::convert::Converter;
+pub use self::cpp::Findings;
 pub use self::dialect::Dialect;
 pub use self::flags::language;
 pub use self::library::Library;
-use self::settle::{Disputes, Settled};
+use self::settle::Settled;
+pub use self::settle::{Disputes, add_new as add_new_disputes};
 use self::types::Types;
 use crate::sides::{Dispute, Testimony};
 use crate::text::Text;
 use crate::tree::Tree;
 
-/// One compile of one C file.
+/// One compile of one file.
 pub struct ParseRequest<'a> {
     pub file: &'a Path,
     pub folder: &'a Path,
@@ -40,6 +44,8 @@ pub struct ParseRequest<'a> {
     pub dialect: &'a Dialect,
     /// By file: which sides of its `#if`s the real compiler takes.
     pub testimonies: &'a BTreeMap<PathBuf, Testimony>,
+    /// The disputes that other units have had. Settling them at once saves a parse.
+    pub expected: &'a Disputes,
 }
 
 /// A source file as one translation unit sees it. Other flags or includers can give it another view.
@@ -50,6 +56,7 @@ pub struct View {
     pub unreadable: Vec<(Span, String)>,
     /// The sides of `#if`s on which libclang could not be made to follow the compiler.
     pub disputes: Vec<Dispute>,
+    pub language: UnitLanguage,
 }
 
 impl View {
@@ -71,6 +78,9 @@ pub struct Parsed {
     /// The compiler's working folder.
     folder: PathBuf,
     disputes: Disputes,
+    /// The disputes that were settled for it.
+    pub overwritten: Disputes,
+    cpp_year: Option<u32>,
 }
 
 impl Parsed {
@@ -79,10 +89,16 @@ impl Parsed {
     /// With `outline`, function bodies are skipped: enough for `files` and `fingerprints`, and much faster.
     pub fn new(request: &ParseRequest, outline: bool) -> Result<Option<Self>, Failure> {
         let bodies = if outline { Bodies::Skipped } else { Bodies::Parsed };
-        let Some(Settled { unit, disputes, .. }) = settle::parse(request, Library::get()?, bodies) else {
+        let Some(Settled { unit, disputes, overwritten, .. }) = settle::parse(request, Library::get()?, bodies) else {
             return Ok(None);
         };
-        Ok(Some(Self { unit, disputes, folder: request.folder.to_owned() }))
+        Ok(Some(Self {
+            unit,
+            disputes,
+            overwritten,
+            folder: request.folder.to_owned(),
+            cpp_year: request.dialect.cpp_year(),
+        }))
     }
 
     /// Whether libclang differs from the compiler anywhere in the unit, so that a type or a macro may too.
@@ -153,29 +169,44 @@ impl Parsed {
         let file = self.file(path)?;
         let mut cursors = self.unit.top_level();
         cursors.retain(|cursor| cursor.location().file == file);
+        let mut types = Types::default();
+        let convert = |text: &Text, cursor| Vec::from_iter(Converter::new(text, file, &mut types).definition(cursor));
+        cursors.retain(|cursor| cursor.kind() == CXCursor_MacroExpansion || may_hold_code(*cursor));
+        Some(self.view_of(path, file, source, cursors, convert))
+    }
+
+    /// `cursors` are the uses of macros in the file, and the declarations of which `convert` makes trees.
+    fn view_of<'u>(
+        &self,
+        path: &Path,
+        file: ClangFile,
+        source: &Arc<Source>,
+        cursors: Vec<Cursor<'u>>,
+        mut convert: impl FnMut(&Text, Cursor<'u>) -> Vec<Tree>,
+    ) -> View {
         let mut errors = self.unit.errors();
         errors.retain(|error| error.location.file == file);
         let disputes = self.disputes_in(path).to_vec();
 
-        let macro_uses = cursors.iter().filter(|cursor| cursor.kind() == CXCursor_MacroExpansion);
-        let invocations = macro_uses.map(|cursor| cursor.span()).collect();
+        let (macro_uses, declarations): (Vec<Cursor>, _) =
+            cursors.into_iter().partition(|cursor| cursor.kind() == CXCursor_MacroExpansion);
+        let invocations = macro_uses.into_iter().map(Cursor::span).collect();
         let text = Text::new(source.clone(), self.unit.skipped(file), invocations);
 
-        let mut types = Types::default();
         let mut trees = Vec::new();
         let mut unreadable = Vec::new();
-        for cursor in cursors.into_iter().filter(|cursor| may_hold_code(*cursor)) {
+        for cursor in declarations {
             let span = cursor.span();
             let is_dead = disputes.iter().any(|dispute| !dispute.is_compiled && dispute.body.contains(span));
             if is_dead {
                 continue;
             }
-            if cursor.kind() == CXCursor_FunctionDecl
+            if cpp::is_function(cursor)
                 && let Some(error) = errors.iter().find(|error| span.holds(error.location.offset))
             {
                 unreadable.push((span, error.message.clone()));
-            } else if let Some(tree) = Converter::new(&text, file, &mut types).definition(cursor) {
-                trees.push(tree);
+            } else {
+                trees.extend(convert(&text, cursor));
             }
         }
 
@@ -184,7 +215,8 @@ impl Parsed {
         if let Some(error) = errors.iter().find(|error| !is_listed(error)) {
             unreadable.push((Span::at(error.location.offset), error.message.clone()));
         }
-        Some(View { text, trees, unreadable, disputes })
+        let language = if self.cpp_year.is_some() { UnitLanguage::Cpp } else { UnitLanguage::C };
+        View { text, trees, unreadable, disputes, language }
     }
 
     fn disputes_in(&self, path: &Path) -> &[Dispute] {

@@ -10,7 +10,7 @@ use crate::tree::{Kind, Node, NodeId, Role, Storage};
 use crate::types::Type;
 
 /// How the names of the compiler's built-in functions begin.
-const BUILT_IN_PREFIXES: [&str; 4] = ["__builtin_", "__atomic_", "__sync_", "_mm"];
+pub(super) const BUILT_IN_PREFIXES: [&str; 4] = ["__builtin_", "__atomic_", "__sync_", "_mm"];
 
 impl Converter<'_, '_> {
     /// The role of `children[index]` under the node `id`, which was made from `cursor`.
@@ -78,7 +78,7 @@ impl Converter<'_, '_> {
     }
 
     /// libclang leaves out the absent clauses of a `for`, so the semicolons before a clause tell which it is.
-    fn clause_role(&self, statement: Span, clause: Cursor) -> Role {
+    pub(super) fn clause_role(&self, statement: Span, clause: Cursor) -> Role {
         let is_from_macro = self.text.outermost_invocation(statement.start).is_some();
         if is_from_macro || !clause.is_expression() {
             return Role::Unknown;

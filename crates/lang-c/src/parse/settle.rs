@@ -22,6 +22,8 @@ pub struct Settled {
     pub unit: TranslationUnit,
     /// The disputes that are left.
     pub disputes: Disputes,
+    /// Those that it was parsed with, and that other units are likely to have too.
+    pub overwritten: Disputes,
     /// How many errors libclang found outside system headers.
     errors: usize,
 }
@@ -29,6 +31,9 @@ pub struct Settled {
 /// Returns `None` if libclang gives up.
 pub fn parse(request: &ParseRequest, library: &Library, bodies: Bodies) -> Option<Settled> {
     let parser = Parser { request, library, bodies };
+    if request.dialect.cpp_year().is_some() {
+        return parser.settle(Guise::Libclang);
+    }
     let as_real_compiler = parser.settle(Guise::RealCompiler);
     let is_clean = as_real_compiler.as_ref().is_some_and(|settled| settled.errors == 0);
     if is_clean || !request.dialect.is_gcc() {
@@ -49,7 +54,8 @@ impl Parser<'_> {
     /// Parses again and again, until no new dispute turns up.
     fn settle(&self, guise: Guise) -> Option<Settled> {
         let arguments = flags::translate(self.request, self.library, guise);
-        let mut to_settle = Disputes::new();
+        let mut to_settle = self.request.expected.clone();
+        to_settle.retain(|path, _| self.request.testimonies.contains_key(path));
         let mut best = self.attempt(&arguments, &to_settle)?;
         let mut latest_disputes = best.disputes.clone();
         for _ in 0..MOST_ROUNDS {
@@ -78,12 +84,12 @@ impl Parser<'_> {
         let unit = TranslationUnit::parse(self.request.file, arguments, &substitutes, self.bodies)?;
         let errors = unit.errors().iter().filter(|error| !error.is_in_system_header).count();
         let disputes = find_disputes(self.request, &unit);
-        Some(Settled { unit, disputes, errors })
+        Some(Settled { unit, disputes, overwritten: to_settle.clone(), errors })
     }
 }
 
 /// Returns whether any of `found` was new.
-fn add_new(known: &mut Disputes, found: &Disputes) -> bool {
+pub fn add_new(known: &mut Disputes, found: &Disputes) -> bool {
     let mut is_any_new = false;
     for (path, disputes) in found {
         let known = known.entry(path.clone()).or_default();

@@ -17,6 +17,8 @@ pub struct Types {
     variables: HashMap<usize, Arc<Variable>>,
     fields: HashMap<usize, Arc<[Field]>>,
     file_scope: Option<FileScope>,
+    /// In C++, an enumeration is a type of its own.
+    keeps_enumerations_apart: bool,
 }
 
 /// The variables that a translation unit defines, and how many of them precede each function's definition.
@@ -34,6 +36,10 @@ impl FileScope {
 }
 
 impl Types {
+    pub fn of_cpp() -> Self {
+        Self { keeps_enumerations_apart: true, ..Self::default() }
+    }
+
     pub fn get(&mut self, ty: ClangType) -> Type {
         if let Some(known) = self.types.get(&ty.identity()) {
             return known.clone();
@@ -148,7 +154,7 @@ impl Types {
             CXType_Float => Type::Floating(Floating::Float),
             CXType_Double => Type::Floating(Floating::Double),
             CXType_LongDouble => Type::Floating(Floating::LongDouble),
-            CXType_Enum => self.get(ty.enum_integer()),
+            CXType_Enum if !self.keeps_enumerations_apart => self.get(ty.enum_integer()),
             CXType_Atomic => self.get(ty.atomic_value()),
             CXType_Pointer => Type::Pointer(Arc::new(self.target(ty.pointee()))),
             CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray => {

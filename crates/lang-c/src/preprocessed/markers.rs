@@ -9,7 +9,7 @@ pub const FLAGS: [&str; 3] = ["-E", "-dD", "-dI"];
 /// A line such as `# 12 "a.h" 1`.
 pub struct Marker {
     /// The number of the next line of output.
-    line: u32,
+    pub line: u32,
     /// As the compiler names it.
     pub file: String,
     pub step: MarkerStep,

@@ -4,6 +4,7 @@
 
 mod graph;
 mod items;
+pub mod lines;
 pub mod markers;
 mod words;
 
@@ -47,7 +48,7 @@ pub struct Function {
 }
 
 impl Meaning {
-    /// For C++, whose declarations cannot be told apart by their tokens, so that the whole unit counts as one.
+    /// For a unit of C++ that has no mutated function, and so counts as one.
     pub fn whole(preprocessed: &[u8]) -> Self {
         let words = Words::of(preprocessed);
         Self { rest: checksum_of(&words.all), includes_binary: words.includes_binary(), ..Self::default() }

@@ -28,6 +28,9 @@ impl Forms<'_> {
         if node.place != Place::Exact || self.tree.is_constant(id) || !self.text.is_self_contained(node.span) {
             return None;
         }
+        if let Some(function) = &self.tree.cpp {
+            return self.host_in_cpp(id, function);
+        }
         let form = match node.role {
             Role::Statement => self.statement_form(id)?,
             // The statement around it serves as well.
@@ -67,10 +70,15 @@ impl Forms<'_> {
     }
 
     fn statement_form(&self, id: NodeId) -> Option<Form> {
-        let tree = self.tree;
         if self.has_wrappable_expression(id) {
             return Some(Form::ExpressionStatement);
         }
+        self.block_form(id)
+    }
+
+    /// The form of a statement whose copies each stand in a block.
+    pub(super) fn block_form(&self, id: NodeId) -> Option<Form> {
+        let tree = self.tree;
         if matches!(tree[id].kind, Kind::Declaration | Kind::OtherStatement | Kind::Empty) {
             return None;
         }

@@ -21,6 +21,8 @@ pub enum Form {
     Tested,
     /// A value of the type so spelt.
     Value(&'static str),
+    /// An expression of C++ whose copies all have its own type and value category. `?:` keeps both.
+    Unconverted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +35,7 @@ pub struct Host {
     pub form: Form,
     /// The value of `__LINE__` at its start.
     pub line: u32,
+    pub is_in_constexpr: bool,
 }
 
 /// The long left operand of a host, which is computed once into a variable instead of being repeated in every copy.
@@ -47,7 +50,7 @@ pub struct SharedOperand {
 
 impl Host {
     pub(super) fn new(span: Span, form: Form, line: u32) -> Self {
-        Self { start: span.start, end: Reverse(span.end), shared: None, form, line }
+        Self { start: span.start, end: Reverse(span.end), shared: None, form, line, is_in_constexpr: false }
     }
 
     pub(super) fn sharing(self, shared: Option<SharedOperand>) -> Self {
@@ -104,6 +107,7 @@ impl Digestible for Host {
             Form::Discarded => "discarded".feed(digest),
             Form::Tested => "tested".feed(digest),
             Form::Value(kind) => ("value", kind).feed(digest),
+            Form::Unconverted => "unconverted".feed(digest),
         }
     }
 }

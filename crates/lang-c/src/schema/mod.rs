@@ -1,5 +1,6 @@
 //! Mutant schemata: one text per file that holds all its mutants, switched at run time.
 
+mod cpp_forms;
 mod forms;
 pub mod host;
 mod placer;
@@ -13,10 +14,11 @@ use std::sync::Arc;
 use sievert_model::mutant::{self, Edit, Mutant};
 use sievert_model::source::{Source, Span};
 use sievert_model::switch::{FIRST_MUTANT, Switch};
+use sievert_project::compile::UnitLanguage;
 
 use self::host::{Form, Host, Placement};
 pub(crate) use self::placer::Placer;
-pub use self::render::suspects;
+pub use self::render::{suspects, suspects_in_cpp};
 use super::operators::{TRAP, is_trap};
 use super::parse::View;
 
@@ -53,6 +55,8 @@ pub struct Schema {
     sites: BTreeMap<Host, Site>,
     /// What mutants need declared at the top of the file.
     declarations: BTreeSet<Vec<u8>>,
+    /// Some of its functions are C++.
+    has_cpp: bool,
     /// By function body: a macro that, if a unit defines it, leaves the body out.
     pub optional: HashMap<Span, String>,
 }
@@ -89,6 +93,7 @@ impl Schema {
             source: views[0].text.source.clone(),
             sites: number_sites(hosts, next_site),
             declarations: BTreeSet::new(),
+            has_cpp: views.iter().any(|view| view.language == UnitLanguage::Cpp),
             optional: HashMap::new(),
         };
         let mut known = KnownTexts::new();

@@ -1,8 +1,11 @@
 //! Chooses each mutant's host, among the nodes around its edit that can be one.
 
+use std::sync::Arc;
+
 use super::forms::Forms;
 use super::host::{Form, Host, Placement, SharedOperand};
 use super::purity::{Purity, is_guarded};
+use crate::cpp::Evaluation;
 use crate::operators::Mutation;
 use crate::text::Text;
 use crate::tree::{Kind, NodeId, Place, Role, Tree};
@@ -26,7 +29,7 @@ pub(crate) struct Placer<'a> {
 impl<'a> Placer<'a> {
     /// If the file `has_unseen_views`, no host is chosen whose form spells a type, since those may disagree about it.
     pub fn new(text: &'a Text, tree: &'a Tree, has_unseen_views: bool) -> Self {
-        let forms = Forms { text, tree, may_spell_types: !has_unseen_views };
+        let forms = Forms { text, tree, may_spell_types: !has_unseen_views || tree.is_cpp() };
         let hosts = tree.ids().map(|id| forms.host(id)).collect();
         Self { text, tree, purity: Purity::new(tree), may_spell_types: forms.may_spell_types, hosts }
     }
@@ -67,6 +70,7 @@ impl<'a> Placer<'a> {
             && matches!(operand.kind, Kind::Binary(_))
             && self.size(left) > LARGE
             && self.may_spell_types
+            && !self.tree.is_cpp()
             && self.text.is_self_contained(operand.span);
         is_shared.then(|| SharedOperand { end: operand.span.end, line: self.text.presumed_line(operand.span.end) })
     }
@@ -83,14 +87,40 @@ impl<'a> Placer<'a> {
     fn can_host(&self, id: NodeId, mutation: &Mutation) -> bool {
         // Other expansions of a macro's argument may change other types, so its host must not depend on them.
         let is_in_macro = self.tree[mutation.node].place == Place::Argument;
-        self.host(id).is_some() && !(is_in_macro && self.tree[id].role == Role::Operand)
+        self.host(id).is_some() && !(is_in_macro && self.tree[id].role == Role::Operand) && !self.returns_own_object(id)
+    }
+
+    /// Whether a statement of C++ declares an object and may return it. With a second such object in its copy, the
+    /// compiler would build neither in place.
+    fn returns_own_object(&self, id: NodeId) -> bool {
+        let tree = self.tree;
+        if !tree.is_cpp() || tree[id].role != Role::Statement {
+            return false;
+        }
+        let is_declared = |variable| {
+            tree.subtree(id).any(|inner| matches!(&tree[inner].kind, Kind::Declarator(it) if Arc::ptr_eq(it, variable)))
+        };
+        tree.subtree(id)
+            .filter_map(|inner| tree.returned_variable(inner))
+            .any(|variable| !variable.ty.is_scalar() && is_declared(variable))
+    }
+
+    /// Following takes a block inside an expression. In C++, that is allowed only in the body of an ordinary function, and
+    /// not in the pattern of a pack.
+    fn may_hold_block(&self, id: NodeId) -> bool {
+        let Some(function) = &self.tree.cpp else { return true };
+        let is_ordinary = function.evaluation == Evaluation::RunTime && !function.is_initialiser;
+        let is_in_coroutine = self.text.suspensions(self.tree.span) > 0;
+        is_ordinary
+            && !is_in_coroutine
+            && self.tree.upwards(id).all(|outer| self.tree[outer].kind != Kind::OtherExpression)
     }
 
     /// The largest host whose mutated value any run can compute and compare with its own. The larger it is, the more
     /// differences die inside it.
     fn followable_host(&self, innermost: NodeId, mutation: &Mutation) -> Option<NodeId> {
         let tree = self.tree;
-        let limit = self.purity.outermost_safe(mutation)?;
+        let limit = self.purity.outermost_safe(mutation).filter(|_| self.may_hold_block(innermost))?;
         let is_affordable = |id: NodeId| id == innermost || self.size(id) <= LARGE;
         let safe = tree.upwards(innermost).take_while(|id| tree.encloses(limit, *id) && is_affordable(*id));
         let largest = safe.filter(|id| self.can_host(*id, mutation) && self.has_comparable_value(*id)).last()?;

@@ -88,7 +88,7 @@ fn has_no_effect(kind: &Kind) -> bool {
     match kind {
         Kind::Binary(binary) => !binary.assigns(),
         Kind::Unary(unary) => !matches!(unary, Unary::Step { .. }),
-        Kind::Literal(_) | Kind::Enumerator | Kind::Variable(_) | Kind::FunctionName(_) => true,
+        Kind::Literal(_) | Kind::Enumerator | Kind::Variable(_) | Kind::FunctionName(_) | Kind::OtherName => true,
         Kind::Parentheses | Kind::Conditional | Kind::Index | Kind::Member { .. } | Kind::Cast | Kind::Size => true,
         _ => false,
     }

@@ -26,6 +26,15 @@ pub fn suspects(errors: &str) -> BTreeSet<usize> {
     lists.flat_map(|list| list.as_str().split('-').filter_map(|number| number.parse().ok())).collect()
 }
 
+/// The same for C++, whose errors come with long lists of what was tried and where it was called from.
+pub fn suspects_in_cpp(errors: &str) -> BTreeSet<usize> {
+    // The last two are how gcc and clang say that a `constexpr` function was being evaluated.
+    let is_at_fault =
+        |line: &&str| ["error: ", "' expansion of '", "note: in call to "].iter().any(|sign| line.contains(sign));
+    let at_fault: BTreeSet<usize> = errors.lines().filter(is_at_fault).flat_map(suspects).collect();
+    if at_fault.is_empty() { suspects(errors) } else { at_fault }
+}
+
 impl Schema {
     /// With `labelled`, `#line` gives each piece the names of its mutants, so that a compiler's errors name them too.
     pub fn text(&self, labelled: bool) -> Vec<u8> {
@@ -33,7 +42,7 @@ impl Schema {
         let start = if self.source.text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         writer.original(Span::new(start as u32, self.source.text.len() as u32));
         let declarations: Vec<u8> = self.declarations.iter().flatten().copied().collect();
-        [PRELUDE.as_bytes(), &declarations, b"\n#line 1\n", &steps::counted(&writer.out)].concat()
+        [PRELUDE.as_bytes(), &declarations, b"\n#line 1\n", &steps::counted(&writer.out, self.has_cpp)].concat()
     }
 }
 
@@ -87,12 +96,22 @@ impl<'a> Writer<'a> {
                 _ => self.expression(host, site),
             }
             done = host.span().end;
+            if self.schema.has_cpp && span.end as usize == self.schema.source.text.len() {
+                // What follows a function is no mutant's fault.
+                self.label(std::iter::empty());
+            }
         }
         self.put(self.source(Span::new(done, span.end)));
     }
 
     /// A body that is optional becomes a call into the runtime, in a unit that defines its macro.
     fn body(&mut self, host: &Host, site: &Site, labels: &[String]) {
+        if self.schema.has_cpp && site.alternatives.is_empty() && self.source(host.span()).starts_with(b"{") {
+            // gcc builds a returned object in place only if it is declared in the outermost block.
+            self.put(format!("{{ __SV_ENTER; {}; ", check("REACH", host, site)));
+            self.original(Span::new(host.span().start + 1, host.span().end));
+            return;
+        }
         let Some(name) = self.schema.optional.get(&host.span()) else {
             self.statement(host, site, labels);
             return;
@@ -110,12 +129,12 @@ impl<'a> Writer<'a> {
             self.put("__SV_ENTER; ");
         }
         if site.alternatives.is_empty() {
-            self.put(format!("__SV_REACH({}); ", site.number));
+            self.put(format!("{}; ", check("REACH", host, site)));
         } else {
             // Each copy declares its labels as its own; the original keeps the function's.
             let open =
                 if labels.is_empty() { "{ ".to_owned() } else { format!("{{ __label__ {}; ", labels.join(", ")) };
-            self.put(format!("if (__SV_ON({})) {{ ", site.number));
+            self.put(format!("if ({}) {{ ", check("ON", host, site)));
             self.choice(host, site, 0..site.alternatives.len(), &Syntax::of_statement(&open));
             self.put(" } else ");
             self.reset_line(host);
@@ -179,9 +198,9 @@ impl<'a> Writer<'a> {
     fn conditional(&mut self, host: &Host, site: &Site, syntax: &Syntax, original: Span) {
         let cast = conversion(&host.form);
         if site.alternatives.is_empty() {
-            self.put(format!("(__SV_REACH({}), {cast}(", site.number));
+            self.put(format!("({}, {cast}(", check("REACH", host, site)));
         } else {
-            self.put(format!("(__SV_ON({}) ? ", site.number));
+            self.put(format!("({} ? ", check("ON", host, site)));
             self.choice(host, site, 0..site.alternatives.len(), syntax);
             self.put(format!(" : {cast}("));
             self.reset_line(host);
@@ -253,11 +272,18 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// A use of the macro `__SV_ON` or `__SV_REACH`.
+fn check(name: &str, host: &Host, site: &Site) -> String {
+    let variant = if host.is_in_constexpr { "_IN_CONSTEXPR" } else { "" };
+    format!("__SV_{name}{variant}({})", site.number)
+}
+
 /// What gives every copy of an expression the same type.
 fn conversion(form: &Form) -> String {
     match form {
         Form::Tested => "!!".to_owned(),
         Form::Value(ty) => format!("({ty})"),
+        Form::Unconverted => String::new(),
         _ => "(void)".to_owned(),
     }
 }

@@ -7,10 +7,10 @@ use crate::lexer::{self, Token, TokenKind};
 
 /// Returns `text` with a step in each loop and before each `goto`. It works on tokens, so that it covers the mutants'
 /// copies as well as the original.
-pub fn counted(text: &[u8]) -> Vec<u8> {
+pub fn counted(text: &[u8], is_cpp: bool) -> Vec<u8> {
     let mut tokens = lexer::tokens(text);
     tokens.retain(|token| token.is_code() || is_pragma(text, *token));
-    let code = Code { text, tokens };
+    let code = Code { text, tokens, is_cpp };
     let edits: Vec<Edit> = (1..code.tokens.len()).filter_map(|index| code.step_for(index)).collect();
     mutant::apply(text, Span::new(0, text.len() as u32), &edits)
 }
@@ -23,6 +23,7 @@ struct Code<'a> {
     text: &'a [u8],
     /// The code and the pragmas.
     tokens: Vec<Token>,
+    is_cpp: bool,
 }
 
 impl Code<'_> {
@@ -39,6 +40,7 @@ impl Code<'_> {
         }
         let next = index + 1;
         match self.word(index) {
+            b"while" | b"for" if self.is_cpp && self.word(next) == b"(" => self.step_in_cpp_loop(next),
             b"while" if self.word(next) == b"(" => self.step_in_while(next),
             b"for" if self.word(next) == b"(" => self.step_in_for(next),
             b"goto" if !self.is_part_of_asm(index) => {
@@ -46,6 +48,26 @@ impl Code<'_> {
             }
             _ => None,
         }
+    }
+
+    /// A condition of C++ may be a declaration, and a loop over a range has none. So the step goes before the body.
+    fn step_in_cpp_loop(&self, open: usize) -> Option<Edit> {
+        let close = self.closing(open)?;
+        let may_end_a_do = self.word(open - 1) == b"while" && self.word(close + 1) == b";";
+        if !may_end_a_do {
+            return Some(self.insert_after(close, " if (__SV_STEP, 0) {} else "));
+        }
+        let may_declare =
+            (open..close).any(|index| matches!(self.word(index), b"=" | b"{")) && self.word(open + 1) != b"(";
+        if may_declare { None } else { self.step_in_while(open) }
+    }
+
+    fn closing(&self, open: usize) -> Option<usize> {
+        let mut depth = 0;
+        (open..self.tokens.len()).find(|index| {
+            depth += i32::from(self.word(*index) == b"(") - i32::from(self.word(*index) == b")");
+            depth == 0
+        })
     }
 
     /// `open` is the index of the loop's parenthesis.
@@ -86,7 +108,7 @@ impl Code<'_> {
 #[cfg(test)]
 mod tests {
     fn counted(text: &str) -> String {
-        String::from_utf8(super::counted(text.as_bytes())).unwrap().replace("__SV_STEP", "S")
+        String::from_utf8(super::counted(text.as_bytes(), false)).unwrap().replace("__SV_STEP", "S")
     }
 
     #[test]
@@ -95,6 +117,16 @@ mod tests {
         assert_eq!(counted("{ for (;;) b; }"), "{ for (;S, 1;) b; }");
         assert_eq!(counted("{ for (i = ({ a; b; });i;) b; }"), "{ for (i = ({ a; b; });S, i;) b; }");
         assert_eq!(counted("{ goto a; }"), "{ if (S, 0) {} else goto a; }");
+    }
+
+    #[test]
+    fn a_loop_of_cpp_counts_in_its_body() {
+        let counted =
+            |text: &str| String::from_utf8(super::counted(text.as_bytes(), true)).unwrap().replace("__SV_STEP", "S");
+        assert_eq!(counted("{ for (int n; auto a : b) c; }"), "{ for (int n; auto a : b) if (S, 0) {} else  c; }");
+        assert_eq!(counted("{ while (auto a = b()) c; }"), "{ while (auto a = b()) if (S, 0) {} else  c; }");
+        assert_eq!(counted("{ do a; while (b); }"), "{ do a; while (S, b); }");
+        assert_eq!(counted("{ while (auto a = b()); }"), "{ while (auto a = b()); }");
     }
 
     #[test]

@@ -14,7 +14,7 @@ use crate::tree::Number;
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'u> {
-    raw: CXCursor,
+    pub(super) raw: CXCursor,
     unit: PhantomData<&'u TranslationUnit>,
 }
 
@@ -26,7 +26,7 @@ impl<'u> Cursor<'u> {
     }
 
     /// `None` for the null cursor, by which libclang says that there is no such node.
-    fn unless_null(self) -> Option<Self> {
+    pub(super) fn unless_null(self) -> Option<Self> {
         // SAFETY: the handle is live.
         let is_null = unsafe { clang_Cursor_isNull(self.raw) } != 0;
         (!is_null).then_some(self)
@@ -149,7 +149,7 @@ impl<'u> Cursor<'u> {
         owner.unless_null()
     }
 
-    /// The declarations of a function's parameters.
+    /// The declarations of a function's parameters, or the arguments of a call.
     pub fn parameters(self) -> impl Iterator<Item = Self> {
         // SAFETY: the handle is live. A kind that has no parameters gives -1.
         let count = unsafe { clang_Cursor_getNumArguments(self.raw) }.max(0) as u32;

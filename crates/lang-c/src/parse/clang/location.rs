@@ -29,6 +29,11 @@ impl ClangFile<'_> {
         self.raw
     }
 
+    /// A number that is the same only for the same file, within one unit.
+    pub fn identity(self) -> usize {
+        self.raw as usize
+    }
+
     /// The path as the compiler found it, so perhaps relative to its working folder.
     pub fn path(self) -> PathBuf {
         // SAFETY: the handle is live or null, and libclang accepts both. The string is ours to dispose of.

@@ -9,6 +9,7 @@
 #![allow(unsafe_code)]
 
 mod cursor;
+mod declaration;
 mod location;
 mod types;
 mod unit;

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use clang_sys::*;
 
-use super::{TranslationUnit, take_string};
+use super::{Cursor, TranslationUnit, take_string};
 
 /// A canonical type, which is one whose typedefs are resolved, or else the invalid type.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub struct ClangType<'u> {
     unit: PhantomData<&'u TranslationUnit>,
 }
 
-impl ClangType<'_> {
+impl<'u> ClangType<'u> {
     /// # Safety
     /// `raw` must be invalid, or come from a unit that outlives the result.
     pub(super) unsafe fn canonical(raw: CXType) -> Self {
@@ -80,6 +80,24 @@ impl ClangType<'_> {
         let declaration = unsafe { clang_getTypeDeclaration(self.raw) };
         // SAFETY: the cursor may be of any kind, and the answer is invalid or belongs to the same unit.
         unsafe { Self::canonical(clang_getEnumDeclIntegerType(declaration)) }
+    }
+
+    /// Whether only an instantiation of its template can tell which type it is.
+    pub fn is_dependent(self) -> bool {
+        [CXType_Dependent, CXType_Unexposed, CXType_Auto].contains(&self.kind())
+    }
+
+    /// The declaration of a class or an enumeration.
+    pub fn declaration(self) -> Cursor<'u> {
+        // SAFETY: the handle is live or invalid, and the answer is invalid or belongs to the same unit.
+        unsafe { Cursor::new(clang_getTypeDeclaration(self.raw)) }
+    }
+
+    /// The types of a function's parameters.
+    pub fn parameters(self) -> impl Iterator<Item = Self> {
+        // SAFETY: the handle is live, and each answer is invalid or belongs to the same unit.
+        (0..self.parameter_count() as u32)
+            .map(move |index| unsafe { Self::canonical(clang_getArgType(self.raw, index)) })
     }
 
     /// How many parameters a function's prototype names.

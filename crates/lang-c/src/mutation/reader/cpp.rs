@@ -1,0 +1,199 @@
+//! Reads the units of C++, and parses each at most once.
+//!
+//! A file is viewed once for each text that the preprocessor makes of it. A unit that owes no view is parsed only if it
+//! may instantiate a mutated template, or evaluate a mutated function at compile time.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::MutexGuard;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use sievert_model::source::Span;
+use sievert_project::compile::UnitLanguage;
+
+use super::{CFile, Reader, Survey};
+use crate::lexer::{self, TokenKind};
+use crate::parse::{self, Disputes, Findings, View};
+use crate::preprocessed::Meaning;
+use crate::preprocessed::lines::{Body, UnitLines};
+use crate::tree::{Place, Tree};
+
+const MODULE: &str = "C++ module";
+
+/// A file, and a checksum of what the preprocessor makes of it.
+type Way<'a> = (&'a PathBuf, u64);
+
+/// What the parse of one unit has given.
+#[derive(Default)]
+struct Harvest {
+    views: Vec<View>,
+    findings: Findings,
+}
+
+impl Reader<'_> {
+    pub(super) fn disputes(&self) -> MutexGuard<'_, Disputes> {
+        self.disputes.lock().expect("no reader panicked")
+    }
+
+    pub(super) fn view_cpp_units(&self, surveys: &[Survey]) -> Result<()> {
+        self.leave_out_modules();
+        let mut unparsed: Vec<&Survey> = surveys.iter().filter(|it| it.unit.language == UnitLanguage::Cpp).collect();
+        // A unit that is mutated itself must be parsed anyway, so it takes on the headers first.
+        unparsed.sort_by_key(|survey| self.with_file(survey.unit.file, |_| ()).is_none());
+        let generic = self.generic_files();
+        let mut viewed: HashSet<Way> = HashSet::new();
+        let mut all = Harvest::default();
+        // If a unit cannot be parsed, the next round gives its headers to others.
+        loop {
+            let mut taken = viewed.clone();
+            let mut round = Vec::new();
+            unparsed.retain(|survey| {
+                let ways: Vec<Way> = self.ways_in(survey).into_iter().filter(|way| taken.insert(*way)).collect();
+                let is_needed = !ways.is_empty() || survey.files.iter().any(|(path, _)| generic.contains(path));
+                if is_needed {
+                    round.push((*survey, ways));
+                }
+                !is_needed
+            });
+            if round.is_empty() {
+                break;
+            }
+            let harvests = round.par_iter().with_max_len(1).map(|(survey, ways)| self.harvest(survey, ways));
+            for ((_, ways), harvest) in round.iter().zip(harvests.collect::<Result<Vec<_>>>()?) {
+                let Some(harvest) = harvest else { continue };
+                viewed.extend(ways);
+                all.views.extend(harvest.views);
+                all.findings.add(harvest.findings);
+            }
+        }
+        self.sources().has_templates_that_start_themselves = all.findings.has_templates_that_start_themselves;
+        for mut view in all.views {
+            all.findings.tell(&self.tree.join(&view.text.source.path), &mut view);
+            self.add_cpp(view);
+        }
+        Ok(())
+    }
+
+    /// libclang cannot read what another compiler has made of a module.
+    fn leave_out_modules(&self) {
+        let sources = &mut *self.sources();
+        for (path, _) in
+            sources.files.extract_if(.., |_, file| file.views.is_empty() && uses_modules(&file.source.text))
+        {
+            sources.skipped.entry(MODULE).or_default().insert(path);
+        }
+    }
+
+    /// The mutated files that may have a template or a `constexpr` function. A macro for the word will have it in its name.
+    fn generic_files(&self) -> HashSet<PathBuf> {
+        let is_generic = |file: &CFile| {
+            let text = String::from_utf8_lossy(&file.source.text).to_ascii_lowercase();
+            file.views.is_empty()
+                && ["template", "constexpr", "consteval", "auto"].iter().any(|word| text.contains(word))
+        };
+        self.sources().files.iter().filter(|(_, file)| is_generic(file)).map(|(path, _)| self.tree.join(path)).collect()
+    }
+
+    /// How the unit sees each mutated file that has code for C++ alone.
+    fn ways_in<'s>(&self, survey: &'s Survey) -> Vec<Way<'s>> {
+        let mut ways = Vec::new();
+        for (path, _) in &survey.files {
+            let printed = survey.lines.as_ref().map(|lines| lines.of_file(path));
+            let has_own_code = |file: &CFile| {
+                file.views.is_empty()
+                    || printed.is_some_and(|it| it.iter().any(|(line, _)| has_code_beyond_c(file, *line)))
+            };
+            if self.with_file(path, has_own_code) == Some(true) {
+                ways.push((path, sievert_model::digest::digest(printed)));
+            }
+        }
+        ways
+    }
+
+    /// `None` if libclang cannot read the unit.
+    fn harvest(&self, survey: &Survey, ways: &[Way]) -> Result<Option<Harvest>> {
+        let unit = survey.unit;
+        let parsed = match self.parse(unit, (unit.file, UnitLanguage::Cpp), &survey.testimonies, false)? {
+            Ok(parsed) => parsed,
+            Err(error) => {
+                tracing::info!("libclang cannot parse {}: {error}", unit.file.display());
+                let names = ways.iter().filter_map(|(path, _)| self.relative(path));
+                self.sources().unreadable.extend(names.map(|name| (name, error.clone())));
+                return Ok(None);
+            }
+        };
+        parse::add_new_disputes(&mut self.disputes(), &parsed.overwritten);
+        let source_of = |(path, _): &Way| Some(((*path).clone(), self.with_file(path, |file| file.source.clone())?));
+        let wanted: HashMap<_, _> = ways.iter().filter_map(source_of).collect();
+        let mutated: Vec<&Path> = survey.files.iter().map(|(path, _)| path.as_path()).collect();
+        let (views, findings) = parsed.read_cpp(&mutated, &wanted);
+        Ok(Some(Harvest { views, findings }))
+    }
+
+    /// A function that is read as C keeps the mutants that C gives it.
+    fn add_cpp(&self, mut view: View) {
+        let mut sources = self.sources();
+        sources.unreadable.remove(&view.text.source.path);
+        let file = sources.files.get_mut(&view.text.source.path).expect("only admitted files are viewed");
+        let of_c: Vec<Span> = file.views_of_c().iter().flat_map(|view| &view.trees).map(|tree| tree.span).collect();
+        view.trees.retain(|tree| !of_c.iter().any(|span| span.start < tree.span.end && tree.span.start < span.end));
+        file.views.push(view);
+    }
+
+    /// Takes the bodies of the unit's mutated functions out of its checksum, and gives each one of its own.
+    pub(super) fn with_cpp_functions(&self, whole: Meaning, lines: Option<&UnitLines>) -> Meaning {
+        let Some(lines) = lines else { return whole };
+        let sources = self.sources();
+        let mut bodies: BTreeMap<&Path, Vec<Body>> = BTreeMap::new();
+        for path in lines.files() {
+            let Some(file) = self.relative(path).and_then(|name| sources.files.get(&name)) else { continue };
+            for tree in file.views.iter().flat_map(|view| &view.trees) {
+                let Some(function) = &tree.cpp else { continue };
+                let root = &tree[Tree::ROOT];
+                let is_apart = function.keeps_to_itself()
+                    && root.place == Place::Exact
+                    && !sources.has_templates_that_start_themselves;
+                bodies.entry(path).or_default().push(Body {
+                    source: &file.source,
+                    name: &tree.name,
+                    span: root.span,
+                    is_apart,
+                });
+            }
+        }
+        if bodies.is_empty() { whole } else { lines.meaning(&bodies, whole) }
+    }
+}
+
+/// Whether a line that C++ compiles may start a function, and no view of C has it.
+fn has_code_beyond_c(file: &CFile, line: u32) -> bool {
+    let span = file.source.lines(line, line);
+    let is_read_as_c = file.views.iter().any(|view| view.text.is_active(span.start));
+    let text = file.source.slice(span).trim_ascii_start();
+    !is_read_as_c && text.contains(&b'(') && !text.starts_with(b"#")
+}
+
+fn words(text: &[u8]) -> Vec<&[u8]> {
+    let tokens = lexer::tokens(text).into_iter().filter(|token| token.kind != TokenKind::Comment);
+    tokens.map(|token| &text[token.span.range()]).collect()
+}
+
+/// Whether a header has no condition about its language, and has what only C++ has. It is then no use to read it as C.
+pub(super) fn is_plainly_cpp(text: &[u8]) -> bool {
+    let asks_for_language = String::from_utf8_lossy(text).contains("__cplusplus");
+    let is_only_of_cpp = |words: &[&[u8]]| {
+        matches!(words, [b"namespace" | b"class", _, b"{"] | [b"template", b"<", b"typename" | b"class"])
+    };
+    !asks_for_language && words(text).windows(3).any(is_only_of_cpp)
+}
+
+fn uses_modules(text: &[u8]) -> bool {
+    let words = [vec![b";".as_slice()], words(text)].concat();
+    words.windows(3).any(|words| {
+        let starts_declaration = matches!(words[0], b";" | [b'#', ..]);
+        let is_name = words[2].first().is_some_and(|first| lexer::is_word_byte(*first));
+        starts_declaration && matches!(words[1..], [b"export", b"module" | b"import"] | [b"module", b";"])
+            || starts_declaration && words[1] == b"import" && (is_name || words[2] == b"<")
+    })
+}
