@@ -29,7 +29,7 @@ pub struct GenerationRequest<'a> {
     pub connections: &'a Connections,
     /// Whether the function of this name is to be mutated.
     pub wants: &'a (dyn Fn(&str) -> bool + Sync),
-    /// The file is also compiled in a way that no view shows, as C++ for instance.
+    /// Its C is also compiled in a way that no view of C shows, as C++ for instance.
     pub has_unseen_views: bool,
 }
 
@@ -106,7 +106,17 @@ fn wanted_definitions<'a>(readings: &'a [Reading], request: &GenerationRequest) 
 
 /// The mutants of all the versions of one definition. Those that are left out are counted for the first only.
 fn harvest_versions(versions: &[Version], request: &GenerationRequest) -> Harvest {
-    let harvest_of = |version: &Version| definition::harvest(version.reading, version.tree, request);
+    if !versions[0].tree.is_cpp() {
+        return merge_versions(versions, request, request.has_unseen_views);
+    }
+    // Building a mutant of C++ alone is so slow that hosts which name no type are worth trying.
+    let harvest = merge_versions(versions, request, false);
+    let is_placed = harvest.mutants.iter().all(|generated| generated.placement.is_some());
+    if is_placed || versions.len() == 1 { harvest } else { merge_versions(versions, request, true) }
+}
+
+fn merge_versions(versions: &[Version], request: &GenerationRequest, types_may_differ: bool) -> Harvest {
+    let harvest_of = |version: &Version| definition::harvest(version.reading, version.tree, request, types_may_differ);
     let texts: Vec<&Text> = versions.iter().map(|version| &version.reading.view.text).collect();
     let mut harvest = harvest_of(&versions[0]);
     for (index, version) in versions.iter().enumerate().skip(1) {

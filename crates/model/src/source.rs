@@ -79,6 +79,7 @@ impl Source {
     pub fn language(&self) -> &str {
         match self.path.rsplit_once('.').map_or("", |(_, ending)| ending) {
             "h" | "inc" | "inl" => "c",
+            "cc" | "cxx" | "C" | "hh" | "hpp" | "hxx" | "ipp" | "tcc" | "tpp" => "cpp",
             ending => ending,
         }
     }

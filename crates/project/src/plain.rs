@@ -4,6 +4,7 @@ mod ninja;
 pub(crate) mod run_by_build;
 pub(crate) mod sketch;
 mod test_list;
+mod test_switches;
 mod update;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -221,6 +222,7 @@ impl Workspace {
         for step in configure {
             builder.require(step, "configure", "does not configure")?;
         }
+        self.switch_tests_on(&mut builder, events)?;
         // What has been compiled so far are the probes of `configure`.
         builder.compiles.clear();
 

@@ -18,7 +18,7 @@ use crate::tree::Tree;
 const IN_MACRO_BODY: &str = "macro body";
 const NOT_IN_SAMPLE: &str = "not in the sample";
 
-pub(super) fn harvest(reading: &Reading, tree: &Tree, request: &GenerationRequest) -> Harvest {
+pub(super) fn harvest(reading: &Reading, tree: &Tree, request: &GenerationRequest, types_may_differ: bool) -> Harvest {
     let text = &reading.view.text;
     let pools = Pools::new(text, tree);
     let root = Site { text, tree, pools: &pools, id: Tree::ROOT };
@@ -27,7 +27,7 @@ pub(super) fn harvest(reading: &Reading, tree: &Tree, request: &GenerationReques
         reading,
         root,
         proposer: Proposer::new(root, request.connections),
-        placer: Placer::new(text, tree, request.has_unseen_views),
+        placer: Placer::new(text, tree, types_may_differ),
         constants: Constants::new(text, tree),
         harvest: Harvest::default(),
     };

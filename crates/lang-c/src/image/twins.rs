@@ -1,8 +1,8 @@
-//! Tells which functions of one object file have the very same code.
+//! Tells which functions, or which object files, have the very same code.
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use object::{
     Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationTarget, SectionIndex, SymbolKind, elf,
 };
@@ -25,6 +25,57 @@ pub fn fingerprints(object: &[u8], prefix: &str, salt: usize) -> Result<HashMap<
             && let Some(hash) = (Walk { object: &object, name, salt, own: vec![code] }).fingerprint()
         {
             found.insert(name.to_owned(), hash);
+        }
+    }
+    Ok(found)
+}
+
+/// A hash of all that a linker would take from an object. The names of local symbols do not count.
+pub fn fingerprint_of_whole(object: &[u8]) -> Result<blake3::Hash> {
+    let object = Elf::parse(object)?;
+    let mut hasher = blake3::Hasher::new();
+    for section in object.sections().filter(|section| has_flag(section, elf::SHF_ALLOC)) {
+        hasher.update(&digest((section.name()?, section.size())).to_le_bytes()).update(section.data()?);
+        for (offset, relocation) in section.relocations() {
+            let (RelocationTarget::Symbol(target), RelocationFlags::Elf { r_type }) =
+                (relocation.target(), relocation.flags())
+            else {
+                bail!("a relocation has no symbol");
+            };
+            let target = object.symbol_by_index(target)?;
+            let name = if target.is_local() { "" } else { target.name()? };
+            let place = (target.section_index().map(|index| index.0), target.address());
+            hasher.update(&digest((offset, r_type.0, relocation.addend(), (name, place))).to_le_bytes());
+        }
+    }
+    Ok(hasher.finalize())
+}
+
+/// A function of an object file that refers to a mark.
+pub struct Marked {
+    /// What follows the prefix in the mark's name.
+    pub mark: String,
+    pub symbol: String,
+    /// Another unit that defines it has a copy of its own.
+    pub is_local: bool,
+}
+
+/// The functions that refer to a symbol whose name begins with `prefix`. Each must have a section of its own.
+pub fn marked(object: &[u8], prefix: &str) -> Result<Vec<Marked>> {
+    let object = Elf::parse(object)?;
+    let mut found = Vec::new();
+    for function in object.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
+        let Some(code) = function.section_index() else { continue };
+        for (_, relocation) in object.section_by_index(code)?.relocations() {
+            if let RelocationTarget::Symbol(target) = relocation.target()
+                && let Some(mark) = object.symbol_by_index(target)?.name()?.strip_prefix(prefix)
+            {
+                found.push(Marked {
+                    mark: mark.into(),
+                    symbol: function.name()?.into(),
+                    is_local: function.is_local(),
+                });
+            }
         }
     }
     Ok(found)

@@ -1,9 +1,11 @@
 //! Trivial compiler equivalence: a mutant that compiles to the original's code is equivalent, and two that compile to
 //! the same code are duplicates.
 //!
-//! One compile holds many copies of a function, each with one mutant applied, and their machine code is compared.
+//! One compile holds many copies of a function, each with one mutant applied, and their machine code is compared. A
+//! function of C++ cannot be copied, and is compared [in its place](in_place).
 
 mod compiler;
+mod in_place;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
@@ -73,7 +75,9 @@ pub fn find(original: &Original, sources: &CSources, mutants: &[&Mutant]) -> Res
             }
         }
     }
-    Ok(conclude(mutants, &codes))
+    let mut proofs = conclude(mutants, &codes);
+    proofs.extend(pool.install(|| in_place::find(original, sources, mutants))?);
+    Ok(proofs)
 }
 
 /// Sets up a copy of the project in which a macro can put copies after each function.

@@ -38,7 +38,7 @@ pub struct CFile {
     pub views: Vec<View>,
     /// The compiles that read it, as indices into the build's list.
     pub readers: BTreeSet<usize>,
-    /// It is also compiled in a way that no view shows, as C++ for instance.
+    /// Its C is also compiled in a way that no view of C shows, as C++ for instance.
     pub has_unseen_views: bool,
     /// The names of its functions that are test code.
     pub test_functions: BTreeSet<String>,

@@ -44,17 +44,13 @@ impl Forms<'_> {
             _ if is_list => None,
             Role::Tested => Some(Form::Value("bool")),
             Role::Discarded if !is_whole_statement => Some(Form::Discarded),
-            Role::Listed if function.is_template => None,
-            Role::Converted | Role::Listed if node.used_as.is_arithmetic() => self.cast_to(&node.used_as),
-            Role::Operand | Role::Listed if self.is_computed_number(id) => self.cast_to(&node.ty),
+            Role::Listed if function.is_template || !self.may_spell_types => None,
+            Role::Converted if !self.may_spell_types => None,
+            Role::Converted | Role::Listed if node.used_as.is_arithmetic() => cast_to(&node.used_as),
+            Role::Operand if self.may_spell_types && self.is_computed_number(id) => cast_to(&node.ty),
             Role::Operand | Role::Listed => self.keeps_its_type(id).then_some(Form::Unconverted),
             _ => None,
         }
-    }
-
-    fn cast_to(&self, ty: &Type) -> Option<Form> {
-        let spelling = ty.spelling().filter(|_| self.may_spell_types)?;
-        Some(Form::Value(if spelling == "_Bool" { "bool" } else { spelling }))
     }
 
     /// Whether it is a number that names no object, so that a cast to its own type changes nothing.
@@ -89,6 +85,13 @@ impl Forms<'_> {
             matches!(tree[*outer].kind, Kind::Binary(_) | Kind::Unary(_) | Kind::Parentheses | Kind::Conditional)
         };
         let mut around = tree.upwards(id).skip(1).take_while(is_arithmetic).map(|outer| &tree[outer]);
-        around.any(|outer| outer.role == Role::Listed && (function.is_template || outer.used_as != outer.ty))
+        around.any(|outer| {
+            outer.role == Role::Listed && (function.is_template || !self.may_spell_types || outer.used_as != outer.ty)
+        })
     }
+}
+
+fn cast_to(ty: &Type) -> Option<Form> {
+    let spelling = ty.spelling()?;
+    Some(Form::Value(if spelling == "_Bool" { "bool" } else { spelling }))
 }

@@ -27,9 +27,9 @@ pub(crate) struct Placer<'a> {
 }
 
 impl<'a> Placer<'a> {
-    /// If the file `has_unseen_views`, no host is chosen whose form spells a type, since those may disagree about it.
-    pub fn new(text: &'a Text, tree: &'a Tree, has_unseen_views: bool) -> Self {
-        let forms = Forms { text, tree, may_spell_types: !has_unseen_views || tree.is_cpp() };
+    /// If the `types_may_differ` in other views of the file, no host is chosen whose form spells one.
+    pub fn new(text: &'a Text, tree: &'a Tree, types_may_differ: bool) -> Self {
+        let forms = Forms { text, tree, may_spell_types: !types_may_differ };
         let hosts = tree.ids().map(|id| forms.host(id)).collect();
         Self { text, tree, purity: Purity::new(tree), may_spell_types: forms.may_spell_types, hosts }
     }
@@ -109,7 +109,8 @@ impl<'a> Placer<'a> {
     /// not in the pattern of a pack.
     fn may_hold_block(&self, id: NodeId) -> bool {
         let Some(function) = &self.tree.cpp else { return true };
-        let is_ordinary = function.evaluation == Evaluation::RunTime && !function.is_initialiser;
+        let is_ordinary =
+            function.evaluation == Evaluation::RunTime && !function.is_initialiser && self.may_spell_types;
         let is_in_coroutine = self.text.suspensions(self.tree.span) > 0;
         is_ordinary
             && !is_in_coroutine

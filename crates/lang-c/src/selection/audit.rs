@@ -5,10 +5,14 @@
 
 mod copy;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use cpp_demangle::{DemangleOptions, Symbol};
+use regex::Regex;
 use sievert_model::event::{Event, Events};
 use sievert_model::mutant::Mutant;
 use sievert_model::record::{Checksum, Dependency, DependencyKind};
@@ -88,7 +92,10 @@ fn try_batch(copy: &mut RecordedCopy, batch: Batch, trials: &mut [AuditTrial], p
 
     let is_unexplained = |dependency: &&Dependency| !mutants.iter().any(|mutant| is_function_of(mutant, dependency));
     let unexplained: Vec<&Dependency> = changes.keys().filter(is_unexplained).collect();
-    if unexplained.iter().any(|dependency| dependency.kind == DependencyKind::Function) {
+    // A mutant of C++ may also add an instantiation, or drop one.
+    let is_inlining =
+        |dependency: &&Dependency| dependency.kind == DependencyKind::Function && !dependency.name.contains("_Z");
+    if unexplained.iter().any(is_inlining) {
         tracing::info!("building each mutant alone, since the compiler inlines functions");
         *pending = pending.iter().flatten().chain(&batch).map(|&trial| vec![trial]).collect();
     } else if let Some(dependency) = unexplained.first() {
@@ -149,13 +156,33 @@ fn can_share_a_build(one: &AuditTrial, other: &AuditTrial) -> bool {
 
 fn is_function_of(mutant: &Mutant, dependency: &Dependency) -> bool {
     let (compiled, _) = function_and_image(&dependency.name);
-    dependency.kind == DependencyKind::Function && name_in_source(compiled) == &*mutant.function
+    let name = name_in_source(compiled);
+    // A lambda is named after the function around it.
+    let is_own =
+        name == *mutant.function || name.strip_prefix(&*mutant.function).is_some_and(|rest| rest.starts_with("::"));
+    dependency.kind == DependencyKind::Function && is_own
 }
 
 /// The name in the source of a compiled function. For `list.c:grow.part.0` it is `grow`.
-fn name_in_source(compiled: &str) -> &str {
+fn name_in_source(compiled: &str) -> String {
     let without_file = compiled.rsplit_once(':').map_or(compiled, |(_, function)| function);
-    without_file.split_once('.').map_or(without_file, |(function, _)| function)
+    let symbol = without_file.split_once('.').map_or(without_file, |(function, _)| function);
+    demangled(symbol).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// The qualified name in a symbol of C++, without what the source does not write in a function's name.
+fn demangled(symbol: &str) -> Option<String> {
+    static INNERMOST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\w)<[^<>]*>|\[abi:\w+\]|\(anonymous namespace\)::|\([^()]*\)(?: const)?(::)")
+            .expect("a fixed pattern")
+    });
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let mut name =
+        Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?.demangle_with_options(&options).ok()?;
+    while let Cow::Owned(shorter) = INNERMOST.replace_all(&name, "$1$2") {
+        name = shorter;
+    }
+    Some(name)
 }
 
 #[cfg(test)]
@@ -167,5 +194,9 @@ mod tests {
         assert_eq!(name_in_source("list.c:grow.part.0"), "grow");
         assert_eq!(name_in_source("grow.cold"), "grow");
         assert_eq!(name_in_source("grow"), "grow");
+        assert_eq!(name_in_source("_ZNK3geo3Box4areaEi"), "geo::Box::area");
+        assert_eq!(name_in_source("_ZN3geo5leastISt4pairIiiEEERKT_S5_S5_"), "geo::least");
+        assert_eq!(name_in_source("a.cc:_ZN3geo12_GLOBAL__N_14nameB5cxx11Ev.cold"), "geo::name");
+        assert!(name_in_source("_ZZN3geo4findEiENKUliE_clEi").starts_with("geo::find::"));
     }
 }

@@ -14,7 +14,7 @@ pub const NAME: &str = "CMake";
 const PROJECT_FILE: &str = "CMakeLists.txt";
 const CACHE_FILE: &str = "CMakeCache.txt";
 
-pub const SYSTEM: BuildSystem = BuildSystem {
+pub(super) const SYSTEM: BuildSystem = BuildSystem {
     detect: |project| plan(project, None),
     generator: Some(Generator {
         project_file: PROJECT_FILE,
@@ -148,6 +148,12 @@ impl Cache {
 
     pub fn value(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|entry| entry.name == name).map(|entry| entry.value.as_str())
+    }
+
+    /// The names of its switches that are off.
+    pub fn switched_off(&self) -> impl Iterator<Item = &str> {
+        let is_off = |value: &str| ["OFF", "FALSE", "NO", "0"].iter().any(|word| value.eq_ignore_ascii_case(word));
+        self.0.iter().filter(move |entry| entry.kind == "BOOL" && is_off(&entry.value)).map(|entry| entry.name.as_str())
     }
 
     /// Its options, with the folders that it was made for replaced by `root` and `build`.

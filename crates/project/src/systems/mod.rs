@@ -5,7 +5,7 @@
 
 mod autotools;
 mod choices;
-mod cmake;
+pub(crate) mod cmake;
 mod ctest;
 mod environment;
 mod frameworks;

@@ -30,8 +30,20 @@ const JAVA_KEYWORDS = new Set(
   private protected public record super synchronized this throw throws try var yield`.split(/\s+/),
 );
 
+const CPP_KEYWORDS = new Set(
+  `catch class co_await co_return co_yield concept consteval constexpr decltype delete explicit friend namespace new
+  noexcept nullptr operator override private protected public requires template this throw try typename using
+  virtual`.split(/\s+/),
+);
+
+/** By language. */
+const FURTHER_KEYWORDS = new Map([
+  ["java", JAVA_KEYWORDS],
+  ["cpp", CPP_KEYWORDS],
+]);
+
 /** @type {(word: string, file: SourceFile) => boolean} */
-const isKeyword = (word, file) => KEYWORDS.has(word) || (file.language === "java" && JAVA_KEYWORDS.has(word));
+const isKeyword = (word, file) => KEYWORDS.has(word) || (FURTHER_KEYWORDS.get(file.language)?.has(word) ?? false);
 
 const TOKEN = new RegExp(
   [

@@ -130,7 +130,7 @@ impl<'a> CopyCompiler<'a> {
         Ok(Some(codes))
     }
 
-    fn optimising_command(&self, compile: &Compile) -> Command {
+    pub fn optimising_command(&self, compile: &Compile) -> Command {
         // An overflow that the project's build traps must stay a trap.
         let traps = compile.flags.iter().any(|flag| flag == "-ftrapv" || flag.starts_with("-fsanitize"));
         let cautions = self.cautions[compile.compiler.as_path()].iter().filter(|flag| !traps || **flag != "-fwrapv");

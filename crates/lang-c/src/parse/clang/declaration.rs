@@ -66,6 +66,11 @@ impl Cursor<'_> {
         unsafe { clang_CXXConstructor_isDefaultConstructor(self.raw) != 0 }
     }
 
+    pub fn is_defaulted(self) -> bool {
+        // SAFETY: the handle is live.
+        unsafe { clang_CXXMethod_isDefaulted(self.raw) != 0 }
+    }
+
     pub fn is_explicit(self) -> bool {
         // SAFETY: the handle is live.
         unsafe { clang_CXXMethod_isExplicit(self.raw) != 0 }

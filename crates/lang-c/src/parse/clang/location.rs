@@ -29,9 +29,12 @@ impl ClangFile<'_> {
         self.raw
     }
 
-    /// A number that is the same only for the same file, within one unit.
-    pub fn identity(self) -> usize {
-        self.raw as usize
+    /// Its device and its inode. One file has another handle for each name by which it is found.
+    pub fn identity(self) -> [u64; 2] {
+        let mut id = CXFileUniqueID::default();
+        // SAFETY: the handle is live or null. For null, libclang writes nothing.
+        unsafe { clang_getFileUniqueID(self.raw, &mut id) };
+        [id.data[0], id.data[1]]
     }
 
     /// The path as the compiler found it, so perhaps relative to its working folder.

@@ -84,7 +84,9 @@ impl<'u> ClangType<'u> {
 
     /// Whether only an instantiation of its template can tell which type it is.
     pub fn is_dependent(self) -> bool {
-        [CXType_Dependent, CXType_Unexposed, CXType_Auto].contains(&self.kind())
+        // libclang has no kind for `char8_t` either.
+        let is_unexposed = self.kind() == CXType_Unexposed && self.unqualified_spelling() != "char8_t";
+        is_unexposed || self.kind() == CXType_Dependent || self.kind() == CXType_Auto
     }
 
     /// The declaration of a class or an enumeration.

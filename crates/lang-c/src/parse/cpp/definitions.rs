@@ -95,8 +95,8 @@ impl<'u> Reading<'_, 'u> {
             body = *body.children().first()?;
         }
         let body_start = self.converter().span(body)?.start;
-        // The compiler writes the body of a function that is defaulted.
-        if self.text.words(span).last() == Some(b"default") {
+        // The compiler writes the body of a function that is defaulted. libclang tells that only of a member.
+        if function.is_defaulted() || self.text.words(span).last() == Some(b"default") {
             return None;
         }
         let evaluation = declared_evaluation(function);

@@ -58,7 +58,7 @@ fn subtree(cursor: Cursor) -> impl Iterator<Item = Cursor> {
 }
 
 /// The files of a unit that are mutated.
-struct MutatedFiles<'a, 'u>(HashMap<usize, (&'a Path, ClangFile<'u>)>);
+struct MutatedFiles<'a, 'u>(HashMap<[u64; 2], (&'a Path, ClangFile<'u>)>);
 
 impl<'a> MutatedFiles<'a, '_> {
     fn path_of(&self, cursor: Cursor) -> Option<&'a Path> {
