@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
-# Mutation-tests a copy of the bundled C example. Usage: demo.sh SIEVERT
+# Mutation-tests copies of the bundled examples in C and C++. Usage: demo.sh SIEVERT
 set -euo pipefail
 
 sievert=$(realpath "${1:?usage: demo.sh SIEVERT}")
-copy=$(mktemp -d)
-trap 'rm -rf "$copy"' EXIT
-cp -r "$(dirname "$0")/../examples/ring-buffer/." "$copy"
+copies=$(mktemp -d)
+trap 'rm -rf "$copies"' EXIT
 
-echo
-echo "== How good are the tests of examples/ring-buffer?"
-echo "\$ sievert mutate"
-"$sievert" -C "$copy" mutate
+for example in ring-buffer schedule; do
+  cp -r "$(dirname "$0")/../examples/$example" "$copies"
+  echo
+  echo "== How good are the tests of examples/$example?"
+  echo "\$ sievert mutate"
+  "$sievert" -C "$copies/$example" mutate
+done

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 job=${1:?usage: setup.sh build|rust|demo|test|lint|book}
 tools=$HOME/.cache/sievert-tools
-for_mutation=(build-essential cmake libclang-19-dev)
+for_mutation=(build-essential cmake libclang-19-dev libgtest-dev)
 
 install_rust_linters() {
   if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
@@ -37,7 +37,7 @@ install_node_packages() {
 
 install_test_packages() {
   local packages=("${for_mutation[@]}")
-  packages+=(clang-19 meson ninja-build autoconf automake libtool libgtest-dev git patch util-linux bsdutils)
+  packages+=(clang-19 meson ninja-build autoconf automake libtool git patch util-linux bsdutils)
   packages+=(catch2 doctest-dev libboost-test-dev libcmocka-dev check libcriterion-dev libglib2.0-dev pkgconf)
   packages+=(libxml2-utils cmark-gfm python3-jsonschema python3-venv fonts-dejavu-core)
   packages+=(fp-compiler slurmctld slurmd slurm-client munge iproute2)

@@ -88,11 +88,11 @@ fn a_test_that_reaches_no_mutant_runs_once() {
 }
 
 #[test]
-fn cpp_is_said_not_to_be_mutated() {
+fn cpp_is_mutated_whether_or_not_it_is_named() {
     let project = Project::with(&[("lib.cpp", TWICE), ("test_lib.cpp", TEST_TWICE)]);
     for sources in ["", "lib.cpp"] {
-        let run = project.sievert(&format!("mutate {sources} --build 'c++ -o t test_lib.cpp lib.cpp' --test ./t"));
-        run.exits(2).says("C++, which is not mutated");
+        let mutants = project.mutate(&format!("{sources} --build 'c++ -o t test_lib.cpp lib.cpp' --test ./t"));
+        assert!(!mutants.is_empty() && mutants.iter().all(|mutant| mutant.file == "lib.cpp"));
     }
 }
 

@@ -371,13 +371,12 @@ impl Tree {
         })
     }
 
-    /// The variable of a block that `id` returns, if it is such a `return`.
-    pub fn returned_variable(&self, id: NodeId) -> Option<&Arc<Variable>> {
+    /// The variable of a block that `id` returns, if it is such a `return` and the variable may be of a class.
+    pub fn returned_object(&self, id: NodeId) -> Option<&Arc<Variable>> {
         let value = self[id].children.first().filter(|_| self[id].kind == Kind::Return)?;
-        match &self[self.inside_parentheses(*value)].kind {
-            Kind::Variable(variable) if variable.storage == Storage::Automatic => Some(variable),
-            _ => None,
-        }
+        let Kind::Variable(variable) = &self[self.inside_parentheses(*value)].kind else { return None };
+        let is_object = matches!(variable.ty, Type::Record(_) | Type::Dependent);
+        (is_object && variable.storage == Storage::Automatic).then_some(variable)
     }
 
     pub fn loop_body(&self, id: NodeId) -> Option<NodeId> {

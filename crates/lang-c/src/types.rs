@@ -13,6 +13,8 @@ pub enum Type {
     /// A structure or union, by its spelling.
     Record(Arc<str>),
     Function(Arc<str>),
+    /// In a template of C++: only an instantiation can tell.
+    Dependent,
     /// Complex, vector and other types that are left alone.
     #[default]
     Other,

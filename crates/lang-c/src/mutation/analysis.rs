@@ -108,10 +108,12 @@ impl Analysis for CAnalysis {
                 *skipped.mutants.entry(reason.to_owned()).or_default() += count;
             }
             for Generated { mutant, placement } in harvest.mutants {
-                match placement {
-                    Some(placement) => self.placements.insert(mutant.id, placement),
-                    None => self.placements.remove(&mutant.id),
-                };
+                if let Some(placement) = placement {
+                    self.placements.insert(mutant.id, placement);
+                } else {
+                    tracing::debug!("mutant {} of `{}` has no host in a schema", mutant.id, mutant.function);
+                    self.placements.remove(&mutant.id);
+                }
                 mutants.push(mutant);
             }
         }

@@ -62,7 +62,11 @@ impl Parser<'_> {
             if !add_new(&mut to_settle, &latest_disputes) {
                 break;
             }
-            tracing::debug!("parsing {} again, to take the compiler's side of an #if", self.request.file.display());
+            let disputed = Vec::from_iter(latest_disputes.keys());
+            tracing::debug!(
+                "parsing {} again, to take the compiler's side of an #if in {disputed:?}",
+                self.request.file.display()
+            );
             let Some(next) = self.attempt(&arguments, &to_settle) else { break };
             latest_disputes.clone_from(&next.disputes);
             // The compiler's side may hold what libclang cannot parse. Then its own choice spoils less.

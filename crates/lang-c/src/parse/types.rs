@@ -17,8 +17,7 @@ pub struct Types {
     variables: HashMap<usize, Arc<Variable>>,
     fields: HashMap<usize, Arc<[Field]>>,
     file_scope: Option<FileScope>,
-    /// In C++, an enumeration is a type of its own.
-    keeps_enumerations_apart: bool,
+    is_of_cpp: bool,
 }
 
 /// The variables that a translation unit defines, and how many of them precede each function's definition.
@@ -37,7 +36,7 @@ impl FileScope {
 
 impl Types {
     pub fn of_cpp() -> Self {
-        Self { keeps_enumerations_apart: true, ..Self::default() }
+        Self { is_of_cpp: true, ..Self::default() }
     }
 
     pub fn get(&mut self, ty: ClangType) -> Type {
@@ -154,7 +153,8 @@ impl Types {
             CXType_Float => Type::Floating(Floating::Float),
             CXType_Double => Type::Floating(Floating::Double),
             CXType_LongDouble => Type::Floating(Floating::LongDouble),
-            CXType_Enum if !self.keeps_enumerations_apart => self.get(ty.enum_integer()),
+            // In C++, an enumeration is a type of its own.
+            CXType_Enum if !self.is_of_cpp => self.get(ty.enum_integer()),
             CXType_Atomic => self.get(ty.atomic_value()),
             CXType_Pointer => Type::Pointer(Arc::new(self.target(ty.pointee()))),
             CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray => {
@@ -165,6 +165,7 @@ impl Types {
             }
             CXType_Record => Type::Record(ty.unqualified_spelling().into()),
             CXType_FunctionProto | CXType_FunctionNoProto => Type::Function(ty.unqualified_spelling().into()),
+            _ if self.is_of_cpp && ty.is_dependent() => Type::Dependent,
             _ => Type::Other,
         }
     }

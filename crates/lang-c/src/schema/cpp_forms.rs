@@ -47,6 +47,7 @@ impl Forms<'_> {
             Role::Listed if function.is_template || !self.may_spell_types => None,
             Role::Converted if !self.may_spell_types => None,
             Role::Converted | Role::Listed if node.used_as.is_arithmetic() => cast_to(&node.used_as),
+            Role::Listed if node.ty.is_arithmetic() => None,
             Role::Operand if self.may_spell_types && self.is_computed_number(id) => cast_to(&node.ty),
             Role::Operand | Role::Listed => self.keeps_its_type(id).then_some(Form::Unconverted),
             _ => None,

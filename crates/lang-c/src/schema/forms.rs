@@ -11,7 +11,9 @@ use crate::types::{Rank, Type};
 pub(super) fn bodies(view: &View) -> Vec<Host> {
     let exclusions = Exclusions::find(&view.text);
     let functions = view.trees.iter().filter(|tree| !tree.name.is_empty() && !exclusions.excludes_function(tree));
-    functions.filter_map(|tree| Forms { text: &view.text, tree, may_spell_types: false }.host(Tree::ROOT)).collect()
+    let hosts = functions.filter_map(|tree| Forms { text: &view.text, tree, may_spell_types: false }.host(Tree::ROOT));
+    // The root of a constructor's initialiser is no body.
+    hosts.filter(|host| matches!(host.form, Form::Body(_))).collect()
 }
 
 pub(super) struct Forms<'a> {

@@ -100,9 +100,7 @@ impl<'a> Placer<'a> {
         let is_declared = |variable| {
             tree.subtree(id).any(|inner| matches!(&tree[inner].kind, Kind::Declarator(it) if Arc::ptr_eq(it, variable)))
         };
-        tree.subtree(id)
-            .filter_map(|inner| tree.returned_variable(inner))
-            .any(|variable| !variable.ty.is_scalar() && is_declared(variable))
+        tree.subtree(id).filter_map(|inner| tree.returned_object(inner)).any(is_declared)
     }
 
     /// Following takes a block inside an expression. In C++, that is allowed only in the body of an ordinary function, and

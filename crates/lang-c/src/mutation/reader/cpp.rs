@@ -127,7 +127,9 @@ impl Reader<'_> {
         let source_of = |(path, _): &Way| Some(((*path).clone(), self.with_file(path, |file| file.source.clone())?));
         let wanted: HashMap<_, _> = ways.iter().filter_map(source_of).collect();
         let mutated: Vec<&Path> = survey.files.iter().map(|(path, _)| path.as_path()).collect();
+        tracing::debug!("libclang has parsed {}", unit.file.display());
         let (views, findings) = parsed.read_cpp(&mutated, &wanted);
+        tracing::debug!("{} gives {} views", unit.file.display(), views.len());
         Ok(Some(Harvest { views, findings }))
     }
 

@@ -46,5 +46,5 @@ fn is_literal_or_empty(value: Site) -> bool {
 /// A function that returns nothing but one local variable builds it in place. Any other `return` in the schema would
 /// make the original move it.
 fn may_elide_a_move(site: Site) -> bool {
-    site.tree.ids().any(|id| site.tree.returned_variable(id).is_some())
+    site.tree.ids().any(|id| site.tree.returned_object(id).is_some())
 }

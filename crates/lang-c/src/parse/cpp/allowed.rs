@@ -6,7 +6,7 @@ use clang_sys::*;
 use super::expression::{Meaning, Operation, Written};
 use super::siblings::{Likeness, Siblings};
 use crate::cpp::{Allowed, counterpart_of};
-use crate::parse::clang::Cursor;
+use crate::parse::clang::{ClangType, Cursor};
 use crate::parse::convert::without_implicit_casts;
 use crate::parse::types::Types;
 use crate::symbol::{BINARY, Binary, Family, Unary};
@@ -88,8 +88,9 @@ impl<'u> Judge<'u> {
         }
     }
 
-    pub fn literal(&mut self, written: &Written) -> Allowed {
-        match self.types.get(written.converted.ty()) {
+    /// For a literal that is converted to `ty`.
+    pub fn literal(&mut self, ty: ClangType) -> Allowed {
+        match self.types.get(ty) {
             Type::Integer(Integer { signed: false, .. }) => Allowed::OTHER_NUMBER,
             Type::Integer(_) | Type::Floating(_) => Allowed::OTHER_NUMBER | Allowed::NEGATIVE_NUMBER,
             _ => Allowed::NOTHING,

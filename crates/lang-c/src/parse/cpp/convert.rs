@@ -5,11 +5,13 @@ use clang_sys::*;
 use sievert_model::source::Span;
 
 use super::expression::{Meaning, Operation, Written, is_suffix, name_of};
+use super::lists::{self, Target};
 use super::{never_returns, subtree};
 use crate::parse::clang::Cursor;
 use crate::parse::convert::Converter;
 use crate::text::Text;
 use crate::tree::{Kind, Node, NodeId, Role};
+use crate::types::Type;
 
 pub struct CppConverter<'a, 'u> {
     pub(super) base: Converter<'a, 'u>,
@@ -59,7 +61,16 @@ impl<'a, 'u> CppConverter<'a, 'u> {
             role == Role::Discarded && node.kind == Kind::Call && shape.cursor.referenced().is_some_and(never_returns);
         for (index, child) in shape.children.iter().enumerate() {
             let role = self.role(id, &shape, index);
-            self.add_subtree(*child, Some(id), role);
+            let Some(target) = lists::target_of(shape.cursor, &written.children, *child) else {
+                self.add_subtree(*child, Some(id), role);
+                continue;
+            };
+            let element = self.base.nodes.len();
+            self.add_subtree(*child, Some(id), Role::Listed);
+            self.base.nodes[element].used_as = match target {
+                Target::Known(ty) => self.base.types.get(ty),
+                Target::Unknown => Type::Other,
+            };
         }
         self.base.close(id);
     }

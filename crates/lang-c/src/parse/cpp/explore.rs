@@ -12,6 +12,7 @@ use clang_sys::*;
 use super::allowed::Judge;
 use super::expression::{Meaning, Operation, Written};
 use super::findings::Findings;
+use super::lists::{self, Target};
 use super::{MutatedFiles, definitions, is_declared, is_function, subtree};
 use crate::cpp::Allowed;
 use crate::parse::clang::{ClangType, Cursor};
@@ -204,17 +205,35 @@ impl<'a, 'u> Explorer<'a, 'u> {
             _ => {
                 for child in children {
                     self.visit(*child, context);
+                    if let Some(path) = context.path {
+                        self.judge_element(path, &written, *child);
+                    }
                 }
             }
         }
     }
 
+    /// A literal between braces must suit what it initialises.
+    fn judge_element(&mut self, path: &Path, parent: &Written<'u>, child: Cursor<'u>) {
+        let literal = Written::of(child).cursor;
+        if !is_number(literal) {
+            return;
+        }
+        let allowed = match lists::target_of(parent.cursor, &parent.children, child) {
+            Some(Target::Known(ty)) if !ty.is_dependent() => self.judge.literal(ty),
+            // A 0 may be a null pointer there. Another number can at least not become negative.
+            Some(Target::Unknown) if parent.cursor.ty().kind() != CXType_Void => {
+                Allowed::OTHER_NUMBER.only_if(literal.integer_value() != Some(0))
+            }
+            _ => return,
+        };
+        self.findings.of_file(path).narrow(literal.span(), allowed);
+    }
+
     fn judge_expression(&mut self, path: &Path, written: &Written<'u>, operation: Option<&Operation<'u>>) {
         let allowed = match (written.cursor.kind(), operation) {
             (_, Some(operation)) => self.judge.operation(written, operation),
-            (CXCursor_IntegerLiteral | CXCursor_FloatingLiteral | CXCursor_CharacterLiteral, _) => {
-                Some(self.judge.literal(written))
-            }
+            _ if is_number(written.cursor) => Some(self.judge.literal(written.converted.ty())),
             (CXCursor_CallExpr, _) => self.judge.call(written.cursor, &written.children),
             _ => None,
         };
@@ -254,4 +273,8 @@ impl<'a, 'u> Explorer<'a, 'u> {
         let is_consteval = || !function.is_in_system_header() && is_declared(function, &["consteval"]);
         self.judge.year >= 2020 && *self.is_immediate.entry(function.identity()).or_insert_with(is_consteval)
     }
+}
+
+fn is_number(cursor: Cursor) -> bool {
+    matches!(cursor.kind(), CXCursor_IntegerLiteral | CXCursor_FloatingLiteral | CXCursor_CharacterLiteral)
 }

@@ -79,7 +79,11 @@ impl<'u> Operation<'u> {
     /// libclang lists the first operand of an overloaded operator before the callee.
     fn of_call(call: Cursor<'u>, children: &[Cursor<'u>]) -> Option<Self> {
         let [first, callee, others @ ..] = children else { return None };
-        if !call.parameters().next()?.has_extent_of(*first) {
+        let is_name = without_implicit_casts(*callee).0.kind() == CXCursor_DeclRefExpr;
+        if !is_name
+            || !call.parameters().next()?.has_extent_of(*first)
+            || call.referenced().is_some_and(Cursor::is_constructor)
+        {
             return None;
         }
         let name = name_of(*callee);

@@ -7,6 +7,7 @@ mod emptiness;
 mod explore;
 mod expression;
 mod findings;
+mod lists;
 mod names;
 mod roles;
 mod siblings;

@@ -36,7 +36,8 @@ impl CppConverter<'_, '_> {
             Kind::Return if self.returns_number && !self.is_in_lambda(id) => Role::Converted,
             Kind::Declarator(_) if self.is_constant(shape.cursor, child) => Role::Constant,
 
-            Kind::Parentheses => node.role,
+            // Between braces, it is the parentheses that are converted.
+            Kind::Parentheses if node.role != Role::Listed => node.role,
             Kind::Unary(Unary::Address) => Role::Object,
             Kind::Unary(Unary::Not) if !shape.may_call => Role::Tested,
             Kind::Binary(binary) if binary.family == Family::Logical && !shape.may_call => Role::Tested,
@@ -44,7 +45,6 @@ impl CppConverter<'_, '_> {
             Kind::Cast if node.ty == Type::Void => Role::Discarded,
             Kind::Call if is_first => Role::Object,
             Kind::Call if is_built_in(shape.children[0]) && child.number().is_some() => Role::Constant,
-            Kind::InitialiserList => Role::Listed,
             Kind::Construction if self.is_between_braces(node, child) => Role::Listed,
             // The operand of `__attribute__`, or of inline assembly, may have to be constant.
             Kind::OtherStatement if !shape.may_call => Role::Unknown,

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.14)
+project(schedule CXX)
+
+add_library(schedule src/schedule.cpp)
+target_include_directories(schedule PUBLIC include)
+target_compile_features(schedule PUBLIC cxx_std_17)
+
+option(SCHEDULE_BUILD_TESTS "Build the tests, which need GoogleTest" OFF)
+if(SCHEDULE_BUILD_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  add_executable(schedule_test tests/schedule_test.cpp)
+  target_link_libraries(schedule_test schedule GTest::gtest_main)
+  add_test(NAME schedule_test COMMAND schedule_test)
+endif()

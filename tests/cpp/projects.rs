@@ -1,0 +1,63 @@
+//! Whole projects: the example, those that mix C with C++, and the files that are passed over.
+
+use crate::support::{Project, find};
+
+#[test]
+fn the_example_needs_no_flag_although_its_tests_are_off() {
+    let project = Project::copy_of("examples/schedule");
+    let before = project.files();
+    project.sievert("mutate").exits(0).says("configured with -DSCHEDULE_BUILD_TESTS=ON");
+    let mutants = project.mutants("");
+    let boundary = find(&mutants, "moment < end", "moment <= end");
+    assert_eq!((&*boundary.function, &*boundary.status), ("schedule::Interval::holds", "survived"));
+    let pair = find(&mutants, "std::max(latest, booking.when.end)", "std::min(latest, booking.when.end)");
+    assert_eq!(pair.killed_in, ["Room.ClosesAfterItsLastGuest"]);
+    assert_eq!(project.files(), before);
+
+    for format in ["text", "json", "html", "markdown", "csv", "sarif", "stryker", "junit", "pit"] {
+        project.sievert(&format!("report --format {format} --output ../report")).exits(0);
+        assert!(project.read("../report").contains("schedule.hpp"), "{format}");
+    }
+}
+
+#[test]
+fn what_cannot_be_read_is_named_and_the_rest_is_mutated() {
+    let project = Project::with(&[
+        ("good.cpp", "int twice(int n) { return n * 2; }\n"),
+        // Only gcc has this type.
+        (
+            "odd.cpp",
+            "#include <decimal/decimal>\nint odd(int n) { float __attribute__((mode(SD))) d = n; return d + 1; }\nint even(int n) { return n + 2; }\n",
+        ),
+        ("part.cpp", "export module part;\nexport int thrice(int n) { return n * 3; }\n"),
+        ("test_all.cpp", "int twice(int);\nint main() { return twice(3) != 6; }\n"),
+    ]);
+    let build = "--build 'g++ -std=c++20 -fmodules-ts good.cpp odd.cpp part.cpp test_all.cpp -o t' --test ./t";
+    let run = project.sievert(&format!("mutate {build} --operators OAAN,Vsrr")).exits(0);
+    run.says("libclang cannot parse a function of odd.cpp")
+        .says("C++ gets no mutants from Vsrr")
+        .prints("1 C++ module");
+    let mut functions: Vec<String> = project.mutants("").into_iter().map(|mutant| mutant.function).collect();
+    functions.dedup();
+    assert_eq!(functions, ["twice", "even"]);
+}
+
+#[test]
+fn a_test_session_of_the_release_keeps_its_mutants_until_it_is_generated_again() {
+    let project = Project::copy_of("tests/cpp/fixtures/release/project");
+    let exported = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cpp/fixtures/release/pending.sievert");
+    project.sievert(&format!("session import {exported} --name old")).exits(0);
+    let ids = || Vec::from_iter(project.mutants("--session old").into_iter().map(|mutant| mutant.id));
+    let released = ids();
+    project.sievert("--session old mutant run").exits(0);
+    assert_eq!(ids(), released);
+    assert!(project.mutants("--session old").iter().all(|mutant| mutant.status != "pending"));
+
+    project.sievert("--session old mutate").exits(0);
+    let (kept, new): (Vec<_>, Vec<_>) =
+        project.mutants("--session old").into_iter().partition(|it| released.contains(&it.id));
+    assert_eq!(kept.len(), released.len());
+    let mut functions: Vec<&str> = new.iter().map(|mutant| mutant.function.as_str()).collect();
+    functions.dedup();
+    assert_eq!(functions, ["Meter::half", "Meter::quarter"]);
+}
