@@ -29,11 +29,7 @@ pub fn of(workspace: &Workspace, scope: &Scope, name: &str, copy: &Path) -> Resu
 
 /// Refuses an oversized source before anything is built.
 pub fn check_sizes(workspace: &Workspace, scope: &Scope) -> Result<()> {
-    let may_be_c = |path: &Path| {
-        let is_header = snapshot::is_code(path) && !snapshot::is_compiled(path);
-        is_header || path.extension() == Some("c".as_ref())
-    };
-    for path in workspace.snapshot.entries.iter().filter(|path| may_be_c(path) && scope.covers(path)) {
+    for path in workspace.snapshot.entries.iter().filter(|path| snapshot::is_code(path) && scope.covers(path)) {
         let file = workspace.root.join(path);
         // A link may lead nowhere.
         let size = fs::metadata(&file).map_or(0, |metadata| metadata.len());
