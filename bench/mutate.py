@@ -168,6 +168,7 @@ def summarise(subject: Subject, costs: dict[str, Cost]) -> None:
         beyond = 1000 * (default.cpu - plain.cpu) / report["mutants"]
         ratio = default.cpu / plain.cpu
         print(f"whole run         {beyond:.1f} ms CPU a mutant beyond the plain build; {ratio:.1f} times its CPU")
+        print(f"before the runs   {(default.cpu - default.run_cpu) / plain.cpu:.1f} times the plain build's CPU")
     print(f"memory            {default.memory:.0f} MB; database {store:.1f} MB")
 
 

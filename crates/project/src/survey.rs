@@ -12,7 +12,7 @@ use sievert_model::options::Subject;
 use crate::profile::{self, LanguageProfile};
 use crate::scope::Scope;
 use crate::shims::Compilers;
-use crate::snapshot::{Snapshot, is_c_source};
+use crate::snapshot::{Snapshot, is_c_source, is_compiled};
 use crate::systems::Project;
 
 pub struct ProjectSurvey {
@@ -46,7 +46,7 @@ pub fn of(root: &Path, store: &Path, packs: &[LanguageProfile]) -> Result<Projec
     let mut sources = Vec::new();
     let mut files_with_main = 0;
     let packs = &Vec::from_iter(packs.iter().filter(|profile| profile.tool.is_none()).cloned());
-    for path in snapshot.entries.iter().filter(|path| is_c_source(path) || profile::is_claimed(packs, path)) {
+    for path in snapshot.entries.iter().filter(|path| is_compiled(path) || profile::is_claimed(packs, path)) {
         let Ok(text) = fs::read(root.join(path)) else { continue };
         if scope.reason_to_skip(path, &text).is_none() {
             sources.push(path);
@@ -55,9 +55,10 @@ pub fn of(root: &Path, store: &Path, packs: &[LanguageProfile]) -> Result<Projec
     }
 
     let mut guess = None;
-    if files_with_main == 1 && sources.iter().all(|path| is_c_source(path)) {
+    if files_with_main == 1 && sources.iter().all(|path| is_compiled(path)) {
         let words = shlex::try_join(sources.iter().filter_map(|path| path.to_str()))?;
-        guess = Some([format!("cc {words} -o prog"), "./prog".to_owned()]);
+        let compiler = if sources.iter().all(|path| is_c_source(path)) { "cc" } else { "c++" };
+        guess = Some([format!("{compiler} {words} -o prog"), "./prog".to_owned()]);
     }
     let tops: BTreeSet<&str> = sources.iter().filter_map(|path| path.iter().next()?.to_str()).collect();
     Ok(ProjectSurvey { sources: tops.into_iter().map(String::from).collect(), system, guess })

@@ -20,7 +20,8 @@ impl<'a> Purity<'a> {
         for (index, node) in tree.nodes.iter().enumerate().rev() {
             let evaluated = if node.kind == Kind::Size { &[] } else { node.children.as_slice() };
             let all_are = |facts: &[bool]| evaluated.iter().all(|child| facts[child.0 as usize]);
-            pure[index] = has_no_effect(&node.kind) && !node.volatile && all_are(&pure);
+            let is_cast = node.kind == Kind::Construction && node.ty.is_arithmetic() && node.children.len() == 1;
+            pure[index] = (has_no_effect(&node.kind) || is_cast) && !node.volatile && all_are(&pure);
             total[index] = !may_trap(tree, NodeId(index as u32)) && all_are(&total);
         }
         Self { tree, pure, total }

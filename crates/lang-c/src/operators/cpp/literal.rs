@@ -58,7 +58,9 @@ fn next_character(site: Site, step: i8) -> Option<Vec<u8>> {
 
 fn is_converted_argument(site: Site) -> bool {
     let whole = site.with_parentheses();
-    let is_argument = whole.parent().is_some_and(|call| matches!(call.node().kind, Kind::Call | Kind::Construction));
+    let is_argument = whole
+        .parent()
+        .is_some_and(|call| matches!(call.node().kind, Kind::Call | Kind::Construction) || call.node().volatile);
     is_argument && (whole.node().used_as != whole.node().ty || whole.node().volatile)
 }
 
