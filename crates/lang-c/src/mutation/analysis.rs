@@ -132,7 +132,7 @@ impl Analysis for CAnalysis {
     }
 
     fn why_not_met(&self) -> &'static str {
-        passed_over::FILE_NOT_COMPILED
+        passed_over::why_not_compiled(&self.sources)
     }
 
     fn check_readable(&self, all: &Inventory, order: &MutantOrder, skipped: &mut Skipped) -> Result<(), Failure> {

@@ -16,7 +16,6 @@ use crate::lexer::TokenKind;
 
 const NOT_COMPILED: &str = "the build's `#if` leaves it out";
 const MISSED: &str = "it is compiled, but libclang takes another side of its `#if`";
-pub const FILE_NOT_COMPILED: &str = "the build does not compile the file as C or C++";
 const REMEDY: &str = "leave it out with --exclude, or hide what only gcc accepts behind #ifndef __clang__";
 
 /// Warns of each file that libclang cannot parse. That is an error if the user named it, or if nothing else is left.
@@ -84,11 +83,19 @@ pub fn list(sources: &CSources, original: &Original) -> Vec<Unjudged> {
             let is_module = path.ends_with(".cppm") || path.ends_with(".ixx");
             list.insert(Unjudged::whole(
                 &path,
-                if is_module { "a C++ module is not mutated" } else { FILE_NOT_COMPILED },
+                if is_module { "a C++ module is not mutated" } else { why_not_compiled(sources) },
             ));
         }
     }
     list.into_iter().collect()
+}
+
+/// The reason for a file that no unit reads.
+pub fn why_not_compiled(sources: &CSources) -> &'static str {
+    if sources.files.values().any(CFile::has_cpp) {
+        return "the build does not compile the file as C or C++";
+    }
+    "the build does not compile the file as C"
 }
 
 /// Says where code is compiled that libclang does not see.
