@@ -21,6 +21,21 @@ fn the_example_needs_no_flag_although_its_tests_are_off() {
 }
 
 #[test]
+fn a_precompiled_header_of_a_shared_library_is_mutated() {
+    let build = "cmake_minimum_required(VERSION 3.16)\nproject(sums CXX)\nadd_library(sums SHARED sums.cpp)\n\
+                 target_precompile_headers(sums PUBLIC sums.hpp)\nadd_executable(t test_sums.cpp)\n\
+                 target_link_libraries(t sums)\nenable_testing()\nadd_test(t t)\n";
+    let project = Project::with(&[
+        ("CMakeLists.txt", build),
+        ("sums.hpp", "#pragma once\ntemplate <typename T> T twice(T value) { return value + value; }\nint odd(int);\n"),
+        ("sums.cpp", "#include \"sums.hpp\"\nint odd(int half) { return twice(half) | 1; }\n"),
+        ("test_sums.cpp", "#include \"sums.hpp\"\nint main() { return odd(3) != 7; }\n"),
+    ]);
+    let mutants = project.mutate_checked("--operators OAAN");
+    assert_eq!(find(&mutants, "value + value", "value * value").status, "killed");
+}
+
+#[test]
 fn what_cannot_be_read_is_named_and_the_rest_is_mutated() {
     let project = Project::with(&[
         ("good.cpp", "int twice(int n) { return n * 2; }\n"),

@@ -77,9 +77,9 @@ impl Parsed {
             files.0.extend(self.unit.file(path).map(|file| (file.identity(), (*path, file))));
         }
         let mut top_level = self.unit.top_level();
-        top_level.retain(|cursor| {
-            (cursor.is_declaration() || cursor.kind() == CXCursor_MacroExpansion) && !cursor.is_in_system_header()
-        });
+        top_level.retain(|cursor| cursor.is_declaration() || cursor.kind() == CXCursor_MacroExpansion);
+        // The project's own headers count as the system's under `-isystem`, and in a header that CMake precompiles.
+        top_level.retain(|cursor| !cursor.is_in_system_header() || files.path_of(*cursor).is_some());
         let findings = explore::unit(&top_level, &files, year);
 
         let mut by_file: HashMap<&Path, Vec<Cursor>> = HashMap::new();
