@@ -17,8 +17,8 @@ void __sievert_miss_body(void) __attribute__((__noreturn__));
 int __sievert_choose(unsigned) __attribute__((__nothrow__));
 int __sievert_next(unsigned, int, void *, unsigned) __attribute__((__nothrow__));
 #if defined(__cplusplus) && __cplusplus >= 201103L
-/* A constexpr function may call this, but the compiler cannot evaluate the call. So a value that was computed at compile
- * time is now computed at run time, with its mutants, or else the schema does not compile. */
+/* A constexpr function may call this, but the compiler cannot evaluate the call. So a value that was computed at
+ * compile time is now computed at run time, with its mutants, or else the schema does not compile. */
 __attribute__((__always_inline__)) constexpr bool __sievert_is_watched(unsigned site)
 {
     return site != ~0U && __sievert_state[site] != 1;
@@ -45,7 +45,8 @@ __attribute__((__always_inline__)) constexpr bool __sievert_is_watched(unsigned 
 /* A loop that the compiler evaluates takes no steps. */
 #if defined(__cplusplus) && defined(__has_builtin)
 #if __has_builtin(__builtin_is_constant_evaluated)
-#define __SV_STEP (!__builtin_is_constant_evaluated() && __SV_RARELY(--__sievert_steps < 0) ? __sievert_refill() : (void)0)
+#define __SV_STEP                                                                                                      \
+    (!__builtin_is_constant_evaluated() && __SV_RARELY(--__sievert_steps < 0) ? __sievert_refill() : (void)0)
 #endif
 #endif
 #ifndef __SV_STEP
