@@ -150,11 +150,12 @@ impl Reader<'_> {
         let mut bodies: BTreeMap<&Path, Vec<Body>> = BTreeMap::new();
         for path in lines.files() {
             let Some(file) = self.relative(path).and_then(|name| sources.files.get(&name)) else { continue };
-            for tree in file.views.iter().flat_map(|view| &view.trees) {
+            for (view, tree) in file.views.iter().flat_map(|view| view.trees.iter().map(move |tree| (view, tree))) {
                 let Some(function) = &tree.cpp else { continue };
                 let root = &tree[Tree::ROOT];
                 let is_apart = function.keeps_to_itself()
                     && root.place == Place::Exact
+                    && view.text.is_self_contained(root.span)
                     && !sources.has_templates_that_start_themselves;
                 bodies.entry(path).or_default().push(Body {
                     source: &file.source,
