@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use sievert_model::mutant::{self, Edit};
 
-use super::lexer::{self, TokenKind};
+use super::lexer::words;
 use super::symbol::{Binary, Family, precedence};
 use super::text::Text;
 use super::tree::{Kind, NodeId, Number, Place, Role, Tree};
@@ -29,11 +29,6 @@ pub struct Constants<'a> {
     tree: &'a Tree,
     /// By their tokens: the values that only libclang knows. `None` if one text has several.
     atoms: HashMap<Vec<&'a [u8]>, Option<Value>>,
-}
-
-fn words(text: &[u8]) -> Vec<&[u8]> {
-    let tokens = lexer::tokens(text).into_iter().filter(|token| token.kind != TokenKind::Comment);
-    tokens.map(|token| &text[token.span.range()]).collect()
 }
 
 impl<'a> Constants<'a> {

@@ -72,6 +72,12 @@ pub fn tokens(text: &[u8]) -> Vec<Token> {
     tokens
 }
 
+/// The text of each token that is no comment.
+pub(crate) fn words(text: &[u8]) -> Vec<&[u8]> {
+    let tokens = tokens(text).into_iter().filter(|token| token.kind != TokenKind::Comment);
+    tokens.map(|token| &text[token.span.range()]).collect()
+}
+
 /// The first word of a directive, such as `ifdef`. It is empty for a lone `#`.
 pub(crate) fn directive_name(directive: &[u8]) -> &[u8] {
     directive_words(directive).first().copied().unwrap_or_default()

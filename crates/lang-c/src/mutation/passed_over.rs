@@ -76,15 +76,14 @@ pub fn list(sources: &CSources, original: &Original) -> Vec<Unjudged> {
             list.insert(part(&file.source, span, reason));
         }
     }
+    let not_compiled = why_not_compiled(sources);
     let code = original.workspace.snapshot.entries.iter().filter(|path| snapshot::is_code(path));
     for path in code.filter(|path| original.scope.covers(path)).map(|path| path.to_string_lossy()) {
         let is_skipped = sources.skipped.values().any(|paths| paths.contains(&*path));
         if !is_skipped && !sources.files.contains_key(&*path) {
             let is_module = path.ends_with(".cppm") || path.ends_with(".ixx");
-            list.insert(Unjudged::whole(
-                &path,
-                if is_module { "a C++ module is not mutated" } else { why_not_compiled(sources) },
-            ));
+            let reason = if is_module { "a C++ module is not mutated" } else { not_compiled };
+            list.insert(Unjudged::whole(&path, reason));
         }
     }
     list.into_iter().collect()

@@ -13,7 +13,7 @@ use sievert_model::source::Span;
 use sievert_project::compile::UnitLanguage;
 
 use super::{CFile, Reader, Survey};
-use crate::lexer::{self, TokenKind};
+use crate::lexer::{self, words};
 use crate::parse::{self, Disputes, Findings, View};
 use crate::preprocessed::Meaning;
 use crate::preprocessed::lines::{Body, UnitLines};
@@ -175,11 +175,6 @@ fn has_code_beyond_c(file: &CFile, line: u32) -> bool {
     let is_read_as_c = file.views.iter().any(|view| view.text.is_active(span.start));
     let text = file.source.slice(span).trim_ascii_start();
     !is_read_as_c && text.contains(&b'(') && !text.starts_with(b"#")
-}
-
-fn words(text: &[u8]) -> Vec<&[u8]> {
-    let tokens = lexer::tokens(text).into_iter().filter(|token| token.kind != TokenKind::Comment);
-    tokens.map(|token| &text[token.span.range()]).collect()
 }
 
 /// Whether a header has no condition about its language, and has what only C++ has. It is then no use to read it as C.

@@ -82,6 +82,16 @@ impl<'u> ClangType<'u> {
         unsafe { Self::canonical(clang_getEnumDeclIntegerType(declaration)) }
     }
 
+    /// `bool` and the character types count as integers.
+    pub fn is_integer_or_enum(self) -> bool {
+        (CXType_Bool..=CXType_Int128).contains(&self.kind()) || self.kind() == CXType_Enum
+    }
+
+    /// Whether it is an integer type, `float`, `double` or `long double`.
+    pub fn is_arithmetic(self) -> bool {
+        (CXType_Bool..=CXType_LongDouble).contains(&self.kind())
+    }
+
     /// Whether only an instantiation of its template can tell which type it is.
     pub fn is_dependent(self) -> bool {
         // libclang has no kind for `char8_t` either.

@@ -66,9 +66,7 @@ fn can_be_empty(class: Cursor) -> bool {
             .iter()
             .any(|member| member.is_default_constructor() && member.is_for_anyone() && !member.is_explicit());
     }
-    let is_scalar = |ty: ClangType| {
-        (CXType_Bool..=CXType_LongDouble).contains(&ty.kind()) || matches!(ty.kind(), CXType_Pointer | CXType_Enum)
-    };
+    let is_scalar = |ty: ClangType| ty.is_arithmetic() || matches!(ty.kind(), CXType_Pointer | CXType_Enum);
     let fields: Vec<&Cursor> = members.iter().filter(|member| member.kind() == CXCursor_FieldDecl).collect();
     let has_base = members.iter().any(|member| member.kind() == CXCursor_CXXBaseSpecifier);
     let is_plain =

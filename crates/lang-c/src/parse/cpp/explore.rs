@@ -113,9 +113,7 @@ impl<'a, 'u> Explorer<'a, 'u> {
 
     /// An expression in a type is a template's argument or an array's bound, or else stands in a `decltype`.
     fn part_of_type(&mut self, part: Cursor<'u>, context: Context<'a, 'u>) {
-        let kind = part.ty().kind();
-        let may_be_argument =
-            (CXType_Bool..=CXType_Int128).contains(&kind) || kind == CXType_Enum || part.ty().is_dependent();
+        let may_be_argument = part.ty().is_integer_or_enum() || part.ty().is_dependent();
         if !part.is_expression() {
             self.visit(part, context);
         } else if may_be_argument {

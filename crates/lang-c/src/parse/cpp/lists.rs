@@ -52,5 +52,5 @@ fn is_aggregate(ty: ClangType) -> bool {
 }
 
 fn is_number(element: Cursor) -> bool {
-    (CXType_Bool..=CXType_LongDouble).contains(&element.ty().kind())
+    element.ty().is_arithmetic()
 }

@@ -126,7 +126,7 @@ impl CppConverter<'_, '_> {
         if !ty.is_const() {
             return false;
         }
-        let is_integer = (CXType_Bool..=CXType_Int128).contains(&ty.kind()) || ty.kind() == CXType_Enum;
+        let is_integer = ty.is_integer_or_enum();
         let may_become_constant = || self.is_template && !subtree(initialiser).any(is_known_only_at_run_time);
         let is_computed = initialiser.number().is_some() || may_become_constant();
         is_declared(variable, &["constexpr"]) || (is_integer || ty.is_dependent()) && is_computed
