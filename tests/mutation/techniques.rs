@@ -47,20 +47,65 @@ fn probing_never_evaluates_what_a_guard_protects() {
     assert_eq!(find(&mutants, "*p > 1", "*p >= 1").cause.as_deref(), Some("crash"));
 }
 
-/// `idle`'s mutants change nothing that is checked, so each must survive: a kill means that a run was not faithful.
-fn survives(before: &str, after: &str, idling: usize) {
-    let headers = ["fcntl", "pthread", "signal", "stdio", "stdlib", "string", "sys/mman", "sys/wait", "unistd"]
-        .map(|name| format!("#include <{name}.h>\n"))
-        .concat();
+/// The statuses of `idle`'s mutants, in a program that calls it after `before`, and so many steps.
+fn statuses_between(before: &str, after: &str, idling: usize) -> Vec<String> {
+    let headers =
+        ["fcntl", "pthread", "signal", "stdio", "stdlib", "string", "sys/mman", "sys/stat", "sys/wait", "unistd"]
+            .map(|name| format!("#include <{name}.h>\n"))
+            .concat();
     let text = format!(
         "{headers}int seen;\nvoid note(int signal) {{ seen++; }}\nvoid *wait_for(void *pipe) {{ char c; read(*(int *)pipe, &c, 1); return 0; }}\n\
-         void idle(int a) {{ a += 3; a += 4; a += 5; }}\n\
-         int main(void) {{ {before} for (int i = 0; i < {idling}; i++) {{}} idle(1); {after} }}\n"
+         void put(const char *path, const char *mode) {{ FILE *f = fopen(path, mode); fputs(\"x\", f); fclose(f); }}\n\
+         long size(const char *path) {{ struct stat s; return stat(path, &s) ? -1 : s.st_size; }}\n\
+         int idle(int a) {{ a += 3; a += 4; a += 5; return a; }}\n\
+         int main(void) {{ {before} for (int i = 0; i < {idling}; i++) {{}} int sum = idle(1); {after} }}\n"
     );
     let project = Project::with(&[("prog.c", &text), ("data", "abc")]);
     let mutants =
         project.mutate("--build 'cc -pthread prog.c -o prog' --test ./prog --function idle --operators OAAA -j1");
-    assert_eq!(mutants.iter().map(|mutant| mutant.status.as_str()).collect::<Vec<_>>(), ["survived"; 12], "{before}");
+    mutants.into_iter().map(|mutant| mutant.status).collect()
+}
+
+/// `idle`'s mutants change nothing that is checked, so each must survive: a kill means that a run was not faithful.
+fn survives(before: &str, after: &str, idling: usize) {
+    assert_eq!(statuses_between(before, after, idling), ["survived"; 12], "{before} {after}");
+}
+
+#[test]
+fn a_run_starts_late_although_its_test_has_written_files() {
+    // Only a run that was forked after the writes has another id, and so only such a run can kill.
+    let before = r#"pid_t first = getpid(); put("made", "w"); put("data", "a");"#;
+    let after = r#"put("made", "a"); put("prog.c", "a"); return getpid() != first && sum != 13;"#;
+    assert_eq!(statuses_between(before, after, 200_000), ["killed"; 12]);
+}
+
+#[test]
+fn each_run_from_a_pause_finds_the_files_of_that_moment() {
+    let programs = [
+        (r#"put("a", "w");"#, r#"put("a", "a"); return size("a") != 2;"#),
+        (r#"put("a", "w");"#, r#"return rename("a", "b") || size("b") != 1;"#),
+        (r#"put("a", "w");"#, r#"struct stat s; stat("a", &s); chmod("a", 0); return !(s.st_mode & 0400);"#),
+        (
+            r#"put("a", "w");"#,
+            r#"int f = open("a", O_RDWR); char c; read(f, &c, 1); pwrite(f, "y", 1, 0); return c != 'x';"#,
+        ),
+        (r#"put("a", "w");"#, r#"put("data", "a"); return size("data") != 4 || mkdir("new", 0700);"#),
+        (r#"put("a", "w");"#, r#"return unlink("data");"#),
+        (r#"put("data", "a");"#, r#"return size("data") != 4 || unlink("data");"#),
+        (r#"unlink("data");"#, r#"return open("data", O_CREAT | O_EXCL, 0600) < 0;"#),
+        (r#"mkdir("/tmp/d", 0700); put("/tmp/d/a", "w");"#, r#"return unlink("/tmp/d/a") || rmdir("/tmp/d");"#),
+        (r#"mkdir("d", 0700); chdir("d");"#, r#"put("a", "w"); return unlink("a") || rmdir("../d");"#),
+        (r#"put("a", "w"); link("a", "b");"#, r#"put("a", "a"); return size("b") != 2;"#),
+        (r#"put("a", "w"); int f = open("a", O_RDONLY);"#, r#"put("a", "a"); char c[9]; return read(f, c, 9) != 2;"#),
+        // Only the mutants touch the file, so only they would make it come back with another inode.
+        (
+            r#"struct stat s, t; put("a", "w"); stat("a", &s);"#,
+            r#"stat("a", &t); if (sum != 13) unlink("a"); return s.st_ino != t.st_ino;"#,
+        ),
+    ];
+    for (before, after) in programs {
+        survives(before, after, 200_000);
+    }
 }
 
 #[test]

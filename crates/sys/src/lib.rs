@@ -16,6 +16,7 @@
 //! Turn an `Errno` of those crates into an `io::Error` before it reaches `anyhow`, or it is reported as a fault in
 //! Sievert.
 
+mod checkpoint;
 pub mod command;
 pub mod content;
 pub mod control;

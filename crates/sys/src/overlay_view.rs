@@ -1,7 +1,7 @@
 //! A worker's view in its own mount namespace: an overlay whose upper layer shows what a run changed.
 
 use std::ffi::CStr;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 
 use crate::files::{self, path_of};
 use crate::namespaces;
+use crate::sandbox::Change;
 
 /// A folder of the upper layer with one of these attributes hides all that the folder below it holds.
 const OPAQUE_MARKS: [&CStr; 2] = [c"user.overlay.opaque", c"trusted.overlay.opaque"];
@@ -87,35 +88,33 @@ impl OverlayView {
         !WalkDir::new(self.layer("upper")).into_iter().all(|entry| entry.is_ok_and(is_no_change))
     }
 
-    /// What a run has written or removed: each path in the view, and the one at which its new state lies.
-    pub fn changes(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
+    /// What runs have written or removed. A folder comes before its contents.
+    pub fn changes(&self) -> Result<Vec<Change>> {
         let upper = self.layer("upper");
         let mut changes = Vec::new();
         for entry in WalkDir::new(&upper).sort_by_file_name() {
             let entry = entry?;
             if !entry.file_type().is_dir() || !self.is_mere_parent(entry.path()) {
-                changes.push((self.live.join(entry.path().strip_prefix(&upper)?), entry.into_path()));
+                let path = entry.path().strip_prefix(&upper)?.to_owned();
+                changes.push(Change { path: self.live.join(&path), now: entry.into_path(), before: self.lower(&path) });
             }
         }
         Ok(changes)
     }
 
-    /// What was at a relative path before the run.
-    fn lower(&self, path: &Path) -> Option<Metadata> {
-        if self.has_kept
-            && let Ok(kept) = fs::symlink_metadata(self.layer("kept").join(path))
-        {
-            return Some(kept);
-        }
-        fs::symlink_metadata(path_of(&self.pristine).join(path)).ok()
+    /// Where a lower layer has what was at a relative path before the run.
+    fn lower(&self, path: &Path) -> Option<PathBuf> {
+        let kept = self.has_kept.then(|| self.layer("kept"));
+        let layers = kept.into_iter().chain([path_of(&self.pristine)]);
+        layers.map(|layer| layer.join(path)).find(|lower| fs::symlink_metadata(lower).is_ok())
     }
 
     /// Whether a folder of the upper layer is there only because something was once written in it.
     fn is_mere_parent(&self, upper: &Path) -> bool {
         let Ok(path) = upper.strip_prefix(self.layer("upper")) else { return false };
         let is_top = path.as_os_str().is_empty();
-        let mode = |metadata: Option<Metadata>| metadata.map(|metadata| metadata.mode());
-        let has_same_mode = is_top || mode(self.lower(path)) == mode(fs::metadata(upper).ok());
+        let mode = |folder: &Path| fs::symlink_metadata(folder).map(|metadata| metadata.mode()).ok();
+        let has_same_mode = is_top || self.lower(path).and_then(|lower| mode(&lower)) == mode(upper);
         let has_mark = |mark: &&CStr| rustix::fs::getxattr_query(upper, *mark).is_ok();
         has_same_mode && !OPAQUE_MARKS.iter().any(has_mark)
     }

@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use sievert_model::digest::{digest, shortened};
 use sievert_model::options::Isolation;
@@ -139,6 +139,15 @@ enum View {
     Copy(Box<CopyView>),
 }
 
+/// A path that a run has written or removed.
+pub(crate) struct Change {
+    pub path: PathBuf,
+    /// Where its new state lies.
+    pub now: PathBuf,
+    /// Where its old state lies, if it had one.
+    pub before: Option<PathBuf>,
+}
+
 pub struct Sandbox {
     view: View,
     /// One for each of the folders that are [`Config::shielded`].
@@ -242,7 +251,7 @@ impl Sandbox {
     }
 
     /// A run may remove or lock a temporary folder itself, and every later run would fail for it.
-    fn restore_temporary_folders(&self) -> Result<()> {
+    pub(crate) fn restore_temporary_folders(&self) -> Result<()> {
         for folder in &self.temporary {
             if fs::metadata(folder).is_ok_and(|found| found.is_dir() && found.mode() & 0o7777 == TEMPORARY_MODE) {
                 continue;
@@ -281,24 +290,34 @@ impl Sandbox {
         }
     }
 
+    /// Whether `changes` can be told.
+    pub(crate) fn knows_changes(&self) -> bool {
+        matches!(self.view, View::Overlay(_))
+    }
+
+    /// What runs have written since `reset`. A folder comes before its contents.
+    pub(crate) fn changes(&self) -> Result<Vec<Change>> {
+        let View::Overlay(view) = &self.view else { bail!("only an overlay shows what has changed") };
+        let mut changes = view.changes()?;
+        for path in self.litter()? {
+            for entry in WalkDir::new(path).follow_root_links(false) {
+                let path = entry?.into_path();
+                changes.push(Change { now: path.clone(), path, before: None });
+            }
+        }
+        Ok(changes)
+    }
+
     /// A checksum of all that runs have left in files since `reset`. `None` if that cannot be told.
     pub fn leftovers(&mut self) -> Option<u64> {
         if !self.is_dirty() {
             return Some(0);
         }
-        let View::Overlay(view) = &self.view else { return None };
-        let mut changes = view.changes().ok()?;
-        for path in self.litter().ok()? {
-            for entry in WalkDir::new(path) {
-                let path = entry.ok()?.into_path();
-                changes.push((path.clone(), path));
-            }
-        }
         let mut states = BTreeMap::new();
-        for (path, holder) in changes {
-            let metadata = fs::symlink_metadata(&holder).ok()?;
-            let bytes = if metadata.is_file() { Some(shortened(content::hash_file(&holder).ok()?)) } else { None };
-            states.insert(path, (metadata.mode(), bytes, fs::read_link(&holder).ok()));
+        for Change { path, now, .. } in self.changes().ok()? {
+            let metadata = fs::symlink_metadata(&now).ok()?;
+            let bytes = if metadata.is_file() { Some(shortened(content::hash_file(&now).ok()?)) } else { None };
+            states.insert(path, (metadata.mode(), bytes, fs::read_link(&now).ok()));
         }
         Some(digest(states))
     }

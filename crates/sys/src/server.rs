@@ -13,10 +13,12 @@ use std::time::Duration;
 
 use sievert_model::switch::Switch;
 
+use crate::checkpoint::Checkpoint;
 use crate::control::Control;
 use crate::control::layout::{FINISHED, FORK, FileOffset, Message, RESUME, Region, VERSION};
 use crate::family::{self, Usage};
 use crate::run::{End, Finished, Launch, Output, ProcessRunner, RunEnding, Started, Supervisor};
+use crate::sandbox::Sandbox;
 use crate::{paused, procfs, replay};
 
 pub struct ForkServer {
@@ -26,6 +28,8 @@ pub struct ForkServer {
     output: Output,
     /// Each open file's position at the present pause.
     offsets: Vec<FileOffset>,
+    /// The files at the present pause. Without it, its runs start on a view that has been reset.
+    checkpoint: Option<Checkpoint>,
     /// The memory that a replay must put back. It holds `None` if the program cannot be replayed.
     regions: OnceCell<Option<Vec<Region>>>,
     /// The step before which it is paused; 0 at the start.
@@ -55,6 +59,7 @@ impl ForkServer {
             socket,
             output: Output::default(),
             offsets: vec![FileOffset { descriptor: 0, position: 0 }],
+            checkpoint: None,
             regions: OnceCell::new(),
             step: 0,
             is_alive: true,
@@ -112,7 +117,28 @@ impl ForkServer {
             return Ok(false);
         };
         self.offsets = offsets;
-        Ok(message.has_timer == 0 && paused::is_self_contained(self.process.pid) && !runner.sandbox.is_dirty())
+        Ok(message.has_timer == 0
+            && paused::is_self_contained(self.process.pid)
+            && self.note_files(&mut runner.sandbox))
+    }
+
+    /// Returns whether each run can be given the files as they are now.
+    fn note_files(&mut self, sandbox: &mut Sandbox) -> bool {
+        if !sandbox.knows_changes() {
+            return !sandbox.is_dirty();
+        }
+        self.checkpoint = paused::held_paths(self.process.pid).and_then(|held| Checkpoint::take(sandbox, held).ok());
+        self.checkpoint.is_some()
+    }
+
+    /// Whether the view must stay as the server has left it, for as long as the server is used.
+    pub fn has_own_files(&self) -> bool {
+        self.checkpoint.is_some()
+    }
+
+    /// Undoes what the last run wrote, but not what the server has. Returns whether that has worked.
+    pub fn put_files_back(&mut self, sandbox: &Sandbox) -> bool {
+        self.is_alive && self.checkpoint.as_mut().is_some_and(|checkpoint| checkpoint.restore(sandbox).is_ok())
     }
 
     fn ask(&mut self, request: u8, launch: Launch) -> io::Result<Reply> {

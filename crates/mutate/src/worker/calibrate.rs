@@ -34,11 +34,8 @@ const LARGE_FILES: u64 = 4 << 30;
 /// A test is long by its steps, or by its time: code without mutants takes no steps.
 const MANY_STEPS: u64 = 100_000;
 const MUCH_CPU: Duration = Duration::from_millis(5);
-/// Pausing a server costs about as much as this many steps save.
+/// Pausing a server costs at least as much as this many steps save.
 const WORTH_A_PAUSE: u64 = 4000;
-/// Each pause costs a run of the original, so they are spread over the test. Few steps say little of where time goes.
-const MOST_PAUSES: u64 = 12;
-const MOST_PAUSES_IN_FEW_STEPS: u64 = 4;
 /// A test that takes this long may be worth splitting, and is not run more often than it must be.
 pub const SLOW: Duration = Duration::from_millis(200);
 /// One run shows what a test reaches, and a second that it is steady and what it infects.
@@ -66,7 +63,7 @@ impl Observation {
 
 /// Runs `test` so many times. A case must print what is `expected`, if that is known.
 pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs: usize) -> Result<Baseline> {
-    bench.stop_server();
+    bench.stop_server()?;
     let mut profile = first_profile(test, expected);
     let mut first = match run_for_the_first_time(bench, &mut profile)? {
         ControlFlow::Continue(first) => first,
@@ -94,7 +91,7 @@ pub fn baseline(bench: &mut Bench, test: Test, expected: Option<Expected>, runs:
 
 /// `whole` is the profile of a test, with the command, the gates and the kind of leftovers of one of its parts.
 pub fn baseline_of_part(bench: &mut Bench, whole: Profile) -> Result<Baseline> {
-    bench.stop_server();
+    bench.stop_server()?;
     let Profile { test, limits, step_limit, closed_gates, leftovers, .. } = whole;
     let profile = Profile { limits, step_limit, closed_gates, leftovers, ..first_profile(test, None) };
     let first = observe(bench, &profile, NO_MUTANT, Recording::Hits)?;
@@ -141,7 +138,7 @@ fn go_on(bench: &mut Bench, mut profile: Profile, first: Observation, runs: usiz
         profile.can_serve &= next.trial.was_served;
         observations.push(next);
     }
-    bench.stop_server();
+    bench.stop_server()?;
 
     measure(bench, &mut profile, &observations);
     if !profile.is_steady {
@@ -182,7 +179,7 @@ fn first_profile(test: Test, expected: Option<Expected>) -> Profile {
         is_steady: false,
         is_one_process: false,
         is_long: false,
-        pause_gap: None,
+        pause_price: None,
         unentered_sites: Vec::new(),
         parts_failing_anyway: BTreeSet::new(),
         closed_gates: Vec::new(),
@@ -276,7 +273,7 @@ fn measure(bench: &Bench, profile: &mut Profile, observations: &[Observation]) {
     let fits_in_moments = steps < i32::MAX as u64;
     let can_pause = profile.is_one_process && !has_files && fits_in_moments && !bench.shares_state;
     if can_pause && bench.execution.uses(Technique::SplitStream) {
-        profile.pause_gap = pause_gap(steps, &first.reached, profile.is_long);
+        profile.pause_price = pause_price(steps, &first.reached, profile.is_long);
     }
 }
 
@@ -312,14 +309,16 @@ fn reached_by_any(observations: &[Observation]) -> Vec<u32> {
     reached
 }
 
-/// The fewest steps from one pause of a server to the next, if pausing pays at all.
-fn pause_gap(steps: u64, reached: &[u32], is_long: bool) -> Option<u64> {
+/// What a pause of the server costs, in steps, if pausing pays at all. The original must run from there, which on
+/// average is half of the test.
+fn pause_price(steps: u64, reached: &[u32], is_long: bool) -> Option<u64> {
     if steps >= 2 * WORTH_A_PAUSE {
-        return Some(WORTH_A_PAUSE.max(steps / MOST_PAUSES));
+        return Some(steps / 2);
     }
     if !is_long {
         return None;
     }
+    // Steps are counted in chunks, which are too coarse for a test that takes few.
     let last_moment = u64::from(*reached.iter().max()?);
-    Some((last_moment / MOST_PAUSES_IN_FEW_STEPS).max(1))
+    Some(last_moment / 2)
 }

@@ -4,6 +4,7 @@ mod alone;
 mod calibrate;
 pub mod direct;
 pub mod leftovers;
+mod pauses;
 pub mod protocol;
 mod replays;
 mod splitting;
@@ -114,14 +115,14 @@ impl WorkerState {
             }
             WorkerRequest::RunTogether { profile, switches, moment } => {
                 self.profile = None;
-                bench.turn_to(&profile);
+                bench.turn_to(&profile)?;
                 to_value(splitting::run_together(bench, &profile, &switches, moment)?)?
             }
             WorkerRequest::Command { invocation } => to_value(bench.run_command(&invocation)?)?,
             WorkerRequest::Trace { test } => to_value(uses::of(bench, referee::as_run(test)?)?)?,
             WorkerRequest::Run { profile, groups } => {
                 if let Some(profile) = profile {
-                    bench.turn_to(&profile);
+                    bench.turn_to(&profile)?;
                     self.profile = Some(*profile);
                 }
                 let profile = self.profile.as_ref().expect("the first run of a test brings its profile");

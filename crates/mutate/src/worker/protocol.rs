@@ -124,8 +124,8 @@ pub struct Profile {
     pub is_one_process: bool,
     /// Whether the fork is a small part of a run, so that sharing runs or starting late saves more than replaying does.
     pub is_long: bool,
-    /// If a server can pause at any of its steps, and that pays: the fewest steps from one pause to the next.
-    pub pause_gap: Option<u64>,
+    /// If a server can pause at any of its steps, and that pays: how many steps a pause must save.
+    pub pause_price: Option<u64>,
     /// The sites that open the functions which the unmutated test does not enter.
     pub unentered_sites: Vec<u32>,
     /// The parts that its runner reports as failed even when the test passes.

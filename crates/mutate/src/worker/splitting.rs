@@ -15,7 +15,7 @@ use crate::judge::Judgement;
 const ROOM_FOR_LISTING: usize = 64 << 20;
 
 pub fn list_cases(bench: &mut Bench, whole: &Profile) -> Result<Vec<ListedCases>> {
-    bench.stop_server();
+    bench.stop_server()?;
     let command = &whole.test.step.invocation;
     let mut listed = Vec::new();
     let mut filters = case_filters::possible_for(command);

@@ -9,6 +9,7 @@ use anyhow::Result;
 use regex::bytes::Regex;
 
 use super::leftovers::{Leftovers, Remains};
+use super::pauses::Pauses;
 use super::protocol::{FailedRun, Profile};
 use crate::judge::parts::{self, FatalFailures, ReportedFailures};
 use crate::judge::{self, Judgement, Patterns};
@@ -22,9 +23,6 @@ use sievert_sys::family;
 use sievert_sys::files::{self, Relocation};
 use sievert_sys::run::{End, Finished, Launch, Limits, Output, ProcessRunner};
 use sievert_sys::server::ForkServer;
-
-/// A file may be open for only a while, so a test gets a few tries before it is left to the first fork point.
-const MOST_FAILED_PAUSES: usize = 3;
 
 pub const NO_MUTANT: Watching<'static> = Watching::These(&[]);
 
@@ -44,8 +42,8 @@ pub struct Bench {
     /// By program: whether it can be a fork server.
     pub servers: HashMap<PathBuf, bool>,
     server: Option<ForkServer>,
-    /// How many of the present test's pauses were not faithful.
-    failed_pauses: usize,
+    /// Of the present test.
+    pauses: Pauses,
     patterns: Patterns,
     /// Undoes this worker's own paths in a case's output.
     relocation: Option<Relocation>,
@@ -121,24 +119,25 @@ impl Bench {
             shares_state,
             servers: HashMap::new(),
             server: None,
-            failed_pauses: 0,
+            pauses: Pauses::default(),
             patterns: Patterns::default(),
             relocation,
         }
     }
 
     /// Must be called before the first run of another test.
-    pub fn stop_server(&mut self) {
-        self.failed_pauses = 0;
-        self.end_processes();
+    pub fn stop_server(&mut self) -> Result<()> {
+        self.pauses = Pauses::default();
+        self.end_processes()
     }
 
     /// Must be called before mutants first run on another test.
-    pub fn turn_to(&mut self, profile: &Profile) {
-        self.stop_server();
+    pub fn turn_to(&mut self, profile: &Profile) -> Result<()> {
+        self.stop_server()?;
         if let Some(control) = &mut self.control {
             control.set_strange(&profile.unentered_sites);
         }
+        Ok(())
     }
 
     /// The moment from which the present server's children start.
@@ -146,9 +145,14 @@ impl Bench {
         self.server.as_ref().map_or(0, |server| server.step as u32 + 1)
     }
 
-    fn end_processes(&mut self) {
-        self.server = None;
+    /// What a paused server has written goes with it.
+    fn end_processes(&mut self) -> Result<()> {
+        let had_own_files = self.server.take().is_some_and(|server| server.has_own_files());
         family::end_all();
+        if had_own_files {
+            self.runner.sandbox.reset()?;
+        }
+        Ok(())
     }
 
     pub fn run(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
@@ -158,10 +162,11 @@ impl Bench {
     }
 
     pub fn clean_view(&mut self) -> Result<()> {
-        if self.runner.sandbox.reset()? {
-            self.end_processes();
-        }
-        Ok(())
+        let must_end = match &mut self.server {
+            Some(server) if server.has_own_files() => !server.put_files_back(&self.runner.sandbox),
+            _ => self.runner.sandbox.reset()?,
+        };
+        if must_end { self.end_processes() } else { Ok(()) }
     }
 
     /// [`Bench::clean_view`] must be called before the next run.
@@ -195,7 +200,7 @@ impl Bench {
 
     /// Runs a command that is no test, on a clean view.
     pub fn run_command(&mut self, invocation: &Invocation) -> Result<Finished> {
-        self.stop_server();
+        self.stop_server()?;
         if let Some(control) = &mut self.control {
             control.close_gates(&[]);
             control.prepare(NO_MUTANT, u64::MAX, Recording::Nothing, 0);
@@ -203,7 +208,7 @@ impl Bench {
         // Each test has its own limit, and this may run very many.
         let limits = Limits { cpu: Duration::MAX, idle: Duration::MAX, ..FIRST_RUN };
         let finished = self.runner.run(Launch::new(invocation, &limits, true))?;
-        self.end_processes();
+        self.end_processes()?;
         self.runner.sandbox.reset()?;
         Ok(finished)
     }
@@ -252,7 +257,7 @@ impl Bench {
 
     /// Starts the test's commands in the usual way, with no server.
     fn run_afresh(&mut self, profile: &Profile, setup: Setup) -> Result<Trial> {
-        self.end_processes();
+        self.end_processes()?;
         if let Some(control) = &mut self.control {
             control.prepare(setup.watching, profile.step_limit, setup.recording, 0);
         }
@@ -288,11 +293,13 @@ impl Bench {
 
     /// Makes sure, if it can, that there is a server which has not passed the step `latest`.
     fn start_server(&mut self, profile: &Profile, latest: u64) -> Result<()> {
-        self.server.take_if(|server| server.step > latest || !server.is_alive);
+        if self.server.as_ref().is_some_and(|server| server.is_alive && server.step <= latest) {
+            return Ok(());
+        }
+        self.end_processes()?;
         let limits = limits_of(&profile.test.step, profile);
         let launch = self.launch(&profile.test.step, profile, &limits);
-        if let (None, Some(control)) = (&self.server, &mut self.control) {
-            family::end_all();
+        if let Some(control) = &mut self.control {
             control.prepare(NO_MUTANT, u64::MAX, Recording::Nothing, 0);
             self.server = ForkServer::start(&self.runner, control, launch)?;
         }
@@ -322,27 +329,11 @@ impl Bench {
     /// `None` if no server could do it.
     fn run_served(&mut self, profile: &Profile, setup: Setup) -> Result<Option<Finished>> {
         // A moment falls after that many steps less one, so the server pauses just before the last of them.
-        let latest = if profile.pause_gap.is_some() { u64::from(setup.moment).saturating_sub(1) } else { 0 };
+        let latest = if profile.pause_price.is_some() { u64::from(setup.moment).saturating_sub(1) } else { 0 };
         self.start_server(profile, latest)?;
+        self.move_server_on(profile, latest)?;
         let limits = limits_of(&profile.test.step, profile);
         let launch = self.launch(&profile.test.step, profile, &limits);
-        let Some(control) = &mut self.control else { return Ok(None) };
-        let Some(server) = &mut self.server else { return Ok(None) };
-        let is_worth_advancing = profile.pause_gap.is_some_and(|gap| server.step + gap <= latest);
-        if is_worth_advancing && self.failed_pauses < MOST_FAILED_PAUSES {
-            control.prepare(NO_MUTANT, u64::MAX, Recording::Nothing, 0);
-            // The checks cannot see all that a fork loses, such as a process id that the program has noted. So the
-            // original must pass from the new pause before any mutant starts there.
-            let is_faithful = server.advance(&mut self.runner, control, launch, latest)?
-                && self.run(profile, Setup { moment: setup.moment, ..Setup::UNMUTATED })?.judgement
-                    == Judgement::Passed;
-            if !is_faithful || self.server_moment() != setup.moment {
-                self.failed_pauses += 1;
-                self.end_processes();
-                self.runner.sandbox.reset()?;
-                return self.run_served(profile, Setup { moment: 0, ..setup });
-            }
-        }
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(None) };
         control.prepare(setup.watching, profile.step_limit, setup.recording, server.step);
         lay_out_files(&profile.test.step)?;
@@ -352,6 +343,40 @@ impl Bench {
             self.runner.sandbox.reset()?;
         }
         Ok(finished)
+    }
+
+    /// Pauses the server at the step `latest`, if that is worth it and faithful.
+    fn move_server_on(&mut self, profile: &Profile, latest: u64) -> Result<()> {
+        let (Some(server), Some(price)) = (&self.server, profile.pause_price) else { return Ok(()) };
+        if !self.pauses.is_due(server.step, latest, price) {
+            return Ok(());
+        }
+        if self.pause_at(profile, latest)? {
+            self.pauses.note_faithful(latest);
+        } else if let Some(earlier) = self.pauses.note_unfaithful(latest) {
+            self.pause_at(profile, earlier)?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether runs from `step` are faithful. If not, the server is back at the start.
+    fn pause_at(&mut self, profile: &Profile, step: u64) -> Result<bool> {
+        let limits = limits_of(&profile.test.step, profile);
+        let launch = self.launch(&profile.test.step, profile, &limits);
+        let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(false) };
+        control.prepare(NO_MUTANT, u64::MAX, Recording::Nothing, 0);
+        // The checks cannot see all that a fork loses, such as a process id that the program has noted. So the
+        // original must pass from the new pause before any mutant starts there.
+        let moment = step as u32 + 1;
+        let is_faithful = server.advance(&mut self.runner, control, launch, step)?
+            && self.run(profile, Setup { moment, ..Setup::UNMUTATED })?.judgement == Judgement::Passed
+            && self.server_moment() == moment;
+        if !is_faithful {
+            self.end_processes()?;
+            self.runner.sandbox.reset()?;
+            self.start_server(profile, 0)?;
+        }
+        Ok(is_faithful)
     }
 }
 
