@@ -177,13 +177,32 @@ fn has_code_beyond_c(file: &CFile, line: u32) -> bool {
     !is_read_as_c && text.contains(&b'(') && !text.starts_with(b"#")
 }
 
-/// Whether a header has no condition about its language, and has what only C++ has. It is then no use to read it as C.
+/// Whether a header has what only C++ has, where no condition can hide that from C. It is then no use to read it as C.
 pub(super) fn is_plainly_cpp(text: &[u8]) -> bool {
-    let asks_for_language = String::from_utf8_lossy(text).contains("__cplusplus");
-    let is_only_of_cpp = |words: &[&[u8]]| {
-        matches!(words, [b"namespace" | b"class", _, b"{"] | [b"template", b"<", b"typename" | b"class"])
-    };
-    !asks_for_language && words(text).windows(3).any(is_only_of_cpp)
+    let words = words(text);
+    let asks_for_language = |text: &[u8]| String::from_utf8_lossy(text).contains("__cplusplus");
+    let has_guard = words.first().is_some_and(|first| directive_of(first) == b"ifndef" && !asks_for_language(first));
+    let may_be_hidden = asks_for_language(text);
+    // How many conditions lie around the present word, besides the guard.
+    let mut depth = -i32::from(has_guard);
+    for window in words.windows(3) {
+        match directive_of(window[0]) {
+            b"if" | b"ifdef" | b"ifndef" => depth += 1,
+            b"endif" if depth > 0 => depth -= 1,
+            _ => {}
+        }
+        let is_only_of_cpp =
+            matches!(window, [b"namespace" | b"class", _, b"{"] | [b"template", b"<", b"typename" | b"class"]);
+        if is_only_of_cpp && (depth == 0 || !may_be_hidden) {
+            return true;
+        }
+    }
+    false
+}
+
+/// Such as `ifdef`. It is empty for a word that is no directive.
+fn directive_of(word: &[u8]) -> &[u8] {
+    if word.starts_with(b"#") { lexer::directive_name(word) } else { &[] }
 }
 
 fn uses_modules(text: &[u8]) -> bool {
@@ -194,4 +213,21 @@ fn uses_modules(text: &[u8]) -> bool {
         starts_declaration && matches!(words[1..], [b"export", b"module" | b"import"] | [b"module", b";"])
             || starts_declaration && words[1] == b"import" && (is_name || words[2] == b"<")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_plainly_cpp;
+
+    #[test]
+    fn a_header_is_plainly_cpp_unless_a_condition_may_hide_that_from_c() {
+        let asks = "#if __cplusplus > 201103L\n#define NEW\n#endif\n";
+        let hidden = "#ifdef NEW\nnamespace a {}\n#endif\n";
+        assert!(is_plainly_cpp(b"#ifdef A\ntemplate <class T> T f();\n#endif"));
+        assert!(is_plainly_cpp(format!("{asks}namespace a {{}}").as_bytes()));
+        assert!(is_plainly_cpp(format!("#ifndef G\n#define G\n{asks}class A {{}};\n#endif").as_bytes()));
+        assert!(!is_plainly_cpp(format!("{asks}{hidden}").as_bytes()));
+        assert!(!is_plainly_cpp(format!("#ifndef G\n#define G\n{asks}{hidden}#endif").as_bytes()));
+        assert!(!is_plainly_cpp(b"#ifndef __cplusplus\nint a;\n#else\nclass A {};\n#endif"));
+    }
 }
