@@ -9,9 +9,9 @@ extern volatile unsigned short __sievert_state[];
 /* Both are volatile because the runtime changes them even inside functions that are declared pure. */
 extern volatile long __sievert_steps;
 void __sievert_refill(void) __attribute__((__nothrow__));
-/* A function whose frame lies below this address tells the runtime how deep the stack has become. */
-extern char *volatile __sievert_floor;
-void __sievert_descend(void) __attribute__((__nothrow__));
+/* A function whose frame lies below this height tells the runtime how deep the stack has become. */
+extern volatile long __sievert_floor;
+void __sievert_enter(unsigned) __attribute__((__nothrow__));
 /* Stands for the body of a function that this unit was thought not to use. */
 void __sievert_miss_body(void) __attribute__((__noreturn__));
 int __sievert_choose(unsigned) __attribute__((__nothrow__));
@@ -52,17 +52,22 @@ __attribute__((__always_inline__)) constexpr bool __sievert_is_watched(unsigned 
 #ifndef __SV_STEP
 #define __SV_STEP (__SV_RARELY(--__sievert_steps < 0) ? __sievert_refill() : (void)0)
 #endif
-#define __SV_ENTER                                                                                                     \
-    (__SV_RARELY((char *)__builtin_frame_address(0) < __sievert_floor) ? __sievert_descend() : (void)0, __SV_STEP)
+
+/* Half of the frame's address, so that the difference of two always fits in a long. */
+#define __SV_HEIGHT ((long)((unsigned long)__builtin_frame_address(0) >> 1))
+/* Starts a function: takes a step, looks at the stack, and reaches the site of the body. Each gives a negative number
+ * if it needs the runtime, so that one branch serves all three. */
+#define __SV_ENTER(site)                                                                                               \
+    (__SV_RARELY((--__sievert_steps | (__SV_HEIGHT - __sievert_floor) | (__sievert_state[site] - 1L)) < 0)             \
+         ? __sievert_enter(site)                                                                                       \
+         : (void)0)
 
 /* Runs the switch once for each value that the runtime asks for. Afterwards __sv_k is 0 if the original is to run;
  * otherwise __sv_v[0] holds the mutant's value. */
-#define __SV_EACH(site, type)                                                                                          \
-    type __sv_v[2];                                                                                                    \
+#define __SV_EACH(site)                                                                                                \
     int __sv_k = 0;                                                                                                    \
-    if (__SV_WATCHED(site))                                                                                            \
-        while ((__sv_k = __sievert_next(site, __sv_k, __sv_v, sizeof(type))) > 0)                                      \
-            switch (__sv_k & 0xffff)
+    while ((__sv_k = __sievert_next(site, __sv_k, __sv_v, sizeof *__sv_v)) > 0)                                        \
+        switch (__sv_k & 0xffff)
 
 /* A trap inside __SV_EACH. In a follower's turn it only tells the runtime, through a bit of __sv_k. */
 #define __SV_TRAP ((unsigned)(__sv_k >> 16) - 1 < 0x3ffe ? (void)(__sv_k |= 0x40000000) : __builtin_trap())

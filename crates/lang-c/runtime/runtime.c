@@ -77,7 +77,7 @@ extern const unsigned __sievert_sites;
 extern const ElfW(Ehdr) __ehdr_start __attribute__((weak));
 
 volatile long __sievert_steps;
-char *volatile __sievert_floor = (char *)-1;
+volatile long __sievert_floor = __LONG_MAX__;
 
 static const struct plan *plan;
 static struct notes *notes;
@@ -240,13 +240,13 @@ static void note_depth(void)
         notes->depth = (uint32_t)(depth / 1024);
 }
 
-void __sievert_descend(void)
+static void descend(void)
 {
     if (!attached()) {
         __sievert_floor = 0;
         return;
     }
-    __sievert_floor = (char *)__builtin_frame_address(0) - DEPTH_CHUNK;
+    __sievert_floor = __SV_HEIGHT - DEPTH_CHUNK / 2;
     note_depth();
 }
 
@@ -365,6 +365,17 @@ static const struct watch *visit(unsigned site)
 int __sievert_choose(unsigned site)
 {
     return __sievert_state[site] > ORIGINAL || visit(site);
+}
+
+/* The slow way through __SV_ENTER. The step comes before the site, since a run may be forked at that step. */
+void __sievert_enter(unsigned site)
+{
+    if (__SV_HEIGHT < __sievert_floor)
+        descend();
+    if (__sievert_steps < 0)
+        __sievert_refill();
+    if (__sievert_state[site] == UNVISITED)
+        visit(site);
 }
 
 /* The first follower from `index` on that has always agreed with the leader; `followers` if there is none. */

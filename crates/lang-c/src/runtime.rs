@@ -37,6 +37,11 @@ impl RuntimeObjects {
     }
 }
 
+/// A checksum of the runtime's sources. A build that another runtime is linked into cannot take new schemata.
+pub fn revision() -> String {
+    key_of(FILES.map(|(_, text)| text))
+}
+
 /// The header that every schema starts with, in the copy at `home`.
 pub fn prelude_in_copy(home: &Path) -> PathBuf {
     home.join(FOLDER).join("prelude.h")

@@ -89,7 +89,7 @@ impl<'a> Roster<'a> {
         mut hear: impl FnMut(usize, Prospect),
     ) -> CalibratedTest {
         // The moments matter only if a run can start late, and thousands of tests would take much memory.
-        let can_start_late = profile.pause_gap.is_some();
+        let can_start_late = profile.pause_price.is_some();
         let mut moments = vec![0; if can_start_late { self.schemata.wiring.len() } else { 0 }];
         for &mutant in mutants {
             let prospect = self.prospect(self.schemata.wiring_of(mutant), &profile, survey);

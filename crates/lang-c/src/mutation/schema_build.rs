@@ -40,6 +40,8 @@ const DENSE: usize = 10_000;
 #[derive(Default, Serialize, Deserialize)]
 struct BuildRecord {
     key: String,
+    /// See [`runtime::revision`].
+    runtime: String,
     rooms: Rooms,
     /// The mutants that do not compile in a schema.
     rejected: BTreeSet<MutantId>,
@@ -104,9 +106,11 @@ fn last_record(workspace: &Workspace, extent: Extent) -> BuildRecord {
     let must_be_whole = extent == Extent::Whole;
     // Without a record that can be read, everything is built afresh.
     let json = fs::read(record_path(workspace)).unwrap_or_default();
+    let runtime = runtime::revision();
+    let is_usable = |record: &BuildRecord| record.runtime == runtime && (record.is_whole || !must_be_whole);
     match serde_json::from_slice::<BuildRecord>(&json) {
-        Ok(record) if workspace.kept(KEPT_BUILD).exists() && (record.is_whole || !must_be_whole) => record,
-        _ => BuildRecord { is_whole: must_be_whole, ..BuildRecord::default() },
+        Ok(record) if workspace.kept(KEPT_BUILD).exists() && is_usable(&record) => record,
+        _ => BuildRecord { runtime, is_whole: must_be_whole, ..BuildRecord::default() },
     }
 }
 

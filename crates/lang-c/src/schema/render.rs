@@ -108,7 +108,7 @@ impl<'a> Writer<'a> {
     fn body(&mut self, host: &Host, site: &Site, labels: &[String]) {
         if self.schema.has_cpp && site.alternatives.is_empty() && self.source(host.span()).starts_with(b"{") {
             // gcc builds a returned object in place only if it is declared in the outermost block.
-            self.put(format!("{{ __SV_ENTER; {}; ", check("REACH", host, site)));
+            self.put(format!("{{ __SV_ENTER({}); ", site.number));
             self.original(Span::new(host.span().start + 1, host.span().end));
             return;
         }
@@ -125,16 +125,23 @@ impl<'a> Writer<'a> {
     /// Writes `{ if (on) { chosen copy } else original }`.
     fn statement(&mut self, host: &Host, site: &Site, labels: &[String]) {
         self.put("{ ");
-        if matches!(host.form, Form::Body(_)) {
-            self.put("__SV_ENTER; ");
-        }
-        if site.alternatives.is_empty() {
+        let is_body = matches!(host.form, Form::Body(_));
+        if is_body {
+            self.put(format!("__SV_ENTER({}); ", site.number));
+        } else if site.alternatives.is_empty() {
             self.put(format!("{}; ", check("REACH", host, site)));
-        } else {
+        }
+        if !site.alternatives.is_empty() {
             // Each copy declares its labels as its own; the original keeps the function's.
             let open =
                 if labels.is_empty() { "{ ".to_owned() } else { format!("{{ __label__ {}; ", labels.join(", ")) };
-            self.put(format!("if ({}) {{ ", check("ON", host, site)));
+            // Entering a body has already asked the runtime about its site.
+            let is_on = if is_body {
+                format!("__sievert_state[{}] > {ORIGINAL}", site.number)
+            } else {
+                check("ON", host, site)
+            };
+            self.put(format!("if ({is_on}) {{ "));
             self.choice(host, site, 0..site.alternatives.len(), &Syntax::of_statement(&open));
             self.put(" } else ");
             self.reset_line(host);
@@ -214,7 +221,9 @@ impl<'a> Writer<'a> {
     fn followed_expression(&mut self, host: &Host, site: &Site) {
         let cast = conversion(&host.form);
         let ty = if let Form::Value(ty) = host.form { ty } else { "int" };
-        self.put(format!("({{ __SV_EACH({}, {ty}) {{ case {ORIGINAL}: __sv_v[0] = {cast}(", site.number));
+        let number = site.number;
+        self.put(format!("({{ {ty} __sv_v[2]; __SV_WATCHED({number}) && ({{ __SV_EACH({number}) {{ "));
+        self.put(format!("case {ORIGINAL}: __sv_v[0] = {cast}("));
         self.variable(host, site);
         self.put(self.source(host.repeated()));
         for (alternative, case) in site.alternatives.iter().zip(FIRST_MUTANT..) {
@@ -224,7 +233,7 @@ impl<'a> Writer<'a> {
             self.start_copy(host, alternative);
             self.put(text);
         }
-        self.put(format!("); }} __sv_k ? __sv_v[0] : {cast}("));
+        self.put(format!("); }} __sv_k; }}) ? __sv_v[0] : {cast}("));
         self.reset_line(host);
         self.variable(host, site);
         self.original(host.repeated());
