@@ -49,14 +49,13 @@ fn probing_never_evaluates_what_a_guard_protects() {
 
 /// The statuses of `idle`'s mutants, in a program that calls it after `before`, and so many steps.
 fn statuses_between(before: &str, after: &str, idling: usize) -> Vec<String> {
-    let headers =
-        ["fcntl", "pthread", "signal", "stdio", "stdlib", "string", "sys/mman", "sys/stat", "sys/wait", "unistd"]
-            .map(|name| format!("#include <{name}.h>\n"))
-            .concat();
+    let headers = "dirent fcntl pthread signal stdio stdlib string sys/mman sys/stat sys/wait unistd utime".split(' ');
+    let headers: String = headers.map(|name| format!("#include <{name}.h>\n")).collect();
     let text = format!(
         "{headers}int seen;\nvoid note(int signal) {{ seen++; }}\nvoid *wait_for(void *pipe) {{ char c; read(*(int *)pipe, &c, 1); return 0; }}\n\
          void put(const char *path, const char *mode) {{ FILE *f = fopen(path, mode); fputs(\"x\", f); fclose(f); }}\n\
          long size(const char *path) {{ struct stat s; return stat(path, &s) ? -1 : s.st_size; }}\n\
+         char listed_first(void) {{ DIR *d = opendir(\"d\"); char c; while ((c = *readdir(d)->d_name) == '.') {{}} return c; }}\n\
          int idle(int a) {{ a += 3; a += 4; a += 5; return a; }}\n\
          int main(void) {{ {before} for (int i = 0; i < {idling}; i++) {{}} int sum = idle(1); {after} }}\n"
     );
@@ -97,7 +96,24 @@ fn each_run_from_a_pause_finds_the_files_of_that_moment() {
         (r#"mkdir("d", 0700); chdir("d");"#, r#"put("a", "w"); return unlink("a") || rmdir("../d");"#),
         (r#"put("a", "w"); link("a", "b");"#, r#"put("a", "a"); return size("b") != 2;"#),
         (r#"put("a", "w"); int f = open("a", O_RDONLY);"#, r#"put("a", "a"); char c[9]; return read(f, c, 9) != 2;"#),
-        // Only the mutants touch the file, so only they would make it come back with another inode.
+        (
+            r#"struct stat s, t; stat("data", &s);"#,
+            r#"put("data", "a"); stat("data", &t); return s.st_ino != t.st_ino;"#,
+        ),
+        (
+            r#"mkdir("d", 0700);"#,
+            r#"struct stat s; stat("d", &s); utime("d", &(struct utimbuf){1, 1}); return s.st_mtime == 1;"#,
+        ),
+        (
+            r#"mkdir("d", 0700); put("d/b", "w"); put("d/a", "w"); char first = listed_first();"#,
+            r#"put("d/b", "a"); return sum != 13 && listed_first() != first;"#,
+        ),
+        // Only the mutants touch the project's file, so only after one of them can the test tell.
+        (
+            r#"struct stat s, t; stat("data", &s);"#,
+            r#"stat("data", &t); if (sum != 13) put("data", "a"); return s.st_ctim.tv_nsec != t.st_ctim.tv_nsec;"#,
+        ),
+        // Only the mutants touch the file, so only they could make it come back with another inode.
         (
             r#"struct stat s, t; put("a", "w"); stat("a", &s);"#,
             r#"stat("a", &t); if (sum != 13) unlink("a"); return s.st_ino != t.st_ino;"#,

@@ -1,9 +1,7 @@
 //! Tells whether a fork server that has paused in the middle of its test holds anything that a fork would lose, or that
 //! its forks would share. Whatever cannot be read counts against it.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
 
 use crate::control::layout::{FileOffset, MOST_OFFSETS};
 use crate::family::{self, Pid};
@@ -63,18 +61,6 @@ pub fn file_offsets(server: &Started) -> Option<Vec<FileOffset>> {
         offsets.push(FileOffset { descriptor, position: procfs::field(&info, "pos")?.parse().ok()? });
     }
     (sockets == 1 && offsets.len() <= MOST_OFFSETS).then_some(offsets)
-}
-
-/// The files that it has open or mapped, and the folder that it works in.
-pub fn held_paths(server: Pid) -> Option<BTreeSet<PathBuf>> {
-    let mut held = BTreeSet::from([fs::read_link(procfs::path(server, "cwd")).ok()?]);
-    for entry in fs::read_dir(procfs::path(server, "fd")).ok()? {
-        held.insert(fs::read_link(entry.ok()?.path()).ok()?);
-    }
-    for line in fs::read_to_string(procfs::path(server, "maps")).ok()?.lines() {
-        held.insert(MappedRange::parse(line)?.name.into());
-    }
-    Some(held)
 }
 
 #[cfg(test)]

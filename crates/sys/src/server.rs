@@ -36,6 +36,8 @@ pub struct ForkServer {
     pub step: u64,
     /// Whether it can serve another request.
     pub is_alive: bool,
+    /// Its forks may now differ from the process itself in a new way, until the original has passed in one.
+    pub is_in_doubt: bool,
 }
 
 /// What came of waiting for the server.
@@ -63,6 +65,7 @@ impl ForkServer {
             regions: OnceCell::new(),
             step: 0,
             is_alive: true,
+            is_in_doubt: false,
         };
         let greeting = server.wait(launch)?;
         control.withdraw_offer();
@@ -112,6 +115,7 @@ impl ForkServer {
         let Reply::Message(finished, message) = self.ask(RESUME, launch)? else { return Ok(false) };
         self.output = finished.output;
         self.step = step;
+        self.is_in_doubt = true;
         let Some(offsets) = paused::file_offsets(&self.process) else {
             self.offsets.clear();
             return Ok(false);
@@ -127,7 +131,7 @@ impl ForkServer {
         if !sandbox.knows_changes() {
             return !sandbox.is_dirty();
         }
-        self.checkpoint = paused::held_paths(self.process.pid).and_then(|held| Checkpoint::take(sandbox, held).ok());
+        self.checkpoint = Checkpoint::take(sandbox).ok();
         self.checkpoint.is_some()
     }
 
@@ -138,7 +142,11 @@ impl ForkServer {
 
     /// Undoes what the last run wrote, but not what the server has. Returns whether that has worked.
     pub fn put_files_back(&mut self, sandbox: &Sandbox) -> bool {
-        self.is_alive && self.checkpoint.as_mut().is_some_and(|checkpoint| checkpoint.restore(sandbox).is_ok())
+        let Some(checkpoint) = &mut self.checkpoint else { return false };
+        let touched_before = checkpoint.touched();
+        let has_worked = self.is_alive && checkpoint.restore(sandbox).is_ok();
+        self.is_in_doubt |= checkpoint.touched() > touched_before;
+        has_worked
     }
 
     fn ask(&mut self, request: u8, launch: Launch) -> io::Result<Reply> {

@@ -9,7 +9,7 @@ use anyhow::Result;
 use regex::bytes::Regex;
 
 use super::leftovers::{Leftovers, Remains};
-use super::pauses::Pauses;
+use super::pauses::{self, Pauses};
 use super::protocol::{FailedRun, Profile};
 use crate::judge::parts::{self, FatalFailures, ReportedFailures};
 use crate::judge::{self, Judgement, Patterns};
@@ -41,9 +41,9 @@ pub struct Bench {
     pub shares_state: bool,
     /// By program: whether it can be a fork server.
     pub servers: HashMap<PathBuf, bool>,
-    server: Option<ForkServer>,
+    pub(super) server: Option<ForkServer>,
     /// Of the present test.
-    pauses: Pauses,
+    pub(super) pauses: Pauses,
     patterns: Patterns,
     /// Undoes this worker's own paths in a case's output.
     relocation: Option<Relocation>,
@@ -146,7 +146,7 @@ impl Bench {
     }
 
     /// What a paused server has written goes with it.
-    fn end_processes(&mut self) -> Result<()> {
+    pub(super) fn end_processes(&mut self) -> Result<()> {
         let had_own_files = self.server.take().is_some_and(|server| server.has_own_files());
         family::end_all();
         if had_own_files {
@@ -213,7 +213,7 @@ impl Bench {
         Ok(finished)
     }
 
-    fn launch<'a>(&self, step: &'a Step, profile: &'a Profile, limits: &'a Limits) -> Launch<'a> {
+    pub(super) fn launch<'a>(&self, step: &'a Step, profile: &'a Profile, limits: &'a Limits) -> Launch<'a> {
         let stops_early = self.execution.uses(Technique::EarlyStop) && self.relocation.is_none();
         let expected = if stops_early { profile.expected.as_ref().map(|expected| &expected.output) } else { None };
         Launch { expected, ..Launch::new(&step.invocation, limits, step.oracle.keeps_streams_apart()) }
@@ -292,7 +292,7 @@ impl Bench {
     }
 
     /// Makes sure, if it can, that there is a server which has not passed the step `latest`.
-    fn start_server(&mut self, profile: &Profile, latest: u64) -> Result<()> {
+    pub(super) fn start_server(&mut self, profile: &Profile, latest: u64) -> Result<()> {
         if self.server.as_ref().is_some_and(|server| server.is_alive && server.step <= latest) {
             return Ok(());
         }
@@ -331,7 +331,7 @@ impl Bench {
         // A moment falls after that many steps less one, so the server pauses just before the last of them.
         let latest = if profile.pause_price.is_some() { u64::from(setup.moment).saturating_sub(1) } else { 0 };
         self.start_server(profile, latest)?;
-        self.move_server_on(profile, latest)?;
+        pauses::prepare_server(self, profile, latest)?;
         let limits = limits_of(&profile.test.step, profile);
         let launch = self.launch(&profile.test.step, profile, &limits);
         let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(None) };
@@ -343,40 +343,6 @@ impl Bench {
             self.runner.sandbox.reset()?;
         }
         Ok(finished)
-    }
-
-    /// Pauses the server at the step `latest`, if that is worth it and faithful.
-    fn move_server_on(&mut self, profile: &Profile, latest: u64) -> Result<()> {
-        let (Some(server), Some(price)) = (&self.server, profile.pause_price) else { return Ok(()) };
-        if !self.pauses.is_due(server.step, latest, price) {
-            return Ok(());
-        }
-        if self.pause_at(profile, latest)? {
-            self.pauses.note_faithful(latest);
-        } else if let Some(earlier) = self.pauses.note_unfaithful(latest) {
-            self.pause_at(profile, earlier)?;
-        }
-        Ok(())
-    }
-
-    /// Returns whether runs from `step` are faithful. If not, the server is back at the start.
-    fn pause_at(&mut self, profile: &Profile, step: u64) -> Result<bool> {
-        let limits = limits_of(&profile.test.step, profile);
-        let launch = self.launch(&profile.test.step, profile, &limits);
-        let (Some(server), Some(control)) = (&mut self.server, &mut self.control) else { return Ok(false) };
-        control.prepare(NO_MUTANT, u64::MAX, Recording::Nothing, 0);
-        // The checks cannot see all that a fork loses, such as a process id that the program has noted. So the
-        // original must pass from the new pause before any mutant starts there.
-        let moment = step as u32 + 1;
-        let is_faithful = server.advance(&mut self.runner, control, launch, step)?
-            && self.run(profile, Setup { moment, ..Setup::UNMUTATED })?.judgement == Judgement::Passed
-            && self.server_moment() == moment;
-        if !is_faithful {
-            self.end_processes()?;
-            self.runner.sandbox.reset()?;
-            self.start_server(profile, 0)?;
-        }
-        Ok(is_faithful)
     }
 }
 
@@ -398,7 +364,7 @@ fn lay_out_files(step: &Step) -> Result<()> {
 }
 
 /// A test's own timeout holds too.
-fn limits_of(step: &Step, profile: &Profile) -> Limits {
+pub(super) fn limits_of(step: &Step, profile: &Profile) -> Limits {
     let (Oracle::Suite(Rules { timeout, .. }) | Oracle::Original(Comparison { timeout, .. })) = &step.oracle;
     let timeout = timeout.unwrap_or(Duration::MAX);
     Limits { cpu: profile.limits.cpu.min(timeout), idle: profile.limits.idle.min(timeout), ..profile.limits }
