@@ -33,6 +33,7 @@ TECHNIQUES = [
     "parts",
 ]
 TICKS = os.sysconf("SC_CLK_TCK")
+PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 @dataclass
@@ -44,6 +45,9 @@ class Cost:
     run_wall: float
     run_cpu: float
     memory: float
+    """The peak of the first process: Sievert's own, with libclang."""
+    memory_together: float
+    """The most that it and its descendants, such as compilers, were seen to hold at one time."""
 
 
 def family(root: int) -> dict[int, list[str]]:
@@ -68,15 +72,21 @@ def peak_megabytes(pid: int) -> float:
     return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")), 0)
 
 
+def megabytes_together(root: int) -> float:
+    """Pages that several of them share count for each."""
+    return sum(int(fields[21]) for fields in family(root).values()) * PAGE / 2**20
+
+
 def measure(command: list[str], folder: Path) -> Cost:
-    """CPU time counts every descendant. Memory is the peak of the first process: Sievert's own, with libclang."""
+    """CPU time counts every descendant."""
     started = time.monotonic()
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-    memory, finished = [0.0], threading.Event()
+    memory, together, finished = [0.0], [0.0], threading.Event()
 
     def watch() -> None:
-        while not finished.wait(0.05):
+        while not finished.wait(0.1):
             memory.append(peak_megabytes(process.pid))
+            together.append(megabytes_together(process.pid))
 
     threading.Thread(target=watch, daemon=True).start()
     assert process.stderr is not None
@@ -92,7 +102,7 @@ def measure(command: list[str], folder: Path) -> Cost:
         sys.exit(f"{' '.join(command)} failed:\n{''.join(lines)}")
     ended, cpu = time.monotonic(), usage.ru_utime + usage.ru_stime
     since, spent = run_start or (ended, cpu)
-    return Cost(ended - started, cpu, ended - since, cpu - spent, max(memory))
+    return Cost(ended - started, cpu, ended - since, cpu - spent, max(memory), max(together))
 
 
 def median(costs: list[Cost]) -> Cost:
@@ -154,7 +164,7 @@ def variants(subject: Subject, options: argparse.Namespace) -> dict[str, Callabl
     return runs
 
 
-def summarise(subject: Subject, costs: dict[str, Cost]) -> None:
+def summarise(subject: Subject, costs: dict[str, Cost], peer_mutants: int | None) -> None:
     print(f"{'':18}{'wall s':>9}{'CPU s':>9}{'run wall':>10}{'run CPU':>9}")
     for name, cost in costs.items():
         print(f"{name:18}{cost.wall:9.2f}{cost.cpu:9.2f}{cost.run_wall:10.2f}{cost.run_cpu:9.2f}")
@@ -169,7 +179,11 @@ def summarise(subject: Subject, costs: dict[str, Cost]) -> None:
         ratio = default.cpu / plain.cpu
         print(f"whole run         {beyond:.1f} ms CPU a mutant beyond the plain build; {ratio:.1f} times its CPU")
         print(f"before the runs   {(default.cpu - default.run_cpu) / plain.cpu:.1f} times the plain build's CPU")
-    print(f"memory            {default.memory:.0f} MB; database {store:.1f} MB")
+    if peer_mutants:
+        ours, theirs = 1000 * default.cpu / report["mutants"], 1000 * costs["peer"].cpu / peer_mutants
+        print(f"start to finish   {ours:.1f} ms CPU a mutant; the peer's {theirs:.1f} ms is {theirs / ours:.1f} times that")
+    memory = f"{default.memory:.0f} MB, and {default.memory_together:.0f} MB with its descendants"
+    print(f"memory            {memory}; database {store:.1f} MB")
 
 
 def main() -> None:
@@ -177,16 +191,19 @@ def main() -> None:
     parser.add_argument("project", type=Path)
     parser.add_argument("--plain", metavar="CMD", help="the project's own configure and build, to measure beside")
     parser.add_argument("--peer", metavar="CMD", help="another tool's command, to measure beside")
+    parser.add_argument("--peer-mutants", type=int, metavar="N", help="how many mutants the peer's command runs")
     parser.add_argument("--sample", type=int, default=20, help="about how many mutants the rebuild engine gets")
     parser.add_argument("--techniques", nargs="*", choices=TECHNIQUES, help="also run without each, or these")
     parser.add_argument("--cores", action="store_true", help="also run on one core")
     options, flags = harness.parse_with_flags(parser)
+    if options.peer_mutants and not options.peer:
+        parser.error("--peer-mutants needs --peer")
 
     with harness.scratch_folder() as scratch:
         subject = Subject(options.project, scratch, options.sievert, flags)
         runs = harness.take_turns(variants(subject, options), options.runs)
         costs = {name: median(runs[name]) for name in runs}
-        summarise(subject, costs)
+        summarise(subject, costs, options.peer_mutants)
         by_build = {build: costs["baseline" if build.is_baseline else "default"] for build in harness.builds(options)}
         harness.print_against_baseline("CPU", {build: cost.cpu for build, cost in by_build.items()})
         harness.print_against_baseline("wall", {build: cost.wall for build, cost in by_build.items()})
