@@ -81,14 +81,13 @@ constexpr int in_a_check(int n) { return n + 2; }
 constexpr int on_both_sides(int n) { return n + 3; }
 constexpr int only_called(int n) { return n > 0 ? n + 4 : 0; }
 constexpr int hidden(int n) { return n + 5; }
-struct Holder { int value = hidden(1); };
+struct alignas(hidden(1) > 0 ? 8 : 1) Holder {};
 ";
 const TEST_CONSTANTS: &str = "#include \"lib.hpp\"
 static_assert(in_a_check(1) > 0, \"\");
 char room[in_a_bound(2)];
 constexpr int expected = on_both_sides(1);
-constexpr Holder holder{};
-int main(int one, char **) { return sizeof room != 3 || on_both_sides(one) != expected || only_called(one) != 5 || holder.value != 6; }
+int main(int one, char **) { return sizeof room != 3 || on_both_sides(one) != expected || only_called(one) != 5 || alignof(Holder) != 8; }
 ";
 
 #[test]
@@ -134,4 +133,123 @@ int main() { int count = 0; Derived one({2}), two(one); return two.size != 4 || 
     assert!(mutants.iter().all(|mutant| mutant.status != "anomalous"));
     assert_eq!(find(&mutants, "TRY(step(count))", "{}").status, "killed");
     assert_eq!(find(&mutants, "'\\n'", "static_cast<char>('\\n' + 1)").status, "survived");
+}
+
+/// Runs all the mutants under both compilers, of which none may be built alone, and checks them with the rebuild engine.
+fn mutants_in_one_schema(project: &Project, build: &str, flags: &str) -> Vec<Mutant> {
+    let [with_clang, with_gcc] = ["clang++-19", "g++"].map(|compiler| {
+        let flags = format!("--build '{}' --test ./t {flags}", build.replace("CXX", compiler));
+        let run = project.sievert(&format!("mutate {flags}")).exits(0);
+        assert!(!run.stderr.contains("one by one") && !run.stderr.contains("warning"), "{}", run.stderr);
+        if compiler == "g++" { project.mutate_checked(&flags) } else { project.mutants("") }
+    });
+    assert_eq!(verdicts(&with_gcc), verdicts(&with_clang));
+    with_gcc
+}
+
+#[test]
+fn a_converted_value_has_the_same_mutants_whether_or_not_its_copy_is_elided() {
+    let library =
+        "struct Count { Count(int n) : n(n) {} Count() : n() {} Count(const Count &other) : n(other.n) {} int n; };
+inline Count next(int n) { return n + 1; }
+inline int last(int n) { Count count = n - 1; return count.n; }
+";
+    let test = "#include \"lib.hpp\"\nint main() { return next(3).n != 4 || last(3) != 2; }";
+    let project = Project::with(&[("lib.hpp", library), ("test_lib.cpp", test)]);
+    let [old, new] = [11, 17].map(|year| {
+        mutants_in_one_schema(&project, &format!("CXX -std=c++{year} test_lib.cpp -o t"), "--operators SRVR,OAAN")
+    });
+    assert_eq!(verdicts(&old), verdicts(&new));
+    assert_eq!(find(&old, "n + 1", "{}").status, "killed");
+}
+
+#[test]
+fn a_function_may_be_constexpr_under_only_one_of_its_standards() {
+    let library = "#if __cplusplus >= 201402L
+#define MAY_BE_CONSTEXPR constexpr
+#else
+#define MAY_BE_CONSTEXPR inline
+#endif
+MAY_BE_CONSTEXPR int doubled(int n) { int sum = n; sum += n; return sum; }
+";
+    // This one reads the same under both, and must stay one `return` for the older.
+    let same = "constexpr int half(int n) { return n / 2; }\n";
+    let includes = "#include \"lib.hpp\"\n#include \"same.hpp\"\n";
+    let project = Project::with(&[
+        ("lib.hpp", library),
+        ("same.hpp", same),
+        ("test_a.cpp", &format!("{includes}int a(int n) {{ return doubled(n) + half(n); }}")),
+        (
+            "test_b.cpp",
+            &format!("{includes}int a(int);\nint main(int n, char **) {{ return a(6) != 14 + doubled(n) / 2; }}"),
+        ),
+    ]);
+    let build = "CXX -std=c++17 -c test_a.cpp && CXX -std=c++11 test_b.cpp test_a.o -o t";
+    let mutants = mutants_in_one_schema(&project, build, "--operators OAAA,OAAN");
+    assert_eq!(find(&mutants, "sum += n", "sum -= n").status, "killed");
+    assert_eq!(find(&mutants, "n / 2", "n * 2").status, "killed");
+}
+
+const DEFAULTS: &str = "namespace net {
+struct Options { bool is_safe = true; unsigned tries{3}; char room[2]; int *none = 0; };
+template <typename T> struct Slot { T value = 0; int uses = 1; };
+struct Early { int level = 7; };
+template <typename T> struct Around : Early { T inner[1]; };
+struct Inner { int depth = 8; };
+inline int scaled(int n, int by = 9) { return n * by; }
+}
+";
+/// `early` is read before its turn to be set, which works only while the compiler computes it.
+const TEST_DEFAULTS: &str = "#include \"lib.hpp\"
+using namespace net;
+extern Around<Inner> early;
+int seen = early.level + early.inner[0].depth;
+Around<Inner> early{};
+static_assert(noexcept(Options()), \"\");
+int main() { Options options; Slot<int *> slot; return !options.is_safe || slot.uses != 1 || seen != 15 || scaled(1) != 9; }
+";
+
+#[test]
+fn the_default_value_of_a_member_is_mutated_unless_the_compiler_needs_it() {
+    let project = Project::with(&[("lib.hpp", DEFAULTS), ("test_lib.cpp", TEST_DEFAULTS)]);
+    for year in [11, 20] {
+        let mutants =
+            mutants_in_one_schema(&project, &format!("CXX -std=c++{year} test_lib.cpp -o t"), "--operators CTWD");
+        let found = mutants.iter().map(|it| (&*it.function, &*it.replacement, &*it.status));
+        let expected = [
+            ("net::Options::is_safe", "false", "killed"),
+            ("net::Options::tries", "2", "survived"),
+            ("net::Options::tries", "4", "survived"),
+            ("net::Slot::uses", "0", "killed"),
+            ("net::Slot::uses", "2", "killed"),
+        ];
+        assert_eq!(BTreeSet::from_iter(found), expected.into());
+        // Those of `value`, `level`, `depth` and `by`.
+        assert_eq!(project.report()["skipped"]["mutants"]["constant expression"], 8);
+    }
+}
+
+#[test]
+fn no_global_object_is_set_later_than_it_would_be() {
+    let library = "struct Plain { int level = 0; };
+struct Defaulted { Defaulted() = default; int level = 0; };
+struct Base { int level = 0; };
+struct Named { int level = 0; };
+struct Naming { int level = Named().level; };
+struct Held { int level = 0; };
+struct Late { int level = 0; };
+";
+    // This header has no word that would make its every reader worth parsing.
+    let first = "#include \"lib.hpp\"\nint late() { return Late().level; }";
+    let second = "#include \"lib.hpp\"
+#include <tuple>
+template <class B> struct Over : B {};
+extern Plain a; extern Defaulted b; extern Over<Base> c; extern Naming d; extern std::tuple<int, Held> e;
+int seen = a.level + b.level + c.level + d.level + std::get<1>(e).level;
+Plain a; Defaulted b; Over<Base> c; Naming d; std::tuple<int, Held> e;
+int late();
+int main() { return seen + late(); }";
+    let project = Project::with(&[("lib.hpp", library), ("test_a.cpp", first), ("test_b.cpp", second)]);
+    let mutants = mutants_in_one_schema(&project, "CXX -std=c++14 test_a.cpp test_b.cpp -o t", "--operators CTWD");
+    assert_eq!(Vec::from_iter(mutants.iter().map(|it| (&*it.function, &*it.status))), [("Late::level", "killed"); 2]);
 }

@@ -36,6 +36,24 @@ fn a_precompiled_header_of_a_shared_library_is_mutated() {
 }
 
 #[test]
+fn a_harness_beside_the_sources_is_test_code() {
+    let project = Project::with(&[
+        ("src/ab_testing/sums.cpp", "#include \"../../test_cards/one.hpp\"\nint twice(int n) { return one(n) * 2; }\n"),
+        ("test_cards/one.hpp", "inline int one(int n) { return n * 1; }\n"),
+        ("src/test_lib/harness.hpp", "inline int differs(int a, int b) { return a - b; }\nint status(int);\n"),
+        ("src/test_lib/harness.cpp", "int status(int failures) { return failures * failures; }\n"),
+        (
+            "src/test_lib/main.cpp",
+            "#include \"harness.hpp\"\nint twice(int);\nint main() { return status(differs(twice(3), 6)); }",
+        ),
+    ]);
+    let mutants = project.mutate("--build 'g++ src/*/*.cpp -o t' --test ./t --operators OAAN");
+    let mut functions: Vec<String> = mutants.into_iter().map(|mutant| mutant.function).collect();
+    functions.dedup();
+    assert_eq!(functions, ["twice", "one"]);
+}
+
+#[test]
 fn what_cannot_be_read_is_named_and_the_rest_is_mutated() {
     let project = Project::with(&[
         ("good.cpp", "int twice(int n) { return n * 2; }\n"),

@@ -1,5 +1,11 @@
 /* Opens every file that holds a mutant schema. It must be valid in every dialect of C and C++. */
 #if !defined(__SV_ON) && !defined(__ASSEMBLER__)
+/* A constructor that the compiler writes is noexcept only if its members' default values are, with their sites. */
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#define __SV_NOTHROW noexcept
+#else
+#define __SV_NOTHROW __attribute__((__nothrow__))
+#endif
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -8,18 +14,18 @@ extern "C" {
 extern volatile unsigned short __sievert_state[];
 /* Both are volatile because the runtime changes them even inside functions that are declared pure. */
 extern volatile long __sievert_steps;
-void __sievert_refill(void) __attribute__((__nothrow__));
+void __sievert_refill(void) __SV_NOTHROW;
 /* A function whose frame lies below this height tells the runtime how deep the stack has become. */
 extern volatile long __sievert_floor;
-void __sievert_enter(unsigned) __attribute__((__nothrow__));
+void __sievert_enter(unsigned) __SV_NOTHROW;
 /* Stands for the body of a function that this unit was thought not to use. */
 void __sievert_miss_body(void) __attribute__((__noreturn__));
-int __sievert_choose(unsigned) __attribute__((__nothrow__));
-int __sievert_next(unsigned, int, void *, unsigned) __attribute__((__nothrow__));
+int __sievert_choose(unsigned) __SV_NOTHROW;
+int __sievert_next(unsigned, int, void *, unsigned) __SV_NOTHROW;
 #if defined(__cplusplus) && __cplusplus >= 201103L
 /* A constexpr function may call this, but the compiler cannot evaluate the call. So a value that was computed at
  * compile time is now computed at run time, with its mutants, or else the schema does not compile. */
-__attribute__((__always_inline__)) constexpr bool __sievert_is_watched(unsigned site)
+__attribute__((__always_inline__)) constexpr bool __sievert_is_watched(unsigned site) noexcept
 {
     return site != ~0U && __sievert_state[site] != 1;
 }

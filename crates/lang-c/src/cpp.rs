@@ -87,8 +87,8 @@ pub fn counterpart_of(function: &str) -> Option<&'static str> {
     both_ways.find_map(|(name, counterpart)| (name == function).then_some(counterpart))
 }
 
-/// When a function's code runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// When a function's code runs. Each allows a schema less than the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evaluation {
     RunTime,
     /// It is `constexpr`, but the compiler was not seen to evaluate it.
@@ -97,14 +97,23 @@ pub enum Evaluation {
     CompileTime,
 }
 
-/// What is known of the C++ function that a tree belongs to.
+/// Which code of its declaration a tree holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root {
+    Body,
+    /// One of a constructor's initialisers.
+    Initialiser,
+    /// The value that a member, a parameter or a variable outside functions is declared with.
+    DeclaredValue,
+}
+
+/// What is known of the C++ function that a tree belongs to. A declared value counts as a function of its own.
 #[derive(Clone, Debug)]
 pub struct CppFunction {
     /// Tells it from its overloads.
     pub signature: String,
     pub evaluation: Evaluation,
-    /// The tree is one of a constructor's initialisers, and not its body.
-    pub is_initialiser: bool,
+    pub root: Root,
     /// In C++11, a `constexpr` function is one `return` and nothing else.
     pub is_one_return: bool,
     /// It is a template, or lies in one.
@@ -118,6 +127,6 @@ pub struct CppFunction {
 impl CppFunction {
     /// Whether an edit to its body can change no run that does not enter it.
     pub fn keeps_to_itself(&self) -> bool {
-        self.evaluation == Evaluation::RunTime && !self.has_deduced_result && !self.is_initialiser
+        self.evaluation == Evaluation::RunTime && !self.has_deduced_result && self.root == Root::Body
     }
 }

@@ -78,6 +78,15 @@ pub(crate) fn words(text: &[u8]) -> Vec<&[u8]> {
     tokens.map(|token| &text[token.span.range()]).collect()
 }
 
+/// The position of the word that closes the first parenthesis among `words`.
+pub(crate) fn closing_parenthesis<'a>(mut words: impl Iterator<Item = &'a [u8]>) -> Option<usize> {
+    let mut depth = 0;
+    words.position(|word| {
+        depth += i32::from(word == b"(") - i32::from(word == b")");
+        depth == 0 && word == b")"
+    })
+}
+
 /// The first word of a directive, such as `ifdef`. It is empty for a lone `#`.
 pub(crate) fn directive_name(directive: &[u8]) -> &[u8] {
     directive_words(directive).first().copied().unwrap_or_default()

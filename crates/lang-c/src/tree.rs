@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use sievert_model::source::Span;
 
-use super::cpp::{Allowed, CppFunction};
+use super::cpp::{Allowed, CppFunction, Root};
 use super::symbol::{Binary, Unary, precedence};
 use super::types::Type;
 
@@ -416,6 +416,17 @@ impl Tree {
     /// Whether `id` is part of something that is needed at compile time, or is never evaluated.
     pub fn is_constant(&self, id: NodeId) -> bool {
         self.upwards(id).any(|outer| self[outer].role == Role::Constant)
+    }
+
+    /// Whether it is the default value of a member of C++, and has mutants.
+    pub fn is_default_value(&self) -> bool {
+        !self.name.is_empty() && self.cpp.as_ref().is_some_and(|function| function.root == Root::DeclaredValue)
+    }
+
+    /// From now on it is no function, and all its mutants are left out as constant.
+    pub fn make_constant(&mut self) {
+        self.name = "".into();
+        self.nodes[Self::ROOT.0 as usize].role = Role::Constant;
     }
 
     /// The precedence that an expression needs to stand where `id` does without parentheses.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sievert_model::source::Span;
 use sievert_project::compile::{Compile, Product};
-use sievert_project::naming::is_about_tests;
+use sievert_project::naming::{is_about_tests, words_of};
 use sievert_project::workspace::Plain;
 
 use super::reader::CFile;
@@ -72,7 +72,15 @@ impl<'a> TestPrograms<'a> {
         let programs = self.tests_that_hold(file);
         let folder = Path::new(&file.source.path).parent().filter(|folder| has_name_of_test(folder));
         let Some(folder) = folder else { return false };
-        !programs.is_empty() && programs.iter().all(|program| program.file_name() == folder.file_name())
+        let is_harness = file.has_cpp() && self.is_folder_of_harness(folder);
+        !programs.is_empty() && (is_harness || programs.iter().all(|program| program.file_name() == folder.file_name()))
+    }
+
+    /// As `test_support` is, if it has sources. A folder such as `ab_testing`, or one of headers, may be the product's.
+    fn is_folder_of_harness(&self, folder: &Path) -> bool {
+        let words = words_of(&folder.file_name().unwrap_or_default().to_string_lossy());
+        let mut folders_of_sources = self.compiles.iter().flat_map(Compile::source_paths).filter_map(|it| it.parent());
+        words.first().is_some_and(|first| is_about_tests(first)) && folders_of_sources.any(|it| it.ends_with(folder))
     }
 
     /// Whether the file is nothing but the driver of test programs.
@@ -120,7 +128,7 @@ impl<'a> TestPrograms<'a> {
 
 fn functions(file: &CFile) -> impl Iterator<Item = (&Text, &Tree)> {
     let trees = file.views.iter().flat_map(|view| view.trees.iter().map(|tree| (&view.text, tree)));
-    trees.filter(|(_, tree)| !tree.name.is_empty())
+    trees.filter(|(_, tree)| !tree.name.is_empty() && !tree.is_default_value())
 }
 
 fn is_static(text: &Text, tree: &Tree) -> bool {

@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clang_sys::{
-    CXCursor_FunctionDecl, CXCursor_InclusionDirective, CXCursor_MacroDefinition, CXCursor_MacroExpansion,
-    CXCursor_VarDecl,
+    CXCursor_FieldDecl, CXCursor_FunctionDecl, CXCursor_InclusionDirective, CXCursor_MacroDefinition,
+    CXCursor_MacroExpansion, CXCursor_VarDecl,
 };
 use sievert_model::digest::digest;
 use sievert_model::failure::Failure;
@@ -201,7 +201,7 @@ impl Parsed {
             if is_dead {
                 continue;
             }
-            if cpp::is_function(cursor)
+            if (cpp::is_function(cursor) || cursor.kind() == CXCursor_FieldDecl)
                 && let Some(error) = errors.iter().find(|error| span.holds(error.location.offset))
             {
                 unreadable.push((span, error.message.clone()));

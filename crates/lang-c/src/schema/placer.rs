@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::forms::Forms;
 use super::host::{Form, Host, Placement, SharedOperand};
 use super::purity::{Purity, is_guarded};
-use crate::cpp::Evaluation;
+use crate::cpp::{Evaluation, Root};
 use crate::operators::Mutation;
 use crate::text::Text;
 use crate::tree::{Kind, NodeId, Place, Role, Tree};
@@ -108,7 +108,7 @@ impl<'a> Placer<'a> {
     fn may_hold_block(&self, id: NodeId) -> bool {
         let Some(function) = &self.tree.cpp else { return true };
         let is_ordinary =
-            function.evaluation == Evaluation::RunTime && !function.is_initialiser && self.may_spell_types;
+            function.evaluation == Evaluation::RunTime && function.root == Root::Body && self.may_spell_types;
         let is_in_coroutine = self.text.suspensions(self.tree.span) > 0;
         is_ordinary
             && !is_in_coroutine

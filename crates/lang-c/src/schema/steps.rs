@@ -63,11 +63,7 @@ impl Code<'_> {
     }
 
     fn closing(&self, open: usize) -> Option<usize> {
-        let mut depth = 0;
-        (open..self.tokens.len()).find(|index| {
-            depth += i32::from(self.word(*index) == b"(") - i32::from(self.word(*index) == b")");
-            depth == 0
-        })
+        Some(open + lexer::closing_parenthesis((open..self.tokens.len()).map(|index| self.word(index)))?)
     }
 
     /// `open` is the index of the loop's parenthesis.

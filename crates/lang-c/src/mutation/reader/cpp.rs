@@ -1,7 +1,7 @@
 //! Reads the units of C++, and parses each at most once.
 //!
-//! A file is viewed once for each text that the preprocessor makes of it. A unit that owes no view is parsed only if it
-//! may instantiate a mutated template, or evaluate a mutated function at compile time.
+//! A file is viewed once for each standard, and each text that the preprocessor makes of it. A unit that owes no view is
+//! parsed only if it may instantiate a mutated template, or evaluate a mutated function or default value at compile time.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,6 +13,7 @@ use sievert_model::source::Span;
 use sievert_project::compile::UnitLanguage;
 
 use super::{CFile, Reader, Survey};
+use crate::cpp::CppFunction;
 use crate::lexer::{self, words};
 use crate::parse::{self, Disputes, Findings, View};
 use crate::preprocessed::Meaning;
@@ -21,7 +22,7 @@ use crate::tree::{Place, Tree};
 
 const MODULE: &str = "C++ module";
 
-/// A file, and a checksum of what the preprocessor makes of it.
+/// A file, and a checksum of what the preprocessor makes of it and of the standard under which it is read.
 type Way<'a> = (&'a PathBuf, u64);
 
 /// What the parse of one unit has given.
@@ -41,10 +42,10 @@ impl Reader<'_> {
         let mut unparsed: Vec<&Survey> = surveys.iter().filter(|it| it.unit.language == UnitLanguage::Cpp).collect();
         // A unit that is mutated itself must be parsed anyway, so it takes on the headers first.
         unparsed.sort_by_key(|survey| self.with_file(survey.unit.file, |_| ()).is_none());
-        let generic = self.generic_files();
+        let mut generic = self.generic_files();
         let mut viewed: HashSet<Way> = HashSet::new();
         let mut all = Harvest::default();
-        // If a unit cannot be parsed, the next round gives its headers to others.
+        // A further round takes the headers of a unit that cannot be parsed, and the users of the default values found.
         loop {
             let mut taken = viewed.clone();
             let mut round = Vec::new();
@@ -63,13 +64,18 @@ impl Reader<'_> {
             for ((_, ways), harvest) in round.iter().zip(harvests.collect::<Result<Vec<_>>>()?) {
                 let Some(harvest) = harvest else { continue };
                 viewed.extend(ways);
+                let with_values = harvest.views.iter().filter(|view| view.trees.iter().any(Tree::is_default_value));
+                generic.extend(with_values.map(|view| self.tree.join(&view.text.source.path)));
                 all.views.extend(harvest.views);
                 all.findings.add(harvest.findings);
             }
         }
         self.sources().has_templates_that_start_themselves = all.findings.has_templates_that_start_themselves;
-        for mut view in all.views {
-            all.findings.tell(&self.tree.join(&view.text.source.path), &mut view);
+        for view in &mut all.views {
+            all.findings.tell(&self.tree.join(&view.text.source.path), view);
+        }
+        apply_strictest_evaluation(&mut all.views);
+        for view in all.views {
             self.add_cpp(view);
         }
         Ok(())
@@ -97,6 +103,8 @@ impl Reader<'_> {
 
     /// How the unit sees each mutated file that has code for C++ alone.
     fn ways_in<'s>(&self, survey: &'s Survey) -> Vec<Way<'s>> {
+        let dialect = self.dialects.of(survey.unit.compile, UnitLanguage::Cpp);
+        let year = dialect.ok().and_then(|dialect| dialect.cpp_year());
         let mut ways = Vec::new();
         for (path, _) in &survey.files {
             let printed = survey.lines.as_ref().map(|lines| lines.of_file(path));
@@ -105,7 +113,7 @@ impl Reader<'_> {
                     || printed.is_some_and(|it| it.iter().any(|(line, _)| has_code_beyond_c(file, *line)))
             };
             if self.with_file(path, has_own_code) == Some(true) {
-                ways.push((path, sievert_model::digest::digest(printed)));
+                ways.push((path, sievert_model::digest::digest((printed, year))));
             }
         }
         ways
@@ -151,7 +159,7 @@ impl Reader<'_> {
         for path in lines.files() {
             let Some(file) = self.relative(path).and_then(|name| sources.files.get(&name)) else { continue };
             for (view, tree) in file.views.iter().flat_map(|view| view.trees.iter().map(move |tree| (view, tree))) {
-                let Some(function) = &tree.cpp else { continue };
+                let Some(function) = tree.cpp.as_ref().filter(|_| !tree.name.is_empty()) else { continue };
                 let root = &tree[Tree::ROOT];
                 let is_apart = function.keeps_to_itself()
                     && root.place == Place::Exact
@@ -166,6 +174,25 @@ impl Reader<'_> {
             }
         }
         if bodies.is_empty() { whole } else { lines.meaning(&bodies, whole) }
+    }
+}
+
+/// A macro or another standard can make a function `constexpr` in only some views, and its schema must suit them all.
+fn apply_strictest_evaluation(views: &mut [View]) {
+    let mut versions: HashMap<(&str, Span), Vec<&mut CppFunction>> = HashMap::new();
+    for View { text, trees, .. } in views {
+        for tree in trees {
+            let place = (text.source.path.as_str(), tree[Tree::ROOT].span);
+            versions.entry(place).or_default().extend(&mut tree.cpp);
+        }
+    }
+    for functions in versions.into_values() {
+        let Some(evaluation) = functions.iter().map(|function| function.evaluation).max() else { continue };
+        let is_one_return = functions.iter().any(|function| function.is_one_return);
+        for function in functions {
+            function.evaluation = evaluation;
+            function.is_one_return = is_one_return;
+        }
     }
 }
 

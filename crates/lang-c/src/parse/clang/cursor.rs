@@ -94,6 +94,14 @@ impl<'u> Cursor<'u> {
         unsafe { clang_equalRanges(clang_getCursorExtent(self.raw), clang_getCursorExtent(other.raw)) != 0 }
     }
 
+    /// Whether both end with the very same token, even inside a macro.
+    pub fn has_end_of(self, other: Self) -> bool {
+        // SAFETY: the handle is live, and so its extent has an end.
+        let end = |cursor: Self| unsafe { clang_getRangeEnd(clang_getCursorExtent(cursor.raw)) };
+        // SAFETY: the places belong to live units, and are only compared.
+        unsafe { clang_equalLocations(end(self), end(other)) != 0 }
+    }
+
     pub fn ty(self) -> ClangType<'u> {
         // SAFETY: the handle is live, and its type is invalid or belongs to the same unit.
         unsafe { ClangType::canonical(clang_getCursorType(self.raw)) }

@@ -105,6 +105,29 @@ impl<'u> ClangType<'u> {
         unsafe { Cursor::new(clang_getTypeDeclaration(self.raw)) }
     }
 
+    /// The data members of a class. Unlike the children of its declaration, these include those of an instantiation.
+    pub fn fields(self) -> Vec<Cursor<'u>> {
+        extern "C" fn collect(field: CXCursor, fields: CXClientData) -> CXVisitorResult {
+            // SAFETY: this is only called with the vector below, which nothing else uses during the visit.
+            let fields = unsafe { &mut *fields.cast::<Vec<Cursor>>() };
+            // SAFETY: the field belongs to the type's unit, which the vector borrows.
+            fields.push(unsafe { Cursor::new(field) });
+            CXVisit_Continue
+        }
+        let mut fields: Vec<Cursor> = Vec::new();
+        // SAFETY: the type is live or invalid, and `collect` gets the kind of vector that it expects.
+        unsafe { clang_Type_visitFields(self.raw, collect, (&raw mut fields).cast()) };
+        fields
+    }
+
+    /// The arguments of a class's template. One that is no type gives the invalid type.
+    pub fn template_arguments(self) -> impl Iterator<Item = Self> {
+        // SAFETY: the type is live or invalid. One without arguments gives -1.
+        let count = unsafe { clang_Type_getNumTemplateArguments(self.raw) }.max(0) as u32;
+        // SAFETY: the index is below the count, and the result is invalid or belongs to the same unit.
+        (0..count).map(move |index| unsafe { Self::canonical(clang_Type_getTemplateArgumentAsType(self.raw, index)) })
+    }
+
     /// The types of a function's parameters.
     pub fn parameters(self) -> impl Iterator<Item = Self> {
         // SAFETY: the handle is live, and each answer is invalid or belongs to the same unit.

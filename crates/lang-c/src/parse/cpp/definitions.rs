@@ -5,8 +5,9 @@ use clang_sys::*;
 use sievert_model::source::Span;
 
 use super::convert::CppConverter;
+use super::expression::Written;
 use super::{is_declared, is_function, names, never_returns, subtree};
-use crate::cpp::{CppFunction, Evaluation};
+use crate::cpp::{CppFunction, Evaluation, Root};
 use crate::parse::clang::{ClangFile, Cursor};
 use crate::parse::convert::Converter;
 use crate::parse::types::Types;
@@ -31,13 +32,10 @@ const SCOPES: [CXCursorKind; 9] = [
 pub fn among(cursors: Vec<Cursor>) -> Vec<Cursor> {
     let mut found = Vec::new();
     for cursor in cursors {
-        let may_hold_lambda = matches!(cursor.kind(), CXCursor_VarDecl | CXCursor_FieldDecl);
+        let may_have_value = matches!(cursor.kind(), CXCursor_VarDecl | CXCursor_FieldDecl);
         if SCOPES.contains(&cursor.kind()) {
             found.extend(among(cursor.children()));
-        } else if cursor.kind() == CXCursor_MacroExpansion
-            || may_hold_lambda
-            || is_function(cursor) && cursor.is_definition()
-        {
+        } else if cursor.kind() == CXCursor_MacroExpansion || may_have_value || is_function(cursor) {
             found.push(cursor);
         }
     }
@@ -51,13 +49,10 @@ pub fn is_template(declaration: Cursor) -> bool {
 }
 
 fn declared_evaluation(function: Cursor) -> Evaluation {
-    if is_declared(function, &["consteval"]) {
-        Evaluation::CompileTime
-    } else if is_declared(function, &["constexpr"]) {
-        Evaluation::Constexpr
-    } else {
-        Evaluation::RunTime
+    if !is_declared(function, &["constexpr", "consteval"]) {
+        return Evaluation::RunTime;
     }
+    if is_declared(function, &["consteval"]) { Evaluation::CompileTime } else { Evaluation::Constexpr }
 }
 
 /// One file of a unit, as its trees are made.
@@ -70,14 +65,20 @@ pub struct Reading<'a, 'u> {
 }
 
 impl<'u> Reading<'_, 'u> {
-    /// A function has a tree for its body, one for each initialiser, and those of its local classes. A variable has one
-    /// for each lambda that it is made from.
+    /// A function has a tree for its body, one for each initialiser and default argument, and those of its local
+    /// classes. A variable or a member has one for each lambda that it is made from, or else one for its value.
     pub fn trees(&mut self, declaration: Cursor<'u>) -> Vec<Tree> {
         let mut trees = Vec::new();
         if is_function(declaration) {
+            for parameter in declaration.children().into_iter().filter(|child| child.kind() == CXCursor_ParmDecl) {
+                self.add_value(parameter, &mut trees);
+            }
             self.add_function(declaration, &mut trees);
         } else {
             self.add_lambdas(declaration, &mut trees);
+            if trees.is_empty() {
+                self.add_value(declaration, &mut trees);
+            }
         }
         trees
     }
@@ -87,7 +88,7 @@ impl<'u> Reading<'_, 'u> {
     }
 
     fn add_function(&mut self, function: Cursor<'u>, trees: &mut Vec<Tree>) -> Option<()> {
-        let span = self.converter().span(function)?;
+        let span = self.converter().span(function).filter(|_| function.is_definition())?;
         let mut children = function.children();
         let mut body = children.pop().filter(|body| body.is_statement())?;
         let is_coroutine = body.kind() == CXCursor_UnexposedStmt;
@@ -103,7 +104,7 @@ impl<'u> Reading<'_, 'u> {
         let facts = CppFunction {
             signature: names::signature(function, Span::new(span.start, body_start.max(span.start)), self.text),
             evaluation,
-            is_initialiser: false,
+            root: Root::Body,
             is_one_return: evaluation != Evaluation::RunTime && self.year < 2014,
             is_template: is_template(function),
             is_coroutine,
@@ -116,7 +117,7 @@ impl<'u> Reading<'_, 'u> {
                     function,
                     span,
                     initialiser,
-                    CppFunction { is_initialiser: true, ..facts.clone() },
+                    CppFunction { root: Root::Initialiser, ..facts.clone() },
                     trees,
                 );
             }
@@ -148,20 +149,49 @@ impl<'u> Reading<'_, 'u> {
         for lambda in subtree(variable).filter(|inner| inner.kind() == CXCursor_LambdaExpr) {
             let body = lambda.children().pop()?;
             let Some(body_span) = self.converter().span(body).filter(|body| body.start >= done) else { continue };
-            let facts = CppFunction {
-                signature: names::signature(variable, Span::at(span.start), self.text),
-                evaluation: Evaluation::RunTime,
-                is_initialiser: false,
-                is_one_return: false,
-                is_template: is_template(variable),
-                is_coroutine: false,
-                has_deduced_result: true,
-                never_returns: false,
-            };
+            let facts = self.facts_of_variable(variable, Root::Body, Evaluation::RunTime);
             self.add_tree(variable, span, body, facts, trees);
             done = body_span.end;
         }
         Some(())
+    }
+
+    /// Only a member's value is mutated. That of a variable or a parameter gets a tree so that it is counted.
+    fn add_value(&mut self, declaration: Cursor<'u>, trees: &mut Vec<Tree>) -> Option<()> {
+        let span = self.converter().span(declaration)?;
+        let value = declaration.initialiser().or_else(|| self.default_value(declaration))?;
+        self.converter().span(value)?;
+        // Any constructor may be `constexpr`, even one that the compiler writes.
+        let facts = self.facts_of_variable(declaration, Root::DeclaredValue, Evaluation::Constexpr);
+        // Until a template is instantiated, nothing shows to what its `0` is converted.
+        let has_known_type = !facts.is_template || declaration.ty().is_arithmetic();
+        let position = trees.len();
+        self.add_tree(declaration, span, value, facts, trees);
+        if declaration.kind() != CXCursor_FieldDecl || !has_known_type {
+            trees[position].make_constant();
+        }
+        Some(())
+    }
+
+    /// The last child of a member or a parameter, unless that is a bound or a width.
+    fn default_value(&mut self, declaration: Cursor<'u>) -> Option<Cursor<'u>> {
+        let value = declaration.children().pop().filter(|last| last.is_expression())?;
+        let written = self.converter().span(Written::of(value).cursor)?;
+        let follows_sign = self.text.slice(self.text.before(written.start)?.span) == b"=";
+        (follows_sign || self.text.slice(written).starts_with(b"{")).then_some(value)
+    }
+
+    fn facts_of_variable(&self, variable: Cursor, root: Root, evaluation: Evaluation) -> CppFunction {
+        CppFunction {
+            signature: names::signature(variable, Span::default(), self.text),
+            evaluation,
+            root,
+            is_one_return: false,
+            is_template: is_template(variable),
+            is_coroutine: false,
+            has_deduced_result: true,
+            never_returns: false,
+        }
     }
 
     fn add_tree(
@@ -176,7 +206,7 @@ impl<'u> Reading<'_, 'u> {
         let has_result = is_function(declaration) && !facts.is_coroutine;
         let returns = if has_result { self.types.get(declaration.result_type()) } else { Type::Other };
         let returns_number = returns.is_arithmetic() && !facts.has_deduced_result;
-        let role = if facts.is_initialiser { Role::Operand } else { Role::Statement };
+        let role = if facts.root == Root::Body { Role::Statement } else { Role::Operand };
         let mut converter = CppConverter::new(self.converter(), returns_number, facts.is_template);
         converter.add_subtree(root, None, role);
         let (nodes, local_classes) = converter.finish();
@@ -186,8 +216,8 @@ impl<'u> Reading<'_, 'u> {
             Tree { name, span, returns, parameters: Vec::new(), globals: Vec::new(), nodes, cpp: Some(facts) };
         place::settle(&mut tree, text);
         trees.push(tree);
-        for member in among(local_classes).into_iter().filter(|member| is_function(*member)) {
-            self.add_function(member, trees);
+        for member in among(local_classes) {
+            trees.extend(self.trees(member));
         }
     }
 }

@@ -13,6 +13,7 @@ use super::allowed::Judge;
 use super::expression::{Meaning, Operation, Written};
 use super::findings::Findings;
 use super::lists::{self, Target};
+use super::members::Members;
 use super::{MutatedFiles, definitions, is_declared, is_function, subtree};
 use crate::cpp::Allowed;
 use crate::parse::clang::{ClangType, Cursor};
@@ -40,6 +41,8 @@ struct Explorer<'a, 'u> {
     /// The definitions that names have led to.
     pending: Vec<(Cursor<'u>, Time)>,
     followed: HashSet<(usize, Time)>,
+    /// Those of the objects that the compiler may make.
+    members: Members,
     /// By function: whether it is `consteval`.
     is_immediate: HashMap<usize, bool>,
 }
@@ -52,6 +55,7 @@ pub fn unit<'u>(top_level: &[Cursor<'u>], files: &MutatedFiles<'_, 'u>, year: u3
         findings: Findings::default(),
         pending: declarations.map(|declaration| (*declaration, Time::Run)).collect(),
         followed: HashSet::new(),
+        members: Members::default(),
         is_immediate: HashMap::new(),
     };
     while let Some((declaration, time)) = explorer.pending.pop() {
@@ -88,7 +92,8 @@ impl<'a, 'u> Explorer<'a, 'u> {
         for (index, child) in children.iter().enumerate() {
             let is_last = index + 1 == children.len();
             if is_last && child.is_expression() && has_default {
-                self.expression(*child, context);
+                let path = context.path.or_else(|| self.files.path_of(declaration));
+                self.expression(*child, Context { path, ..context });
             } else if is_last && initialiser.is_some() {
                 self.initialiser(declaration, *child, context);
             } else {
@@ -169,7 +174,7 @@ impl<'a, 'u> Explorer<'a, 'u> {
     fn expression(&mut self, outer: Cursor<'u>, context: Context<'a, 'u>) {
         let written = Written::of(outer);
         if written.is_passed_on {
-            let implicit = subtree(outer).take_while(|inner| inner.has_extent_of(outer));
+            let implicit = subtree(outer).take_while(|inner| inner.has_end_of(outer));
             for call in implicit.filter(|inner| inner.kind() == CXCursor_CallExpr) {
                 self.follow(call, context.time);
             }
@@ -181,6 +186,9 @@ impl<'a, 'u> Explorer<'a, 'u> {
         }
         let time = self.follow(*cursor, context.time);
         let context = Context { time, ..context };
+        if time == Time::Compile && cursor.kind() == CXCursor_InitListExpr {
+            self.evaluate_default_values(cursor.ty());
+        }
         match cursor.kind() {
             // It has the place of the operator itself, and says nothing about that.
             _ if operation.as_ref().is_some_and(|operation| matches!(operation.meaning, Meaning::Rewritten)) => {
@@ -255,16 +263,31 @@ impl<'a, 'u> Explorer<'a, 'u> {
             return time;
         }
         let time = if self.is_immediate(named) { Time::Compile } else { time };
+        // A function that is defaulted is `constexpr` if it can be.
         if time == Time::Compile
             && self.followed.insert((named.identity(), time))
-            && is_declared(named, &["constexpr", "consteval"])
+            && (named.is_defaulted() || is_declared(named, &["constexpr", "consteval"]))
         {
             self.pending.extend(named.definition().map(|definition| (definition, time)));
+            if let Some(class) = named.owner().filter(|_| named.is_constructor()) {
+                self.evaluate_default_values(class.ty());
+            }
         }
         if self.followed.insert((named.identity(), Time::Run)) && named.template().is_some() {
             self.pending.extend(named.definition().map(|definition| (definition, Time::Run)));
         }
         time
+    }
+
+    /// Notes that the compiler may make an object of this type, with the default values of all its parts.
+    fn evaluate_default_values(&mut self, ty: ClangType<'u>) {
+        for member in self.members.new_in(ty) {
+            let Some(value) = member.children().pop().filter(|last| last.is_expression()) else { continue };
+            self.pending.push((member, Time::Compile));
+            if let Some(path) = self.files.path_of(member) {
+                self.findings.of_file(path).compile_time.insert(Written::of(value).cursor.span());
+            }
+        }
     }
 
     fn is_immediate(&mut self, function: Cursor) -> bool {

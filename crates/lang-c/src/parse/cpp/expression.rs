@@ -22,15 +22,23 @@ pub struct Written<'u> {
 impl<'u> Written<'u> {
     pub fn of(outer: Cursor<'u>) -> Self {
         let (cursor, children) = without_implicit_casts(outer);
-        let may_be_implicit = matches!(cursor.kind(), CXCursor_CallExpr | CXCursor_MemberRefExpr);
-        match children.first() {
-            Some(inner)
-                if may_be_implicit && inner.has_extent_of(cursor) && inner.is_expression() && !is_suffix(cursor) =>
-            {
-                Self { is_passed_on: true, ..Self::of(*inner) }
-            }
-            _ => Self { cursor, children, converted: outer, is_passed_on: false },
+        if is_implicit_call(cursor, &children) {
+            return Self { is_passed_on: true, ..Self::of(children[0]) };
         }
+        Self { cursor, children, converted: outer, is_passed_on: false }
+    }
+}
+
+/// Whether it is a constructor or a conversion function that the compiler calls on the first of its `children`.
+fn is_implicit_call(cursor: Cursor, children: &[Cursor]) -> bool {
+    let Some(inner) = children.first().filter(|first| first.is_expression()) else { return false };
+    match cursor.kind() {
+        CXCursor_MemberRefExpr => inner.has_extent_of(cursor),
+        CXCursor_CallExpr if inner.has_extent_of(cursor) => !is_suffix(cursor),
+        // Before C++17, a converted value is also copied. That copy starts at the `return` or at the variable's name,
+        // and libclang names no constructor for it. A construction that is written ends with a bracket of its own.
+        CXCursor_CallExpr => children.len() == 1 && inner.has_end_of(cursor) && cursor.referenced().is_none(),
+        _ => false,
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use sievert_model::source::Span;
 
-use crate::cpp::{Allowed, Evaluation};
+use crate::cpp::{Allowed, Evaluation, Root};
 use crate::parse::View;
 use crate::tree::Tree;
 use crate::types::Type;
@@ -24,7 +24,7 @@ pub struct Findings {
 #[derive(Default)]
 pub(super) struct FileFindings {
     allowed: HashMap<Span, Allowed>,
-    /// The bodies that the compiler evaluates.
+    /// The bodies, and the members' default values, that the compiler evaluates.
     pub compile_time: HashSet<Span>,
 }
 
@@ -67,8 +67,11 @@ impl Findings {
             for node in &mut tree.nodes {
                 node.allowed = findings.allowed.get(&node.extent).copied().unwrap_or(Allowed::NOTHING);
             }
-            if let Some(function) = tree.cpp.as_mut().filter(|_| evaluated.contains(&tree.span)) {
-                function.evaluation = Evaluation::CompileTime;
+            let Some(function) = tree.cpp.as_mut().filter(|_| evaluated.contains(&tree.span)) else { continue };
+            function.evaluation = Evaluation::CompileTime;
+            // Such a value is part of a static table, and no more worth a build for each mutant than the rest of that.
+            if function.root == Root::DeclaredValue {
+                tree.make_constant();
             }
         }
     }

@@ -8,6 +8,7 @@ mod explore;
 mod expression;
 mod findings;
 mod lists;
+mod members;
 mod names;
 mod roles;
 mod siblings;

@@ -7,6 +7,7 @@ use sievert_model::source::Span;
 use super::convert::{CppConverter, Shape};
 use super::expression::name_of;
 use super::{is_declared, subtree};
+use crate::lexer;
 use crate::parse::clang::Cursor;
 use crate::parse::roles::BUILT_IN_PREFIXES;
 use crate::symbol::{Family, Unary};
@@ -90,16 +91,8 @@ impl CppConverter<'_, '_> {
         if text.outermost_invocation(statement.start).is_some() {
             return None;
         }
-        let mut depth = 0;
-        for token in text.code(statement) {
-            match text.slice(token.span) {
-                b"(" => depth += 1,
-                b")" if depth == 1 => return Some(token.span.end),
-                b")" => depth -= 1,
-                _ => {}
-            }
-        }
-        None
+        let close = lexer::closing_parenthesis(text.words(statement))?;
+        Some(text.code(statement)[close].span.end)
     }
 
     /// As `[[likely]] return 1;` has.
