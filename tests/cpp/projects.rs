@@ -54,6 +54,23 @@ fn a_harness_beside_the_sources_is_test_code() {
 }
 
 #[test]
+fn a_source_that_is_compiled_under_two_names_has_one_sample() {
+    for (ending, compiler) in [("c", "gcc"), ("cpp", "g++")] {
+        let test = "#define sum other\n#include \"lib.EXT\"\n#undef sum\nint sum(int);\nint main() { return sum(1) != other(1); }";
+        let project = Project::with(&[
+            (&format!("lib.{ending}"), "int sum(int n) { return n + 2 + n * 3 + (n - 4) * 5; }\n"),
+            (&format!("test_lib.{ending}"), &test.replace("EXT", ending)),
+        ]);
+        let flags = format!("--build '{compiler} lib.{ending} test_lib.{ending} -o t' --test ./t");
+        let all = project.mutate(&flags);
+        let run = project.sievert(&format!("mutate {flags} --percent 50 --session half")).exits(0);
+        assert!(!run.stderr.contains("one by one"), "{}", run.stderr);
+        let half = project.mutants("--session half");
+        assert!(half.len() > 3 && half.iter().all(|drawn| all.iter().any(|mutant| mutant.id == drawn.id)));
+    }
+}
+
+#[test]
 fn what_cannot_be_read_is_named_and_the_rest_is_mutated() {
     let project = Project::with(&[
         ("good.cpp", "int twice(int n) { return n * 2; }\n"),

@@ -116,11 +116,12 @@ fn harvest_versions(versions: &[Version], request: &GenerationRequest) -> Harves
 }
 
 fn merge_versions(versions: &[Version], request: &GenerationRequest, types_may_differ: bool) -> Harvest {
-    let harvest_of = |version: &Version| definition::harvest(version.reading, version.tree, request, types_may_differ);
+    let harvest_of =
+        |index: usize| definition::harvest(&versions[index], &versions[..index], request, types_may_differ);
     let texts: Vec<&Text> = versions.iter().map(|version| &version.reading.view.text).collect();
-    let mut harvest = harvest_of(&versions[0]);
-    for (index, version) in versions.iter().enumerate().skip(1) {
-        merge(&mut harvest.mutants, &texts[..index], harvest_of(version).mutants, texts[index]);
+    let mut harvest = harvest_of(0);
+    for index in 1..versions.len() {
+        merge(&mut harvest.mutants, &texts[..index], harvest_of(index).mutants, texts[index]);
     }
     harvest.mutants.sort_by_cached_key(Generated::focus);
     harvest

@@ -6,25 +6,34 @@ use sievert_model::mutant::{Edit, Mutant, MutantId, focus};
 
 use super::calls::Call;
 use super::proposals::{Proposal, Proposer};
-use super::{Generated, GenerationRequest, Harvest, Reading};
+use super::{Generated, GenerationRequest, Harvest, Reading, Version};
 use crate::constants::Constants;
 use crate::filters::{Candidate, FILTERS};
 use crate::operators::choice::Choice;
 use crate::operators::{Mutation, Pools, Reach, Site, connection};
 use crate::schema::Placer;
 use crate::schema::host::Placement;
+use crate::text::Text;
 use crate::tree::Tree;
 
 const IN_MACRO_BODY: &str = "macro body";
 const NOT_IN_SAMPLE: &str = "not in the sample";
 
-pub(super) fn harvest(reading: &Reading, tree: &Tree, request: &GenerationRequest, types_may_differ: bool) -> Harvest {
+/// `earlier` are the versions of the same definition whose mutants these will be merged into.
+pub(super) fn harvest(
+    version: &Version,
+    earlier: &[Version],
+    request: &GenerationRequest,
+    types_may_differ: bool,
+) -> Harvest {
+    let Version { reading, tree } = *version;
     let text = &reading.view.text;
     let pools = Pools::new(text, tree);
     let root = Site { text, tree, pools: &pools, id: Tree::ROOT };
     let mut generator = Generator {
         request,
         reading,
+        earlier,
         root,
         proposer: Proposer::new(root, request.connections),
         placer: Placer::new(text, tree, types_may_differ),
@@ -40,6 +49,7 @@ pub(super) fn harvest(reading: &Reading, tree: &Tree, request: &GenerationReques
 struct Generator<'a> {
     request: &'a GenerationRequest<'a>,
     reading: &'a Reading<'a>,
+    earlier: &'a [Version<'a>],
     root: Site<'a>,
     proposer: Proposer<'a>,
     placer: Placer<'a>,
@@ -142,11 +152,14 @@ impl<'a> Generator<'a> {
     fn draw(&mut self, pass: &Pass, mutation: &Mutation, admitted: &Admitted, drawn: &mut Vec<Drawn>) {
         let recipe = self.request.recipe;
         let share = pass.percent(mutation) / 100.0 * recipe.percent.unwrap_or(100.0) / 100.0;
-        let identity = self.identity(&pass.name, &admitted.edit);
+        let own_identity = identity(self.root.text, self.root.tree, &pass.name, &admitted.edit);
+        let first_identity = self.identity_in_earlier_version(&pass.name, &admitted.edit);
         for call in &pass.calls {
             let call_name = call.map_or("", |call| &call.name);
-            let id = MutantId::from_hash(&identity.clone().update(call_name.as_bytes()).finalize());
-            let lot = id.lot(recipe.seed.unwrap_or(0));
+            let id_of =
+                |start: &blake3::Hasher| MutantId::from_hash(&start.clone().update(call_name.as_bytes()).finalize());
+            let id = id_of(&own_identity);
+            let lot = first_identity.as_ref().map_or(id, id_of).lot(recipe.seed.unwrap_or(0));
             if lot >= share {
                 self.harvest.skip(NOT_IN_SAMPLE, 1);
                 continue;
@@ -181,24 +194,31 @@ impl<'a> Generator<'a> {
         self.harvest.mutants.extend(drawn.into_iter().map(|drawn| drawn.generated));
     }
 
-    /// The start of the hash that is a mutant's id. Counting tokens, and leaving out white space, keeps the id when
-    /// the file is only reformatted.
-    fn identity(&self, operator: &str, edit: &Edit) -> blake3::Hasher {
-        let Site { text, tree, .. } = self.root;
-        let tokens_before = text.ordinal(edit.span.start).saturating_sub(text.ordinal(tree.span.start));
-        let mut change: Vec<u8> = text.words(edit.span).flatten().copied().collect();
-        change.push(0);
-        change.extend(&edit.text);
-        change.retain(|byte| !byte.is_ascii_whitespace());
-
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(format!("{}\0{}\0{operator}\0{tokens_before}\0", text.source.path, tree.name).as_bytes());
-        hasher.update(&change);
-        if let Some(function) = &tree.cpp {
-            hasher.update(b"\0").update(function.signature.as_bytes());
-        }
-        hasher
+    /// A macro may give each version another name, and so other ids. They must still draw the same sample, which the
+    /// first version that compiles the edit decides.
+    fn identity_in_earlier_version(&self, operator: &str, edit: &Edit) -> Option<blake3::Hasher> {
+        let place = focus(&self.root.text.source, edit);
+        let first = self.earlier.iter().find(|version| version.reading.view.text.is_active(place))?;
+        Some(identity(&first.reading.view.text, first.tree, operator, edit))
     }
+}
+
+/// The start of the hash that is a mutant's id. Counting tokens, and leaving out white space, keeps the id when
+/// the file is only reformatted.
+fn identity(text: &Text, tree: &Tree, operator: &str, edit: &Edit) -> blake3::Hasher {
+    let tokens_before = text.ordinal(edit.span.start).saturating_sub(text.ordinal(tree.span.start));
+    let mut change: Vec<u8> = text.words(edit.span).flatten().copied().collect();
+    change.push(0);
+    change.extend(&edit.text);
+    change.retain(|byte| !byte.is_ascii_whitespace());
+
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(format!("{}\0{}\0{operator}\0{tokens_before}\0", text.source.path, tree.name).as_bytes());
+    hasher.update(&change);
+    if let Some(function) = &tree.cpp {
+        hasher.update(b"\0").update(function.signature.as_bytes());
+    }
+    hasher
 }
 
 impl Admitted {
