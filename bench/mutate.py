@@ -180,8 +180,9 @@ def summarise(subject: Subject, costs: dict[str, Cost], peer_mutants: int | None
         print(f"whole run         {beyond:.1f} ms CPU a mutant beyond the plain build; {ratio:.1f} times its CPU")
         print(f"before the runs   {(default.cpu - default.run_cpu) / plain.cpu:.1f} times the plain build's CPU")
     if peer_mutants:
-        ours, theirs = 1000 * default.cpu / report["mutants"], 1000 * costs["peer"].cpu / peer_mutants
-        print(f"start to finish   {ours:.1f} ms CPU a mutant; the peer's {theirs:.1f} ms is {theirs / ours:.1f} times that")
+        ours = 1000 * default.cpu / report["mutants"]
+        theirs = 1000 * costs["peer"].cpu / peer_mutants
+        print(f"start to finish   {ours:.1f} ms CPU a mutant; the peer's is {theirs:.1f}, or {theirs / ours:.1f} times")
     memory = f"{default.memory:.0f} MB, and {default.memory_together:.0f} MB with its descendants"
     print(f"memory            {memory}; database {store:.1f} MB")
 
