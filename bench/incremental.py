@@ -67,7 +67,7 @@ class Replay:
         if text.count(old) != 1:
             sys.exit(f"{path} must hold {old!r} once")
         edited = text.replace(old, new)
-        needed = Cost(0, 0, 0, 0, 0)
+        needed = Cost(0, 0, 0, 0, 0, 0)
         if plain:
             setup, command = plain
             copy = self.folder / "plain"
