@@ -16,7 +16,6 @@
 //! Turn an `Errno` of those crates into an `io::Error` before it reaches `anyhow`, or it is reported as a fault in
 //! Sievert.
 
-mod checkpoint;
 pub mod command;
 pub mod content;
 pub mod control;
@@ -24,6 +23,7 @@ mod copy_view;
 pub mod environment;
 pub mod family;
 pub mod files;
+mod files_at_pause;
 pub mod interrupt;
 pub mod keeper;
 mod landlock;

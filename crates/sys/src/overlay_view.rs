@@ -12,10 +12,18 @@ use walkdir::WalkDir;
 
 use crate::files::{self, path_of};
 use crate::namespaces;
-use crate::sandbox::Change;
 
 /// A folder of the upper layer with one of these attributes hides all that the folder below it holds.
 const OPAQUE_MARKS: [&CStr; 2] = [c"user.overlay.opaque", c"trusted.overlay.opaque"];
+
+/// A path that a run has written or removed.
+pub struct Change {
+    pub path: PathBuf,
+    /// Where its new state lies.
+    pub now: PathBuf,
+    /// Where its old state lies, if it had one.
+    pub before: Option<PathBuf>,
+}
 
 pub struct OverlayView {
     /// Named by descriptor in the mount's options, which cannot hold a path with a comma or colon.

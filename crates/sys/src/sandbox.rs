@@ -16,7 +16,7 @@ use crate::copy_view::CopyView;
 use crate::files::{self, Relocation};
 use crate::landlock::{self, LandlockRules};
 use crate::namespaces::{self, Network};
-use crate::overlay_view::OverlayView;
+use crate::overlay_view::{Change, OverlayView};
 use crate::{content, family};
 
 /// The permissions of `/tmp`.
@@ -137,15 +137,6 @@ enum View {
     Direct,
     Overlay(OverlayView),
     Copy(Box<CopyView>),
-}
-
-/// A path that a run has written or removed.
-pub(crate) struct Change {
-    pub path: PathBuf,
-    /// Where its new state lies.
-    pub now: PathBuf,
-    /// Where its old state lies, if it had one.
-    pub before: Option<PathBuf>,
 }
 
 pub struct Sandbox {

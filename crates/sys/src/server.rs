@@ -13,10 +13,10 @@ use std::time::Duration;
 
 use sievert_model::switch::Switch;
 
-use crate::checkpoint::Checkpoint;
 use crate::control::Control;
 use crate::control::layout::{FINISHED, FORK, FileOffset, Message, RESUME, Region, VERSION};
 use crate::family::{self, Usage};
+use crate::files_at_pause::FilesAtPause;
 use crate::run::{End, Finished, Launch, Output, ProcessRunner, RunEnding, Started, Supervisor};
 use crate::sandbox::Sandbox;
 use crate::{paused, procfs, replay};
@@ -29,7 +29,7 @@ pub struct ForkServer {
     /// Each open file's position at the present pause.
     offsets: Vec<FileOffset>,
     /// The files at the present pause. Without it, its runs start on a view that has been reset.
-    checkpoint: Option<Checkpoint>,
+    files: Option<FilesAtPause>,
     /// The memory that a replay must put back. It holds `None` if the program cannot be replayed.
     regions: OnceCell<Option<Vec<Region>>>,
     /// The step before which it is paused; 0 at the start.
@@ -61,7 +61,7 @@ impl ForkServer {
             socket,
             output: Output::default(),
             offsets: vec![FileOffset { descriptor: 0, position: 0 }],
-            checkpoint: None,
+            files: None,
             regions: OnceCell::new(),
             step: 0,
             is_alive: true,
@@ -131,21 +131,21 @@ impl ForkServer {
         if !sandbox.knows_changes() {
             return !sandbox.is_dirty();
         }
-        self.checkpoint = Checkpoint::take(sandbox).ok();
-        self.checkpoint.is_some()
+        self.files = FilesAtPause::take(sandbox).ok();
+        self.files.is_some()
     }
 
     /// Whether the view must stay as the server has left it, for as long as the server is used.
     pub fn has_own_files(&self) -> bool {
-        self.checkpoint.is_some()
+        self.files.is_some()
     }
 
     /// Undoes what the last run wrote, but not what the server has. Returns whether that has worked.
     pub fn put_files_back(&mut self, sandbox: &Sandbox) -> bool {
-        let Some(checkpoint) = &mut self.checkpoint else { return false };
-        let touched_before = checkpoint.touched();
-        let has_worked = self.is_alive && checkpoint.restore(sandbox).is_ok();
-        self.is_in_doubt |= checkpoint.touched() > touched_before;
+        let Some(files) = &mut self.files else { return false };
+        let touched_before = files.touched();
+        let has_worked = self.is_alive && files.restore(sandbox).is_ok();
+        self.is_in_doubt |= files.touched() > touched_before;
         has_worked
     }
 

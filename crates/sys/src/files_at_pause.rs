@@ -11,14 +11,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::files;
-use crate::sandbox::{Change, Sandbox};
+use crate::overlay_view::Change;
+use crate::sandbox::Sandbox;
 
 /// Every file is compared after every run. Beyond these, that would cost more than a pause is likely to save.
 const MOST_ENTRIES: usize = 500;
 const MOST_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]
-pub struct Checkpoint {
+pub struct FilesAtPause {
     /// By path in the view.
     entries: BTreeMap<PathBuf, Entry>,
     bytes: u64,
@@ -32,15 +33,15 @@ struct Entry {
     content: Option<Vec<u8>>,
 }
 
-impl Checkpoint {
+impl FilesAtPause {
     /// Fails if the test has done more than to write plain files and make folders.
     pub fn take(sandbox: &Sandbox) -> Result<Self> {
-        let mut checkpoint = Self::default();
+        let mut noted = Self::default();
         for Change { path, before, .. } in sandbox.changes()? {
             ensure!(before.is_none_or(|before| !before.is_dir()), "a folder of the project has changed");
-            checkpoint.add(path.clone(), &path)?;
+            noted.add(path.clone(), &path)?;
         }
-        Ok(checkpoint)
+        Ok(noted)
     }
 
     /// Notes that `path` is to be as `model` is now.
